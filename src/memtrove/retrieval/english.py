@@ -1,0 +1,50 @@
+"""What the English stemmer doesn't know: words that say nothing, and irregular forms."""
+
+import re
+
+_STOP_WORDS = """
+    a about above after again against all also am an and any are as at be because been before being
+    below between both but by can cannot could did do does doing done down during each either else
+    ever for from further had has have having he her here hers herself him himself his i if in into
+    is it its itself just me might more most must my myself neither no nor not of off on once only
+    onto or other our ours ourselves out over own same shall she should so some such than that the
+    their theirs them themselves then there these they this those through to too under until up
+    upon us very was we were while will with within would you your yours yourself yourselves
+    arent cant couldnt didnt doesnt dont hadnt hasnt havent isnt shouldnt wasnt werent wont wouldnt
+    how what when where whether which who whom whose why many much
+"""
+STOP_WORDS = frozenset(_STOP_WORDS.split())
+
+# Forms that are as often another word (bit, ground, left, rose, wound) are left out.
+_IRREGULAR = """
+    arise:arose,arisen awake:awoke,awoken beat:beaten become:became begin:began,begun bend:bent
+    bite:bitten bleed:bled blow:blew,blown break:broke,broken breed:bred bring:brought build:built
+    burn:burnt buy:bought catch:caught choose:chose,chosen come:came deal:dealt dig:dug
+    draw:drew,drawn dream:dreamt drink:drank,drunk drive:drove,driven eat:ate,eaten fall:fell,fallen
+    feed:fed feel:felt fight:fought find:found flee:fled fly:flew,flown forbid:forbade,forbidden
+    forget:forgot,forgotten forgive:forgave,forgiven freeze:froze,frozen get:got,gotten
+    give:gave,given go:went,gone,goes grow:grew,grown hang:hung hear:heard hide:hid,hidden hold:held
+    keep:kept know:knew,known lead:led learn:learnt lend:lent lose:lost make:made mean:meant
+    meet:met overcome:overcame override:overrode,overridden overwrite:overwrote,overwritten pay:paid
+    rebuild:rebuilt rewrite:rewrote,rewritten ride:rode,ridden ring:rang rise:risen run:ran say:said
+    see:saw,seen seek:sought sell:sold send:sent shake:shook,shaken shoot:shot show:shown
+    shrink:shrank,shrunk sing:sang,sung sink:sank,sunk sleep:slept speak:spoke,spoken spend:spent
+    spin:spun stand:stood steal:stole,stolen stick:stuck sting:stung strike:struck swear:swore,sworn
+    sweep:swept swim:swam,swum swing:swung take:took,taken teach:taught tear:tore,torn tell:told
+    think:thought,thoughts throw:threw,thrown undergo:underwent,undergone understand:understood
+    wake:woke,woken wear:wore,worn win:won withdraw:withdrew,withdrawn write:wrote,written
+    child:children foot:feet grandchild:grandchildren knife:knives man:men mouse:mice shelf:shelves
+    tooth:teeth wife:wives wolf:wolves woman:women
+"""
+BASE_FORMS = {
+    form: base
+    for base, forms in (entry.split(":") for entry in _IRREGULAR.split())
+    for form in forms.split(",")
+}
+
+_CLITIC = re.compile(r"(?<=\w)'(?:s|m|d|re|ve|ll)\b|(?<=n)'(?=t\b)", re.IGNORECASE)
+
+
+def without_clitics(text: str) -> str:
+    """Turn "Ada's" into "Ada", and "won't" into "wont", lest it be read as "won" and "t"."""
+    return _CLITIC.sub("", text)

@@ -1,0 +1,112 @@
+"""Cutting text into words, in any script, with identifiers whole and in parts.
+
+Python's ``re`` has no Unicode categories, so patterns here run over a text's *shape*: a string of
+the same length in which each character stands for its class.
+"""
+
+import re
+import unicodedata
+from collections.abc import Iterator
+from functools import lru_cache
+
+LONGEST_WORD = 64
+
+# Thai, Lao, Myanmar, Hangul, Khmer, kana and Han: spaces, if any, don't mark where words end.
+_UNSPACED = re.compile(
+    "[\u0e00-\u0eff\u1000-\u109f\u1100-\u11ff\u1780-\u17ff\u3005-\u3007\u3040-\u30ff\u31f0-\u31ff"
+    "\u3400-\u9fff\uac00-\ud7ff\uf900-\ufaff\U00020000-\U000323af]"
+)
+_EMOJI = re.compile("[\u2600-\u27bf\U0001f300-\U0001faff]")
+# Soft hyphen, joiners, variation selectors; the optional vowels of Hebrew and Arabic.
+_SILENT = re.compile(
+    "[\u00ad\u200c\u200d\u2060\ufe00-\ufe0f\u0591-\u05bd\u05bf\u05c1\u05c2\u05c7\u0640\u064b-\u0652]"
+)
+# Only on Latin and Greek letters: elsewhere a mark makes another letter.
+_ACCENTS = re.compile("(?<=[a-z\u00df-\u02af\u0370-\u03ff])[\u0300-\u036f]+")
+_PLAIN_LETTERS = str.maketrans(
+    {"ø": "o", "ł": "l", "đ": "d", "ð": "d", "þ": "th", "æ": "ae", "œ": "oe"}
+    | {"\u0131": "i", "\u0451": "\u0435"}  # dotless i; Cyrillic io
+)
+
+_TOKEN = re.compile(
+    r"(?P<unspaced>U+)|E|[aA0]++(?:(?:[-./\\@:']|::|://|_++)[aA0]++)*+(?:(?:\+\+|\#)(?![aA0]))?"
+)
+# From the loosest joint of an identifier to the tightest; each pattern finds the parts.
+_PARTS = tuple(
+    re.compile(pattern)
+    for pattern in (
+        r"[^/\\@:]+",
+        r"[^.]+",
+        r"[^-_']+",
+        r"A{2,}a$|A+(?!a)[0+#]*|A?[a0+#]+",  # URLs, HTTP2, Server
+    )
+)
+_NAME_AND_NUMBER = re.compile(r"[aA]+0+|0+[aA]+")
+_NORMALISED_AT_ONCE = 512
+
+
+def normalise(text: str) -> str:
+    """Return *text* in NFKC, without characters that readers don't see or writers leave out."""
+    if text.isascii():
+        return text
+    # In slices, because normalising is quadratic in a run of combining marks.
+    slices = (
+        unicodedata.normalize("NFKC", text[start : start + _NORMALISED_AT_ONCE])
+        for start in range(0, len(text), _NORMALISED_AT_ONCE)
+    )
+    return _SILENT.sub("", "".join(slices)).replace("\u2019", "'")
+
+
+def fold(word: str) -> str:
+    """Return *word* without case or accents, cut to `LONGEST_WORD`."""
+    word = word[: 2 * LONGEST_WORD].casefold()
+    if not word.isascii():
+        bare = _ACCENTS.sub("", unicodedata.normalize("NFD", word))
+        word = unicodedata.normalize("NFC", bare).translate(_PLAIN_LETTERS)
+    return word[:LONGEST_WORD]
+
+
+def split(text: str) -> Iterator[str]:
+    """Yield the folded words of normalised *text*, each compound followed by its parts."""
+    shape = "".join(map(_shape, text))
+    for token in _TOKEN.finditer(shape):
+        word = text[token.start() : token.end()]
+        if token["unspaced"]:
+            yield from _characters_and_pairs(word)
+        else:
+            yield from map(fold, _whole_and_parts(word, token[0], 0))
+
+
+@lru_cache(maxsize=16_384)
+def _shape(character: str) -> str:
+    if character in "-./\\@:'_+#":
+        return character
+    category = unicodedata.category(character)
+    if category[0] not in "LMN":
+        return "E" if _EMOJI.match(character) else " "
+    if _UNSPACED.match(character):
+        return "U"
+    if category[0] == "N":
+        return "0"
+    return "A" if category == "Lu" else "a"
+
+
+def _characters_and_pairs(run: str) -> Iterator[str]:
+    for index, character in enumerate(run):
+        if index:
+            yield run[index - 1 : index + 1]
+        yield character
+
+
+def _whole_and_parts(word: str, shape: str, level: int) -> Iterator[str]:
+    yield word
+    for tighter, pattern in enumerate(_PARTS[level:], level + 1):
+        parts = list(pattern.finditer(shape))
+        if len(parts) > 1:
+            for part in parts:
+                yield from _whole_and_parts(word[part.start() : part.end()], part[0], tighter)
+            return
+    if _NAME_AND_NUMBER.fullmatch(shape):
+        cut = len(shape.rstrip("0") if shape[-1] == "0" else shape.rstrip("aA"))
+        yield word[:cut]
+        yield word[cut:]
