@@ -1,0 +1,1 @@
+"""Implementations of `memtrove.protocols`. They store and look up, and hold no rules."""

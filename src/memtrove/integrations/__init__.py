@@ -1,0 +1,1 @@
+"""Thin layers that put a store where agents live. Each needs its own extra."""

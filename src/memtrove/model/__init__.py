@@ -1,0 +1,1 @@
+"""Values and the pure rules over them. Nothing here does I/O or reads a clock."""

@@ -1,0 +1,179 @@
+"""The seams: what a backend, an embedder or a synthesizer has to provide.
+
+All of them are called from several threads at once. Backends raise `BackendError` for their
+own failures. `memtrove.testing.contract` tests these promises.
+"""
+
+from collections.abc import Collection, Mapping, Sequence
+from pathlib import Path
+from typing import Literal, Protocol, runtime_checkable
+
+import attrs
+from numpy.typing import ArrayLike
+
+from memtrove.model.filters import Filter, Space
+from memtrove.model.memory import Event, Memory
+from memtrove.model.records import Card, Entry, Item, Record, Statistics, Vectors
+from memtrove.model.writes import (
+    DropVectors,
+    Erase,
+    EraseItem,
+    Expect,
+    ExpectItem,
+    Log,
+    Put,
+    PutItem,
+    Write,
+)
+
+__all__ = [
+    "Backend",
+    "Card",
+    "Copyable",
+    "DropVectors",
+    "Embedder",
+    "Entry",
+    "Erase",
+    "EraseItem",
+    "Expect",
+    "ExpectItem",
+    "Filter",
+    "Follower",
+    "Item",
+    "Log",
+    "Put",
+    "PutItem",
+    "Record",
+    "Space",
+    "Statistics",
+    "Storage",
+    "Synthesizer",
+    "TextIndex",
+    "VectorIndex",
+    "Vectors",
+    "Write",
+]
+
+Purpose = Literal["document", "query"]
+
+
+class Storage(Protocol):
+    """The only truth. It knows no domain verb and reads no clock."""
+
+    def commit(self, writes: Sequence[Write]) -> None:
+        """Apply *writes* durably and in isolation, or raise `Conflict` and apply none."""
+
+    def records(
+        self, where: Filter, *, before: int | None = None, limit: int | None = None
+    ) -> list[Record]:
+        """Matching records with a number below *before*, highest number first."""
+
+    def cards(self, where: Filter) -> list[Card]:
+        """A card for each match, once, in any order."""
+
+    def vectors(self, where: Filter) -> dict[int, Vectors]:
+        """The vectors of each match that has some, by number."""
+
+    def count(self, where: Filter) -> int:
+        """How many memories match."""
+
+    def history(self, record: Record) -> list[Event]:
+        """The events of a stored record, oldest first."""
+
+    def items(self, project: str, kind: str | None = None, key: str | None = None) -> list[Item]:
+        """A project's items, or those of one kind, or the one with that key, in any order."""
+
+    def scrub(self) -> None:
+        """Clear what erased data has left in files, or raise `BackendError` if that must wait."""
+
+    def close(self) -> None:
+        """Release everything. Closing twice is harmless."""
+
+
+class TextIndex(Protocol):
+    """Finds memories by their terms. It reflects every commit that has returned."""
+
+    def statistics(self, terms: Collection[str], spaces: Sequence[Space]) -> Statistics:
+        """Exact counts over the memories in *spaces* that are not hidden."""
+
+    def match(
+        self, terms: Mapping[str, float], where: Filter, limit: int
+    ) -> list[tuple[int, float]]:
+        """The number and BM25 score of the best matches, given each term's weight.
+
+        Best first, and the higher number first among equals. The score only picks candidates.
+        """
+
+
+class VectorIndex(Protocol):
+    """Finds memories by meaning. It reflects every commit that has returned."""
+
+    def nearest(self, vector: Vectors, where: Filter, limit: int) -> list[tuple[int, float]]:
+        """The number and best chunk's cosine of the nearest matches, nearest first.
+
+        It may be approximate, but returns fewer than *limit* only when no more match.
+        """
+
+
+@runtime_checkable
+class Follower(Protocol):
+    """An index that keeps a copy of its own, outside the storage."""
+
+    def nudge(self) -> None:
+        """Something was committed. Must be quick and must not raise."""
+
+    def flush(self) -> None:
+        """Bring the copy up to date."""
+
+    def scrub(self) -> None:
+        """Bring the copy up to date, leaving nothing of removed memories."""
+
+    def rebuild(self) -> None:
+        """Make the copy anew from the storage."""
+
+    def close(self) -> None:
+        """Finish background work and release everything."""
+
+
+@runtime_checkable
+class Copyable(Protocol):
+    """A storage that can copy itself while others write."""
+
+    def copy_to(self, folder: Path) -> None:
+        """Fill the empty *folder*, so that it opens as a store."""
+
+
+@attrs.frozen
+class Backend:
+    """What an entry point in the group `memtrove.backends` returns for a location.
+
+    One object may fill all three roles.
+    """
+
+    storage: Storage
+    text_index: TextIndex
+    vector_index: VectorIndex
+    folder: Path | None = None
+    """Where files that people edit by hand go, if the backend has such a place."""
+
+
+class Embedder(Protocol):
+    """Turns texts into vectors."""
+
+    @property
+    def id(self) -> str:
+        """Names the model. Vectors from different ids are never mixed."""
+
+    @property
+    def dimensions(self) -> int:
+        """The length of a vector."""
+
+    def embed(self, texts: Sequence[str], *, purpose: Purpose) -> ArrayLike:
+        """A two-dimensional array with a row for each text."""
+
+
+class Synthesizer(Protocol):
+    """Writes a summary, usually by asking an LLM."""
+
+    def __call__(self, directives: Sequence[Memory], memories: Sequence[Memory], /) -> str | None:
+        """A text that sums up *memories* as *directives* demand, or `None` to decline."""

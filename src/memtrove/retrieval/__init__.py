@@ -1,0 +1,1 @@
+"""From a query to ranked candidates: text analysis, signals, scores and snippets."""
