@@ -1,0 +1,75 @@
+"""Cut text into pieces that a 256-token embedding model reads whole."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable, Iterator, Sequence
+
+__all__ = ["chunks"]
+
+# Sizes are in estimated word pieces.
+_LARGEST = 200  # leaves room for a topic prefix, and for the estimate's error
+_SHORT = 128  # up to here a text is one chunk, however many paragraphs it has
+_SMALLEST = 8  # less than this (a heading, say) goes with the paragraph after it
+_MOST_PARAGRAPHS = 64  # beyond about this many, neighbours share a chunk to bound the work
+
+_WORD_PIECE = re.compile(r"[A-Z]?[a-z]{1,6}|[A-Z]{1,2}|[0-9]{1,2}|\S")
+_HANGUL = re.compile("[\uac00-\ud7a3]")  # a syllable is read as up to three letters
+_PARAGRAPH_END = re.compile(r"(?:\r\n?+|\n)[ \t]*+[\r\n]\s*")
+_FINER_ENDS = (
+    re.compile(r"[\r\n]+"),
+    re.compile(r"[.!?]\s+|[\u3002\uff01\uff1f]"),
+    re.compile(r"\s+"),
+    re.compile(r".{32}", re.DOTALL),
+)
+
+
+def chunks(text: str) -> list[str]:
+    """At least one chunk; together they hold all of `text` but the space between them.
+
+    A vector is an average, in which a short paragraph drowns beside a long one. So paragraphs
+    are kept apart as far as their number allows, and the last one always.
+    """
+    total = _size(text)
+    if total <= _SHORT:
+        return [text]
+    *body, last = _split(text.strip(), _PARAGRAPH_END)
+    enough = max(_SMALLEST, total // _MOST_PARAGRAPHS)
+    parts = (part for paragraph in body for part in _parts(paragraph))
+    return [chunk.strip() for chunk in (*_packed(parts, enough), *_parts(last))]
+
+
+def _size(text: str) -> int:
+    return len(_WORD_PIECE.findall(text)) + 2 * len(_HANGUL.findall(text))
+
+
+def _split(text: str, ends: re.Pattern[str]) -> Iterator[str]:
+    start = 0
+    for match in ends.finditer(text):
+        yield text[start : match.end()]
+        start = match.end()
+    if start < len(text):
+        yield text[start:]
+
+
+def _parts(text: str, ends: Sequence[re.Pattern[str]] = _FINER_ENDS) -> Iterable[str]:
+    """`text` in parts that fit, cut at the coarsest kind of break that will do."""
+    if _size(text) <= _LARGEST:
+        return [text]
+    finer = (part for piece in _split(text, ends[0]) for part in _parts(piece, ends[1:]))
+    return _packed(finer, _LARGEST)
+
+
+def _packed(parts: Iterable[str], enough: int) -> Iterator[str]:
+    """Join neighbours until they reach `enough`, or the next would not fit."""
+    held: list[str] = []
+    total = 0
+    for part in parts:
+        size = _size(part)
+        if size and (total >= enough or total + size > _LARGEST):
+            yield "".join(held)
+            held, total = [], 0
+        held.append(part)
+        total += size
+    if held:
+        yield "".join(held)
