@@ -1,0 +1,94 @@
+"""Find a sentence embedding model's files: in a folder, in the hub's cache, or on the hub."""
+
+from __future__ import annotations
+
+import os
+from http import HTTPStatus
+from pathlib import Path
+
+from memtrove.errors import BackendError
+
+__all__ = ["POOLING", "PROMPTS", "TOKENIZER", "find_graph", "hub_folder"]
+
+TOKENIZER = "tokenizer.json"
+POOLING = "1_Pooling/config.json"
+PROMPTS = "config_sentence_transformers.json"
+_GRAPHS = ("onnx/model_quantized.onnx", "onnx/model.onnx", "model.onnx")
+_NEEDED = f"A model needs {TOKENIZER} and one of {', '.join(_GRAPHS)}."
+
+
+def find_graph(folder: Path) -> Path:
+    """The preferred ONNX file of the model in `folder`."""
+    if graph := _graph_in(folder):
+        return graph
+    cause = "holds no ONNX model" if folder.is_dir() else "does not exist"
+    raise BackendError(
+        f"The embedding model's folder {str(folder)!r} {cause}. {_NEEDED} "
+        "Give a folder that has them, or a hub name such as 'owner/model'."
+    )
+
+
+def hub_folder(name: str) -> Path:
+    """The cached folder of a model on the Hugging Face Hub; downloaded only if it is not there."""
+    os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")  # read when the client is imported
+    if cached := _cached(name):
+        return cached
+    try:
+        folder = _download(name)
+    except Exception as error:  # The client's errors differ by version and share no base.
+        cause = str(error).strip().partition("\n")[0]
+        raise BackendError(
+            f"The embedding model {name!r} is not cached and could not be downloaded "
+            f"({type(error).__name__}: {cause}). Check its name, the network and HF_HUB_OFFLINE; "
+            "or give a folder that holds the model; or open the store with embedder=None."
+        ) from error
+    if folder is None:
+        raise BackendError(f"The hub has no ONNX model called {name!r}; check the name. {_NEEDED}")
+    return folder
+
+
+def _graph_in(folder: Path) -> Path | None:
+    if not (folder / TOKENIZER).is_file():
+        return None
+    return next((folder / name for name in _GRAPHS if (folder / name).is_file()), None)
+
+
+def _cached(name: str) -> Path | None:
+    """Reads the cache's documented layout: importing the client takes as long as the model."""
+    from huggingface_hub.constants import HF_HUB_CACHE
+
+    repository = Path(HF_HUB_CACHE, "models--" + name.replace("/", "--"))
+    revision = repository / "refs" / "main"
+    if not revision.is_file():
+        return None
+    folder = repository / "snapshots" / revision.read_text().strip()
+    return folder if _graph_in(folder) else None
+
+
+def _download(name: str) -> Path | None:
+    from huggingface_hub import hf_hub_download
+
+    graph = next((file for file in _GRAPHS if _on_hub(name, file)), None)
+    if graph is None:
+        return None
+    # The tokenizer comes last, so that an interrupted download never passes for a whole one.
+    for file in (POOLING, PROMPTS, f"{graph}_data"):
+        if _on_hub(name, file):
+            hf_hub_download(name, file)
+    hf_hub_download(name, graph)
+    return Path(hf_hub_download(name, TOKENIZER)).parent
+
+
+def _on_hub(name: str, file: str) -> bool:
+    """Asks once. A download would go on retrying an unreachable hub for minutes."""
+    from huggingface_hub import get_hf_file_metadata, hf_hub_url
+    from huggingface_hub.errors import HfHubHTTPError
+
+    try:
+        get_hf_file_metadata(hf_hub_url(name, file))
+    except HfHubHTTPError as error:
+        # By status, since a mirror's 404 lacks the header that makes it an EntryNotFoundError.
+        if error.response.status_code != HTTPStatus.NOT_FOUND:
+            raise
+        return False
+    return True
