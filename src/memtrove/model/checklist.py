@@ -88,7 +88,7 @@ def operate(
         page = _change(page, toggled, edited)
     if added:
         expected = (*_steps(page), *(Step(text, done=False) for text in added))
-        page = _verified("add_steps", _additions(page, added, eol), expected)
+        page = _verified("add_steps", _additions(page, added, eol), expected, _summary(page))
     if set_summary is not None:
         page = _set_summary(page, _trimmed(set_summary), eol)
     if removed:
@@ -158,10 +158,18 @@ def _keeping(rewrites: Iterable[Iterable[str]], expected: tuple[Step, ...]) -> I
     return (page for page in pages if _steps(page) == expected)
 
 
-def _verified(name: str, rewrites: Iterable[Iterable[str]], expected: tuple[Step, ...]) -> Outline:
+def _verified(
+    name: str, rewrites: Iterable[Iterable[str]], expected: tuple[Step, ...], summary: str | None
+) -> Outline:
+    """The first rewrite with the expected steps, preferring one that has `summary` too."""
+    fallback = None
     for page in _keeping(rewrites, expected):
-        return page
-    raise _refusal(name)
+        if _summary(page) == summary:
+            return page
+        fallback = fallback or page
+    if fallback is None:
+        raise _refusal(name)
+    return fallback
 
 
 def _refusal(name: str) -> InvalidInput:
@@ -192,7 +200,7 @@ def _change(page: Outline, toggled: Collection[int], edited: dict[int, str]) -> 
         line = page.boxes[index].line
         lines[line] = _reworded(lines[line], text)
         expected[index] = Step(text, expected[index].done)
-    return _verified("edit_step" if edited else "toggle", [lines], tuple(expected))
+    return _verified("edit_step" if edited else "toggle", [lines], tuple(expected), _summary(page))
 
 
 def _additions(page: Outline, texts: Sequence[str], eol: str) -> Iterator[Sequence[str]]:
@@ -207,6 +215,8 @@ def _additions(page: Outline, texts: Sequence[str], eol: str) -> Iterator[Sequen
     elif block := next(_summary_blocks(page), None):
         at = _before_blanks(lines, block.heading)
         yield [*lines[:at], *plain, *lines[at:]]
+        # An indented or underlined heading would fall inside those items, but not inside these.
+        yield [*lines[:at], *(f"-   [ ] {text}{eol}" for text in texts), eol, *lines[at:]]
     yield [*_closed(page, eol), *plain]
 
 
@@ -226,7 +236,8 @@ def _remove(page: Outline, removed: Collection[int]) -> Outline:
     hollowed = (
         _hollowed(line) if number in boxes else line for number, line in enumerate(page.lines)
     )
-    return _verified("remove_steps", [dropped, _promoted(page.lines, boxes), hollowed], expected)
+    rewrites = [dropped, _promoted(page.lines, boxes), hollowed]
+    return _verified("remove_steps", rewrites, expected, _summary(page))
 
 
 def _promoted(lines: Sequence[str], removed: dict[int, Box]) -> Iterator[str]:
@@ -294,7 +305,7 @@ def _summary(page: Outline) -> str | None:
 
 def _set_summary(page: Outline, text: str, eol: str) -> Outline:
     if not text:
-        return _verified("set_summary", _clearings(page, eol), _steps(page))
+        return _verified("set_summary", _clearings(page, eol), _steps(page), None)
 
     if block := next(_summary_blocks(page), None):
         start = next((n for n in range(block.body, block.end) if page.lines[n].strip()), block.end)
