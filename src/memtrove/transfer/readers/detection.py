@@ -1,0 +1,113 @@
+"""Telling the formats apart by what a file holds."""
+
+import itertools
+import os
+import re
+from pathlib import Path
+
+from memtrove.errors import InvalidInput
+from memtrove.model.limits import Limits
+from memtrove.transfer.readers import json_records, mcp, mem0
+from memtrove.transfer.readers.csv_header import HEAD, find_header, first_rows, possible_headers
+from memtrove.transfer.readers.decoding import is_folder, open_text
+from memtrove.transfer.readers.records import Problem, Records
+
+_FENCED = re.compile(r"\s*```\w*[ \t]*\n((?:(?!```).*\n)*+)(?:```\s*|(?!```).*)")
+_JSON = re.compile(
+    r"(?:\s*+//.*+)*+\s*+"  # comments, then an object or a list, but no [link] or [[wiki link]]
+    r"""(?:\{\s*+["'}]|\[[\s\[]*+\{|\[\s*+"|\[{3}|\[[-\s\d.,\[\]]*+\Z)"""
+)
+_JSON_AFTER_A_BAD_LINE = re.compile(r'\s*+[^#`\n].*+\s*+\{".*\}$', re.MULTILINE)
+_MARKUP = re.compile(r"\s*<(?:\?xml|!doctype|html)", re.IGNORECASE)
+_MARKDOWN_LINE = re.compile(r"---\s*$|```|~~~|##+ |[-*+] |\|")
+_PROSE = re.compile(r"^[-#*+|>]|[,;] ")
+_RECORDS_TO_TRY = 100
+
+
+def detect(path: str | os.PathLike[str]) -> str:
+    """Name a file's format: "memtrove", "mem0", "mcp", "markdown" or "csv".
+
+    A folder is Markdown. A file that is none of these raises `InvalidInput`.
+    """
+    path = Path(path)
+    if is_folder(path):
+        return "markdown"
+    with open_text(path) as file:
+        head = file.read(HEAD)
+    if len(head) < HEAD and not head.strip():
+        raise InvalidInput(f"{path} is empty: export it again.")
+    if _MARKUP.match(head):
+        raise InvalidInput(f"{path} is HTML or XML: save it as Markdown or CSV.")
+    fenced = _FENCED.fullmatch(head)
+    text = fenced[1] if fenced else head
+    is_json = _JSON.match(text)
+    if is_json or _JSON_AFTER_A_BAD_LINE.match(text):
+        try:
+            return _json_format(path)
+        except InvalidInput:
+            if is_json and not fenced:
+                raise
+    return "csv" if _is_table(text) else "markdown"
+
+
+def _json_format(path: Path) -> str:
+    cause = "none of its first records is a memory, an entity or a relation"
+    with open_text(path) as file:
+        items = json_records.items(file, Records(str(path), Limits(), ()), mem0.LISTS + mcp.LISTS)
+        first = list(itertools.islice(items, 1))
+        if not first:
+            return "mem0"  # an empty list
+        for item in itertools.islice(itertools.chain(first, items), _RECORDS_TO_TRY):
+            if isinstance(item, Problem):
+                if item is first[0]:
+                    cause = f"line {item.line}: {item.message.removesuffix('.')}"
+            elif "memtrove" in item.members and item is first[0]:
+                return "memtrove"
+            elif name := _format_of(item):
+                return name
+    raise InvalidInput(f"{path} is not an export of memtrove, mem0 or the MCP server ({cause}).")
+
+
+def _format_of(item: json_records.Entry | json_records.Envelope) -> str | None:
+    names = item.members.keys()
+    if isinstance(item, json_records.Envelope):
+        return "mcp" if "entities" in names else "mem0"
+    if "memory" in names or "relationship" in names:
+        return "mem0"
+    if mcp.kind_of(item.members) in {"entity", "relation"}:
+        return "mcp"
+    if names & mem0.TEXT_FIELDS and (item.within or names & {"hash", "user_id"}):
+        return "mem0"
+    return None
+
+
+def _is_table(head: str) -> bool:
+    """Prose has commas too, so a table needs a header with no Markdown above it."""
+    header = find_header(head)
+    if header is None:
+        return _is_other_table(head)
+    *above, own = head.split("\n")[: header.line]
+    above = [line for line in above if line.strip() and "sep=" not in line]
+    if any(map(_MARKDOWN_LINE.match, [*above, header.cells[0]])):
+        return False
+    if header.width == 1:
+        return not above and "".join(header.cells).lower() in {"content", "memory", "text"}
+    if not above and len(header.columns) * 2 > header.width:
+        return True
+    if len(header.columns) == 1 and _PROSE.search(own) and "content" not in own.lower():
+        return False
+    below = [row for row in first_rows(head, header.delimiter) if row.line > header.line]
+    alike = sum(len(row.cells) == len(header.cells) for row in below)
+    return alike * 2 > len(below)
+
+
+def _is_other_table(head: str) -> bool:
+    """A table that lacks a content column should be refused as one, not read as prose."""
+    for header in possible_headers(head)[:1]:
+        first_line = head.split("\n")[header.line - 1]
+        is_prose = _PROSE.search(first_line)
+        below = [row for row in first_rows(head, header.delimiter) if row.line > header.line]
+        is_regular = below and all(len(row.cells) == len(header.cells) for row in below[:5])
+        if header.width > 1 and is_regular and (len(header.columns) > 1 or not is_prose):
+            return True
+    return False

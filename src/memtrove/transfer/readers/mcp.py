@@ -1,0 +1,93 @@
+"""The MCP reference server's knowledge graph, as sentences that make sense alone."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from memtrove.errors import InvalidInput
+from memtrove.model import checks
+from memtrove.transfer.readers.decoding import open_text
+from memtrove.transfer.readers.json_records import entries
+from memtrove.transfer.readers.records import Found, Problem, Records, keep
+from memtrove.transfer.readers.values import composed, identifier
+
+LISTS = ("entities", "relations")
+
+
+def read(path: Path, records: Records) -> Iterator[Found | Problem]:
+    with open_text(path) as file:
+        for entry in entries(file, records, LISTS):
+            if isinstance(entry, Problem):
+                yield entry
+                continue
+            try:
+                kind = kind_of(entry.members)
+                if kind == "entity":
+                    yield from _entity(entry.line, entry.members, records)
+                elif kind == "relation":
+                    yield _relation(entry.line, entry.members, records)
+                else:
+                    raise InvalidInput(
+                        f'type is {checks.shown(kind)}: write "entity" or "relation".'
+                    )
+            except InvalidInput as error:
+                yield records.problem(entry.line, error)
+
+
+def kind_of(members: dict[str, Any]) -> str | None:
+    """Go by the record's type or, as the server's `read_graph` gives none, by its shape."""
+    if isinstance(members.get("type"), str):
+        return identifier(members["type"])
+    if "relationType" in members:
+        return "relation"
+    return "entity" if "entityType" in members else None
+
+
+def _entity(line: int, members: dict[str, Any], records: Records) -> Iterator[Found | Problem]:
+    name = _name(members, "name", records)
+    kind = _name(members, "entityType", records) if members.get("entityType") else "entity"
+    observations = members.get("observations")
+    if not isinstance(observations, list):
+        observations = [] if observations is None else [observations]
+    about = {"entity": name, "entity_type": kind}
+    article = "an" if kind[0].lower() in "aeio" else "a"
+    extras = _with_extras(about, members, "name", "entityType", "observations")
+    yield _fact(line, f"{name} is {article} {kind}", [name], extras, records)
+    for number, observation in enumerate(observations, 1):
+        try:
+            if not isinstance(observation, str) or not observation.strip():
+                raise InvalidInput("It is empty or not text: write it as text, or remove it.")
+            yield _fact(line, f"{name}: {observation.strip()}", [name], about, records)
+        except InvalidInput as error:
+            yield records.problem(line, f"Observation {number} of {checks.shown(name)}: {error}")
+
+
+def _relation(line: int, members: dict[str, Any], records: Records) -> Found:
+    source, verb, target = (
+        _name(members, field, records) for field in ("from", "relationType", "to")
+    )
+    about = {"from": source, "relation": verb, "to": target}
+    extras = _with_extras(about, members, "from", "relationType", "to")
+    sentence = f"{source} {verb.replace('_', ' ')} {target}"
+    return _fact(line, sentence, [source, target], extras, records)
+
+
+def _fact(
+    line: int, content: str, topics: list[str], metadata: dict[str, Any], records: Records
+) -> Found:
+    fields = {"content": content, "type": "fact", "topics": topics, "metadata": metadata}
+    return records.found(line, fields)
+
+
+def _name(members: dict[str, Any], field: str, records: Records) -> str:
+    if members.get(field) is None:
+        raise InvalidInput(f"{field} is missing: give the record one.")
+    return composed(checks.text(members[field], field, records.limits.name_length).strip())
+
+
+def _with_extras(about: dict[str, str], members: dict[str, Any], *used: str) -> dict[str, Any]:
+    metadata: dict[str, Any] = dict(about)
+    for name, value in members.items():
+        if name != "type" and name not in used:
+            keep(metadata, name, value)
+    return metadata
