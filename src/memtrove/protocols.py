@@ -60,7 +60,7 @@ Purpose = Literal["document", "query"]
 class Storage(Protocol):
     """The only truth. It knows no domain verb and reads no clock."""
 
-    def commit(self, writes: Sequence[Write]) -> None:
+    def commit(self, writes: Sequence[Write], /) -> None:
         """Apply *writes* durably and in isolation, or raise `Conflict` and apply none."""
 
     def records(
@@ -155,6 +155,16 @@ class Backend:
     vector_index: VectorIndex
     folder: Path | None = None
     """Where files that people edit by hand go, if the backend has such a place."""
+
+    @property
+    def followers(self) -> list[Follower]:
+        indexes = self.text_index, self.vector_index
+        return [index for index in indexes if isinstance(index, Follower)]
+
+    def close(self) -> None:
+        for follower in self.followers:
+            follower.close()
+        self.storage.close()
 
 
 class Embedder(Protocol):

@@ -2,6 +2,7 @@
 
 import attrs
 
+from memtrove.errors import Conflict
 from memtrove.model.filters import Filter
 from memtrove.model.memory import Event
 from memtrove.model.records import Entry, Item, Record, Vectors
@@ -71,3 +72,13 @@ class DropVectors:
 
 
 Write = Expect | ExpectItem | Put | Log | Erase | PutItem | EraseItem | DropVectors
+
+
+def conflict() -> Conflict:
+    return Conflict("Someone else changed this first: read it again, and retry.")
+
+
+def require(expectation: object) -> None:
+    """For backends: conflict unless *expectation* holds."""
+    if not expectation:
+        raise conflict()

@@ -1,0 +1,109 @@
+"""What the store's verbs return."""
+
+from enum import StrEnum
+
+import attrs
+
+from memtrove.errors import MemtroveError
+from memtrove.model.memory import Memory
+
+
+class Disposition(StrEnum):
+    """What `add` did."""
+
+    CREATED = "created"
+    MATCHED = "matched"
+    UPDATED = "updated"
+
+
+@attrs.frozen
+class Added:
+    """The result of `add`."""
+
+    memory: Memory
+    disposition: Disposition
+    event_id: str
+
+
+@attrs.frozen
+class Outcome:
+    """How one item of `add_many` fared: it has either `data` or an `error`."""
+
+    index: int
+    data: Added | None = None
+    error: MemtroveError | None = None
+
+    @property
+    def ok(self) -> bool:
+        return self.error is None
+
+
+@attrs.frozen
+class Edited:
+    """The result of `edit`."""
+
+    memory: Memory
+    output: Memory | None = None
+    """The fact that `output=` made."""
+
+
+@attrs.frozen(kw_only=True)
+class Hit:
+    """A memory that a search found."""
+
+    memory: Memory
+    score: float
+    """Higher is better. Comparable within one search only."""
+    snippet: str
+    est_tokens: int
+    """What the full content would cost in a prompt."""
+    succeeded_by: tuple[str, ...] = ()
+    """The ids of its successors, nearest first."""
+    collapsed: tuple[str, ...] = ()
+    """The ids of the hits that say the same and were folded into this one."""
+    explanation: dict[str, float] = attrs.field(factory=dict, hash=False)
+    """Each signal's share of the score."""
+
+
+@attrs.frozen
+class Page:
+    """One page of a search."""
+
+    hits: list[Hit]
+    est_tokens: int
+    """The sum over the hits."""
+    next_offset: int | None
+
+
+@attrs.frozen
+class Context:
+    """Markdown for a prompt, and the memories in it."""
+
+    text: str
+    memories: list[Memory]
+    est_tokens: int
+
+
+@attrs.frozen
+class Purged:
+    """The result of `purge`."""
+
+    erased: tuple[str, ...]
+    derived: tuple[str, ...]
+    """Memories made from the erased ones. They are still stored, and may repeat their text."""
+    complete: bool
+    """`False` if files still hold traces. The next `open`, `flush` or `purge` clears them."""
+
+
+@attrs.frozen(kw_only=True)
+class Stats:
+    """Counts over what a handle can see."""
+
+    memories: int
+    by_type: dict[str, int]
+    expired: int
+    forgotten: int
+    without_vectors: int
+    embedder: str | None
+    """The id of the model whose vectors the store holds."""
+    language: str
