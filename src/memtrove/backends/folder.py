@@ -1,0 +1,25 @@
+"""The default backend: SQLite, tantivy and hnswlib in one folder."""
+
+from pathlib import Path
+
+from memtrove.backends.indexes import HnswIndex, TantivyIndex
+from memtrove.backends.sqlite import SqliteStorage
+from memtrove.protocols import Backend
+
+
+def open_backend(location: str) -> Backend:
+    """*location* is a path, or a `file://` URL."""
+    if location.lower().startswith("file://"):
+        from urllib.parse import urlsplit
+        from urllib.request import url2pathname
+
+        url = urlsplit(location)
+        location = url2pathname(url.netloc.removeprefix("localhost") + url.path)
+    folder = Path(location).expanduser().absolute()
+    storage = SqliteStorage(folder)
+    return Backend(
+        storage,
+        TantivyIndex(storage, folder / "text-index"),
+        HnswIndex(storage, folder / "vector-index"),
+        folder,
+    )

@@ -1,0 +1,173 @@
+"""A replica that starts from a snapshot on disk, and writes a new one now and then."""
+
+import abc
+import contextlib
+import logging
+import threading
+import time
+from collections.abc import Callable
+from pathlib import Path
+
+from memtrove.backends.feed import ChangeFeed, Mark
+from memtrove.backends.indexes.replica import Replica, V
+from memtrove.backends.indexes.shelf import Shelf, Snapshot
+from memtrove.backends.locks import Busy, FileLock
+from memtrove.errors import BackendError
+
+_PATIENCE_SECONDS = 3_600
+_REST_AFTER_FAILURE_SECONDS = 30
+_REST_WHILE_BUSY_SECONDS = 0.25
+_UNUSABLE = (OSError, ValueError, RuntimeError)
+"""What tantivy, hnswlib and numpy raise about files."""
+
+log = logging.getLogger("memtrove")
+
+
+class Checkpointed(Replica[V], abc.ABC):
+    """A `Follower`. Its view is a snapshot with the changes since, the tail, laid over it.
+
+    Searches are right whatever the snapshot's age; a new one only makes them quick again.
+    """
+
+    def __init__(
+        self, source: ChangeFeed, shelf: Shelf, blank: Callable[[], V], *, vectors: bool
+    ) -> None:
+        self._shelf = shelf
+        self._building = FileLock(shelf.path.with_suffix(".lock"))
+        self._base: Snapshot | None = None
+        self._shelved = 0
+        self._worker: threading.Thread | None = None
+        self._starting = threading.Lock()
+        self._rests_until = 0.0
+        self._closed = False
+        super().__init__(source, blank, vectors=vectors)
+
+    @abc.abstractmethod
+    def _load(self, folder: Path) -> V:
+        """A view of the intact snapshot in *folder*."""
+
+    @abc.abstractmethod
+    def _build(self, previous: Path | None, numbers: list[int], draft: Path) -> None:
+        """Write into *draft* what *previous* holds, with *numbers* as they are now."""
+
+    @abc.abstractmethod
+    def _longest_tail(self, changes: int) -> int:
+        """How many changes call for a new snapshot, in a store that has seen *changes*."""
+
+    def nudge(self) -> None:
+        with contextlib.suppress(BackendError):
+            head = self._feed.head()
+            if self._is_far(self._shelved, head):
+                newest = self._shelf.newest()
+                self._shelved = newest.mark.changes if newest else 0
+                if self._is_far(self._shelved, head):
+                    self._work_in_background()
+
+    def flush(self) -> None:
+        self._checkpoint(_PATIENCE_SECONDS)
+
+    def rebuild(self) -> None:
+        self._checkpoint(_PATIENCE_SECONDS, afresh=True)
+
+    def close(self) -> None:
+        with self._starting:
+            self._closed = True
+        if self._worker:
+            self._worker.join()
+        with self._lock:
+            self._state = None
+
+    def resume(self, *, child: bool) -> None:
+        super().resume(child=child)
+        if child:
+            self._worker, self._starting = None, threading.Lock()
+
+    def _scrub(self, *, afresh: bool) -> None:
+        self._checkpoint(_PATIENCE_SECONDS, afresh=afresh, tidy=True)
+
+    def _is_far(self, changes: int, head: Mark) -> bool:
+        return not 0 <= head.changes - changes < self._longest_tail(head.changes)
+
+    def _behind(self, known: tuple[V, Mark] | None) -> tuple[V, Mark, list[int]]:
+        changed = self._feed.changed(known[1]) if known else None
+        if known and changed and not self._is_far(known[1].changes, changed[0]):
+            view = known[0]
+        elif (loaded := self._load_newest()) and (fresh := self._feed.changed(loaded[1].mark)):
+            (view, self._base), changed = loaded, fresh
+        else:
+            view, self._base, changed = self._blank(), None, self._feed.everything()
+            if self._shelf.newest():  # damaged, or of another history
+                self._work_in_background()
+        if self._is_far(self._base.mark.changes if self._base else 0, changed[0]):
+            self._work_in_background()
+        return view, *changed
+
+    def _load_newest(self) -> tuple[V, Snapshot] | None:
+        """Tries again if the snapshot is replaced while it is being read."""
+        tried = None
+        while (snapshot := self._shelf.newest()) and snapshot != tried:
+            if self._is_usable(snapshot):
+                with contextlib.suppress(*_UNUSABLE):
+                    return self._load(snapshot.path), snapshot
+            tried = snapshot
+        return None
+
+    def _is_usable(self, snapshot: Snapshot) -> bool:
+        return bool(self._feed.changed(snapshot.mark)) and self._shelf.is_intact(snapshot)
+
+    def _checkpoint(self, patience: float, *, afresh: bool = False, tidy: bool = False) -> None:
+        try:
+            with self._building.held(patience):
+                self._advance(afresh=afresh, rewrite=tidy)
+                if tidy and not self._shelf.is_tidy():
+                    raise BackendError(f"Old files in {self._shelf.path} could not be removed.")
+                self._adopt()
+        except _UNUSABLE as error:
+            raise BackendError(
+                f"Cannot write the index in {self._shelf.path} ({error}): "
+                "check that the folder is writable, and that the disk has room."
+            ) from error
+
+    def _advance(self, *, afresh: bool, rewrite: bool) -> None:
+        previous = None if afresh else self._shelf.newest()
+        changed = previous and self._feed.changed(previous.mark)
+        if previous and changed and self._shelf.is_intact(previous):
+            if not (changed[1] or rewrite):
+                return
+            with contextlib.suppress(*_UNUSABLE), self._shelf.drafting(changed[0]) as draft:
+                self._build(previous.path, changed[1], draft)
+                return
+        mark, numbers = self._feed.everything()
+        with self._shelf.drafting(mark) as draft:
+            self._build(None, numbers, draft)
+
+    def _adopt(self) -> None:
+        """Move a view that is in use onto the snapshot just made or checked, and drop its tail."""
+        snapshot = self._shelf.newest()
+        if snapshot and snapshot != self._base and self._state and not self._closed:
+            view = self._load(snapshot.path)
+            with self._lock:
+                self._state, self._base = (view, snapshot.mark), snapshot
+
+    def _work_in_background(self) -> None:
+        with self._starting:
+            idle = self._worker is None or not self._worker.is_alive()
+            if idle and not self._closed and time.monotonic() >= self._rests_until:
+                worker = threading.Thread(target=self._work, name="memtrove-index")
+                with contextlib.suppress(RuntimeError):  # the interpreter is shutting down
+                    worker.start()
+                    self._worker = worker
+
+    def _work(self) -> None:
+        try:
+            with self._building.held(0):
+                newest = self._shelf.newest()
+                recent = newest and not self._is_far(newest.mark.changes, self._feed.head())
+                if not (newest and recent and self._is_usable(newest)):
+                    self._advance(afresh=False, rewrite=False)
+                self._adopt()
+        except Busy:  # another process is at it
+            self._rests_until = time.monotonic() + _REST_WHILE_BUSY_SECONDS
+        except (BackendError, *_UNUSABLE) as error:
+            self._rests_until = time.monotonic() + _REST_AFTER_FAILURE_SECONDS
+            log.warning("Cannot update the index in %s: %s", self._shelf.path, error)

@@ -1,0 +1,151 @@
+"""Exact vector search with numpy: a whole small index, or the tail of a large one."""
+
+import collections
+from collections.abc import Callable, Collection, Iterable
+
+import attrs
+import numpy as np
+from numpy.typing import NDArray
+
+from memtrove.backends.feed import Change, ChangeFeed
+from memtrove.backends.indexes.replica import Replica
+from memtrove.model.filters import Filter
+from memtrove.model.records import Entry, Vectors
+
+Rows = NDArray[np.int64]
+Lookup = Callable[[Collection[int]], Rows]
+"""From keys to the rows that have any of them."""
+
+NUMBER, SPACE, HAPPENED, EXPIRES = range(4)
+"""The columns of a table. A row that no longer counts has the number zero."""
+
+_GATHERED_AT_ONCE = 1_024
+
+
+def columns_of(number: int, entry: Entry) -> tuple[int, int, int, int]:
+    return number, entry.space, entry.happened, entry.expires
+
+
+@attrs.frozen(eq=False)
+class Table:
+    """A row for each chunk, with what filters ask about. A memory's rows are adjacent."""
+
+    matrix: Vectors
+    columns: Rows
+    by_number: Lookup
+    by_label: Lookup
+
+    def allowed(self, where: Filter, rows: Rows | None = None) -> NDArray[np.bool_]:
+        """For each of *rows*, or of all, whether it passes."""
+        columns = self.columns if rows is None else self.columns[:, rows]
+        mask = np.zeros(columns.shape[1], bool)
+        for space in where.spaces or ():
+            mask |= columns[SPACE] == space.code
+        mask &= columns[NUMBER] != 0
+        if where.live_at is not None:
+            mask &= columns[EXPIRES] > where.live_at
+        if where.since is not None:
+            mask &= columns[HAPPENED] >= where.since
+        if where.until is not None:
+            mask &= columns[HAPPENED] <= where.until
+        for group in where.labels:
+            labelled = np.zeros(self.columns.shape[1], bool)
+            labelled[self.by_label(group)] = True
+            mask &= labelled if rows is None else labelled[rows]
+        return mask
+
+    def nearest(self, vector: Vectors, where: Filter, limit: int) -> list[tuple[int, float]]:
+        if where.numbers is None:
+            return self.scan(vector, np.flatnonzero(self.allowed(where)), limit)
+        rows = np.unique(self.by_number(where.numbers))
+        return self.scan(vector, rows[self.allowed(where, rows)], limit)
+
+    def scan(self, vector: Vectors, rows: Rows, limit: int) -> list[tuple[int, float]]:
+        """The best memories among *rows*, which are in order."""
+        if not len(rows) or len(vector) != self.matrix.shape[1]:
+            return []
+        if len(rows) > len(self.matrix) // 3:
+            return self.best(rows, (self.matrix @ vector)[rows], limit)
+        parts = np.split(rows, range(_GATHERED_AT_ONCE, len(rows), _GATHERED_AT_ONCE))
+        return self.best(rows, np.concatenate([self.matrix[p] @ vector for p in parts]), limit)
+
+    def best(self, rows: Rows, cosines: Vectors, limit: int) -> list[tuple[int, float]]:
+        """Each memory scores as its best chunk. Rounding lets equal vectors tie."""
+        if not len(rows):
+            return []
+        numbers = self.columns[NUMBER][rows]
+        starts = np.flatnonzero(np.concatenate(([True], numbers[1:] != numbers[:-1])))
+        if len(starts) < len(rows):
+            numbers, cosines = numbers[starts], np.maximum.reduceat(cosines, starts)
+        scores = cosines.astype(np.float64).round(5)
+        if len(scores) > limit:
+            kept = scores >= np.partition(scores, -limit)[-limit]
+            numbers, scores = numbers[kept], scores[kept]
+        order = np.lexsort((numbers, scores))[::-1][:limit]
+        return list(zip(numbers[order].tolist(), scores[order].tolist(), strict=True))
+
+
+class GrowingTable:
+    """A table in memory that takes in changes."""
+
+    def __init__(self) -> None:
+        self._clear()
+
+    def _clear(self) -> None:
+        self._size = self._dead = 0
+        self._matrix: Vectors = np.empty((0, 0), np.float32)
+        self._columns: Rows = np.empty((4, 0), np.int64)
+        self._held: dict[int, tuple[Entry, range]] = {}
+        self._labelled: dict[int, list[int]] = collections.defaultdict(list)
+
+    def apply(self, changes: Iterable[Change]) -> None:
+        for number, entry, vectors in changes:
+            if held := self._held.pop(number, None):
+                self._columns[NUMBER, held[1]] = 0
+                self._dead += len(held[1])
+            if entry and vectors is not None:
+                self._append(number, entry._replace(terms=""), vectors)
+        if self._dead > max(self._size // 2, 64):
+            matrix, live = self._matrix, self._held
+            self._clear()
+            for number, (entry, rows) in live.items():
+                self._append(number, entry, matrix[rows])
+
+    def nearest(self, vector: Vectors, where: Filter, limit: int) -> list[tuple[int, float]]:
+        if not self._held:
+            return []
+        matrix, columns = self._matrix[: self._size], self._columns[:, : self._size]
+        return Table(matrix, columns, self._by_number, self._by_label).nearest(vector, where, limit)
+
+    def _by_number(self, numbers: Collection[int]) -> Rows:
+        held = (self._held[number] for number in numbers if number in self._held)
+        return np.array([row for _, rows in held for row in rows], np.int64)
+
+    def _by_label(self, labels: Collection[int]) -> Rows:
+        return np.array([row for x in labels for row in self._labelled.get(x, ())], np.int64)
+
+    def _append(self, number: int, entry: Entry, vectors: Vectors) -> None:
+        if vectors.shape[1] != self._matrix.shape[1]:  # the first vectors, or a new model's
+            self._clear()
+            self._matrix = np.empty((0, vectors.shape[1]), np.float32)
+        start, end = self._size, self._size + len(vectors)
+        if end > len(self._matrix):
+            room = end + max(end // 2, 64) - len(self._matrix)
+            self._matrix = np.pad(self._matrix, ((0, room), (0, 0)))
+            self._columns = np.pad(self._columns, ((0, 0), (0, room)))
+        self._matrix[start:end] = vectors
+        self._columns.T[start:end] = columns_of(number, entry)
+        self._held[number], self._size = (entry, range(start, end)), end
+        for label in entry.labels:
+            self._labelled[label] += range(start, end)
+
+
+class ExactIndex(Replica[GrowingTable]):
+    """A `VectorIndex` in memory alone, which compares with every vector."""
+
+    def __init__(self, source: ChangeFeed) -> None:
+        super().__init__(source, GrowingTable, vectors=True)
+
+    def nearest(self, vector: Vectors, where: Filter, limit: int) -> list[tuple[int, float]]:
+        with self._current() as view:
+            return view.nearest(vector, where, limit)

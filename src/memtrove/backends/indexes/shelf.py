@@ -1,0 +1,103 @@
+"""Snapshots of an index on disk. Each is a folder that never changes once it has its name."""
+
+import contextlib
+import json
+import re
+import secrets
+import shutil
+import zlib
+from collections.abc import Iterator
+from pathlib import Path
+
+import attrs
+
+from memtrove.backends.feed import Mark
+
+_MANIFEST = "manifest.json"
+_NAME = re.compile(r"(\d+)-(\d+)-(-?\d+)-[0-9a-f]+")
+
+
+@attrs.frozen
+class Snapshot:
+    """A folder that claims to hold an index as of *mark*."""
+
+    path: Path
+    mark: Mark
+
+
+@attrs.frozen
+class Shelf:
+    """The folder in which one index keeps its snapshots."""
+
+    path: Path
+    layout: int
+    """The version of the files in a snapshot. One of another version is made anew."""
+
+    def newest(self) -> Snapshot | None:
+        try:
+            names = [match for each in self.path.iterdir() if (match := _NAME.fullmatch(each.name))]
+        except OSError:
+            return None
+        found = [Snapshot(self.path / name[0], Mark(*map(int, name.groups()))) for name in names]
+        return max(found, key=lambda snapshot: snapshot.mark, default=None)
+
+    def is_intact(self, snapshot: Snapshot) -> bool:
+        """Whether every byte is as it was written. Native code crashes on less."""
+        try:
+            return (snapshot.path / _MANIFEST).read_bytes() == self._manifest(
+                snapshot.path, snapshot.mark
+            )
+        except OSError:
+            return False
+
+    @contextlib.contextmanager
+    def drafting(self, mark: Mark) -> Iterator[Path]:
+        """An empty folder that, if the body succeeds, takes the place of all others.
+
+        The caller holds the index's lock. Nothing is synced: the checksums notice a torn write.
+        """
+        self.path.mkdir(mode=0o700, exist_ok=True)
+        suffix = secrets.token_hex(4)
+        draft = self.path / f"draft-{suffix}"
+        draft.mkdir(mode=0o700)
+        try:
+            yield draft
+            (draft / _MANIFEST).write_bytes(self._manifest(draft, mark))
+            for file in draft.iterdir():
+                file.chmod(0o600)
+            kept = draft.rename(self.path / "-".join([*map(str, mark), suffix]))
+        finally:
+            shutil.rmtree(draft, ignore_errors=True)
+        for other in self.path.iterdir():
+            if other != kept:
+                _remove(other)
+
+    def is_tidy(self) -> bool:
+        """Whether the older snapshots are gone. Windows keeps those that someone has open."""
+        return len(list(self.path.iterdir())) == 1
+
+    def _manifest(self, folder: Path, mark: Mark) -> bytes:
+        files = (file for file in sorted(folder.iterdir()) if is_content(file))
+        sums = {file.name: _checksum(file) for file in files}
+        return json.dumps({"layout": self.layout, "mark": mark, "files": sums}).encode()
+
+
+def is_content(file: Path) -> bool:
+    return file.name != _MANIFEST and file.suffix != ".lock"
+
+
+def _checksum(path: Path) -> int:
+    checksum = 0
+    with path.open("rb", buffering=0) as file:
+        while block := file.read(1 << 20):
+            checksum = zlib.crc32(block, checksum)
+    return checksum
+
+
+def _remove(path: Path) -> None:
+    """Renamed first, so that a reader finds all of a snapshot or none."""
+    with contextlib.suppress(OSError):
+        if path.is_dir():
+            shutil.rmtree(path.rename(path.with_name(f"old-{secrets.token_hex(4)}")))
+        else:
+            path.unlink()

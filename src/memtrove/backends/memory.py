@@ -1,0 +1,305 @@
+"""A store with no files: the same behaviour, for tests."""
+
+import collections
+import contextlib
+import itertools
+import json
+import threading
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any, assert_never
+
+import attrs
+
+from memtrove import forks
+from memtrove.backends.feed import Mark
+from memtrove.backends.indexes import ExactIndex, PostingsIndex
+from memtrove.model import codec, writes
+from memtrove.model.filters import Filter
+from memtrove.model.memory import Event, Memory
+from memtrove.model.records import Card, Entry, Item, Record, Vectors
+from memtrove.model.times import micros
+from memtrove.protocols import Backend
+
+_LOG_LENGTH = 10_000
+
+
+def open_backend(location: str) -> Backend:
+    storage = MemoryStorage()
+    return Backend(storage, PostingsIndex(storage), ExactIndex(storage))
+
+
+@attrs.frozen
+class _Row:
+    """Records are kept as text, as elsewhere, so that no caller can reach into the store."""
+
+    project: str
+    id: str
+    version: int
+    hidden: bool
+    text: str
+    entry: Entry
+    card: Card
+    vectors: Vectors | None
+    events: tuple[str, ...]
+
+    def meets(self, where: Filter) -> bool:
+        card = self.card
+        return (
+            where.hidden in (None, self.hidden)
+            and self.entry.passes(where)
+            and not (where.unembedded and self.vectors is not None)
+            and (where.numbers is None or card.number in where.numbers)
+            and (where.ids is None or self.id in where.ids)
+            and self.id.startswith(where.id_prefix or "")
+            and (where.spans is None or any(_within(card, *span) for span in where.spans))
+        )
+
+    def handles(self) -> Iterator[object]:
+        """All that the row can be looked up by."""
+        yield from self.entry.labels
+        yield self.id
+        yield self.card.thread, self.card.position
+        if self.vectors is None:
+            yield _UNEMBEDDED
+
+
+_UNEMBEDDED = object()
+
+
+def _within(card: Card, thread: int, first: int, last: int) -> bool:
+    return card.thread == thread and first <= (card.position or 0) <= last
+
+
+class MemoryStorage:
+    """A `Storage` and `ChangeFeed` in dictionaries."""
+
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._rows: dict[int, _Row] = {}
+        self._numbers: dict[object, set[int]] = collections.defaultdict(set)
+        self._positions: dict[int | None, int] = {}
+        self._items: dict[tuple[str, str, str], tuple[str, int]] = {}
+        self._log: collections.deque[int] = collections.deque(maxlen=_LOG_LENGTH)
+        self._head = Mark(0, 0, 0)
+        self._last_number = 0
+        forks.register(self)
+
+    def commit(self, commit: Sequence[writes.Write], /) -> None:
+        with self._lock:
+            with contextlib.ExitStack() as undo:
+                changed = [number for write in commit for number in self._apply(write, undo)]
+                undo.pop_all()
+            self._log.extend(changed)
+            dropped = any(isinstance(write, writes.DropVectors) for write in commit)
+            commits, changes, token = self._head
+            self._head = Mark(commits + 1, changes + len(changed), token + dropped)
+
+    def records(
+        self, where: Filter, *, before: int | None = None, limit: int | None = None
+    ) -> list[Record]:
+        with self._lock:
+            rows = list(itertools.islice(self._select(where, before), limit))
+        return [attrs.evolve(codec.loads(r.text, Record), number=r.card.number) for r in rows]
+
+    def cards(self, where: Filter) -> list[Card]:
+        with self._lock:
+            return [row.card for row in self._select(where)]
+
+    def vectors(self, where: Filter) -> dict[int, Vectors]:
+        with self._lock:
+            rows = self._select(where)
+            return {row.card.number: row.vectors for row in rows if row.vectors is not None}
+
+    def count(self, where: Filter) -> int:
+        return len(self.cards(where))
+
+    def history(self, record: Record) -> list[Event]:
+        with self._lock:
+            row = self._rows.get(record.number)
+        return [codec.loads(text, Event) for text in row.events] if row else []
+
+    def items(self, project: str, kind: str | None = None, key: str | None = None) -> list[Item]:
+        with self._lock:
+            addresses = list(self._items) if kind is None or key is None else [(project, kind, key)]
+            return [
+                Item(*address, json.loads(stored[0]), stored[1])
+                for address in addresses
+                if address[0] == project
+                and kind in (None, address[1])
+                and (stored := self._items.get(address))
+            ]
+
+    def scrub(self) -> None:
+        """There are no files."""
+
+    def close(self) -> None:
+        """There is nothing to release."""
+
+    def head(self) -> Mark:
+        return self._head
+
+    def changed(self, since: Mark) -> tuple[Mark, list[int]] | None:
+        with self._lock:
+            behind = self._head.changes - since.changes
+            if since.token != self._head.token or behind > len(self._log):
+                return None
+            return self._head, sorted(set(itertools.islice(reversed(self._log), behind)))
+
+    def everything(self) -> tuple[Mark, list[int]]:
+        with self._lock:
+            return self._head, sorted(self._rows)
+
+    def entries(self, numbers: Sequence[int]) -> dict[int, Entry]:
+        with self._lock:
+            rows = self._select(Filter(spaces=None, numbers=numbers))
+            return {row.card.number: row.entry for row in rows}
+
+    def pause(self) -> None:
+        self._lock.acquire()
+
+    def resume(self, *, child: bool) -> None:
+        self._lock.release()
+
+    def _select(self, where: Filter, before: int | None = None) -> Iterator[_Row]:
+        """The matches, newest first."""
+        where = attrs.evolve(
+            where,
+            numbers=None if where.numbers is None else set(where.numbers),
+            labels=[set(group) for group in where.labels],
+        )
+        for number in sorted(self._narrowed(where), reverse=True):
+            row = self._rows.get(number)
+            if row and (before is None or number < before) and row.meets(where):
+                yield row
+
+    def _narrowed(self, where: Filter) -> Iterable[int]:
+        keys: Iterable[object]
+        if where.numbers is not None:
+            return where.numbers
+        if where.ids is not None:
+            keys = where.ids
+        elif where.spans is not None:
+            keys = [
+                (thread, position)
+                for thread, first, last in where.spans
+                for position in range(max(first, 0), min(last, self._positions.get(thread, -1)) + 1)
+            ]
+        elif where.labels or where.unembedded:
+            keys = where.labels[0] if where.labels else [_UNEMBEDDED]
+        else:
+            return self._rows
+        return {number for key in keys for number in self._numbers.get(key, ())}
+
+    def _apply(self, write: writes.Write, undo: contextlib.ExitStack) -> list[int]:
+        """Do one write, leaving in *undo* how to take it back. Returns what followers must read."""
+        match write:
+            case writes.Put():
+                return [self._set(self._row_for(write, undo), undo)]
+            case writes.Log(event):
+                row = self._require_row(event.memory)
+                self._set(attrs.evolve(row, events=(*row.events, codec.dumps(event))), undo)
+            case writes.Erase(record):
+                row = self._require_row(record.memory)
+                writes.require(row.version == record.memory.version)
+                undo.callback(self._link, row)
+                self._unlink(row)
+                return [row.card.number]
+            case writes.Expect(where, versions):
+                writes.require(
+                    {(r.card.number, r.version) for r in self._select(where)} == versions
+                )
+            case writes.ExpectItem(item) | writes.PutItem(item) | writes.EraseItem(item):
+                address = item.project, item.kind, item.key
+                writes.require(self._items.get(address, ("", 0))[1] == item.version)
+                if isinstance(write, writes.PutItem):
+                    _assign(self._items, address, (codec.dumps(item.data), item.version + 1), undo)
+                elif isinstance(write, writes.EraseItem):
+                    _assign(self._items, address, None, undo)
+            case writes.DropVectors():
+                for row in list(self._rows.values()):
+                    self._set(attrs.evolve(row, vectors=None), undo)
+            case _:
+                assert_never(write)
+        return []
+
+    def _stored(self, memory: Memory) -> _Row | None:
+        rows = (self._rows[number] for number in self._numbers.get(memory.id, ()))
+        return next((row for row in rows if row.project == memory.project), None)
+
+    def _require_row(self, memory: Memory) -> _Row:
+        if (row := self._stored(memory)) is None:
+            raise writes.conflict()
+        return row
+
+    def _row_for(self, put: writes.Put, undo: contextlib.ExitStack) -> _Row:
+        memory, entry = put.record.memory, put.entry
+        old = self._stored(memory)
+        writes.require((old.version if old else 0) == put.expected)
+        if old is None:
+            self._last_number += 1
+        if old and old.card.thread == entry.thread:
+            position = old.card.position
+        elif entry.thread is None:
+            position = None
+        else:
+            position = self._positions.get(entry.thread, -1) + 1
+            _assign(self._positions, entry.thread, position, undo)
+        vectors = (old.vectors if old else None) if put.vectors is None else put.vectors.copy()
+        card = Card(
+            number=old.card.number if old else self._last_number,
+            thread=entry.thread,
+            position=position,
+            author=memory.author,
+            happened=entry.happened,
+            terms=entry.terms,
+            length=entry.length,
+            traits=entry.traits,
+            fold=entry.fold,
+            type=memory.type,
+            confidence=memory.confidence,
+            confirmed=micros(memory.confirmed_at),
+            pinned=memory.pinned,
+        )
+        return _Row(
+            project=memory.project,
+            id=memory.id,
+            version=memory.version,
+            hidden=put.record.hidden is not None,
+            text=codec.dumps(put.record),
+            entry=entry,
+            card=card,
+            vectors=vectors if vectors is not None and len(vectors) else None,
+            events=old.events if old else (),
+        )
+
+    def _set(self, row: _Row, undo: contextlib.ExitStack) -> int:
+        if old := self._rows.get(row.card.number):
+            undo.callback(self._link, old)
+            self._unlink(old)
+        undo.callback(self._unlink, row)
+        self._link(row)
+        return row.card.number
+
+    def _link(self, row: _Row) -> None:
+        self._rows[row.card.number] = row
+        for key in row.handles():
+            self._numbers[key].add(row.card.number)
+
+    def _unlink(self, row: _Row) -> None:
+        del self._rows[row.card.number]
+        for key in row.handles():
+            self._numbers[key].discard(row.card.number)
+            if not self._numbers[key]:
+                del self._numbers[key]
+
+
+def _assign(table: dict[Any, Any], key: object, value: object, undo: contextlib.ExitStack) -> None:
+    """Set *key*, or with `None` remove it."""
+
+    def put(value: object) -> None:
+        table.pop(key, None)
+        if value is not None:
+            table[key] = value
+
+    undo.callback(put, table.get(key))
+    put(value)

@@ -1,0 +1,175 @@
+"""Applies one commit's writes inside an open transaction."""
+
+import secrets
+import sqlite3
+from collections.abc import Sequence
+from typing import assert_never
+
+import numpy as np
+
+from memtrove.backends.feed import Mark
+from memtrove.backends.sqlite import queries
+from memtrove.model import codec, writes
+from memtrove.model.memory import Memory
+from memtrove.model.records import Item, Vectors
+from memtrove.model.times import micros
+
+LOG_LENGTH = 25_000
+"""Commits. A follower that is further behind starts over from an index on disk."""
+
+_INDEXED = ("hidden", "space", "happened", "expires", "labels", "terms")
+"""A write that changes none of these, and no vector, is no news to a follower."""
+
+
+def pack(numbers: Sequence[int]) -> bytes:
+    return np.array(numbers, "<i8").tobytes()
+
+
+def unpack(data: bytes) -> list[int]:
+    return list(np.frombuffer(data, "<i8").tolist())
+
+
+def head(db: sqlite3.Connection) -> Mark:
+    return Mark(
+        *db.execute("SELECT commits, changes, token FROM log ORDER BY 1 DESC LIMIT 1").fetchone()
+    )
+
+
+def apply(db: sqlite3.Connection, commit: Sequence[writes.Write]) -> None:
+    _Commit(db).run(commit)
+
+
+class _Commit:
+    def __init__(self, db: sqlite3.Connection) -> None:
+        self._db = db
+        self._start = head(db)
+        self._changed: list[int] = []
+        self._starts_over = False
+
+    def run(self, commit: Sequence[writes.Write]) -> None:
+        for write in commit:
+            self._apply(write)
+        if self._changed or self._starts_over:
+            commits, changes = self._start.commits + 1, self._start.changes + len(self._changed)
+            self._db.execute(
+                "INSERT INTO log VALUES (?, ?, ?, ?)",
+                (commits, changes, secrets.randbits(63), pack(self._changed)),
+            )
+            if self._starts_over or commits % 256 == 0:
+                keep = 0 if self._starts_over else LOG_LENGTH
+                self._db.execute("DELETE FROM log WHERE commits < ?", (commits - keep,))
+
+    def _apply(self, write: writes.Write) -> None:
+        db = self._db
+        match write:
+            case writes.Put():
+                self._put(write)
+            case writes.Log(event):
+                logged = db.execute(
+                    "INSERT INTO events (number, event) "
+                    "SELECT number, ? FROM memories WHERE project = ? AND id = ?",
+                    (codec.dumps(event), event.memory.project, event.memory.id),
+                )
+                writes.require(logged.rowcount)
+            case writes.Expect(where, versions):
+                writes.require(
+                    set(db.execute(*queries.select("m.number, m.version", where))) == versions
+                )
+            case writes.Erase(record):
+                self._erase(record.memory)
+            case writes.ExpectItem(item):
+                self._expect_item(item)
+            case writes.PutItem(item):
+                row = (*self._expect_item(item), item.version + 1, codec.dumps(item.data))
+                db.execute("REPLACE INTO items VALUES (?, ?, ?, ?, ?)", row)
+            case writes.EraseItem(item):
+                address = self._expect_item(item)
+                db.execute("DELETE FROM items WHERE project = ? AND kind = ? AND key = ?", address)
+            case writes.DropVectors():
+                db.execute("DELETE FROM vectors")
+                db.execute("UPDATE memories SET embedded = 0 WHERE embedded")
+                self._starts_over = True
+            case _:
+                assert_never(write)
+
+    def _expect_item(self, item: Item) -> tuple[str, str, str]:
+        address = item.project, item.kind, item.key
+        stored = self._db.execute(
+            "SELECT version FROM items WHERE project = ? AND kind = ? AND key = ?", address
+        ).fetchone()
+        writes.require((stored[0] if stored else 0) == item.version)
+        return address
+
+    def _stored(self, memory: Memory, version: int) -> sqlite3.Row | None:
+        cursor = self._db.cursor()
+        cursor.row_factory = sqlite3.Row
+        row: sqlite3.Row | None = cursor.execute(
+            f"SELECT number, version, embedded, thread, position, {', '.join(_INDEXED)} "
+            "FROM memories WHERE project = ? AND id = ?",
+            (memory.project, memory.id),
+        ).fetchone()
+        writes.require((row["version"] if row else 0) == version)
+        return row
+
+    def _put(self, put: writes.Put) -> None:
+        record, memory, entry = put.record, put.record.memory, put.entry
+        old = self._stored(memory, put.expected)
+        # The count of changes so far is a number that no memory has had.
+        number = old["number"] if old else self._start.changes + len(self._changed) + 1
+        stays = old is not None and old["thread"] == entry.thread
+        position = old["position"] if old and stays else self._next_position(entry.thread)
+        embedded = bool(old and old["embedded"]) if put.vectors is None else len(put.vectors) > 0
+        row = entry._asdict() | {
+            "number": number,
+            "project": memory.project,
+            "id": memory.id,
+            "version": memory.version,
+            "hidden": record.hidden is not None,
+            "embedded": embedded,
+            "position": position,
+            "type": memory.type,
+            "confidence": memory.confidence,
+            "confirmed": micros(memory.confirmed_at),
+            "pinned": memory.pinned,
+            "author": memory.author,
+            "labels": pack(entry.labels),
+            "record": codec.dumps(record),
+        }
+        self._db.execute(
+            f"{'REPLACE' if old else 'INSERT'} INTO memories ({', '.join(row)}) "
+            f"VALUES ({', '.join('?' * len(row))})",
+            tuple(row.values()),
+        )
+        self._relabel(number, set(unpack(old["labels"]) if old else ()), set(entry.labels))
+        if put.vectors is not None and (embedded or old):
+            self._set_vectors(number, put.vectors)
+        if old is None or put.vectors is not None or any(old[c] != row[c] for c in _INDEXED):
+            self._changed.append(number)
+
+    def _next_position(self, thread: int | None) -> int | None:
+        if thread is None:
+            return None
+        query = "SELECT coalesce(max(position) + 1, 0) FROM memories WHERE thread = ?"
+        return int(self._db.execute(query, (thread,)).fetchone()[0])
+
+    def _relabel(self, number: int, old: set[int], new: set[int]) -> None:
+        for statement, labels in (
+            ("DELETE FROM labels WHERE label = ? AND number = ?", old - new),
+            ("INSERT INTO labels VALUES (?, ?)", new - old),
+        ):
+            if labels:
+                self._db.executemany(statement, [(label, number) for label in labels])
+
+    def _set_vectors(self, number: int, vectors: Vectors) -> None:
+        if len(vectors):
+            row = number, len(vectors), vectors.astype("<f4", copy=False).tobytes()
+            self._db.execute("REPLACE INTO vectors VALUES (?, ?, ?)", row)
+        else:
+            self._db.execute("DELETE FROM vectors WHERE number = ?", (number,))
+
+    def _erase(self, memory: Memory) -> None:
+        if old := self._stored(memory, memory.version):
+            self._relabel(old["number"], set(unpack(old["labels"])), set())
+            for table in ("memories", "vectors", "events"):
+                self._db.execute(f"DELETE FROM {table} WHERE number = ?", (old["number"],))
+            self._changed.append(old["number"])

@@ -1,0 +1,132 @@
+"""The database's format: making it, recognising it, and bringing it up to date."""
+
+import contextlib
+import os
+import sqlite3
+from collections.abc import Sequence
+from pathlib import Path
+
+from memtrove.errors import BackendError
+
+APPLICATION_ID = int.from_bytes(b"mtrv")
+
+MIGRATIONS: Sequence[Sequence[str]] = (
+    (
+        # The long columns come last, so that reading a card never reads past them.
+        """CREATE TABLE memories (
+            number INTEGER PRIMARY KEY,
+            project TEXT NOT NULL,
+            id TEXT NOT NULL,
+            version INTEGER NOT NULL,
+            space INTEGER NOT NULL,
+            hidden INTEGER NOT NULL,
+            embedded INTEGER NOT NULL,
+            happened INTEGER NOT NULL,
+            expires INTEGER NOT NULL,
+            thread INTEGER,
+            position INTEGER,
+            length INTEGER NOT NULL,
+            traits INTEGER NOT NULL,
+            fold INTEGER,
+            type TEXT NOT NULL,
+            confidence REAL NOT NULL,
+            confirmed INTEGER NOT NULL,
+            pinned INTEGER NOT NULL,
+            author TEXT,
+            labels BLOB NOT NULL,
+            terms TEXT NOT NULL,
+            record TEXT NOT NULL
+        )""",
+        "CREATE UNIQUE INDEX by_id ON memories (project, id)",
+        "CREATE INDEX by_space ON memories (space)",
+        "CREATE INDEX by_thread ON memories (thread, position) WHERE thread IS NOT NULL",
+        "CREATE INDEX unembedded ON memories (space) WHERE embedded = 0",
+        """CREATE TABLE labels (
+            label INTEGER NOT NULL, number INTEGER NOT NULL, PRIMARY KEY (label, number)
+        ) WITHOUT ROWID""",
+        """CREATE TABLE vectors (
+            number INTEGER PRIMARY KEY, chunks INTEGER NOT NULL, data BLOB NOT NULL
+        )""",
+        """CREATE TABLE events (
+            serial INTEGER PRIMARY KEY, number INTEGER NOT NULL, event TEXT NOT NULL
+        )""",
+        "CREATE INDEX by_memory ON events (number)",
+        """CREATE TABLE items (
+            project TEXT NOT NULL,
+            kind TEXT NOT NULL,
+            key TEXT NOT NULL,
+            version INTEGER NOT NULL,
+            data TEXT NOT NULL,
+            PRIMARY KEY (project, kind, key)
+        ) WITHOUT ROWID""",
+        # A row for each commit. The last one is never deleted, so no count is ever reused.
+        """CREATE TABLE log (
+            commits INTEGER PRIMARY KEY,
+            changes INTEGER NOT NULL,
+            token INTEGER NOT NULL,
+            numbers BLOB NOT NULL
+        )""",
+        "INSERT INTO log VALUES (0, 0, random(), x'')",
+        f"PRAGMA application_id = {APPLICATION_ID}",
+    ),
+)
+"""The statements that lead from each format to the next. Released ones never change."""
+
+_CHECKED_WHOLE_BELOW = 16 * 1024 * 1024
+"""Bytes. In a larger file, damage is found by the read that meets it."""
+
+
+def create(path: Path) -> None:
+    """Make the database aside, so that a file under its name is always a whole one."""
+    draft = path.with_suffix(".new")
+    for leftover in (*path.parent.glob(f"{draft.name}*"), *path.parent.glob(f"{path.name}-*")):
+        leftover.unlink()
+    draft.touch(mode=0o600)
+    with contextlib.closing(sqlite3.connect(draft, isolation_level=None)) as connection:
+        migrate(connection)
+        connection.execute("PRAGMA journal_mode = WAL")
+    publish(draft, path)
+
+
+def publish(draft: Path, path: Path) -> None:
+    """Rename, in a way that outlasts a power cut."""
+    draft.replace(path)
+    if os.name == "posix":
+        folder = os.open(path.parent, os.O_RDONLY)
+        try:
+            os.fsync(folder)
+        finally:
+            os.close(folder)
+
+
+def is_outdated(connection: sqlite3.Connection, path: Path) -> bool:
+    """Whether it needs migrating. Raises, having written nothing, if we must not use it."""
+    if _pragma(connection, "application_id") != APPLICATION_ID:
+        raise BackendError(
+            f"{path} is damaged, or not a memtrove database. It was left as it is: "
+            "restore a backup, or choose another folder."
+        )
+    if (found := _pragma(connection, "user_version")) > len(MIGRATIONS):
+        raise BackendError(
+            f"{path} has format {found}, newer than the format {len(MIGRATIONS)} that this "
+            "version reads. It was left as it is: upgrade memtrove."
+        )
+    if path.stat().st_size < _CHECKED_WHOLE_BELOW:
+        (verdict,) = connection.execute("PRAGMA quick_check(1)").fetchone()
+        if verdict != "ok":
+            raise sqlite3.DatabaseError(" ".join(verdict.split()))
+    return found < len(MIGRATIONS)
+
+
+def migrate(connection: sqlite3.Connection) -> None:
+    """Each step commits together with its format number. The caller holds the write lock."""
+    while (found := _pragma(connection, "user_version")) < len(MIGRATIONS):
+        with connection:
+            connection.execute("BEGIN IMMEDIATE")
+            for statement in MIGRATIONS[found]:
+                connection.execute(statement)
+            connection.execute(f"PRAGMA user_version = {found + 1}")
+
+
+def _pragma(connection: sqlite3.Connection, name: str) -> int:
+    return int(connection.execute(f"PRAGMA {name}").fetchone()[0])
