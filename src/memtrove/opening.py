@@ -1,0 +1,85 @@
+"""From a location to a backend, and from the `embedder` argument to an embedder."""
+
+import functools
+import os
+import re
+from collections.abc import Callable
+
+from memtrove.embedders import onnx
+from memtrove.errors import BackendError, InvalidInput
+from memtrove.model import checks
+from memtrove.protocols import Backend, Embedder
+from memtrove.services.embedding import Choice, Finder
+from memtrove.services.settings import Model
+
+ENTRY_POINTS = "memtrove.backends"
+
+Location = str | os.PathLike[str] | None
+EmbedderSpec = Embedder | str | os.PathLike[str] | None
+
+_SCHEME = re.compile(r"([A-Za-z][A-Za-z0-9+.-]+)://")
+_LONGEST_LOCATION = 8_192
+
+
+def open_backend(location: Location) -> Backend:
+    if location is None:
+        location = os.environ.get("MEMTROVE_STORE") or _user_data_folder()
+    if isinstance(location, os.PathLike):
+        return _opener("file")(os.path.join(os.curdir, location))  # noqa: PTH118
+    scheme = _SCHEME.match(checks.text(location, "location", _LONGEST_LOCATION))
+    return _opener(scheme[1].lower() if scheme else "file")(location)
+
+
+def choose(embedder: EmbedderSpec) -> Choice | None:
+    """The embedder that the caller insists on: none for `None` and "auto"."""
+    if embedder is None or _is_auto(embedder):
+        return None
+    if isinstance(embedder, str | os.PathLike):
+        embedder = onnx.OnnxEmbedder(embedder)
+    return Choice(embedder, loadable=type(embedder) is onnx.OnnxEmbedder)
+
+
+def choose_now(embedder: EmbedderSpec) -> Choice | None:
+    """The embedder to change to, where "auto" means the default model."""
+    return choose(onnx.DEFAULT_MODEL if _is_auto(embedder) else embedder)
+
+
+def finder(embedder: EmbedderSpec, choice: Choice | None) -> Finder | None:
+    if choice:
+        return lambda _: choice
+    return _recorded_or_default if _is_auto(embedder) else None
+
+
+def _is_auto(embedder: EmbedderSpec) -> bool:
+    return isinstance(embedder, str) and embedder == "auto"
+
+
+def _recorded_or_default(recorded: Model | None) -> Choice | None:
+    if not onnx.available() or (recorded and not recorded.loadable):
+        return None
+    try:
+        return choose(recorded.id if recorded else onnx.DEFAULT_MODEL)
+    except InvalidInput:  # its folder is not on this machine
+        return None
+
+
+def _user_data_folder() -> str:
+    import platformdirs
+
+    return platformdirs.user_data_dir("memtrove", appauthor=False)
+
+
+@functools.cache
+def _opener(scheme: str) -> Callable[[str], Backend]:
+    from importlib.metadata import entry_points
+
+    found = entry_points(group=ENTRY_POINTS)
+    if not found:
+        raise BackendError("memtrove finds its backends by entry point: install it with pip.")
+    if scheme not in found.names:
+        raise InvalidInput(
+            f"location has the scheme {scheme!r}, and no installed backend takes that: "
+            f"give a folder's path, or one of {', '.join(sorted(found.names))}."
+        )
+    opener: Callable[[str], Backend] = found[scheme].load()
+    return opener

@@ -1,0 +1,166 @@
+"""Adding memories: one at a time, or many in few commits."""
+
+import collections
+import itertools
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+
+import attrs
+
+from memtrove.errors import InvalidInput, MemtroveError, NotFound
+from memtrove.model import drafts, labels, sameness
+from memtrove.model.drafts import NewMemory
+from memtrove.model.filters import Space
+from memtrove.model.labels import By
+from memtrove.model.memory import EventKind, has_expired
+from memtrove.model.records import Record
+from memtrove.model.results import Added, Disposition, Outcome
+from memtrove.services import upkeep
+from memtrove.services.handle import Handle
+from memtrove.services.succession import Succession, superseding
+from memtrove.services.transaction import Transaction, transact
+
+BULK = 1_000
+"""A load of more items than this ends with a flush."""
+
+_BATCH = 500
+
+
+def add(handle: Handle, new: NewMemory) -> Added:
+    record = draft(handle, new)
+    return transact(handle, lambda transaction: admit(transaction, record))
+
+
+def add_many(handle: Handle, items: Iterable[object]) -> list[Outcome]:
+    if isinstance(items, str | bytes | Mapping) or not isinstance(items, Iterable):
+        raise InvalidInput(f"items must be a list of mappings, not {type(items).__name__}.")
+    outcomes: list[Outcome] = []
+    remaining = iter(items)
+    while batch := list(itertools.islice(remaining, _BATCH)):
+        outcomes += as_outcomes(_add_batch(handle, batch), start=len(outcomes))
+    if len(outcomes) > BULK:
+        upkeep.flush_quietly(handle)
+    return outcomes
+
+
+def draft(handle: Handle, new: NewMemory) -> Record:
+    (record,) = draft_each(handle, [new])
+    if isinstance(record, MemtroveError):
+        raise record
+    return record
+
+
+def draft_each(handle: Handle, items: Sequence[object]) -> list[Record | MemtroveError]:
+    known, limits = handle.core.settings().policies, handle.limits
+    results: list[Record | MemtroveError] = []
+    for item in items:
+        try:
+            results.append(
+                drafts.draft(
+                    drafts.as_new_memory(item),
+                    project=handle.project,
+                    agent=handle.agent,
+                    now=handle.now(),
+                    limits=limits,
+                    known=known,
+                )
+            )
+        except InvalidInput as error:
+            results.append(error)
+    return results
+
+
+def admit(transaction: Transaction, record: Record) -> Added:
+    """Stage a draft: as a new memory, or onto the one that it matches or replaces."""
+    return _Desk.open(transaction, [record]).admit(record)
+
+
+def admit_each(
+    transaction: Transaction, records: Sequence[Record | MemtroveError]
+) -> list[Added | MemtroveError]:
+    desk = _Desk.open(transaction, [each for each in records if isinstance(each, Record)])
+    results: list[Added | MemtroveError] = []
+    for record in records:
+        try:
+            results.append(desk.admit(record) if isinstance(record, Record) else record)
+        except (InvalidInput, NotFound) as error:
+            results.append(error)
+    return results
+
+
+def as_outcomes(results: Iterable[Added | MemtroveError], start: int = 0) -> Iterator[Outcome]:
+    for index, result in enumerate(results, start):
+        yield Outcome(index, result) if isinstance(result, Added) else Outcome(index, error=result)
+
+
+def _add_batch(handle: Handle, items: Sequence[object]) -> Sequence[Added | MemtroveError]:
+    records = draft_each(handle, items)
+    try:
+        return transact(handle, lambda transaction: admit_each(transaction, records))
+    except MemtroveError as error:  # earlier batches are stored, so their outcomes must get out
+        return [error if isinstance(each, Record) else each for each in records]
+
+
+_Claim = tuple[By, str, str]
+"""What makes two memories one: a key or an identity, its value, and the private owner."""
+
+
+def _claim(record: Record) -> _Claim | None:
+    memory = record.memory
+    owner = Space.of(memory).owner
+    if memory.key is not None:
+        return By.KEY, memory.key, owner
+    identity = sameness.identity(memory)
+    return None if identity is None else (By.IDENTITY, identity, owner)
+
+
+@attrs.frozen
+class _Desk:
+    """Knows which stored or staged memories the drafts of one commit could turn out to be."""
+
+    transaction: Transaction
+    claims: dict[str, _Claim | None]
+    holders: dict[_Claim | None, list[Record]]
+    succession: Succession
+
+    @classmethod
+    def open(cls, transaction: Transaction, records: Sequence[Record]) -> "_Desk":
+        handle = transaction.handle
+        claims = {record.memory.id: _claim(record) for record in records}
+        wanted = [
+            label
+            for by, value, _ in filter(None, claims.values())
+            for label in labels.group([handle.project], by, value)
+        ]
+        stored = transaction.read(handle.own(labels=[wanted], hidden=None)) if wanted else []
+        holders = collections.defaultdict(list)
+        for record in reversed(stored):
+            holders[_claim(record)].append(record)
+        skills = [record for record in records if record.memory.type == "skill"]
+        succession = Succession.of(handle, stored + skills, transaction.now)
+        return cls(transaction, claims, holders, succession)
+
+    def admit(self, new: Record) -> Added:
+        transaction, claim = self.transaction, self.claims[new.memory.id]
+        holders = [transaction.latest(each) for each in self.holders[claim]] if claim else []
+        if new.memory.key is not None and holders:
+            old = holders[-1]
+            record, disposition = drafts.replacing(old, new.memory), Disposition.UPDATED
+        elif not new.supersedes and (twins := [h for h in holders if self._can_match(h)]):
+            old = twins[0]
+            record = drafts.absorbing(old, new.memory, transaction.now, transaction.handle.limits)
+            disposition = Disposition.MATCHED
+        else:
+            old, record, disposition = None, attrs.evolve(new, supersedes=()), Disposition.CREATED
+        record = superseding(transaction, record, new.supersedes)
+        event = transaction.save(record, old, EventKind(disposition))
+        if old is None:
+            self.holders[claim].append(record)
+        self.succession.note(record)
+        return Added(self.succession.present(record), disposition, event.id)
+
+    def _can_match(self, record: Record) -> bool:
+        return (
+            record.hidden is None
+            and not has_expired(record.memory, self.transaction.now)
+            and self.succession.is_current(record.memory)
+        )

@@ -1,0 +1,73 @@
+"""What all the handles on one open store share."""
+
+from collections.abc import Callable, Sequence
+from datetime import UTC, datetime, timedelta
+
+import attrs
+
+from memtrove.errors import BackendError, InvalidInput
+from memtrove.model import times
+from memtrove.model.limits import Limits
+from memtrove.model.writes import Write
+from memtrove.protocols import Backend, Follower, Synthesizer
+from memtrove.retrieval.weights import Weights
+from memtrove.services.embedding import Embedding
+from memtrove.services.settings import UNSET, StoredSettings
+
+Clock = Callable[[], datetime]
+
+
+def system_clock() -> datetime:
+    return datetime.now(UTC)
+
+
+def closed_error() -> BackendError:
+    return BackendError("The store is closed: open it again with MemoryStore.open().")
+
+
+@attrs.define(kw_only=True, eq=False)
+class Core:
+    """A backend, an embedder and the options that the store was opened with."""
+
+    backend: Backend
+    embedding: Embedding
+    clock: Clock
+    limits: Limits
+    weights: Weights
+    session_idle: timedelta
+    synthesizer: Synthesizer | None
+    followers: list[Follower] = attrs.field(init=False)
+    closed: bool = attrs.field(default=False, init=False)
+    _settings: StoredSettings = attrs.field(default=StoredSettings(UNSET), init=False)
+
+    def __attrs_post_init__(self) -> None:
+        self.followers = self.backend.followers
+        for name, kind in (("limits", Limits), ("weights", Weights), ("session_idle", timedelta)):
+            if not isinstance(getattr(self, name), kind):
+                raise InvalidInput(f"{name} must be a {kind.__name__}.")
+        if self.session_idle <= timedelta(0):
+            raise InvalidInput("session_idle must be longer than zero.")
+        if not callable(self.clock):
+            raise InvalidInput("clock must be a callable that returns an aware datetime.")
+        if not (self.synthesizer is None or callable(self.synthesizer)):
+            raise InvalidInput("synthesizer must be a callable: (directives, memories) -> text.")
+
+    def now(self) -> datetime:
+        return times.moment(self.clock(), "The clock's time")
+
+    def settings(self) -> StoredSettings:
+        """The settings as they are now: another process may have changed them."""
+        stored = self.backend.storage.items(UNSET.project, UNSET.kind, UNSET.key)
+        settings = self._settings
+        if stored and stored[0] != settings.item:
+            self._settings = settings = StoredSettings(stored[0])
+        return settings
+
+    def commit(self, writes: Sequence[Write]) -> None:
+        self.backend.storage.commit(writes)
+        for follower in self.followers:
+            follower.nudge()
+
+    def close(self) -> None:
+        self.closed = True
+        self.backend.close()

@@ -1,0 +1,132 @@
+"""Purging: taking memories out of the storage, and then out of every file."""
+
+import warnings
+from collections.abc import Collection, Sequence
+
+import attrs
+
+from memtrove.errors import BackendError, InvalidInput, MemtroveWarning
+from memtrove.model import labels
+from memtrove.model.filters import Filter
+from memtrove.model.labels import By
+from memtrove.model.memory import EventKind, new_id
+from memtrove.model.records import Item, Record
+from memtrove.model.results import Purged
+from memtrove.model.writes import Erase, EraseItem
+from memtrove.services.handle import Handle
+from memtrove.services.transaction import Transaction, transact
+from memtrove.services.working_state import WorkingState
+
+_DEBT = "unscrubbed"
+"""An item that is committed with each erasure, and removed once the files are clean."""
+
+
+def purge(handle: Handle, ids: Sequence[str]) -> Purged:
+    if not ids:
+        raise InvalidInput("purge needs at least one id. To erase a project, use purge_project.")
+
+    def decide(transaction: Transaction) -> list[str]:
+        named = [handle.find_own(id, hidden=None) for id in ids]
+        doomed = _with_merged_copies(handle, named)
+        _mend_chains(transaction, doomed)
+        _erase(transaction, doomed.values())
+        return list(doomed)
+
+    erased = transact(handle, decide)
+    return Purged(tuple(erased), _derived(handle, erased), _try_to_finish(handle))
+
+
+def purge_project(handle: Handle, name: str) -> Purged:
+    if name != handle.project or handle.agent is not None:
+        raise InvalidInput(
+            "A project is purged with every agent's private memories, so only through a handle "
+            f"on it that has no agent: view(project={name!r}, agent=None).purge_project({name!r})."
+        )
+    types = handle.core.settings().policies
+    where = Filter(spaces=None, labels=[labels.group([name], By.TYPE, *types)], hidden=None)
+
+    def decide(transaction: Transaction) -> list[str]:
+        doomed = [record for record in transaction.read(where) if record.memory.project == name]
+        _erase(transaction, doomed)
+        for item in handle.storage.items(name):
+            transaction.write(EraseItem(item))
+        return [record.memory.id for record in doomed]
+
+    erased = transact(handle, decide)
+    WorkingState(handle).clear()
+    return Purged(tuple(erased), (), _try_to_finish(handle))
+
+
+def finish(handle: Handle) -> None:
+    """Scrub the files, if an erasure is waiting for that."""
+    if not (debts := handle.storage.items("", _DEBT)):
+        return
+    for follower in handle.core.followers:
+        follower.scrub()
+    handle.storage.scrub()
+
+    def decide(transaction: Transaction) -> None:
+        for debt in handle.storage.items("", _DEBT):
+            if debt in debts:
+                transaction.write(EraseItem(debt))
+
+    transact(handle, decide)
+
+
+def _try_to_finish(handle: Handle) -> bool:
+    try:
+        finish(handle)
+    except BackendError as error:
+        warnings.warn(
+            f"The memories are erased, but files may still hold their text: {error} "
+            "The next open, flush or purge tries again.",
+            MemtroveWarning,
+            stacklevel=2,
+        )
+        return False
+    return True
+
+
+def _erase(transaction: Transaction, records: Collection[Record]) -> None:
+    for record in records:
+        transaction.write(Erase(record))
+    transaction.put_item(Item("", _DEBT, new_id(), {}), {})
+
+
+def _with_merged_copies(handle: Handle, records: Sequence[Record]) -> dict[str, Record]:
+    """*records* by id, and the hidden twins that were merged into them: those hold the text too."""
+    doomed: dict[str, Record] = {}
+    while records:
+        doomed |= {record.memory.id: record for record in records}
+        sources = {id for record in records for id in record.memory.sources} - doomed.keys()
+        records = [
+            source
+            for source in handle.records(handle.own(ids=sources, hidden=True))
+            if source.hidden == EventKind.MERGED
+            and handle.storage.history(source)[-1].detail in doomed
+        ]
+    return doomed
+
+
+def _mend_chains(transaction: Transaction, doomed: dict[str, Record]) -> None:
+    """Link the successors of an erased memory to what it superseded, which stays outdated."""
+    handle = transaction.handle
+    where = handle.own(labels=handle.label(By.SUPERSEDES, *doomed), hidden=None)
+    for successor in transaction.read(where):
+        if successor.memory.id not in doomed:
+            reached = list(successor.supersedes)
+            for id in reached:
+                if id in doomed:
+                    reached += [older for older in doomed[id].supersedes if older not in reached]
+            kept = tuple(id for id in reached if id not in doomed)
+            mended = attrs.evolve(successor.revised(transaction.now), supersedes=kept)
+            transaction.save(mended, successor, EventKind.EDITED)
+
+
+def _derived(handle: Handle, erased: Sequence[str]) -> tuple[str, ...]:
+    derived: list[str] = []
+    while erased:
+        made = handle.records(handle.own(labels=handle.label(By.SOURCE, *erased), hidden=None))
+        erased = [record.memory.id for record in made if record.memory.id not in derived]
+        derived += erased
+    return tuple(derived)

@@ -1,0 +1,93 @@
+"""Signals: one agent pointing another at a memory."""
+
+from datetime import datetime
+
+import attrs
+
+from memtrove.errors import InvalidInput, NotFound
+from memtrove.model import checks, codec
+from memtrove.model.memory import EventKind, Visibility, new_id
+from memtrove.model.records import Item, Record
+from memtrove.model.writes import EraseItem, PutItem
+from memtrove.services.handle import Handle
+from memtrove.services.transaction import Transaction, transact
+
+
+@attrs.frozen(kw_only=True)
+class Signal:
+    """A request to look at a memory."""
+
+    id: str
+    memory_id: str
+    sender: str | None
+    sent_at: datetime
+    version: int
+    """The memory's version at the time."""
+
+
+@attrs.frozen
+class Inbox:
+    """The unread signals for a handle's agent, in its project."""
+
+    _handle: Handle
+
+    def list(self) -> list[Signal]:
+        """Oldest first. A signal about a forgotten memory waits until that is restored."""
+        signals = [codec.from_json(item.data, Signal) for item in self._items()]
+        where = self._handle.own(ids={signal.memory_id for signal in signals})
+        there = {record.memory.id for record in self._handle.records(where)}
+        unread = [signal for signal in signals if signal.memory_id in there]
+        return sorted(unread, key=lambda signal: (signal.sent_at, signal.id))
+
+    def ack(self, *signals: Signal | str) -> int:
+        """Remove signals, each given as itself, by its id or by its memory's id.
+
+        Returns how many were removed. An id that names none of ours is `NotFound`.
+        """
+        ids = {s.id if isinstance(s, Signal) else checks.identifier(s, "signal") for s in signals}
+
+        def decide(transaction: Transaction) -> int:
+            names = [(item, {item.key, item.data["memory_id"]}) for item in self._items()]
+            if unknown := ids.difference(*(known for _, known in names)):
+                raise NotFound(f"There is no unread signal {min(unknown)!r}: list the inbox again.")
+            read = [item for item, known in names if known & ids]
+            for item in read:
+                transaction.write(EraseItem(item))
+            return len(read)
+
+        return transact(self._handle, decide)
+
+    def _items(self) -> tuple[Item, ...]:
+        handle = self._handle
+        return tuple(handle.storage.items(handle.project, _kind(handle.agent or "")))
+
+
+def send(transaction: Transaction, record: Record, to: str, collection: str | None) -> None:
+    memory, handle = record.memory, transaction.handle
+    if memory.visibility == Visibility.AGENT:
+        raise InvalidInput("signal needs a shared memory, and this one is private to its agent.")
+    if collection == "me" or collection not in (None, memory.project):
+        raise InvalidInput(
+            f"collection {collection!r} is not this memory's shared project: "
+            f"give {memory.project!r}, or leave it out."
+        )
+    recipient = memory.agent if to == "owner" else to
+    if recipient is None:
+        raise InvalidInput("signal is 'owner', but no agent created this memory: name a recipient.")
+    # The id starts with a count, which keeps signals in order when the clock stands still.
+    waiting = handle.storage.items(memory.project, _kind(recipient))
+    place = max((int(item.key[:8], 16) for item in waiting), default=0) + 1
+    signal = Signal(
+        id=f"{place:08x}{new_id()}",
+        memory_id=memory.id,
+        sender=handle.agent,
+        sent_at=transaction.now,
+        version=memory.version,
+    )
+    item = Item(memory.project, _kind(recipient), signal.id, codec.to_json(signal))
+    transaction.write(PutItem(item))
+    transaction.log(record, EventKind.SIGNALLED, recipient)
+
+
+def _kind(recipient: str) -> str:
+    return f"signal:{recipient}"

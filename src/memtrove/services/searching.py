@@ -1,0 +1,199 @@
+"""From ranked candidates to pages of hits: succession, folding and a stable order."""
+
+import itertools
+from collections.abc import Callable
+from datetime import datetime
+from enum import StrEnum
+
+import attrs
+
+from memtrove.errors import InvalidInput
+from memtrove.model import checks, policies, times
+from memtrove.model.criteria import Criteria, Filters
+from memtrove.model.filters import Filter
+from memtrove.model.records import Card, Record, Vectors
+from memtrove.model.results import Hit, Page
+from memtrove.retrieval import ranking
+from memtrove.retrieval.query import Query
+from memtrove.retrieval.snippets import estimate_tokens, snippet
+from memtrove.services import entries, reading, upkeep
+from memtrove.services.handle import Handle
+from memtrove.services.settings import StoredSettings
+from memtrove.services.succession import Succession
+
+_FIRST_ROUND = 25
+_GROWTH = 5
+
+
+class Mode(StrEnum):
+    """Where a search looks."""
+
+    HYBRID = "hybrid"
+    KEYWORD = "keyword"
+    SEMANTIC = "semantic"
+
+
+def search(
+    handle: Handle, text: str, *, limit: int, offset: int, mode: str, filters: Filters
+) -> Page:
+    text = checks.text(text, "query", handle.limits.query)
+    limit = checks.integer(limit, "limit", least=1, most=handle.limits.results)
+    offset = checks.integer(offset, "offset", least=0)
+    how = checks.choice(mode, "mode", Mode)
+    core, now = handle.core, handle.now()
+    live = handle.visible(live_at=times.micros(now))
+    settings = core.settings()
+    criteria = reading.resolve(handle, filters, live, settings.policies)
+    if how != Mode.KEYWORD and upkeep.embed_some(handle, settings):
+        settings = core.settings()
+    query = Query.parse(
+        text,
+        analyzer=settings.analyzer,
+        now=now,
+        mode=how.value,
+        embed=lambda text: _embed(handle, settings, text, required=how == Mode.SEMANTIC),
+    )
+    lineup = _Lineup(handle, criteria, now, _ranker(handle, query, criteria.narrow(live), settings))
+    places = lineup.first(offset + limit + 1)
+    hits = [place.hit(query, settings) for place in places[offset : offset + limit]]
+    next_offset = offset + limit if len(places) > offset + limit else None
+    return Page(hits, sum(hit.est_tokens for hit in hits), next_offset)
+
+
+def _embed(
+    handle: Handle, settings: StoredSettings, text: str, *, required: bool
+) -> Vectors | None:
+    embedding, model = handle.core.embedding, settings.values.model
+    if not required:
+        matrix = embedding.attempt(model, [text], "query")
+    elif choice := embedding.choice(model):
+        matrix = choice.embed([text], "query")
+    else:
+        raise InvalidInput(
+            "mode 'semantic' needs an embedder, and this store was opened without one that fits: "
+            "pass one, install the 'semantic' extra, or use mode 'keyword'."
+        )
+    return None if matrix is None else matrix[0]
+
+
+def _ranker(
+    handle: Handle, query: Query, where: Filter, settings: StoredSettings
+) -> Callable[[int], ranking.Ranking]:
+    core, now, known = handle.core, where.live_at or 0, settings.policies
+    unknown = policies.TypePolicy()  # a type that another process added a moment ago
+
+    def strength(card: Card) -> float:
+        half_life = known.get(card.type, unknown).half_life_days
+        return policies.decayed(card.confidence, now - card.confirmed, half_life, card.pinned)
+
+    return lambda depth: ranking.rank(
+        query,
+        storage=core.backend.storage,
+        text_index=core.backend.text_index,
+        vector_index=core.backend.vector_index,
+        where=where,
+        depth=depth,
+        weights=core.weights,
+        strength=strength,
+    )
+
+
+@attrs.define
+class _Place:
+    """A hit in the making."""
+
+    record: Record
+    succession: Succession
+    score: float
+    explain: Callable[[], dict[str, float]]
+    collapsed: list[str] = attrs.Factory(list)
+
+    def hit(self, query: Query, settings: StoredSettings) -> Hit:
+        memory = self.succession.present(self.record)
+        return Hit(
+            memory=memory,
+            score=self.score,
+            snippet=snippet(memory.content, query.terms, settings.analyzer.terms),
+            est_tokens=estimate_tokens(memory.content),
+            succeeded_by=tuple(each.memory.id for each in self.succession.successors(memory)),
+            collapsed=tuple(self.collapsed),
+            explanation=self.explain(),
+        )
+
+
+@attrs.define
+class _Lineup:
+    """The order of all hits, worked out only as far as it is needed.
+
+    Candidates come in rounds of growing depth, and each round fills a fixed stretch of places.
+    So the order does not depend on the page that is asked for, and pages fit together.
+    """
+
+    handle: Handle
+    criteria: Criteria
+    now: datetime
+    rank: Callable[[int], ranking.Ranking]
+    _places: list[_Place] = attrs.field(factory=list, init=False)
+    _by_fold: dict[int, _Place] = attrs.field(factory=dict, init=False)
+    _seen: set[int] = attrs.field(factory=set, init=False)
+
+    def first(self, count: int) -> list[_Place]:
+        for scale in (_GROWTH**round for round in itertools.count()):
+            ranked = self.rank(ranking.DEPTH * scale)
+            self._fill(ranked, count if ranked.exhausted else min(count, _FIRST_ROUND * scale))
+            self._fold_the_rest(ranked)
+            if ranked.exhausted or len(self._places) >= count:
+                break
+        return self._places
+
+    def _fill(self, ranked: ranking.Ranking, count: int) -> None:
+        waiting = (i for i, card in enumerate(ranked.cards) if card.number not in self._seen)
+        while batch := list(itertools.islice(waiting, max(count - len(self._places), 0))):
+            records = self._load([ranked.cards[i].number for i in batch])
+            succession = Succession.of(self.handle, records.values(), self.now)
+            for i in batch:
+                if len(self._places) < count and (record := records.get(ranked.cards[i].number)):
+                    self._place(record, succession, ranked, i)
+
+    def _place(
+        self, record: Record, succession: Succession, ranked: ranking.Ranking, i: int
+    ) -> None:
+        # A later round can turn up a better score than the last place has; the order stands.
+        earned = ranked.scores[i]
+        score = min(earned, self._places[-1].score) if self._places else earned
+        late = {"found_late": score - earned} if score < earned else {}
+        if latest := self._latest_successor(record, succession):
+            inherited = _Place(latest, succession, score, lambda: {"succession": score})
+            self._append(inherited, entries.fold(latest.memory))
+        place = _Place(record, succession, score, lambda: ranked.explain(i) | late)
+        self._append(place, ranked.cards[i].fold)
+
+    def _latest_successor(self, record: Record, succession: Succession) -> Record | None:
+        wanted = [s for s in succession.successors(record.memory) if self.criteria.admits(s.memory)]
+        return max(wanted, key=lambda s: (succession.is_current(s.memory), s.number), default=None)
+
+    def _append(self, place: _Place, fold: int | None) -> None:
+        if place.record.number in self._seen:
+            return
+        self._seen.add(place.record.number)
+        best = place if fold is None else self._by_fold.setdefault(fold, place)
+        if best is place:
+            self._places.append(place)
+        else:
+            best.collapsed.append(place.record.memory.id)
+
+    def _fold_the_rest(self, ranked: ranking.Ranking) -> None:
+        twins = {
+            card.number: self._by_fold[card.fold]
+            for card in ranked.cards
+            if card.fold in self._by_fold and card.number not in self._seen
+        }
+        for number, record in self._load(list(twins)).items():
+            self._seen.add(number)
+            twins[number].collapsed.append(record.memory.id)
+
+    def _load(self, numbers: list[int]) -> dict[int, Record]:
+        """The records, checked once more: labels are inexact, and an edit may have come between."""
+        where = self.handle.visible(numbers=numbers, live_at=times.micros(self.now))
+        records = self.handle.records(where) if numbers else []
+        return {record.number: record for record in records if self.criteria.admits(record.memory)}

@@ -1,0 +1,65 @@
+"""Fixtures that run one test over every backend."""
+
+import contextlib
+
+import pytest
+from hypothesis import settings
+
+from memtrove import MemoryStore
+from memtrove.testing import FakeClock, HashEmbedder
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(autouse=True)
+def _never_the_users_own_store(tmp_path, monkeypatch):
+    monkeypatch.setenv("MEMTROVE_STORE", str(tmp_path / "default-store"))
+    monkeypatch.delenv("MCP_PROJECT", raising=False)
+
+
+@pytest.fixture
+def memory_location():
+    return "memory://"
+
+
+@pytest.fixture
+def folder_location(tmp_path):
+    return str(tmp_path / "store")
+
+
+@pytest.fixture(params=["memory", "folder"])
+def location(request):
+    """Where a new, empty store can be opened."""
+    return request.getfixturevalue(f"{request.param}_location")
+
+
+@pytest.fixture(params=["folder"])
+def shared_location(request):
+    """As `location`, but it can be opened again, and by other processes."""
+    return request.getfixturevalue(f"{request.param}_location")
+
+
+@pytest.fixture
+def clock():
+    return FakeClock()
+
+
+@pytest.fixture
+def embedder():
+    return HashEmbedder()
+
+
+@pytest.fixture
+def open_store(clock, embedder):
+    """Opens stores as the agent "planner" of project "atlas", and closes them afterwards."""
+    defaults = {"project": "atlas", "agent": "planner", "clock": clock, "embedder": embedder}
+    with contextlib.ExitStack() as stores:
+        yield lambda location, **options: stores.enter_context(
+            MemoryStore.open(location, **defaults | options)
+        )
+
+
+@pytest.fixture
+def store(location, open_store):
+    return open_store(location)
