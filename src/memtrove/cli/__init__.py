@@ -1,0 +1,20 @@
+"""The `memtrove` command."""
+
+import importlib.util
+import sys
+from collections.abc import Sequence
+
+from memtrove.cli.exits import Exit
+from memtrove.errors import missing_extra
+
+__all__ = ["main"]
+
+
+def main(args: Sequence[str] | None = None) -> int:
+    """Run one command, by default the one in `sys.argv`, and return its exit code."""
+    if not all(map(importlib.util.find_spec, ("click", "rich"))):
+        print(f"Error: {missing_extra('cli', 'The memtrove command')}", file=sys.stderr)
+        return Exit.BACKEND
+    from memtrove.cli.app import run
+
+    return run(sys.argv[1:] if args is None else args)

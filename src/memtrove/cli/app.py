@@ -1,0 +1,91 @@
+"""Puts the verbs together, and turns whatever stops one into a line and an exit code."""
+
+import contextlib
+import os
+import sys
+import warnings
+from collections.abc import Callable, Sequence
+
+import click
+
+from memtrove.cli import coordination, reading, serving, tasks, terminal, upkeep, writing
+from memtrove.cli.exits import Exit
+from memtrove.cli.invocation import Group, Invocation
+from memtrove.cli.passwords import without_passwords
+from memtrove.errors import Conflict, InvalidInput, MemtroveError, MemtroveWarning, NotFound
+
+_EXITS = {InvalidInput: Exit.INVALID, NotFound: Exit.NOT_FOUND, Conflict: Exit.CONFLICT}
+
+
+@click.group(
+    cls=Group,
+    commands=[
+        *writing.VERBS,
+        *reading.VERBS,
+        *tasks.VERBS,
+        *coordination.VERBS,
+        *upkeep.VERBS,
+        *serving.VERBS,
+    ],
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+@click.version_option(package_name="memtrove", message="%(package)s %(version)s")
+def memtrove() -> None:
+    """Long-term memory for AI agents.
+
+    These options go before or after the verb. An ID may be cut to any unique start, and - in
+    place of a text reads standard input.
+    """
+
+
+def run(args: Sequence[str]) -> int:
+    locations = [*args, os.environ.get("MEMTROVE_STORE", "")]
+
+    def complain(label: str, message: object) -> None:
+        terminal.note(f"{label}: {without_passwords(str(message), locations)}")
+
+    terminal.prepare()
+    with warnings.catch_warnings():
+        warnings.simplefilter("default", MemtroveWarning)
+        warnings.showwarning = lambda message, *_, **__: complain("Warning", message)
+        try:
+            return _outcome(args, complain)
+        except BrokenPipeError:
+            _drop_output()
+            return Exit.BROKEN_PIPE
+
+
+def _outcome(args: Sequence[str], complain: Callable[[str, object], None]) -> int:
+    try:
+        with (
+            contextlib.closing(Invocation()) as invocation,
+            memtrove.make_context("memtrove", list(args), obj=invocation) as context,
+        ):
+            return int(memtrove.invoke(context) or Exit.OK)
+    except click.exceptions.Exit as done:
+        return done.exit_code
+    except click.exceptions.NoArgsIsHelpError as error:
+        error.show()
+        return Exit.INVALID
+    except click.UsageError as error:
+        complain("Error", error.format_message())
+        terminal.note(f"See: {error.ctx.command_path if error.ctx else 'memtrove'} --help")
+        return Exit.INVALID
+    except MemtroveError as error:
+        complain("Error", error)
+        return next((code for cls, code in _EXITS.items() if isinstance(error, cls)), Exit.BACKEND)
+    except (KeyboardInterrupt, click.Abort):
+        terminal.note("Interrupted.")
+        return Exit.INTERRUPTED
+    except BrokenPipeError:
+        raise
+    except OSError as error:  # such as a full disk behind standard output
+        complain("Error", error)
+        _drop_output()
+        return Exit.BACKEND
+
+
+def _drop_output() -> None:
+    """Python would try to write what is left in the buffer when it exits, and complain again."""
+    with contextlib.suppress(OSError):
+        sys.stdout.close()

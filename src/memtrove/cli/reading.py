@@ -1,0 +1,155 @@
+"""Verbs that find and show memories."""
+
+import itertools
+from datetime import UTC, datetime
+from typing import Any
+
+import attrs
+import click
+
+from memtrove.cli import options, terminal
+from memtrove.cli.invocation import Invocation, Verb
+from memtrove.errors import NotFound
+from memtrove.model import codec
+from memtrove.model.memory import Memory, has_expired
+from memtrove.model.results import Hit, Page
+
+_ROWS = 50
+_EXCERPT = 160
+
+
+@click.command(cls=Verb)
+@click.argument("query", type=options.text)
+@options.paging
+@click.option("--mode", type=click.Choice(["hybrid", "keyword", "semantic"]), default="hybrid")
+@options.filters
+@click.pass_obj
+def search(cli: Invocation, query: str, **given: Any) -> None:
+    """Find memories by their words and their meaning."""
+    _show_page(cli, cli.store.search(query, **given))
+
+
+@click.command(cls=Verb)
+@click.argument("query", type=options.text)
+@options.paging
+@options.domain
+@click.pass_obj
+def recall(cli: Invocation, query: str, **given: Any) -> None:
+    """Find notes by their words."""
+    _show_page(cli, cli.store.recall(query, **given))
+
+
+@click.command("list", cls=Verb)
+@click.option(
+    "--limit",
+    "-n",
+    type=click.IntRange(0, 2**31),
+    metavar="N",
+    help=f"The most memories; 0 for all. Default: {_ROWS} in a table, all with --json.",
+)
+@options.filters
+@click.option("--pinned/--unpinned", default=None, help="Only those that are, or are not, pinned.")
+@click.option("--forgotten", is_flag=True, help="List what restore could bring back.")
+@click.pass_obj
+def list_(cli: Invocation, limit: int | None, **given: Any) -> None:
+    """List memories, newest first."""
+    matches = cli.store.list(**given)
+    most = _ROWS if limit is None and not cli.json else limit
+    memories = list(itertools.islice(matches, most or None))
+    if cli.json:
+        terminal.document(memories)
+        return
+    rows = (
+        (m.id, _kind(m), (m.occurred_at or m.created_at).date(), _marked(cli, m, excerpt(m)))
+        for m in memories
+    )
+    terminal.table(["ID", "Type", "Date", "Content"], rows, empty="No memories.")
+    if next(matches, None):
+        terminal.note("There are more: list them all with --limit 0.")
+
+
+@click.command(cls=Verb)
+@click.argument("id")
+@click.pass_obj
+def show(cli: Invocation, id: str) -> None:
+    """Show one memory in full, even a forgotten one."""
+    memory = cli.memory(id)
+    state = _state(cli, memory)
+    if cli.json:
+        terminal.document({**codec.to_json(memory), "state": state})
+        return
+    values = attrs.asdict(memory, recurse=False)
+    for name in "content", "steps", "summary":
+        del values[name]
+    terminal.fields({"id": memory.id, "state": state, **values, "pinned": memory.pinned or None})
+    terminal.say(f"\n{memory.content}")
+
+
+@click.command(cls=Verb)
+@click.argument("id")
+@click.pass_obj
+def history(cli: Invocation, id: str) -> None:
+    """Show all that happened to a memory, oldest first."""
+    events = cli.store.history(cli.id(id))
+    if cli.json:
+        terminal.document(events)
+        return
+    rows, last = [], None
+    for event in events:
+        content = event.memory.content
+        detail = event.detail or (excerpt(event.memory) if content != last else None)
+        rows.append((event.memory.version, event.at, event.kind, event.agent, detail))
+        last = content
+    terminal.table(["Version", "When", "Event", "Agent", "Detail"], rows, empty="No events.")
+
+
+@click.command(cls=Verb)
+@click.argument("query", type=options.text)
+@click.option("--budget", type=int, default=2000, help="The most tokens. Default: 2000.")
+@click.pass_obj
+def context(cli: Invocation, query: str, budget: int) -> None:
+    """Write what an agent should know, as Markdown for a prompt."""
+    pack = cli.store.context(query, budget=budget)
+    cli.report(pack, pack.text)
+
+
+def excerpt(memory: Memory) -> str:
+    return terminal.one_line(memory.content, _EXCERPT)
+
+
+def _show_page(cli: Invocation, page: Page) -> None:
+    if cli.json:
+        terminal.document(page)
+        return
+
+    def row(hit: Hit) -> tuple[str, ...]:
+        memory = hit.memory
+        return memory.id, f"{hit.score:.2f}", _kind(memory), _marked(cli, memory, hit.snippet)
+
+    terminal.table(["ID", "Score", "Type", "Content"], map(row, page.hits), empty="Nothing found.")
+    if page.next_offset is not None:
+        terminal.note(f"There are more: go on with --offset {page.next_offset}.")
+
+
+def _kind(memory: Memory) -> str:
+    if not memory.steps:
+        return memory.type
+    return f"{memory.type} {sum(step.done for step in memory.steps)}/{len(memory.steps)}"
+
+
+def _marked(cli: Invocation, memory: Memory, text: str) -> str:
+    """*text*, after what a reader has to know before relying on it."""
+    if memory.superseded_by:
+        text = f"(superseded) {text}"
+    return text if memory.project == cli.project else f"(in {memory.project}) {text}"
+
+
+def _state(cli: Invocation, memory: Memory) -> str:
+    try:
+        cli.store.get(memory.id)
+    except NotFound:
+        return "forgotten"
+    return "expired" if has_expired(memory, datetime.now(UTC)) else "live"
+
+
+VERBS = [search, recall, list_, show, history, context]

@@ -1,0 +1,114 @@
+"""All that reaches the terminal. Text is made harmless here, so that no verb can forget to."""
+
+import contextlib
+import io
+import json
+import os
+import re
+import sys
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from datetime import datetime
+
+from memtrove.model import codec
+
+_UNSAFE = re.compile(
+    "[\0-\x08\x0b-\x1f\x7f-\x9f"  # control characters, but for tab and newline
+    "\u2028-\u202e\u2066-\u2069"  # separators, and overrides of the writing direction
+    "\ud800-\udfff]"
+)
+_UNWRAPPED = 100_000
+"""The width of a pipe: a row stays on one line, for grep and the like."""
+
+
+def prepare() -> None:
+    """Have a character that the terminal lacks written as an escape, not raised as an error."""
+    for stream in sys.stdout, sys.stderr:
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="backslashreplace")
+
+
+def harmless(text: str) -> str:
+    """*text* with whatever a terminal would obey spelled out, as in `\\x1b`."""
+    return _UNSAFE.sub(lambda found: ascii(found[0])[1:-1], text.replace("\r\n", "\n"))
+
+
+def one_line(text: str, most: int | None = None) -> str:
+    line = " ".join(text.split())
+    return line if most is None or len(line) <= most else f"{line[: most - 3]}..."
+
+
+def counted(number: int, one: str = "memory", many: str = "memories") -> str:
+    return f"{number:,} {one if number == 1 else many}"
+
+
+def say(text: str = "") -> None:
+    """Write a result, which may have several lines."""
+    print(harmless(text), flush=True)
+
+
+def note(text: str) -> None:
+    """Write one line that is not the result."""
+    print(harmless(one_line(text)), file=sys.stderr, flush=True)
+
+
+def document(value: object) -> None:
+    """Write JSON. It is ASCII, and so the same in every terminal and locale."""
+    print(json.dumps(codec.to_json(value), indent=2), flush=True)
+
+
+def fields(values: Mapping[str, object]) -> None:
+    """Write a line for each name that has a value."""
+    cells = {name: cell for name, value in values.items() if (cell := _cell(value))}
+    width = max(map(len, cells))
+    say("\n".join(f"{name:{width}}  {cell}" for name, cell in cells.items()))
+
+
+def table(headers: Sequence[str], rows: Iterable[Sequence[object]], *, empty: str) -> None:
+    """Write rows whose last cell wraps, or else note that there are none."""
+    cells = [[_cell(value) for value in row] for row in rows]
+    if not cells:
+        note(empty)
+        return
+    from rich.console import Console
+    from rich.table import Table
+    from rich.text import Text
+
+    is_sized = sys.stdout.isatty() or "COLUMNS" in os.environ
+    console = Console(width=None if is_sized else _UNWRAPPED)
+    grid = Table(box=None, pad_edge=False)
+    for header in headers:
+        grid.add_column(header, overflow="fold", no_wrap=header == "ID")
+    for row in cells:
+        grid.add_row(*map(Text, row))
+    with console.capture() as drawn:
+        console.print(grid)
+    print("\n".join(line.rstrip() for line in drawn.get().splitlines()), flush=True)
+
+
+@contextlib.contextmanager
+def progress(label: str) -> Iterator[Callable[[int, int | None], None]]:
+    """A bar on standard error, if someone is watching. It takes what is done, and the total."""
+    if not sys.stderr.isatty():
+        yield lambda done, total: None
+        return
+    from rich import progress as bars
+    from rich.console import Console
+
+    console = Console(stderr=True, markup=False, emoji=False, highlight=False, soft_wrap=True)
+    columns = label, bars.BarColumn(), bars.MofNCompleteColumn(), bars.TimeElapsedColumn()
+    with bars.Progress(*columns, console=console, transient=True, redirect_stdout=False) as bar:
+        task = bar.add_task(label, total=None)
+        yield lambda done, total: bar.update(task, completed=done, total=total)
+
+
+def _cell(value: object) -> str:
+    """A value on one line, as this terminal will show it: so its width is known."""
+    if isinstance(value, datetime):
+        value = f"{value.date()} {value:%H:%M}Z"
+    elif isinstance(value, tuple | list):
+        value = ", ".join(value)
+    elif isinstance(value, dict):
+        value = json.dumps(value, ensure_ascii=False) if value else None
+    text = "" if value is None else harmless(one_line(str(value)))
+    encoding = sys.stdout.encoding or "utf-8"
+    return text.encode(encoding, "backslashreplace").decode(encoding)

@@ -1,0 +1,82 @@
+"""Verbs that look after a store."""
+
+import attrs
+import click
+
+from memtrove.cli import terminal
+from memtrove.cli.invocation import Invocation, Verb
+
+
+@click.command(cls=Verb)
+@click.pass_obj
+def stats(cli: Invocation) -> None:
+    """Count the memories that you can see."""
+    counts = cli.store.stats()
+    if cli.json:
+        terminal.document(counts)
+        return
+    by_type = [f"{type} {count}" for type, count in counts.by_type.items()]
+    values = {"by_type": by_type, "embedder": counts.embedder or "none"}
+    terminal.fields({"project": cli.project, **attrs.asdict(counts), **values})
+
+
+@click.command(cls=Verb)
+@click.pass_obj
+def audit(cli: Invocation) -> None:
+    """List what deserves a look, and change nothing."""
+    with terminal.progress("Auditing"):
+        findings = cli.store.archivist.audit()
+    if cli.json:
+        terminal.document(findings)
+        return
+    rows = ((each.kind, " ".join(each.memory_ids), each.message) for each in findings)
+    terminal.table(["Finding", "Memories", "Advice"], rows, empty="Nothing to look at.")
+
+
+@click.command(cls=Verb)
+@click.option("--dry-run", is_flag=True, help="Only say what would be done.")
+@click.pass_obj
+def archivist(cli: Invocation, dry_run: bool) -> None:
+    """Retire the expired, merge duplicates, promote what is used."""
+    with terminal.progress("Tidying"):
+        report = cli.store.archivist.run(dry_run=dry_run)
+    if cli.json:
+        terminal.document(report)
+        return
+    rows = [
+        *((id, "retired") for id in report.retired),
+        *((id, f"merged into {kept}") for kept, *others in report.merged for id in others),
+        *((id, "promoted to doc") for id in report.promoted),
+    ]
+    terminal.table(["ID", "Would be" if dry_run else "Was"], rows, empty="Nothing to tidy.")
+
+
+@click.command(cls=Verb)
+@click.option("--language", metavar="NAME", help="Stem words as this language does.")
+@click.pass_obj
+def reindex(cli: Invocation, language: str | None) -> None:
+    """Rebuild the whole store's indexes.
+
+    With --embedder NAME, the store changes to that model.
+    """
+    model = None
+    if cli.embedder.lower() not in ("auto", "none"):
+        model, cli.embedder = cli.embedder, "none"  # a store refuses to open with another model
+    with terminal.progress("Reindexing") as progress:
+        cli.store.reindex(model, language=language, progress=progress)
+    counts = cli.store.stats()
+    text = f"reindexed in {counts.language}, with embedder {counts.embedder or 'none'}"
+    cli.report(counts, text)
+
+
+@click.command(cls=Verb)
+@click.argument("folder")
+@click.pass_obj
+def backup(cli: Invocation, folder: str) -> None:
+    """Copy a whole folder store into a new folder."""
+    with terminal.progress("Copying"):
+        path = cli.store.backup(folder)
+    cli.report({"path": str(path)}, f"copied to {path}")
+
+
+VERBS = [stats, audit, archivist, reindex, backup]

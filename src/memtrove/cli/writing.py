@@ -1,0 +1,126 @@
+"""Verbs that add, change and remove memories."""
+
+import sys
+from typing import Any
+
+import click
+
+from memtrove.cli import options, terminal
+from memtrove.cli.exits import Exit
+from memtrove.cli.invocation import Invocation, Verb
+from memtrove.cli.reading import excerpt
+from memtrove.model.memory import Status, Visibility
+from memtrove.model.results import Edited
+
+
+@click.command(cls=Verb)
+@click.argument("text", type=options.text)
+@options.attributes
+@click.option("--key", metavar="NAME", help="Your name for it. The same key again replaces it.")
+@click.option("--author", metavar="NAME", help="Who said it. Default: the agent.")
+@click.option("--thread", metavar="NAME", help="The conversation that it belongs to.")
+@click.option("--occurred-at", metavar="WHEN", help="A date or an RFC 3339 time.")
+@click.option(
+    "--visibility",
+    type=click.Choice([each.value for each in Visibility]),
+    help="Who sees it: the project (the default), or only --agent.",
+)
+@click.pass_obj
+def add(cli: Invocation, text: str, **given: Any) -> None:
+    """Store a memory."""
+    added = cli.store.add(text, **_arguments(cli, given))
+    cli.report(added, f"{added.disposition} {added.memory.id}")
+
+
+@click.command(cls=Verb)
+@click.argument("id")
+@click.option("--content", type=options.text, metavar="TEXT", help="The new text.")
+@options.attributes
+@options.several("--add-topic", "add_topics", metavar="TOPIC", help="Keep the others.")
+@options.several("--remove-topic", "remove_topics", metavar="TOPIC", help="Keep the others.")
+@click.option(
+    "--status", "set_status", type=click.Choice([each.value for each in Status]), help="A task's."
+)
+@click.option("--summary", "set_summary", type=options.text, metavar="TEXT", help="A task's.")
+@click.option("--output", metavar="TEXT", help="A finding, to be stored as a linked fact.")
+@click.option("--signal", metavar="AGENT", help="Put the memory in this agent's inbox.")
+@options.if_version
+@click.pass_obj
+def edit(cli: Invocation, id: str, **given: Any) -> None:
+    """Change a memory. What is not named stays as it is."""
+    if options.given(given).keys() <= {"if_version"}:
+        raise click.UsageError("Name a change, such as --content TEXT or --add-topic TOPIC.")
+    edited = cli.store.edit(cli.id(id), **_arguments(cli, given))
+    cli.report(edited, _described(edited))
+
+
+@click.command(cls=Verb)
+@click.argument("id")
+@click.pass_obj
+def forget(cli: Invocation, id: str) -> None:
+    """Hide a memory. It can be restored."""
+    memory = cli.store.forget(cli.id(id))
+    cli.report(memory, f"forgot {memory.id}")
+
+
+@click.command(cls=Verb)
+@click.argument("id")
+@click.pass_obj
+def restore(cli: Invocation, id: str) -> None:
+    """Bring back a memory that is forgotten or has expired."""
+    memory = cli.store.restore(cli.id(id))
+    cli.report(memory, f"restored {memory.id}")
+
+
+@click.command(cls=Verb)
+@click.argument("ids", metavar="[ID]...", nargs=-1)
+@click.option(
+    "--whole-project", metavar="P", help="Erase this project, with every agent's private memories."
+)
+@click.option("--yes", "-y", is_flag=True, help="Don't ask.")
+@click.pass_obj
+def purge(cli: Invocation, ids: tuple[str, ...], whole_project: str | None, yes: bool) -> Exit:
+    """Erase memories and their history for good."""
+    if bool(ids) == (whole_project is not None):
+        raise click.UsageError("Give either ids or --whole-project P.")
+    if whole_project is None:
+        memories = {memory.id: memory for memory in map(cli.memory, ids)}
+        doomed = [f"{id} {excerpt(memory)}" for id, memory in memories.items()]
+    else:
+        project = cli.store.view(project=whole_project, agent=None)
+        doomed = [f"All of project {whole_project!r}, with every agent's private memories."]
+    if not (yes or _confirmed(doomed)):
+        terminal.note("Nothing was erased. To erase without being asked, add --yes.")
+        return Exit.INCOMPLETE
+    if whole_project is None:
+        purged = cli.store.purge(*memories)
+    else:
+        purged = project.purge_project(whole_project)
+    cli.report(purged, f"erased {terminal.counted(len(purged.erased))}")
+    if purged.derived:
+        terminal.note(f"Made from them, and still stored: {', '.join(purged.derived)}")
+    return Exit.OK if purged.complete else Exit.INCOMPLETE
+
+
+def _arguments(cli: Invocation, given: dict[str, Any]) -> dict[str, Any]:
+    older = given["supersedes"] and [cli.id(id) for id in given["supersedes"]]
+    return options.given({**given, "supersedes": older})
+
+
+def _described(edited: Edited) -> str:
+    text = f"edited {edited.memory.id} (version {edited.memory.version})"
+    return f"{text}\ncreated {edited.output.id}" if edited.output else text
+
+
+def _confirmed(doomed: list[str]) -> bool:
+    """Asks on standard error. No answer is a no."""
+    for line in doomed:
+        terminal.note(line)
+    print("Erase for good? [y/N] ", end="", file=sys.stderr, flush=True)
+    answer = options.standard_input().readline(100)
+    if not sys.stdin.isatty():
+        terminal.note("")
+    return answer.strip().lower() in (b"y", b"yes")
+
+
+VERBS = [add, edit, forget, restore, purge]
