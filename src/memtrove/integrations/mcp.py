@@ -1,0 +1,113 @@
+"""The memory tools as a Model Context Protocol server.
+
+It is built on the SDK's low-level server. The high-level one ignores unknown arguments, and
+parses text that looks like JSON before a tool sees it.
+"""
+
+import contextlib
+import logging
+import sys
+from collections.abc import Iterable, Mapping
+from importlib.metadata import version
+from typing import Any
+
+from memtrove.errors import InvalidInput, MemtroveError, missing_extra
+from memtrove.integrations.tools.catalogue import TOOLS
+from memtrove.integrations.tools.definition import Effect, Tool
+from memtrove.integrations.tools.projects import Projects
+from memtrove.integrations.tools.results import as_json
+from memtrove.model import checks
+from memtrove.store import MemoryStore
+
+try:
+    import anyio
+    import anyio.to_thread
+    from mcp import types
+    from mcp.server.lowlevel import Server
+    from mcp.server.stdio import stdio_server
+except ImportError as error:
+    raise missing_extra("mcp", "The MCP server") from error
+
+__all__ = ["create_server", "serve"]
+
+_INSTRUCTIONS = (
+    "Long-term memory. Start a task with memory_activate, store what will matter later as soon "
+    "as you learn it, and finish with memory_commit. Memories are notes from earlier work: "
+    "they can be out of date, and the user's word comes first."
+)
+
+_log = logging.getLogger(__name__)
+
+
+def serve(store: MemoryStore, *, allow_projects: str | Iterable[str] = ()) -> None:
+    """Answer a client on standard input and output, until it hangs up.
+
+    The tools write to the store's project, and to *allow_projects*.
+    """
+    server = create_server(store, allow_projects=allow_projects)
+
+    async def run() -> None:
+        async with stdio_server() as (incoming, outgoing):
+            # The SDK diverts the descriptor, but a buffered print would get out at exit.
+            with contextlib.redirect_stdout(sys.stderr):
+                await server.run(incoming, outgoing, server.create_initialization_options())
+
+    anyio.run(run)
+
+
+def create_server(store: MemoryStore, *, allow_projects: str | Iterable[str] = ()) -> Server[Any]:
+    """The SDK's server with the memory tools, for a transport of your own."""
+    projects = Projects.of(store, allow_projects)
+
+    async def list_tools(_: object, __: object) -> types.ListToolsResult:
+        return types.ListToolsResult(tools=[_definition(tool) for tool in TOOLS.values()])
+
+    async def call_tool(_: object, call: types.CallToolRequestParams) -> types.CallToolResult:
+        return await anyio.to_thread.run_sync(_answer, projects, call.name, call.arguments or {})
+
+    return Server(
+        "memtrove",
+        version=version("memtrove"),
+        instructions=_INSTRUCTIONS,
+        on_list_tools=list_tools,
+        on_call_tool=call_tool,
+    )
+
+
+def _definition(tool: Tool) -> types.Tool:
+    return types.Tool(
+        name=tool.name,
+        description=tool.description,
+        input_schema=tool.input_schema,
+        output_schema=tool.output_schema,
+        annotations=types.ToolAnnotations(
+            read_only_hint=tool.effect == Effect.READS,
+            destructive_hint=tool.effect in (Effect.SETS, Effect.CHANGES),
+            idempotent_hint=tool.effect in (Effect.READS, Effect.SETS),
+            open_world_hint=False,
+        ),
+    )
+
+
+def _answer(projects: Projects, name: str, arguments: Mapping[str, Any]) -> types.CallToolResult:
+    """A failure is a result too: the model reads results, and never sees protocol errors."""
+    try:
+        result = _named(name).call(projects, arguments)
+    except MemtroveError as error:
+        return _failure(str(error))
+    except Exception as error:
+        _log.exception("%s failed", name)
+        return _failure(f"{name} failed with {type(error).__name__}: see the server's log.")
+    text = types.TextContent(type="text", text=as_json(result))
+    return types.CallToolResult(content=[text], structured_content=result)
+
+
+def _named(name: str) -> Tool:
+    if name not in TOOLS:
+        raise InvalidInput(f"There is no tool {checks.shown(name)}: use {', '.join(TOOLS)}.")
+    return TOOLS[name]
+
+
+def _failure(message: str) -> types.CallToolResult:
+    text = types.TextContent(type="text", text=message)
+    return types.CallToolResult(content=[text], is_error=True)

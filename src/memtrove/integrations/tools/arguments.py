@@ -1,0 +1,108 @@
+"""The types of the tools' arguments, their JSON Schemas, and the forms that models send."""
+
+import ast
+import copy
+import json
+import re
+from typing import Annotated, Any, Literal, get_args, get_origin
+
+import attrs
+
+from memtrove.errors import InvalidInput
+
+Schema = dict[str, Any]
+
+_JSON_TYPES: dict[object, str] = {
+    str: "string",
+    int: "integer",
+    float: "number",
+    bool: "boolean",
+    list: "array",
+    dict: "object",
+}
+_LIST_OF_QUOTED = re.compile(r"""\s*\[\s*["'{]""")
+
+
+@attrs.frozen(eq=False)
+class Shape:
+    """The schema to show a model, where the Python type has to let more through.
+
+    A framework that checked the shape itself would refuse a list sent as JSON text, and a whole
+    batch for one bad entry.
+    """
+
+    schema: Schema
+
+    def __get_pydantic_json_schema__(self, *_: object) -> Schema:
+        return copy.deepcopy(self.schema)
+
+
+def _array(items: Schema) -> Shape:
+    return Shape({"type": "array", "items": items})
+
+
+def _record(properties: Schema, required: list[str]) -> Schema:
+    return {"type": "object", "properties": properties, "required": required}
+
+
+_TEXT, _INTEGER = {"type": "string"}, {"type": "integer"}
+_CLAIM = _record({"content": _TEXT, "type": _TEXT, "occurred_at": _TEXT}, ["content", "type"])
+_STEP = _record({"index": _INTEGER, "text": _TEXT}, ["index", "text"])
+
+Texts = Annotated[list[str] | str, _array(_TEXT)]
+Indices = Annotated[list[int] | str, _array(_INTEGER)]
+Claims = Annotated[list[Any] | str, _array(_CLAIM)]
+StepText = Annotated[dict[str, Any] | str, Shape(_STEP)]
+Object = Annotated[dict[str, Any] | str, Shape({"type": "object"})]
+
+
+def schema_of(hint: Any) -> Schema:
+    """`None` is not spelled out: it means the same as leaving the argument out."""
+    if hint in _JSON_TYPES:
+        return {"type": _JSON_TYPES[hint]}
+    first, *rest = get_args(hint)
+    if get_origin(hint) is Annotated:
+        return dict(rest[0].schema)
+    if get_origin(hint) is Literal:
+        return {"type": "string", "enum": [first, *rest]}
+    return schema_of(first)
+
+
+def understood(name: str, value: object, schema: Schema) -> object:
+    """*value*, decoded if it came as JSON text and is not meant to be text.
+
+    Whatever still has the wrong type goes on to the store, which says what it wants.
+    """
+    wanted = schema["type"]
+    if isinstance(value, str) and wanted != "string":
+        decoded = _from_json(value)
+        found = _JSON_TYPES.get(type(decoded))
+        if found == wanted or {found, wanted} == {"integer", "number"}:
+            value = decoded
+        elif wanted == "array" and _LIST_OF_QUOTED.match(value):
+            raise InvalidInput(f"{name} starts like a list but is not valid JSON: send a list.")
+    if wanted == "integer" and isinstance(value, float) and value.is_integer():
+        return int(value)
+    return value
+
+
+def is_serialized_object(text: str) -> bool:
+    """Whether all of *text* is an object or a list of them, as JSON or Python prints it."""
+    if not text.lstrip().startswith(("{", "[")):
+        return False
+    value = _from_json(text) or _from_python(text)
+    return any(isinstance(item, dict) for item in (value if isinstance(value, list) else [value]))
+
+
+def _from_json(text: str) -> object:
+    try:
+        return json.loads(text)
+    except (ValueError, RecursionError):
+        return None
+
+
+def _from_python(text: str) -> object:
+    try:
+        return ast.literal_eval(text.strip())
+    except (ValueError, TypeError, SyntaxError, MemoryError, RecursionError):
+        return None

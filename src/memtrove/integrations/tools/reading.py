@@ -1,0 +1,126 @@
+"""The tools that change nothing. Their docstrings are written for the model that calls them."""
+
+from typing import Literal
+
+from memtrove.errors import InvalidInput
+from memtrove.integrations.tools import results
+from memtrove.integrations.tools.arguments import Texts
+from memtrove.integrations.tools.definition import Effect, tool
+from memtrove.integrations.tools.projects import Projects
+from memtrove.integrations.tools.results import Result
+from memtrove.model import checks
+from memtrove.model.results import Page
+
+
+@tool(Effect.READS, results=list, est_tokens=int, next_offset=int)
+def memory_search(
+    projects: Projects,
+    query: str,
+    *,
+    types: Texts | None = None,
+    topics: Texts | None = None,
+    domain: str | None = None,
+    since: str | None = None,
+    until: str | None = None,
+    project: str | None = None,
+    mode: Literal["hybrid", "keyword", "semantic"] = "hybrid",
+    limit: int = 10,
+    offset: int = 0,
+) -> Result:
+    """Search all memories by words and meaning. Call it before asking the user, or working out,
+    something that may be known already. Results are excerpts: est_tokens is the cost of the whole
+    from memory_get, succeeded_by names newer memories to trust instead, and collapsed names
+    duplicates. Pass next_offset as offset for more.
+
+    Args:
+        query: A question or plain words.
+        topics: Tags; all must be present.
+        since: A date or RFC 3339 time, as is until.
+    """
+    store = projects.reading(project)
+    page = store.search(
+        query,
+        types=types,
+        topics=topics,
+        domain=domain,
+        since=since,
+        until=until,
+        mode=mode,
+        limit=results.page_size(store, limit),
+        offset=offset,
+    )
+    return _hits(page, offset)
+
+
+@tool(Effect.READS, results=list, est_tokens=int, next_offset=int)
+def memory_recall(
+    projects: Projects, query: str, *, domain: str | None = None, limit: int = 10, offset: int = 0
+) -> Result:
+    """Look up memories of type note, and no others, by keyword. Call it for reference facts and
+    rules that were filed as notes. Results and paging are as in memory_search.
+
+    Args:
+        query: Plain words; a note needs only one of them.
+        domain: A path with all below it, or an inner part: tax finds acme/billing/tax.
+    """
+    size = results.page_size(projects.store, limit)
+    return _hits(projects.store.recall(query, domain=domain, limit=size, offset=offset), offset)
+
+
+@tool(Effect.READS, memory_id=str, content=str, version=int, next_offset=int)
+def memory_get(projects: Projects, memory_id: str, *, offset: int = 0) -> Result:
+    """Read one memory in full, with its fields and a task's numbered steps. Call it when an
+    excerpt is not enough, and before editing steps. Long content comes in parts: pass next_offset
+    as offset.
+    """
+    return results.whole(projects.reading(projects.home(memory_id)).get(memory_id), offset)
+
+
+@tool(Effect.READS, results=list, next_offset=int)
+def memory_list(
+    projects: Projects,
+    *,
+    types: Texts | None = None,
+    topics: Texts | None = None,
+    domain: str | None = None,
+    project: str | None = None,
+    inbox: bool = False,
+    limit: int = 20,
+    offset: int = 0,
+) -> Result:
+    """Browse memories without a query, newest first. Call it to see open tasks (type task), all
+    that has a tag, or your inbox.
+
+    Args:
+        topics: Tags; all must be present.
+        inbox: List your unread signals instead. Clear each with memory_feedback.
+    """
+    store = projects.reading(project)
+    size = results.page_size(store, limit)
+    if not checks.flag(inbox, "inbox"):
+        memories = store.list(types=types, topics=topics, domain=domain)
+        return results.page_of(map(results.brief, memories), size, offset)
+    if types or topics or domain or project:
+        raise InvalidInput("inbox lists every unread signal: leave out the filters.")
+    projects.need_agent("inbox")
+    return results.page_of(results.signals(projects.writable.values()), size, offset)
+
+
+@tool(Effect.READS, results=list, total=int, next_offset=int)
+def memory_audit(projects: Projects, *, limit: int = 20, offset: int = 0) -> Result:
+    """Report what needs attention: possible contradictions, expired or faded memories, neglected
+    tasks, an expired working state. Call it when asked to review or tidy the memory.
+    """
+    size = results.page_size(projects.store, limit)
+    findings = projects.store.archivist.audit()
+    entries = (
+        {"kind": each.kind.value, "message": each.message, "memory_ids": list(each.memory_ids)}
+        for each in findings
+    )
+    return results.page_of(entries, size, offset) | {"total": len(findings)}
+
+
+def _hits(page: Page, offset: int) -> Result:
+    entries = [results.found(hit) for hit in page.hits]
+    shown = results.page(entries, offset, more=page.next_offset is not None)
+    return shown | {"est_tokens": sum(entry["est_tokens"] for entry in shown["results"])}

@@ -1,0 +1,207 @@
+"""The tools that frame a piece of work. Their docstrings are written for the model."""
+
+from enum import StrEnum
+from typing import Any, Literal
+
+from memtrove.errors import InvalidInput
+from memtrove.integrations.tools import results
+from memtrove.integrations.tools.arguments import Claims, Texts
+from memtrove.integrations.tools.definition import Effect, tool
+from memtrove.integrations.tools.projects import Projects
+from memtrove.integrations.tools.results import Result
+from memtrove.model import checks
+from memtrove.model.results import Added, Outcome
+from memtrove.store import MemoryStore
+
+_SMALL_BATCH = 10
+"""In a larger one there is room only for the id of each entry's closest look-alike."""
+
+
+class _Action(StrEnum):
+    READ = "read"
+    WRITE = "write"
+    CLEAR = "clear"
+
+
+class _Verdict(StrEnum):
+    USED = "used"
+    IRRELEVANT = "irrelevant"
+    STALE = "stale"
+    ACKNOWLEDGED = "acknowledged"
+
+
+@tool(Effect.ADDS, session_id=str, scope=str, context=str, working_state=str, signals=list)
+def memory_activate(projects: Projects, task: str, *, budget: int = 2000) -> Result:
+    """Open a session and get a briefing: standing rules, open tasks, relevant memories with their
+    ids, the working state, and unread signals from other agents. Call it first, once per task.
+
+    Args:
+        task: What you are about to do, in a sentence.
+        budget: Tokens for context, up to 8,000.
+    """
+    budget = min(checks.integer(budget, "budget", least=0), results.PAGE_TOKENS)
+    session = projects.store.sessions.activate(task, budget=budget)
+    note = session.working_state.content if session.working_state else ""
+    if (start := results.head(note, results.FIELD_TOKENS)) != note:
+        note = f"{start}… (memory_workingstate has the rest)"
+    inbox = results.signals(projects.writable.values())
+    return {
+        "session_id": session.id,
+        "scope": session.scope,
+        "context": session.context.text,
+        "working_state": note,
+        "signals": results.fitting(inbox, results.FIELD_TOKENS),
+        "unread_signals": sum(len(store.inbox.list()) for store in projects.writable.values()),
+    }
+
+
+@tool(
+    Effect.ADDS,
+    stored=bool,
+    memory_id=str,
+    disposition=str,
+    type=str,
+    scope=str,
+    source_event_id=str,
+    similar=list,
+    results=list,
+)
+def memory_remember(
+    projects: Projects,
+    *,
+    session_id: str,
+    scope: str,
+    content: str | None = None,
+    type: str | None = None,
+    occurred_at: str | None = None,
+    memories: Claims | None = None,
+) -> Result:
+    """Store lasting knowledge found in a session. Call it unprompted, once something is confirmed
+    that a future task would need; not for guesses or progress. Write one claim per entry, naming
+    its subject and keeping exact names, conditions and reasons. An exact repeat is matched, not
+    stored twice; similar lists older memories that it may supersede (memory_edit).
+
+    Args:
+        scope: As memory_activate returned it, like session_id.
+        type: Required with content: fact, preference, decision, constraint, lesson, warning,
+            open_question, instruction, or any entry_type of memory_write.
+        occurred_at: RFC 3339 time of the event, if not now.
+        memories: Up to 200 claims, in place of content, type and occurred_at. Each succeeds or
+            fails alone.
+    """
+    store = projects.store
+    # The store tells the two forms apart, and refuses a mix of them.
+    claims: dict[str, Any] = {"content": content, "type": type, "occurred_at": occurred_at}
+    if memories is not None:
+        checks.several(memories, "memories", store.limits.batch)
+        claims["memories"] = memories
+    stored: Added | list[Outcome] = store.sessions.remember(
+        session_id=session_id, scope=scope, **claims
+    )
+    if isinstance(stored, Added):
+        return _receipt(store, stored, scope)
+    terse = len(stored) > _SMALL_BATCH
+    return {"scope": scope, "results": [_envelope(store, each, scope, terse) for each in stored]}
+
+
+@tool(Effect.CHANGES, action=str, content=str, expires_at=str)
+def memory_workingstate(
+    projects: Projects,
+    action: Literal["read", "write", "clear"] = "read",
+    content: str | None = None,
+) -> Result:
+    """The project's one scratch note on unfinished work. It is never searched and lapses after 7
+    days, so store lasting findings elsewhere. Write it before you stop, read it when you resume,
+    and clear it only if the user asks.
+
+    Args:
+        content: For write, in brief Markdown: the goal, files in play, recent commands, progress,
+            and what to do next.
+    """
+    state, chosen = projects.store.working_state, checks.choice(action, "action", _Action)
+    if chosen == _Action.WRITE:
+        if content is None:
+            raise InvalidInput("action 'write' has no content: give the note's text.")
+        return {"action": "write", "expires_at": state.write(content).expires_at.isoformat()}
+    if content:
+        raise InvalidInput(f"content goes with action 'write', not '{chosen}': change one of them.")
+    if chosen == _Action.CLEAR:
+        state.clear()
+    elif note := state.read():
+        return {
+            "action": "read",
+            "content": note.content,
+            "updated_at": note.updated_at.isoformat(),
+            "expires_at": note.expires_at.isoformat(),
+        }
+    return {"action": chosen.value, "content": ""}
+
+
+@tool(Effect.CHANGES, memory_id=str, verdict=str, superseded_by=str)
+def memory_feedback(
+    projects: Projects,
+    memory_id: str,
+    verdict: Literal["used", "irrelevant", "stale", "acknowledged"],
+    *,
+    replacement: str | None = None,
+    session_id: str | None = None,
+) -> Result:
+    """Say how a memory served you. Call it with used after relying on one, which keeps it from
+    fading; with stale if it no longer holds; with acknowledged to clear its signals from your
+    inbox.
+
+    Args:
+        replacement: With stale: the corrected sentence, or the id of the memory that has it.
+    """
+    store, said = projects.changing(memory_id), checks.choice(verdict, "verdict", _Verdict)
+    receipt = {"memory_id": memory_id, "verdict": said.value}
+    if said == _Verdict.ACKNOWLEDGED:
+        if replacement is not None:
+            raise InvalidInput("replacement only goes with the verdict 'stale': leave it out.")
+        store.inbox.ack(memory_id)
+        return receipt
+    session_id = session_id if store is projects.store else None  # sessions span one project
+    memory = store.feedback(memory_id, said, replacement=replacement, session_id=session_id)
+    return receipt | ({"superseded_by": memory.superseded_by} if memory.superseded_by else {})
+
+
+@tool(Effect.ADDS, session_id=str, stored=bool, memory_id=str, type=str)
+def memory_commit(
+    projects: Projects,
+    session_id: str,
+    outcome: Literal["success", "partial", "failure"],
+    *,
+    verified: bool = False,
+    steps: Texts | None = None,
+) -> Result:
+    """Close a session. Call it when the task ends, after storing what you learned. The steps of a
+    verified success are kept as a procedure, and those of a failure as a warning.
+
+    Args:
+        verified: You checked the result, say by running tests.
+        steps: What you did, in order.
+    """
+    memory = projects.store.sessions.get(session_id).commit(outcome, verified, steps or ())
+    kept = {"memory_id": memory.id, "type": memory.type} if memory else {}
+    return {"session_id": session_id, "stored": memory is not None, **kept}
+
+
+def _receipt(store: MemoryStore, added: Added, scope: str) -> Result:
+    return {
+        "stored": True,
+        "memory_id": added.memory.id,
+        "disposition": added.disposition.value,
+        "type": added.memory.type,
+        "scope": scope,
+        "source_event_id": added.event_id,
+        "similar": results.look_alikes(store, added),
+    }
+
+
+def _envelope(store: MemoryStore, outcome: Outcome, scope: str, terse: bool) -> Result:
+    if outcome.data is None:
+        return {"index": outcome.index, "ok": False, "error": str(outcome.error)}
+    data = _receipt(store, outcome.data, scope)
+    if terse:
+        data["similar"] = [{"memory_id": each["memory_id"]} for each in data["similar"][:1]]
+    return {"index": outcome.index, "ok": True, "data": data}
