@@ -11,15 +11,16 @@ from memtrove.backends.feed import Change, ChangeFeed
 from memtrove.backends.indexes.replica import Replica
 from memtrove.model.filters import Filter
 from memtrove.model.records import Entry, Vectors
+from memtrove.model.times import NEVER
 
 Rows = NDArray[np.int64]
 Lookup = Callable[[Collection[int]], Rows]
-"""From keys to the rows that have any of them."""
+"""From keys to the rows that have them, each key's in order."""
 
 NUMBER, SPACE, HAPPENED, EXPIRES = range(4)
 """The columns of a table. A row that no longer counts has the number zero."""
 
-_GATHERED_AT_ONCE = 1_024
+_GATHERED_AT_ONCE = 128
 
 
 def columns_of(number: int, entry: Entry) -> tuple[int, int, int, int]:
@@ -34,31 +35,42 @@ class Table:
     columns: Rows
     by_number: Lookup
     by_label: Lookup
+    alive: NDArray[np.bool_]
+    only_space: int | None = None
+    first_expiry: int = -NEVER
+    """These two spare a filter the reading of a column that cannot rule out any row."""
 
-    def allowed(self, where: Filter, rows: Rows | None = None) -> NDArray[np.bool_]:
-        """For each of *rows*, or of all, whether it passes."""
-        columns = self.columns if rows is None else self.columns[:, rows]
-        mask = np.zeros(columns.shape[1], bool)
-        for space in where.spaces or ():
-            mask |= columns[SPACE] == space.code
-        mask &= columns[NUMBER] != 0
-        if where.live_at is not None:
-            mask &= columns[EXPIRES] > where.live_at
+    def rows(self, where: Filter) -> Rows:
+        """The rows that pass, in order."""
+        if where.numbers is not None:
+            rows = np.unique(self.by_number(where.numbers))
+        elif where.labels:
+            rarest, where = where.labels[0], attrs.evolve(where, labels=where.labels[1:])
+            rows = self.by_label(rarest) if len(rarest) == 1 else np.unique(self.by_label(rarest))
+        else:
+            rows = np.arange(len(self.matrix))
+        return rows[self.passing(rows, where)]
+
+    def passing(self, rows: Rows, where: Filter) -> NDArray[np.bool_]:
+        """For each of *rows*, whether it meets the conditions on space, labels and time."""
+        codes = [space.code for space in where.spaces or ()]
+        mask = self.alive.take(rows)
+        if self.only_space not in codes:
+            mask &= (self.columns[SPACE].take(rows) == np.array(codes)[:, None]).any(axis=0)
+        if where.live_at is not None and where.live_at >= self.first_expiry:
+            mask &= self.columns[EXPIRES].take(rows) > where.live_at
         if where.since is not None:
-            mask &= columns[HAPPENED] >= where.since
+            mask &= self.columns[HAPPENED].take(rows) >= where.since
         if where.until is not None:
-            mask &= columns[HAPPENED] <= where.until
+            mask &= self.columns[HAPPENED].take(rows) <= where.until
         for group in where.labels:
-            labelled = np.zeros(self.columns.shape[1], bool)
+            labelled = np.zeros(len(self.matrix), bool)
             labelled[self.by_label(group)] = True
-            mask &= labelled if rows is None else labelled[rows]
+            mask &= labelled.take(rows)
         return mask
 
     def nearest(self, vector: Vectors, where: Filter, limit: int) -> list[tuple[int, float]]:
-        if where.numbers is None:
-            return self.scan(vector, np.flatnonzero(self.allowed(where)), limit)
-        rows = np.unique(self.by_number(where.numbers))
-        return self.scan(vector, rows[self.allowed(where, rows)], limit)
+        return self.scan(vector, self.rows(where), limit)
 
     def scan(self, vector: Vectors, rows: Rows, limit: int) -> list[tuple[int, float]]:
         """The best memories among *rows*, which are in order."""
@@ -66,8 +78,9 @@ class Table:
             return []
         if len(rows) > len(self.matrix) // 3:
             return self.best(rows, (self.matrix @ vector)[rows], limit)
-        parts = np.split(rows, range(_GATHERED_AT_ONCE, len(rows), _GATHERED_AT_ONCE))
-        return self.best(rows, np.concatenate([self.matrix[p] @ vector for p in parts]), limit)
+        parts = (rows[at : at + _GATHERED_AT_ONCE] for at in range(0, len(rows), _GATHERED_AT_ONCE))
+        cosines = [self.matrix.take(part, axis=0) @ vector for part in parts]
+        return self.best(rows, np.concatenate(cosines), limit)
 
     def best(self, rows: Rows, cosines: Vectors, limit: int) -> list[tuple[int, float]]:
         """Each memory scores as its best chunk. Rounding lets equal vectors tie."""
@@ -115,7 +128,8 @@ class GrowingTable:
         if not self._held:
             return []
         matrix, columns = self._matrix[: self._size], self._columns[:, : self._size]
-        return Table(matrix, columns, self._by_number, self._by_label).nearest(vector, where, limit)
+        table = Table(matrix, columns, self._by_number, self._by_label, columns[NUMBER] != 0)
+        return table.nearest(vector, where, limit)
 
     def _by_number(self, numbers: Collection[int]) -> Rows:
         held = (self._held[number] for number in numbers if number in self._held)

@@ -1,21 +1,24 @@
 """Vector search with an hnswlib graph, and exactly wherever that is as quick or not installed."""
 
-import heapq
+import collections
 import importlib.util
 import math
+import operator
 import os
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
+import attrs
 import numpy as np
 
 from memtrove.backends import feed
 from memtrove.backends.feed import Change, ChangeFeed
-from memtrove.backends.indexes import table_files
+from memtrove.backends.indexes import sketches, table_files
 from memtrove.backends.indexes.checkpoints import Checkpointed
-from memtrove.backends.indexes.exact import NUMBER, GrowingTable, Table
+from memtrove.backends.indexes.exact import NUMBER, SPACE, GrowingTable, Table
 from memtrove.backends.indexes.shelf import Shelf
+from memtrove.backends.indexes.sketches import Sketches
 from memtrove.model.filters import Filter
 from memtrove.model.records import Vectors
 
@@ -23,14 +26,15 @@ GRAPH_FROM = 4_000
 """Rows. A smaller table is scanned about as quickly as a graph is walked."""
 
 _LAYOUT = 1
-_GRAPH = "graph.hnsw"
+_GRAPH, _PLANES, _SKETCHES = "graph.hnsw", "planes.npy", "sketches.npy"
 _LINKS = 16
-_BUILD_BREADTH = 128
-_SEARCH_BREADTH = 96
-_ROWS_PER_STEP = 16
-"""How many rows an exact scan compares while the graph yields one more candidate."""
+_BUILD_BREADTH = 100
+_SEARCH_BREADTH = 80
+_ROWS_PER_STEP = 48
+"""About how many rows a scan gets through while the graph yields one more candidate."""
 _MOST_BLANK = 0.25
 _BATCH = 4_096
+_SCORE_THEN_NUMBER = operator.itemgetter(1, 0)
 
 
 def _graph(dimensions: int) -> Any:
@@ -43,50 +47,66 @@ def _has_hnswlib() -> bool:
     return importlib.util.find_spec("hnswlib") is not None
 
 
+@attrs.frozen(eq=False)
+class _Shortcuts:
+    """The two ways around comparing a query with every row of a large table."""
+
+    table: Table
+    graph: Any
+    sketches: Sketches
+    sizes: dict[int, int]
+    """The rows in each space."""
+
+    def nearest(self, vector: Vectors, where: Filter, limit: int) -> list[tuple[int, float]]:
+        """Ask the graph for enough to survive the filter, unless that is dearer or falls short."""
+        table, rows = self.table, None
+        if where.labels or where.since is not None or where.until is not None:
+            count = len(rows := table.rows(where))
+        else:
+            count = sum(self.sizes.get(space.code, 0) for space in where.spaces or ())
+        breadth = max(_SEARCH_BREADTH, math.ceil(1.4 * limit * len(table.matrix) / max(count, 1)))
+        while breadth * _ROWS_PER_STEP < count:
+            if len(hits := self._walk(vector, where, limit, breadth)) == limit:
+                return hits
+            breadth *= 3
+        return self.sketches.scan(table, vector, table.rows(where) if rows is None else rows, limit)
+
+    def _walk(
+        self, vector: Vectors, where: Filter, limit: int, breadth: int
+    ) -> list[tuple[int, float]]:
+        try:
+            (found,), (distances,) = self.graph.knn_query(vector, k=breadth, num_threads=1)
+        except RuntimeError:  # it could not reach that many
+            return []
+        order = found.argsort()
+        rows = found[order].astype(np.int64)
+        kept = self.table.passing(rows, where)
+        return self.table.best(rows[kept], 1 - distances[order][kept], limit)
+
+
 class _Overlay:
     """The table on disk, less its outdated rows, plus the tail."""
 
-    def __init__(self, table: Table | None = None, graph: Any = None) -> None:
+    def __init__(self, table: Table | None = None, shortcuts: _Shortcuts | None = None) -> None:
         self._table = table
-        self._graph = graph
+        self._shortcuts = shortcuts
         self._tail = GrowingTable()
 
     def apply(self, changes: Iterable[Change]) -> None:
         changes = list(changes)
         self._tail.apply(changes)
         if self._table:
-            outdated = self._table.by_number([change.number for change in changes])
-            self._table.columns[NUMBER, outdated] = 0
+            self._table.alive[self._table.by_number([change.number for change in changes])] = False
 
     def nearest(self, vector: Vectors, where: Filter, limit: int) -> list[tuple[int, float]]:
         tail = self._tail.nearest(vector, where, limit)
-        if self._table is None:
+        if self._table is None or len(vector) != self._table.matrix.shape[1]:
             return tail
-        if self._graph is None or where.numbers is not None:
-            disk = self._table.nearest(vector, where, limit)
+        if self._shortcuts and where.numbers is None:
+            disk = self._shortcuts.nearest(vector, where, limit)
         else:
-            disk = self._walk(self._table, vector, where, limit)
-        return heapq.nlargest(limit, disk + tail, key=lambda hit: hit[::-1]) if tail else disk
-
-    def _walk(
-        self, table: Table, vector: Vectors, where: Filter, limit: int
-    ) -> list[tuple[int, float]]:
-        """Ask the graph for enough to survive the filter; scan if that is dearer or falls short."""
-        allowed = table.allowed(where)
-        count = int(np.count_nonzero(allowed))
-        breadth = max(_SEARCH_BREADTH, math.ceil(1.4 * limit * len(allowed) / max(count, 1)))
-        while breadth * _ROWS_PER_STEP < count and len(vector) == self._graph.dim:
-            try:
-                (found,), (distances,) = self._graph.knn_query(vector, k=breadth, num_threads=1)
-            except RuntimeError:  # it could not reach that many
-                break
-            order = np.flatnonzero(allowed[found])
-            order = order[found[order].argsort()]
-            hits = table.best(found[order].astype(np.int64), 1 - distances[order], limit)
-            if len(hits) == limit:
-                return hits
-            breadth *= 3
-        return table.scan(vector, np.flatnonzero(allowed), limit)
+            disk = self._table.nearest(vector, where, limit)
+        return sorted(disk + tail, key=_SCORE_THEN_NUMBER, reverse=True)[:limit] if tail else disk
 
 
 class HnswIndex(Checkpointed[_Overlay]):
@@ -108,11 +128,14 @@ class HnswIndex(Checkpointed[_Overlay]):
         return min(max(2_048, changes // 32), 8_192)
 
     def _load(self, folder: Path) -> _Overlay:
-        table, graph = table_files.load(folder), None
-        if _has_hnswlib() and (folder / _GRAPH).exists():
-            graph = _graph(table.matrix.shape[1])
-            graph.load_index(str(folder / _GRAPH))
-        return _Overlay(table, graph)
+        table = table_files.load(folder)
+        if not (_has_hnswlib() and (folder / _GRAPH).exists()):
+            return _Overlay(table)
+        graph = _graph(table.matrix.shape[1])
+        graph.load_index(str(folder / _GRAPH))
+        sketched = Sketches(np.load(folder / _PLANES), np.load(folder / _SKETCHES))
+        sizes = collections.Counter(table.columns[SPACE].tolist())
+        return _Overlay(table, _Shortcuts(table, graph, sketched, sizes))
 
     def _build(self, previous: Path | None, numbers: list[int], draft: Path) -> None:
         if previous:
@@ -122,21 +145,28 @@ class HnswIndex(Checkpointed[_Overlay]):
         changes = feed.read(self._feed, numbers, vectors=True)
         written = table_files.write(previous, numbers, changes, draft)
         if written.size >= GRAPH_FROM and _has_hnswlib():
-            _write_graph(previous, written, draft)
+            _write_shortcuts(previous, written, draft)
 
 
-def _write_graph(previous: Path | None, written: table_files.Written, draft: Path) -> None:
+def _write_shortcuts(previous: Path | None, written: table_files.Written, draft: Path) -> None:
     graph, start = _graph(written.dimensions), 0
+    words = np.zeros((written.size, sketches.WORDS), np.uint64)
     if previous and (previous / _GRAPH).exists():
         graph.load_index(str(previous / _GRAPH), max_elements=written.size)
-        start = written.first_new
+        start, planes = written.first_new, np.load(previous / _PLANES)
+        words[:start] = np.load(previous / _SKETCHES)
         if len(blanked := written.blanked):  # marking alone would leave the vectors in the file
             graph.add_items(np.zeros((len(blanked), written.dimensions), np.float32), blanked, 1)
+            words[blanked] = 0
     else:
         graph.init_index(written.size, M=_LINKS, ef_construction=_BUILD_BREADTH)
+        planes = sketches.random_planes(written.dimensions)
     for first in range(start, written.size, _BATCH):
         rows = table_files.read_rows(draft, written.dimensions, first, _BATCH)
         graph.add_items(rows, np.arange(first, first + len(rows)), min(os.cpu_count() or 1, 4))
+        words[first : first + len(rows)] = sketches.sketch(rows, planes)
+    np.save(draft / _PLANES, planes)
+    np.save(draft / _SKETCHES, words)
     graph.save_index(str(draft / _GRAPH))
     if (draft / _GRAPH).stat().st_size != graph.index_file_size():  # it reports no errors itself
         raise OSError("the graph was cut short")

@@ -9,8 +9,9 @@ import attrs
 import numpy as np
 
 from memtrove.backends.feed import Change
-from memtrove.backends.indexes.exact import NUMBER, Rows, Table, columns_of
+from memtrove.backends.indexes.exact import EXPIRES, NUMBER, SPACE, Rows, Table, columns_of
 from memtrove.model.records import Vectors
+from memtrove.model.times import NEVER
 
 _MATRIX, _COLUMNS, _LABELS = "matrix.f32", "columns.npy", "labels.npy"
 
@@ -26,8 +27,11 @@ class _Sorted:
         wanted = np.fromiter(keys, np.int64, len(keys))
         starts = self.keys.searchsorted(wanted)
         counts = self.keys.searchsorted(wanted, "right") - starts
+        if len(wanted) == 1:
+            return self.rows[starts[0] : starts[0] + counts[0]]
         shifts = np.repeat(starts - counts.cumsum() + counts, counts)
-        return self.rows.take(shifts + np.arange(len(shifts)))
+        found: Rows = self.rows[shifts + np.arange(len(shifts))]
+        return found
 
 
 def load(folder: Path) -> Table:
@@ -38,7 +42,17 @@ def load(folder: Path) -> Table:
         matrix = np.asarray(np.memmap(folder / _MATRIX, np.float32, "r")).reshape(count, -1)
     order = columns[NUMBER].argsort(kind="stable")
     by_number = _Sorted(columns[NUMBER][order], order)
-    return Table(matrix, columns, by_number, _Sorted(*np.load(folder / _LABELS)))
+    alive = columns[NUMBER] != 0
+    spaces = np.unique(columns[SPACE][alive])
+    return Table(
+        matrix,
+        columns,
+        by_number,
+        _Sorted(*np.load(folder / _LABELS)),
+        alive,
+        only_space=int(spaces[0]) if len(spaces) == 1 else None,
+        first_expiry=int(columns[EXPIRES][alive].min(initial=NEVER)),
+    )
 
 
 def read_columns(folder: Path) -> Rows:
