@@ -1,0 +1,1 @@
+"""Speed beside other embedded stores, in one run: `python -m benchmarks.speed`."""

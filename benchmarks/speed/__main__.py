@@ -1,0 +1,112 @@
+"""Measures memtrove and its peers, one after the other, and prints tables in Markdown."""
+
+import argparse
+import json
+import os
+import statistics
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+from benchmarks import timing
+from benchmarks.speed import report
+
+_QUIET = {
+    "ANONYMIZED_TELEMETRY": "False",
+    "MEM0_TELEMETRY": "False",
+    "ORT_DISABLE_TELEMETRY": "1",
+    "LANGSMITH_TRACING": "false",
+    "LANCEDB_LOG": "error",
+}
+_COLD_START = """
+import sys
+from memtrove import MemoryStore
+with MemoryStore.open(sys.argv[1]) as store:
+    assert store.search(sys.argv[2], mode="keyword").hits
+"""
+
+
+def plan(size):
+    """Each row's subject, size, searches, adds, and pairs of an add and a search."""
+    small = size // 10
+    return {
+        "memtrove": ("memtrove", size, 500, 2_000, 500),
+        "lancedb": ("lancedb", size, 500, 2_000, 0),
+        "memtrove-threads": ("memtrove-threads", size, 500, 2_000, 500),
+        "memtrove-small": ("memtrove", small, 500, 2_000, 500),
+        "chroma": ("chroma", size, 200, 500, 0),
+        "floor": ("floor", size, 500, 2_000, 0),
+        "langgraph": ("langgraph", size, 20, 500, 0),
+        "mem0": ("mem0", small, 20, 200, 0),
+        "memtrove-model": ("memtrove-model", small, 200, 200, 0),
+    }
+
+
+class Run:
+    def __init__(self, peers, folder):
+        self.peers, self.folder = peers, folder
+        # Bytecode is cached for all alike, as it is once a package is installed.
+        cache = {"PYTHONPYCACHEPREFIX": str(folder / "bytecode"), "PYTHONDONTWRITEBYTECODE": ""}
+        self.environment = os.environ | _QUIET | cache | {"MEM0_DIR": str(folder / "mem0-home")}
+
+    def measure(self, rows):
+        """Phase by phase, so that the figures which are compared lie close together in time."""
+        figures = {row: {"size": size} for row, (_, size, *_) in rows.items()}
+        for phase in ("load", "search", "agree", "add"):
+            for row, (subject, size, searches, adds, pairs) in rows.items():
+                counts = {"load": [], "search": [searches], "agree": [200], "add": [adds, pairs]}
+                if phase != "agree" or row == "memtrove":
+                    figures[row] |= self._phase(row, subject, phase, size, *counts[phase])
+        if {"memtrove", "chroma"} <= rows.keys():
+            self._cold_starts(figures)
+        return figures
+
+    def _phase(self, row, subject, phase, *numbers):
+        print(f"{phase}: {row}", file=sys.stderr)
+        ours = subject.startswith("memtrove") or subject == "floor"
+        (folder := self.folder / row).mkdir(exist_ok=True)
+        arguments = "-m", "benchmarks.speed.worker", subject, phase, folder, *numbers
+        output = self._python(sys.executable if ours else self.peers, *arguments)
+        return json.loads(output.splitlines()[-1])
+
+    def _cold_starts(self, figures):
+        from benchmarks import corpus
+
+        query = corpus.queries(1)[0].text
+        commands = {
+            "memtrove": (sys.executable, "-c", _COLD_START, self.folder / "memtrove", query),
+            "chroma": (self.peers, "-c", "import chromadb"),
+        }
+        for row, command in commands.items():
+            times = timing.each(lambda command: self._python(*command), [command] * 10)
+            figures[row]["cold_start"] = statistics.median(times[1:])
+
+    def _python(self, *command):
+        done = subprocess.run(
+            list(map(str, command)), env=self.environment, capture_output=True, text=True
+        )
+        if done.returncode:
+            sys.exit(done.stderr)
+        return done.stdout
+
+
+def main():
+    parser = argparse.ArgumentParser(prog="python -m benchmarks.speed", description=__doc__)
+    parser.add_argument("--peers", required=True, help="the Python that has the peers installed")
+    parser.add_argument("--size", type=int, default=100_000, help="memories; at least 20,000")
+    parser.add_argument("--only", nargs="+", choices=plan(0), help="measure just these rows")
+    parser.add_argument("--json", type=Path, help="also write the figures here")
+    parser.add_argument("--plot", type=Path, help="also draw them here")
+    options = parser.parse_args()
+    rows = {row: how for row, how in plan(options.size).items() if row in (options.only or [row])}
+    with tempfile.TemporaryDirectory() as folder:
+        figures = Run(options.peers, Path(folder)).measure(rows)
+    if options.json:
+        options.json.write_text(json.dumps(figures, indent=1))
+    print(report.tables(figures))
+    if options.plot:
+        report.plot(figures, options.plot)
+
+
+main()
