@@ -1,9 +1,11 @@
 """The default backend: SQLite, tantivy and hnswlib in one folder."""
 
+import os
 from pathlib import Path
 
 from memtrove.backends.indexes import HnswIndex, TantivyIndex
 from memtrove.backends.sqlite import SqliteStorage
+from memtrove.errors import InvalidInput
 from memtrove.protocols import Backend
 
 
@@ -15,7 +17,9 @@ def open_backend(location: str) -> Backend:
 
         url = urlsplit(location)
         location = url2pathname(url.netloc.removeprefix("localhost") + url.path)
-    folder = Path(location).expanduser().absolute()
+    if "\0" in location:
+        raise InvalidInput("location contains a NUL character, which no path can: remove it.")
+    folder = Path(os.path.expanduser(location)).absolute()  # noqa: PTH111 (that one can raise)
     storage = SqliteStorage(folder)
     return Backend(
         storage,

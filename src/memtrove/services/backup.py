@@ -16,10 +16,15 @@ def backup(handle: Handle, path: str | os.PathLike[str]) -> Path:
         raise InvalidInput(
             "backup copies a folder store, and this is none: export it, or dump its database."
         )
-    if not isinstance(path, str | os.PathLike) or "\0" in os.fspath(path):
+    if not isinstance(path, str | os.PathLike) or not path or "\0" in os.fspath(path):
         raise InvalidInput("path must be the path of a new or empty folder.")
-    target = Path(path).expanduser().absolute()
+    target = Path(os.path.expanduser(path)).absolute()  # noqa: PTH111 (that one can raise)
     try:
+        if backend.folder and target.resolve().is_relative_to(backend.folder.resolve()):
+            raise InvalidInput(
+                f"path {str(target)!r} is inside the store, where it would outlast a purge and "
+                "be lost with the store: give a folder elsewhere."
+            )
         if target.exists() and (not target.is_dir() or any(target.iterdir())):
             raise InvalidInput(f"path {str(target)!r} is in use: give a new or empty folder.")
         target.mkdir(mode=0o700, parents=True, exist_ok=True)
@@ -28,12 +33,19 @@ def backup(handle: Handle, path: str | os.PathLike[str]) -> Path:
                 _copy_notes(backend.folder / working_state.FOLDER, target / working_state.FOLDER)
             backend.storage.copy_to(target)
         except BaseException:
-            for part in target.iterdir():
-                shutil.rmtree(part) if part.is_dir() else part.unlink()
+            _empty(target)
             raise
     except OSError as error:
         raise BackendError(f"Cannot write a backup to {target}: {error.strerror}.") from error
     return target
+
+
+def _empty(folder: Path) -> None:
+    for part in list(folder.iterdir()):
+        if part.is_dir():
+            shutil.rmtree(part)
+        else:
+            part.unlink()
 
 
 def _copy_notes(source: Path, target: Path) -> None:

@@ -15,6 +15,9 @@ from memtrove.services.settings import Model
 BATCH = 256
 """The most texts that an embedder is handed at once."""
 
+PROBE = "Does this model work?"
+"""A text that every working embedder takes."""
+
 _QUICK_SECONDS = 0.1
 _REST_FACTOR = 30
 """An embedder that is slow to fail, say for want of a network, rests this many times as long."""
@@ -41,22 +44,25 @@ class Choice:
         return Model(str(self.embedder.id), int(self.embedder.dimensions), self.loadable)
 
     def fits(self, recorded: Model | None) -> bool:
-        return recorded is None or (
-            recorded.id == str(self.embedder.id)
-            and (self.loadable or recorded.dimensions == self.embedder.dimensions)
-        )
-
-    def embed(self, texts: Sequence[str], purpose: Purpose) -> Vectors:
-        """A unit vector for each text, or a `BackendError`."""
-        batches = (texts[start : start + BATCH] for start in range(0, len(texts), BATCH))
+        if recorded is None or recorded.id != str(self.embedder.id):
+            return recorded is None
         try:
-            return np.concatenate([self._checked(list(batch), purpose) for batch in batches])
+            return self.loadable or recorded.dimensions == self.embedder.dimensions
+        except Exception:  # it is failing for now; the size of each vector is checked too
+            return True
+
+    def embed(
+        self, texts: Sequence[str], purpose: Purpose, recorded: Model | None = None
+    ) -> Vectors:
+        """A unit vector for each text, of the size that is *recorded*, or a `BackendError`."""
+        try:
+            return self._checked(list(texts), purpose, recorded)
         except Exception as error:
             raise BackendError(f"The embedder {self.embedder.id!r} failed: {error}") from error
 
-    def _checked(self, texts: list[str], purpose: Purpose) -> Vectors:
+    def _checked(self, texts: list[str], purpose: Purpose, recorded: Model | None) -> Vectors:
         rows = np.asarray(self.embedder.embed(texts, purpose=purpose), dtype=np.float64)
-        expected = (len(texts), self.embedder.dimensions)
+        expected = (len(texts), (recorded or self.embedder).dimensions)
         if rows.shape != expected or not rows.size:
             raise ValueError(f"it returned the shape {rows.shape} in place of {expected}.")
         lengths = np.sqrt(np.einsum("ij,ij->i", rows, rows))[:, None]
@@ -75,6 +81,10 @@ class Embedding:
     """A process's source of vectors. Where it has none to give, it warns once and goes on."""
 
     find: Finder | None
+    refused: set[tuple[int, int]] = attrs.field(factory=set, init=False)
+    """Number and version of the memories whose text fails while the embedder works."""
+    is_down: bool = attrs.field(default=False, init=False)
+    """Whether the last failure was the embedder's own, and it has not answered since."""
     _found: dict[Model | None, Choice | None] = attrs.field(factory=dict, init=False)
     _warned: bool = attrs.field(default=False, init=False)
     _rests_until: float = attrs.field(default=0.0, init=False)
@@ -93,18 +103,38 @@ class Embedding:
 
     def attempt(
         self, recorded: Model | None, texts: Sequence[str], purpose: Purpose
-    ) -> Vectors | None:
-        """Vectors for *texts*, or `None` if they cannot be had now."""
+    ) -> list[Vectors | None]:
+        """For each text its vector, or `None` if that cannot be had now.
+
+        A batch that fails is halved, so that one bad text costs the others nothing.
+        """
+        vectors: list[Vectors | None] = [None] * len(texts)
         if time.monotonic() < self._rests_until or (choice := self.choice(recorded)) is None:
-            return None
+            return vectors
+        spans = [(at, min(at + BATCH, len(texts))) for at in reversed(range(0, len(texts), BATCH))]
+        while spans:
+            start, end = spans.pop()
+            try:
+                vectors[start:end] = choice.embed(texts[start:end], purpose, recorded)
+                self.is_down = False
+            except BackendError as error:
+                self._probe(choice, recorded, purpose)
+                self._warn(str(error))
+                if self.is_down:
+                    break
+                if (middle := (start + end) // 2) > start:
+                    spans += [(middle, end), (start, middle)]
+        return vectors
+
+    def _probe(self, choice: Choice, recorded: Model | None, purpose: Purpose) -> None:
+        """Find out whether a failure lies with the embedder or with a text."""
         started = time.monotonic()
         try:
-            return choice.embed(texts, purpose)
-        except BackendError as error:
-            ended = time.monotonic()
+            choice.embed([PROBE], purpose, recorded)
+            self.is_down = False
+        except BackendError:
+            ended, self.is_down = time.monotonic(), True
             self._rests_until = ended + _REST_FACTOR * max(ended - started - _QUICK_SECONDS, 0)
-            self._warn(str(error))
-            return None
 
     def _warn(self, cause: str) -> None:
         if not self._warned:

@@ -52,8 +52,8 @@ def purge_project(handle: Handle, name: str) -> Purged:
             transaction.write(EraseItem(item))
         return [record.memory.id for record in doomed]
 
+    WorkingState(handle).clear()  # first: nothing would come back for its file after a kill
     erased = transact(handle, decide)
-    WorkingState(handle).clear()
     return Purged(tuple(erased), (), _try_to_finish(handle))
 
 
@@ -102,10 +102,14 @@ def _with_merged_copies(handle: Handle, records: Sequence[Record]) -> dict[str, 
         records = [
             source
             for source in handle.records(handle.own(ids=sources, hidden=True))
-            if source.hidden == EventKind.MERGED
-            and handle.storage.history(source)[-1].detail in doomed
+            if source.hidden == EventKind.MERGED and _merged_into(handle, source) in doomed
         ]
     return doomed
+
+
+def _merged_into(handle: Handle, twin: Record) -> str | None:
+    events = reversed(handle.storage.history(twin))
+    return next((event.detail for event in events if event.kind == EventKind.MERGED), None)
 
 
 def _mend_chains(transaction: Transaction, doomed: dict[str, Record]) -> None:
@@ -114,19 +118,26 @@ def _mend_chains(transaction: Transaction, doomed: dict[str, Record]) -> None:
     where = handle.own(labels=handle.label(By.SUPERSEDES, *doomed), hidden=None)
     for successor in transaction.read(where):
         if successor.memory.id not in doomed:
-            reached = list(successor.supersedes)
-            for id in reached:
-                if id in doomed:
-                    reached += [older for older in doomed[id].supersedes if older not in reached]
-            kept = tuple(id for id in reached if id not in doomed)
+            kept = _survivors(successor.supersedes, doomed)
             mended = attrs.evolve(successor.revised(transaction.now), supersedes=kept)
             transaction.save(mended, successor, EventKind.EDITED)
 
 
+def _survivors(ids: Sequence[str], doomed: dict[str, Record]) -> tuple[str, ...]:
+    """*ids*, with what a doomed one supersedes in its place."""
+    reached, seen = list(ids), set(ids)
+    for id in reached:
+        if id in doomed:
+            reached += [older for older in doomed[id].supersedes if older not in seen]
+            seen.update(doomed[id].supersedes)
+    return tuple(id for id in reached if id not in doomed)
+
+
 def _derived(handle: Handle, erased: Sequence[str]) -> tuple[str, ...]:
-    derived: list[str] = []
+    """All that this handle can see of what was made from *erased*, at any remove."""
+    derived: dict[str, None] = {}
     while erased:
-        made = handle.records(handle.own(labels=handle.label(By.SOURCE, *erased), hidden=None))
+        made = handle.records(handle.visible(labels=handle.label(By.SOURCE, *erased), hidden=None))
         erased = [record.memory.id for record in made if record.memory.id not in derived]
-        derived += erased
+        derived |= dict.fromkeys(erased)
     return tuple(derived)

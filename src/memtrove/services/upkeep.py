@@ -11,10 +11,11 @@ from memtrove.errors import BackendError, InvalidInput, MemtroveWarning
 from memtrove.model import checks
 from memtrove.model.filters import Filter
 from memtrove.model.policies import TypePolicy
+from memtrove.model.records import Record
 from memtrove.model.writes import DropVectors, PutItem
 from memtrove.retrieval import analysis
 from memtrove.services import erasure
-from memtrove.services.embedding import Choice
+from memtrove.services.embedding import PROBE, Choice
 from memtrove.services.handle import Handle
 from memtrove.services.settings import Settings, StoredSettings, analyzer_for
 from memtrove.services.transaction import Transaction, transact
@@ -31,7 +32,6 @@ def prepare(
     handle: Handle, *, choice: Choice | None, types: Mapping[str, TypePolicy], language: str | None
 ) -> None:
     """Check a store that is being opened against the caller's wishes, and finish what was left."""
-
     language = language and _language(language)
 
     def agreed(stored: StoredSettings) -> Settings:
@@ -80,10 +80,16 @@ def embed_some(handle: Handle, settings: StoredSettings) -> bool:
     embedding = handle.core.embedding
     if not embedding.choice(settings.values.model):
         return False
-    lacking = handle.records(handle.visible(unembedded=True), limit=_EMBEDDED_PER_SEARCH)
+    where, refused = handle.visible(unembedded=True), embedding.refused
+    found = handle.records(where, limit=_EMBEDDED_PER_SEARCH + len(refused))
+    lacking = [record for record in found if _edition(record) not in refused][:_EMBEDDED_PER_SEARCH]
     if lacking:
+        numbers = [record.number for record in lacking]
         with contextlib.suppress(BackendError):  # a full disk must not stop a search
-            _rewrite_page(handle, [record.number for record in lacking], embed=True)
+            _rewrite_page(handle, numbers, embed=True)
+            if not embedding.is_down:  # what is left now waits for an edit or a flush
+                left = map(_edition, handle.records(attrs.evolve(where, numbers=numbers)))
+                refused.update(set(left).intersection(map(_edition, lacking)))
     return bool(lacking)
 
 
@@ -95,7 +101,7 @@ def reindex(
     if language is not None:
         changes["language"] = _language(language)
     if choice is not None:
-        choice.embed(["Does this model work?"], "document")  # before the old vectors go
+        choice.embed([PROBE], "document")  # before the old vectors go
         changes["model"] = choice.model
     _change_settings(handle, lambda stored: attrs.evolve(stored.values, **changes))
     if choice is not None:
@@ -105,6 +111,10 @@ def reindex(
         _rewrite(handle, _UNEMBEDDED, embed=True, progress=progress)
     for follower in core.followers:
         follower.rebuild()
+
+
+def _edition(record: Record) -> tuple[int, int]:
+    return record.number, record.memory.version
 
 
 def _language(name: str) -> str:
@@ -125,8 +135,15 @@ def _change_settings(handle: Handle, change: Callable[[StoredSettings], Settings
 
 def _derive_all(handle: Handle, progress: Progress | None) -> None:
     """Make every entry again. If this is cut short, the next opening starts it over."""
+    language = handle.core.settings().values.language
     _rewrite(handle, _EVERYTHING, embed=False, progress=progress)
-    _change_settings(handle, lambda stored: attrs.evolve(stored.values, analysis=analysis.VERSION))
+
+    def finished(stored: StoredSettings) -> Settings:
+        if stored.values.language != language:  # changed meanwhile, by one who has yet to finish
+            return stored.values
+        return attrs.evolve(stored.values, analysis=analysis.VERSION)
+
+    _change_settings(handle, finished)
 
 
 def _rewrite(

@@ -2,6 +2,7 @@
 
 import abc
 import contextlib
+import functools
 import logging
 import threading
 import time
@@ -34,6 +35,7 @@ class Checkpointed(Replica[V], abc.ABC):
     ) -> None:
         self._shelf = shelf
         self._building = FileLock(shelf.path.with_suffix(".lock"))
+        self._working = threading.Lock()
         self._base: Snapshot | None = None
         self._shelved = 0
         self._worker: threading.Thread | None = None
@@ -77,8 +79,14 @@ class Checkpointed(Replica[V], abc.ABC):
         with self._lock:
             self._state = None
 
+    def pause(self) -> None:
+        """Wait for a build too. A child would keep tantivy's file locks, and block every reader."""
+        self._working.acquire()
+        super().pause()
+
     def resume(self, *, child: bool) -> None:
         super().resume(child=child)
+        self._working.release()
         if child:
             self._worker, self._starting = None, threading.Lock()
 
@@ -89,6 +97,8 @@ class Checkpointed(Replica[V], abc.ABC):
         return not 0 <= head.changes - changes < self._longest_tail(head.changes)
 
     def _behind(self, known: tuple[V, Mark] | None) -> tuple[V, Mark, list[int]]:
+        if self._closed:
+            raise BackendError("The store is closed: open it again with MemoryStore.open().")
         changed = self._feed.changed(known[1]) if known else None
         if known and changed and not self._is_far(known[1].changes, changed[0]):
             view = known[0]
@@ -117,36 +127,39 @@ class Checkpointed(Replica[V], abc.ABC):
 
     def _checkpoint(self, patience: float, *, afresh: bool = False, tidy: bool = False) -> None:
         try:
-            with self._building.held(patience):
-                self._advance(afresh=afresh, rewrite=tidy)
+            with self._building.held(patience), self._working:
+                self._adopt(self._advance(afresh=afresh, rewrite=tidy))
                 if tidy and not self._shelf.is_tidy():
                     raise BackendError(f"Old files in {self._shelf.path} could not be removed.")
-                self._adopt()
         except _UNUSABLE as error:
             raise BackendError(
                 f"Cannot write the index in {self._shelf.path} ({error}): "
                 "check that the folder is writable, and that the disk has room."
             ) from error
 
-    def _advance(self, *, afresh: bool, rewrite: bool) -> None:
-        previous = None if afresh else self._shelf.newest()
-        changed = previous and self._feed.changed(previous.mark)
+    def _advance(self, *, afresh: bool, rewrite: bool) -> Snapshot:
+        """An intact snapshot at the head. Leftovers go first, as they may be filling the disk."""
+        previous = self._shelf.newest()
+        self._shelf.keep_only(previous)
+        changed = None if afresh or previous is None else self._feed.changed(previous.mark)
         if previous and changed and self._shelf.is_intact(previous):
             if not (changed[1] or rewrite):
-                return
-            with contextlib.suppress(*_UNUSABLE), self._shelf.drafting(changed[0]) as draft:
-                self._build(previous.path, changed[1], draft)
-                return
-        mark, numbers = self._feed.everything()
-        with self._shelf.drafting(mark) as draft:
-            self._build(None, numbers, draft)
+                return previous
+            with contextlib.suppress(*_UNUSABLE):
+                return self._publish(previous.path, *changed)
+        return self._publish(None, *self._feed.everything())
 
-    def _adopt(self) -> None:
-        """Move a view that is in use onto the snapshot just made or checked, and drop its tail."""
-        snapshot = self._shelf.newest()
-        if snapshot and snapshot != self._base and self._state and not self._closed:
-            view = self._load(snapshot.path)
-            with self._lock:
+    def _publish(self, previous: Path | None, mark: Mark, numbers: list[int]) -> Snapshot:
+        return self._shelf.publish(mark, functools.partial(self._build, previous, numbers))
+
+    def _adopt(self, snapshot: Snapshot) -> None:
+        """Move a view that is in use onto an intact snapshot, and drop its tail."""
+        with self._lock:  # waits for a search that is still filling its view
+            if self._state is None or snapshot == self._base:
+                return
+        view = self._load(snapshot.path)
+        with self._lock:
+            if not self._closed:
                 self._state, self._base = (view, snapshot.mark), snapshot
 
     def _work_in_background(self) -> None:
@@ -160,12 +173,12 @@ class Checkpointed(Replica[V], abc.ABC):
 
     def _work(self) -> None:
         try:
-            with self._building.held(0):
+            with self._working, self._building.held(0):
                 newest = self._shelf.newest()
                 recent = newest and not self._is_far(newest.mark.changes, self._feed.head())
                 if not (newest and recent and self._is_usable(newest)):
-                    self._advance(afresh=False, rewrite=False)
-                self._adopt()
+                    newest = self._advance(afresh=False, rewrite=False)
+                self._adopt(newest)
         except Busy:  # another process is at it
             self._rests_until = time.monotonic() + _REST_WHILE_BUSY_SECONDS
         except (BackendError, *_UNUSABLE) as error:

@@ -6,7 +6,7 @@ import re
 import secrets
 import shutil
 import zlib
-from collections.abc import Iterator
+from collections.abc import Callable
 from pathlib import Path
 
 import attrs
@@ -50,9 +50,8 @@ class Shelf:
         except OSError:
             return False
 
-    @contextlib.contextmanager
-    def drafting(self, mark: Mark) -> Iterator[Path]:
-        """An empty folder that, if the body succeeds, takes the place of all others.
+    def publish(self, mark: Mark, write: Callable[[Path], None]) -> Snapshot:
+        """Have *write* fill an empty folder, which then takes the place of all others.
 
         The caller holds the index's lock. Nothing is synced: the checksums notice a torn write.
         """
@@ -61,15 +60,20 @@ class Shelf:
         draft = self.path / f"draft-{suffix}"
         draft.mkdir(mode=0o700)
         try:
-            yield draft
+            write(draft)
             (draft / _MANIFEST).write_bytes(self._manifest(draft, mark))
             for file in draft.iterdir():
                 file.chmod(0o600)
-            kept = draft.rename(self.path / "-".join([*map(str, mark), suffix]))
+            snapshot = Snapshot(draft.rename(self.path / "-".join([*map(str, mark), suffix])), mark)
         finally:
             shutil.rmtree(draft, ignore_errors=True)
-        for other in self.path.iterdir():
-            if other != kept:
+        self.keep_only(snapshot)
+        return snapshot
+
+    def keep_only(self, snapshot: Snapshot | None) -> None:
+        """Remove other snapshots, and what killed writers left. The caller holds the lock."""
+        for other in list(self.path.glob("*")):
+            if snapshot is None or other != snapshot.path:
                 _remove(other)
 
     def is_tidy(self) -> bool:

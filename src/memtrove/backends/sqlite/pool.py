@@ -10,14 +10,31 @@ from memtrove.errors import BackendError
 
 _MOST_IDLE = 4
 _BUSY_SECONDS = 30
+_OF_THE_SURROUNDINGS = {
+    sqlite3.SQLITE_CANTOPEN,
+    sqlite3.SQLITE_FULL,
+    sqlite3.SQLITE_IOERR,
+    sqlite3.SQLITE_LOCKED,
+    sqlite3.SQLITE_NOLFS,
+    sqlite3.SQLITE_PERM,
+    sqlite3.SQLITE_PROTOCOL,
+    sqlite3.SQLITE_READONLY,
+}
+_GARBLED = (ValueError, LookupError, TypeError, AttributeError)
+"""What decoding a garbled row raises."""
 
 
 def failure(path: Path, error: Exception) -> BackendError:
     """*error* in words that say what to do."""
-    if isinstance(error, sqlite3.OperationalError | OSError):
+    code = getattr(error, "sqlite_errorcode", 0) & 0xFF
+    if code == sqlite3.SQLITE_BUSY:
+        return BackendError(f"Another program keeps {path} locked: close it there, and try again.")
+    if code in _OF_THE_SURROUNDINGS or isinstance(error, OSError):
         remedy = "check that the folder is there and writable, and that the disk has room"
         return BackendError(f"Cannot use {path} ({error}): {remedy}.")
-    return BackendError(f"{path} is damaged ({error}). It was left as it is: restore a backup.")
+    # A decoder's message quotes the row, which may be another tenant's.
+    cause = error if code or type(error) is sqlite3.DatabaseError else "a row cannot be read"
+    return BackendError(f"{path} is damaged ({cause}). It was left as it is: restore a backup.")
 
 
 class Pool:
@@ -118,6 +135,5 @@ class Loan:
         self, kind: object, error: BaseException | None, traceback: TracebackType | None
     ) -> None:
         self._pool.give_back(self._connection)
-        # The last three are what decoding a garbled row raises.
-        if isinstance(error, sqlite3.Error | OSError | ValueError | KeyError | TypeError):
+        if isinstance(error, (sqlite3.Error, OSError, *_GARBLED)):
             raise failure(self._pool.path, error) from error

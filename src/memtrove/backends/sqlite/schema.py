@@ -1,6 +1,7 @@
 """The database's format: making it, recognising it, and bringing it up to date."""
 
 import contextlib
+import itertools
 import os
 import sqlite3
 from collections.abc import Sequence
@@ -72,6 +73,7 @@ MIGRATIONS: Sequence[Sequence[str]] = (
 )
 """The statements that lead from each format to the next. Released ones never change."""
 
+_SMALLEST_PAGE = 512
 _CHECKED_WHOLE_BELOW = 16 * 1024 * 1024
 """Bytes. In a larger file, damage is found by the read that meets it."""
 
@@ -79,8 +81,9 @@ _CHECKED_WHOLE_BELOW = 16 * 1024 * 1024
 def create(path: Path) -> None:
     """Make the database aside, so that a file under its name is always a whole one."""
     draft = path.with_suffix(".new")
-    for leftover in (*path.parent.glob(f"{draft.name}*"), *path.parent.glob(f"{path.name}-*")):
-        leftover.unlink()
+    draft.unlink(missing_ok=True)
+    for file, suffix in itertools.product((draft, path), ("-journal", "-wal", "-shm")):
+        file.with_name(file.name + suffix).unlink(missing_ok=True)
     draft.touch(mode=0o600)
     with contextlib.closing(sqlite3.connect(draft, isolation_level=None)) as connection:
         migrate(connection)
@@ -99,18 +102,27 @@ def publish(draft: Path, path: Path) -> None:
             os.close(folder)
 
 
-def is_outdated(connection: sqlite3.Connection, path: Path) -> bool:
-    """Whether it needs migrating. Raises, having written nothing, if we must not use it."""
-    if _pragma(connection, "application_id") != APPLICATION_ID:
-        raise BackendError(
-            f"{path} is damaged, or not a memtrove database. It was left as it is: "
-            "restore a backup, or choose another folder."
-        )
+def check_size(path: Path) -> None:
+    """Before SQLite sees the file: it takes a stump for a new database, and deletes the log."""
+    if path.stat().st_size < _SMALLEST_PAGE:
+        raise _foreign(path)
+
+
+def format_of(connection: sqlite3.Connection, path: Path) -> int:
+    """Raises if a newer version has migrated it, which may happen while we have it open."""
     if (found := _pragma(connection, "user_version")) > len(MIGRATIONS):
         raise BackendError(
             f"{path} has format {found}, newer than the format {len(MIGRATIONS)} that this "
             "version reads. It was left as it is: upgrade memtrove."
         )
+    return found
+
+
+def is_outdated(connection: sqlite3.Connection, path: Path) -> bool:
+    """Whether it needs migrating. Raises, having written nothing, if we must not use it."""
+    if _pragma(connection, "application_id") != APPLICATION_ID:
+        raise _foreign(path)
+    found = format_of(connection, path)
     if path.stat().st_size < _CHECKED_WHOLE_BELOW:
         (verdict,) = connection.execute("PRAGMA quick_check(1)").fetchone()
         if verdict != "ok":
@@ -126,6 +138,13 @@ def migrate(connection: sqlite3.Connection) -> None:
             for statement in MIGRATIONS[found]:
                 connection.execute(statement)
             connection.execute(f"PRAGMA user_version = {found + 1}")
+
+
+def _foreign(path: Path) -> BackendError:
+    return BackendError(
+        f"{path} is damaged, or not a memtrove database. It was left as it is: "
+        "restore a backup, or choose another folder."
+    )
 
 
 def _pragma(connection: sqlite3.Connection, name: str) -> int:

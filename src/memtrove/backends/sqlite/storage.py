@@ -22,6 +22,7 @@ from memtrove.model.writes import Write
 
 FILE_NAME = "memtrove.db"
 
+_UNFINISHED_COPY = f"{FILE_NAME}.partial"
 _PATIENCE_SECONDS = 120
 _SCRUB_PATIENCE_MILLISECONDS = 3_000
 _CARD = ", ".join(f"m.{field}" for field in Card._fields)
@@ -47,10 +48,15 @@ class SqliteStorage:
     def _prepare(self) -> None:
         with self._own_errors():
             if not self._path.exists():
+                if self._path.with_name(_UNFINISHED_COPY).exists():
+                    raise BackendError(
+                        f"{self._path.parent} is a backup that was not finished: use another."
+                    )
                 self._path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
                 with self._lock.held(_PATIENCE_SECONDS):
                     if not self._path.exists():
                         schema.create(self._path)
+            schema.check_size(self._path)
         with self._pool.lend() as db:
             outdated = schema.is_outdated(db, self._path)
         if outdated:
@@ -60,6 +66,7 @@ class SqliteStorage:
     def commit(self, writes: Sequence[Write]) -> None:
         with self._writing() as db, db:
             db.execute("BEGIN IMMEDIATE")
+            schema.format_of(db, self._path)
             commit.apply(db, writes)
 
     def records(
@@ -125,12 +132,15 @@ class SqliteStorage:
                 db.execute(f"PRAGMA busy_timeout = {usual}")
 
     def copy_to(self, folder: Path) -> None:
-        draft = folder / f"{FILE_NAME}.partial"
+        draft = folder / _UNFINISHED_COPY
         with self._pool.lend() as db:
-            draft.touch(mode=0o600)
-            with contextlib.closing(sqlite3.connect(draft)) as copy:
-                db.backup(copy)
-            schema.publish(draft, folder / FILE_NAME)
+            try:
+                draft.touch(mode=0o600)
+                with contextlib.closing(sqlite3.connect(draft)) as copy:
+                    db.backup(copy)
+                schema.publish(draft, folder / FILE_NAME)
+            except (OSError, sqlite3.OperationalError) as error:
+                raise failure(draft, error) from error
 
     def close(self) -> None:
         self._pool.close()
