@@ -6,8 +6,10 @@ parses text that looks like JSON before a tool sees it.
 
 import contextlib
 import logging
+import signal
 import sys
-from collections.abc import Iterable, Mapping
+import threading
+from collections.abc import Iterable, Iterator, Mapping
 from importlib.metadata import version
 from typing import Any
 
@@ -42,7 +44,7 @@ _log = logging.getLogger(__name__)
 def serve(store: MemoryStore, *, allow_projects: str | Iterable[str] = ()) -> None:
     """Answer a client on standard input and output, until it hangs up.
 
-    The tools write to the store's project, and to *allow_projects*.
+    The tools write to the store's project, and to *allow_projects*. Ctrl-C ends the process.
     """
     server = create_server(store, allow_projects=allow_projects)
 
@@ -52,7 +54,8 @@ def serve(store: MemoryStore, *, allow_projects: str | Iterable[str] = ()) -> No
             with contextlib.redirect_stdout(sys.stderr):
                 await server.run(incoming, outgoing, server.create_initialization_options())
 
-    anyio.run(run)
+    with _interruptible():
+        anyio.run(run)
 
 
 def create_server(store: MemoryStore, *, allow_projects: str | Iterable[str] = ()) -> Server[Any]:
@@ -72,6 +75,20 @@ def create_server(store: MemoryStore, *, allow_projects: str | Iterable[str] = (
         on_list_tools=list_tools,
         on_call_tool=call_tool,
     )
+
+
+@contextlib.contextmanager
+def _interruptible() -> Iterator[None]:
+    """A `KeyboardInterrupt` would wait for the SDK's reader, which waits for a line of input.
+
+    Ending at once loses nothing: a write is durable before it is answered.
+    """
+    with contextlib.ExitStack() as undo:
+        on_main = threading.current_thread() is threading.main_thread()
+        if on_main and signal.getsignal(signal.SIGINT) is signal.default_int_handler:
+            signal.signal(signal.SIGINT, signal.SIG_DFL)
+            undo.callback(signal.signal, signal.SIGINT, signal.default_int_handler)
+        yield
 
 
 def _definition(tool: Tool) -> types.Tool:
