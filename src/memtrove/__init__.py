@@ -1,5 +1,7 @@
 """Long-term memory for AI agents."""
 
+from typing import TYPE_CHECKING
+
 from memtrove.model.checklist import Step
 from memtrove.model.drafts import NewMemory
 from memtrove.model.limits import Limits
@@ -16,6 +18,7 @@ from memtrove.store import MemoryStore
 
 __all__ = [
     "Added",
+    "AsyncMemoryStore",
     "Context",
     "Edited",
     "Event",
@@ -37,3 +40,24 @@ __all__ = [
     "TypePolicy",
     "Weights",
 ]
+
+if TYPE_CHECKING:
+    from memtrove.aio import AsyncMemoryStore
+
+    __version__: str
+else:
+
+    def __getattr__(name: str) -> object:
+        """Loads on first use what would slow down every `import memtrove`."""
+        if name == "AsyncMemoryStore":
+            from memtrove.aio import AsyncMemoryStore
+
+            return AsyncMemoryStore
+        if name == "__version__":
+            from importlib.metadata import version
+
+            return version("memtrove")
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
+    def __dir__() -> list[str]:
+        return sorted({*globals(), *__all__, "__version__"})
