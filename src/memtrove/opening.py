@@ -4,8 +4,10 @@ import functools
 import os
 import re
 from collections.abc import Callable
+from typing import TypeGuard, cast
 
 from memtrove.embedders import onnx
+from memtrove.embedders.langchain import Embeddings, LangChainEmbedder
 from memtrove.errors import BackendError, InvalidInput
 from memtrove.model import checks
 from memtrove.protocols import Backend, Embedder
@@ -15,7 +17,7 @@ from memtrove.services.settings import Model
 ENTRY_POINTS = "memtrove.backends"
 
 Location = str | os.PathLike[str] | None
-EmbedderSpec = Embedder | str | os.PathLike[str] | None
+EmbedderSpec = Embedder | Embeddings | str | os.PathLike[str] | None
 
 _SCHEME = re.compile(r"([A-Za-z][A-Za-z0-9+.-]+)://")
 _LONGEST_LOCATION = 8_192
@@ -36,7 +38,9 @@ def choose(embedder: EmbedderSpec) -> Choice | None:
         return None
     if isinstance(embedder, str | os.PathLike):
         embedder = onnx.OnnxEmbedder(embedder)
-    return Choice(embedder, loadable=type(embedder) is onnx.OnnxEmbedder)
+    elif _is_langchains(embedder):
+        embedder = LangChainEmbedder(embedder)
+    return Choice(cast(Embedder, embedder), loadable=type(embedder) is onnx.OnnxEmbedder)
 
 
 def choose_now(embedder: EmbedderSpec) -> Choice | None:
@@ -52,6 +56,11 @@ def finder(embedder: EmbedderSpec, choice: Choice | None) -> Finder | None:
 
 def _is_auto(embedder: EmbedderSpec) -> bool:
     return isinstance(embedder, str) and embedder == "auto"
+
+
+def _is_langchains(embedder: object) -> TypeGuard[Embeddings]:
+    """An object that speaks both protocols has named itself, and is taken as it is."""
+    return isinstance(embedder, Embeddings) and not {"id", "embed"} <= set(dir(embedder))
 
 
 def _recorded_or_default(recorded: Model | None) -> Choice | None:
