@@ -1,0 +1,49 @@
+"""Which commits may run side by side: those that write nothing that the other reads or writes.
+
+A commit takes all its locks first, in one order, so commits cannot deadlock. It draws its
+numbers under them, so within a project numbers are in commit order.
+"""
+
+from collections.abc import Iterator, Sequence
+from typing import assert_never
+
+from memtrove.model import writes
+from memtrove.model.filters import digest
+
+STORE = ""
+"""The store's own project. Every commit shares its lock, so to write it is to be alone."""
+
+
+def needed(commit: Sequence[writes.Write]) -> dict[str, bool]:
+    """The projects to lock, and for each whether it must be exclusively."""
+    claims = {STORE: False}
+    for write in commit:
+        for project, exclusive in _claims(write):
+            claims[project] = exclusive or claims.get(project, False)
+    return {STORE: True} if claims[STORE] else claims
+
+
+def begin(schema: str, claims: dict[str, bool]) -> str:
+    """The script that opens a transaction and takes the locks."""
+    return "BEGIN" + "".join(
+        f"; SELECT pg_advisory_xact_lock{'' if exclusive else '_shared'}({digest(schema, project)})"
+        for project, exclusive in sorted(claims.items())
+    )
+
+
+def _claims(write: writes.Write) -> Iterator[tuple[str, bool]]:
+    match write:
+        case writes.Put(record) | writes.Erase(record):
+            yield record.memory.project, True
+        case writes.Log(event):
+            yield event.memory.project, True
+        case writes.PutItem(item) | writes.EraseItem(item):
+            yield item.project, True
+        case writes.ExpectItem(item):
+            yield item.project, False
+        case writes.Expect(where) if where.spaces is not None:
+            yield from ((space.project, False) for space in where.spaces)
+        case writes.Expect() | writes.DropVectors():
+            yield STORE, True
+        case _:
+            assert_never(write)

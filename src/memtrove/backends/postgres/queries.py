@@ -1,0 +1,156 @@
+"""From a `Filter` to SQL.
+
+A query walks the spaces, as `s`, and looks into each by an index that starts with the project.
+`OFFSET 0` keeps the planner from rearranging a subquery, so no plan depends on statistics.
+The text depends only on which fields are set, so a few prepared statements serve every call.
+"""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from memtrove.backends.postgres.connection import integers
+from memtrove.model.filters import Filter, Space
+
+Parameters = dict[str, Any]
+
+_NUMBERS = "SELECT unnest(%(numbers)s::bigint[]) AS number"
+
+
+def here(table: str) -> str:
+    return f"{table}.project = s.project AND {table}.space = s.space"
+
+
+def spaces(wanted: Sequence[Space] | None) -> str:
+    """The `FROM` item for the spaces."""
+    if wanted is None:
+        return "spaces s"
+    pairs = ", ".join(f"(%(project{i})s, %(space{i})s)" for i in range(len(set(wanted))))
+    if not pairs:
+        return "(SELECT * FROM spaces WHERE false) s"
+    return (
+        f"(VALUES {pairs}) w (project, space) CROSS JOIN LATERAL "
+        "(SELECT * FROM spaces WHERE project = w.project AND space = w.space OFFSET 0) s"
+    )
+
+
+def parameters(where: Filter) -> Parameters:
+    """Values for every placeholder that this module writes."""
+    values: Parameters = {"live_at": where.live_at, "since": where.since, "until": where.until}
+    for i, space in enumerate(set(where.spaces or ())):
+        values[f"project{i}"], values[f"space{i}"] = space.project, space.code
+    for i, group in enumerate(where.labels):
+        values[f"labels{i}"] = integers(set(group))
+    if where.numbers is not None:
+        values["numbers"] = integers(set(where.numbers))
+    if where.ids is not None:
+        values["ids"] = list(set(where.ids))
+    if where.id_prefix is not None:
+        values["prefix"], values["beyond"] = where.id_prefix, where.id_prefix + "\U0010ffff"
+    if where.spans is not None:
+        for i, name in enumerate(("threads", "firsts", "lasts")):
+            values[name] = integers(span[i] for span in where.spans)
+    return values
+
+
+def select(columns: str, where: Filter, *, join: str = "") -> str:
+    """The query for all the matches, as `m`."""
+    return (
+        f"SELECT {columns} FROM {spaces(where.spaces)} "
+        f"CROSS JOIN LATERAL ({_matches(where)} OFFSET 0) m {join}"
+    )
+
+
+def newest(columns: str, where: Filter) -> str:
+    """The query for the newest `limit` matches below `before`. It reads little more than those."""
+    page = "ORDER BY number DESC LIMIT %(limit)s"
+    if where.labels and _named(where) is None:
+        walk = _fetched(
+            f"SELECT number FROM labels l WHERE {here('l')} AND label = g.label "
+            "AND number < %(before)s ORDER BY number DESC",
+            where,
+        )
+        within = (
+            "SELECT DISTINCT ON (m.number) m.* FROM unnest(%(labels0)s::bigint[]) g (label) "
+            f"CROSS JOIN LATERAL ({walk} ORDER BY k.number DESC LIMIT %(limit)s) m {page}"
+        )
+    else:
+        within = f"{_matches(where)} AND m.number < %(before)s {page}"
+    return f"SELECT {columns} FROM {spaces(where.spaces)} CROSS JOIN LATERAL ({within}) m {page}"
+
+
+def labelled() -> str:
+    """The numbers in the space that have a label of the first group, once for each."""
+    return (
+        "SELECT l.number FROM unnest(%(labels0)s::bigint[]) g (label) CROSS JOIN LATERAL "
+        f"(SELECT number FROM labels l WHERE {here('l')} AND label = g.label OFFSET 0) l"
+    )
+
+
+def numbers(where: Filter) -> str:
+    """The numbers that meet the filter's `numbers` and `labels`, of which it has at least one."""
+    if where.numbers is None and len(where.labels) == 1:
+        return f"SELECT DISTINCT number FROM ({labelled()}) l"
+    if not where.labels:
+        return _NUMBERS
+    return f"SELECT number FROM ({_matches(where)}) m"
+
+
+def times(table: str, where: Filter) -> Iterator[str]:
+    if where.live_at is not None:
+        yield f"{table}.expires > %(live_at)s"
+    if where.since is not None:
+        yield f"{table}.happened >= %(since)s"
+    if where.until is not None:
+        yield f"{table}.happened <= %(until)s"
+
+
+def conditions(where: Filter) -> str:
+    """What a row `m` must meet, apart from being in the space."""
+    found = [*times("m", where)]
+    found += (f"m.labels && (SELECT %(labels{i})s::bigint[])" for i in range(len(where.labels)))
+    if where.hidden is not None:
+        found.append("m.hidden" if where.hidden else "NOT m.hidden")
+    if where.unembedded:
+        found.append("m.chunks = 0")
+    return " AND ".join(found) or "true"
+
+
+def _matches(where: Filter) -> str:
+    """The matches within one space."""
+    if named := _named(where):
+        return _fetched(named, where)
+    if where.labels:
+        return _fetched(f"SELECT DISTINCT number FROM ({labelled()}) l", where)
+    return f"SELECT m.* FROM memories m WHERE {here('m')} AND {conditions(where)}"
+
+
+def _fetched(numbers: str, where: Filter) -> str:
+    return (
+        f"SELECT m.* FROM ({numbers}) k CROSS JOIN LATERAL (SELECT * FROM memories m "
+        f"WHERE {here('m')} AND number = k.number OFFSET 0) m WHERE {conditions(where)}"
+    )
+
+
+def _named(where: Filter) -> str | None:
+    """The numbers of the few rows that the filter names outright, if it does."""
+    ways = []
+    if where.numbers is not None:
+        ways.append(_NUMBERS)
+    if where.ids is not None:
+        ways.append(
+            "SELECT number FROM unnest(%(ids)s::text[]) i (id) CROSS JOIN LATERAL "
+            "(SELECT number FROM memories WHERE project = s.project AND id = i.id OFFSET 0) n"
+        )
+    if where.id_prefix is not None:
+        ways.append(
+            "SELECT number FROM (SELECT number FROM memories WHERE project = s.project "
+            "AND id BETWEEN %(prefix)s AND %(beyond)s ORDER BY id OFFSET 0) n"
+        )
+    if where.spans is not None:
+        ways.append(
+            "SELECT DISTINCT number FROM unnest(%(threads)s::bigint[], %(firsts)s::bigint[], "
+            "%(lasts)s::bigint[]) t (thread, first, last) CROSS JOIN LATERAL "
+            "(SELECT number FROM memories WHERE project = s.project AND thread = t.thread "
+            "AND position BETWEEN t.first AND t.last ORDER BY position OFFSET 0) n"
+        )
+    return " INTERSECT ".join(ways) or None

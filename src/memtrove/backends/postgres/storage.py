@@ -1,0 +1,131 @@
+"""The `Storage` over a PostgreSQL schema. Each read is one statement, and so one snapshot."""
+
+import collections
+import json
+import logging
+from collections.abc import Sequence
+
+import numpy as np
+import psycopg
+
+from memtrove.backends.postgres import commit, graphs, locks, queries, schema
+from memtrove.backends.postgres.connection import Connection, Row, cause
+from memtrove.backends.postgres.pool import Pool
+from memtrove.errors import BackendError, Conflict
+from memtrove.model import codec
+from memtrove.model.filters import Filter
+from memtrove.model.memory import Event
+from memtrove.model.records import Card, Item, Record, Vectors
+from memtrove.model.writes import Write
+
+_CARD = ", ".join(f"m.{field}" for field in Card._fields)
+_CHUNKS = (
+    "CROSS JOIN LATERAL (SELECT chunk, embedding FROM vectors v "
+    f"WHERE {queries.here('v')} AND v.number = m.number OFFSET 0) v"
+)
+_VECTOR_HEADER_BYTES = 4
+
+_log = logging.getLogger("memtrove")
+
+
+class PostgresStorage:
+    """Any number of hosts may have it open. They keep no state."""
+
+    def __init__(self, pool: Pool) -> None:
+        self._pool = pool
+
+    def commit(self, writes: Sequence[Write], /) -> None:
+        with self._pool.lend() as db:
+            db.run(locks.begin(db.schema, locks.needed(writes)))
+            try:
+                due = commit.apply(db, writes)
+            except Conflict:
+                db.run("ROLLBACK")
+                raise
+            _finish(db)
+        for graph in due:
+            self._try_to_build(graph)
+
+    def records(
+        self, where: Filter, *, before: int | None = None, limit: int | None = None
+    ) -> list[Record]:
+        columns = "m.number, m.record"
+        if before is None and limit is None:
+            rows = sorted(self._read(queries.select(columns, where), where), reverse=True)
+        else:
+            most = 2**63 - 1
+            page = {
+                "before": most if before is None else before,
+                "limit": most if limit is None else limit,
+            }
+            rows = self._read(queries.newest(columns, where), where, **page)
+        return [
+            codec.from_json({**json.loads(text), "number": number}, Record) for number, text in rows
+        ]
+
+    def cards(self, where: Filter) -> list[Card]:
+        return list(map(Card._make, self._read(queries.select(_CARD, where), where)))
+
+    def vectors(self, where: Filter) -> dict[int, Vectors]:
+        query = queries.select("m.number, v.chunk, vector_send(v.embedding)", where, join=_CHUNKS)
+        chunks = collections.defaultdict(list)
+        for number, _, data in sorted(self._read(query, where)):
+            chunks[number].append(np.frombuffer(data, ">f4", offset=_VECTOR_HEADER_BYTES))
+        return {number: np.array(rows, np.float32) for number, rows in chunks.items()}
+
+    def count(self, where: Filter) -> int:
+        return int(self._read(queries.select("count(*)", where), where)[0][0])
+
+    def history(self, record: Record) -> list[Event]:
+        with self._pool.lend() as db:
+            rows = db.rows(
+                "SELECT event FROM events WHERE project = %(project)s AND number = %(number)s "
+                "ORDER BY serial",
+                {"project": record.memory.project, "number": record.number},
+            )
+        return [codec.loads(text, Event) for (text,) in rows]
+
+    def items(self, project: str, kind: str | None = None, key: str | None = None) -> list[Item]:
+        given = {"project": project, "kind": kind, "key": key}
+        wanted = " AND ".join(f"{name} = %({name})s" for name in given if given[name] is not None)
+        with self._pool.lend() as db:
+            rows = db.rows(f"SELECT kind, key, data, version FROM items WHERE {wanted}", given)
+        return [Item(project, kind, key, json.loads(data), n) for kind, key, data, n in rows]
+
+    def scrub(self) -> None:
+        """Free the dead rows and index entries, without stopping anyone.
+
+        Their bytes stay in the server's files until they are overwritten, and its write-ahead
+        log, replicas and backups are out of a client's reach.
+        """
+        with self._pool.lend() as db:
+            db.run(f"VACUUM (INDEX_CLEANUP ON, TRUNCATE OFF) {', '.join(schema.TABLES)}")
+
+    def close(self) -> None:
+        self._pool.close()
+
+    def _read(self, query: str, where: Filter, **more: int) -> list[Row]:
+        with self._pool.lend() as db:
+            return db.rows(query, queries.parameters(where) | more)
+
+    def _try_to_build(self, graph: graphs.Graph) -> None:
+        """The commit is safe already, and without the graph searches are only slower."""
+        try:
+            with self._pool.lend() as db:
+                db.run(locks.begin(db.schema, {locks.STORE: True}))
+                graphs.build(db, graph)
+                db.run("COMMIT")
+        except BackendError as error:
+            _log.warning("A large project is searched without a graph for now: %s", error)
+
+
+def _finish(db: Connection) -> None:
+    try:
+        db.run("COMMIT")
+    except psycopg.Error as error:
+        if not db.is_lost:
+            raise
+        raise BackendError(
+            f"The connection to PostgreSQL was lost while committing ({cause(error)}). The write "
+            "is stored either whole or not at all: read to find out which before you repeat it."
+        ) from error
