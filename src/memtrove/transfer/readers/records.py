@@ -16,6 +16,9 @@ from memtrove.model.policies import TASK_TYPES
 from memtrove.transfer.readers.decoding import UNDECODABLE
 from memtrove.transfer.readers.values import composed, identifier
 
+DERIVED_KEY = "import:"
+"""Starts a key that is made from all that its record says."""
+
 _NEAREST_TYPES = {
     "instruction": "skill",
     "procedure": "skill",  # only a verified session makes a procedure
@@ -117,7 +120,7 @@ class Records:
                 )
         elif has_id or _never_matched(fields):
             self._repeats[digest] += 1
-            fields["key"] = f"import:{digest}:{self._repeats[digest]}"
+            fields["key"] = f"{DERIVED_KEY}{digest}:{self._repeats[digest]}"
         return Found(self.source, line, fields, user, created_at)
 
     def _topics(self, names: Iterable[str], most: int) -> tuple[list[str], list[str]]:

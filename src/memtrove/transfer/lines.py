@@ -1,0 +1,187 @@
+"""Our own format: a header line, then a line for each memory with its history.
+
+Files outlive releases, so every name that is written is listed here, whatever the model gains.
+"""
+
+import json
+import re
+from collections.abc import Collection, Mapping
+from datetime import datetime
+from typing import Any, Self
+
+import attrs
+
+from memtrove.errors import InvalidInput
+from memtrove.model import checks, drafts, policies, times
+from memtrove.model.drafts import NewMemory
+from memtrove.model.filters import Space
+from memtrove.model.limits import Limits
+from memtrove.model.memory import Event, EventKind, Memory, Status, new_id
+from memtrove.model.policies import TypePolicy
+from memtrove.model.records import Record
+from memtrove.services.unloading import Dossier
+
+VERSION = 1
+
+_TIMES = ("created_at", "updated_at", "confirmed_at")
+_REQUIRED = ("id", "content", "type", "project", "version", *_TIMES)
+_AS_IN_ADD = (
+    *("visibility", "topics", "macro_topics", "domain", "confidence", "author", "thread"),
+    *("occurred_at", "expires_at", "pinned", "key", "metadata"),
+)
+_MEMORY = (*_REQUIRED, "agent", *_AS_IN_ADD, "sources", "status")
+_RECORD = ("hidden", "supersedes", "used_by", "uses")
+_EVENT = ("id", "kind", "at", "agent", "session_id", "detail")
+_HIDING = (EventKind.FORGOTTEN, EventKind.RETIRED, EventKind.MERGED)
+_MOST = 10**9
+"""Bounds counts, well within what every backend's integers hold."""
+_UNSAFE = re.compile("[\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
+"""JSON allows these as they are, but terminals obey them, and some tools break lines at them."""
+
+
+@attrs.frozen(kw_only=True)
+class Header:
+    """The first line."""
+
+    memories: int
+    """How many lines follow: it shows when a file was cut short."""
+    everything: bool
+    types: Mapping[str, TypePolicy]
+
+    def line(self) -> str:
+        return _line({"memtrove": VERSION, **attrs.asdict(self)})
+
+    @classmethod
+    def parse(cls, given: Mapping[str, Any]) -> Self:
+        version = checks.integer(given["memtrove"], "memtrove, the format's version,", least=1)
+        if version > VERSION:
+            raise InvalidInput(
+                f"The format is version {version}, and this memtrove reads {VERSION}: upgrade it."
+            )
+        given = _present(given, "The header", ("memtrove", *attrs.fields_dict(cls)))
+        types = given.get("types", {})
+        if isinstance(types, dict):
+            known = attrs.fields_dict(TypePolicy)
+            types = {name: TypePolicy(**_present(p, "A type", known)) for name, p in types.items()}
+        return cls(
+            memories=checks.integer(given.get("memories", 0), "memories", least=0),
+            everything=checks.flag(given.get("everything", False), "everything"),
+            types=policies.added_types(types),
+        )
+
+
+def line(dossier: Dossier) -> str:
+    record = dossier.record
+    history = [
+        {**_members(event, _EVENT), "memory": _members(event.memory, _MEMORY)}
+        for event in dossier.history
+    ]
+    members = _members(record.memory, _MEMORY) | _members(record, _RECORD)
+    return _line({**members, "history": history})
+
+
+@attrs.frozen
+class Parser:
+    """Reads lines with the checks that any input gets."""
+
+    limits: Limits
+    known: Mapping[str, TypePolicy]
+    project: str | None
+    """Where all memories go, unless each keeps its own."""
+
+    def dossier(self, members: Mapping[str, Any]) -> Dossier:
+        given = _present(members, "The record", (*_MEMORY, *_RECORD, "history"), _REQUIRED)
+        memory = self._memory(given)
+        if (hidden := given.get("hidden")) not in (None, *_HIDING):
+            raise InvalidInput(f"hidden must be {', '.join(_HIDING)}, not {checks.shown(hidden)}.")
+        record = Record(
+            memory,
+            hidden=hidden and EventKind(hidden),
+            supersedes=checks.identifiers(given.get("supersedes"), "supersedes", _MOST),
+            used_by=checks.identifiers(given.get("used_by"), "used_by", _MOST),
+            uses=checks.integer(given.get("uses", 0), "uses", least=0, most=_MOST),
+        )
+        history = []
+        for number, event in enumerate(checks.several(given.get("history"), "history", _MOST), 1):
+            try:
+                history.append(self._event(event, memory))
+            except InvalidInput as error:
+                raise InvalidInput(f"In event {number} of history: {error}") from None
+        created = Event(id=new_id(), kind=EventKind.CREATED, at=memory.created_at, memory=memory)
+        return Dossier(record, tuple(history or [created]))
+
+    def _memory(self, given: Mapping[str, Any]) -> Memory:
+        moments: dict[str, Any] = {name: times.moment(given[name], name) for name in _TIMES}
+        type = policies.known_type(given["type"], self.known)
+        project = checks.identifier(given["project"], "project")
+        agent = _optional_identifier(given, "agent")
+        if agent is None and given.get("visibility") == "agent":
+            raise InvalidInput("visibility is 'agent', but agent is missing: name the owner.")
+        # The type is set afterwards, since `add` refuses some that a store can hold.
+        new = NewMemory(given["content"], **{n: given[n] for n in _AS_IN_ADD if n in given})
+        draft = drafts.draft(
+            new,
+            project=self.project or project,
+            agent=agent,
+            now=moments["created_at"],
+            limits=self.limits,
+            known=self.known,
+        )
+        status = checks.choice(given["status"], "status", Status) if "status" in given else None
+        memory = attrs.evolve(
+            draft.memory,
+            id=checks.identifier(given["id"], "id"),
+            type=type,
+            author=draft.memory.author if "author" in given else None,
+            version=checks.integer(given["version"], "version", least=1, most=_MOST),
+            sources=checks.identifiers(given.get("sources"), "sources", _MOST),
+            status=status,
+            **moments,
+        )
+        memory = drafts.settled(memory)
+        if status not in (None, memory.status):
+            raise InvalidInput(f"status '{status}' contradicts the type {type!r}: correct one.")
+        return memory
+
+    def _event(self, members: object, latest: Memory) -> Event:
+        given = _present(members, "It", (*_EVENT, "memory"), ("id", "kind", "at", "memory"))
+        memory = self._memory(_present(given["memory"], "memory", _MEMORY, _REQUIRED))
+        if (memory.id, Space.of(memory)) != (latest.id, Space.of(latest)):
+            raise InvalidInput("memory has another id or owner than the record: make them agree.")
+        if memory.version > latest.version:
+            raise InvalidInput("memory has a later version than the record: make them agree.")
+        return Event(
+            id=checks.identifier(given["id"], "id"),
+            kind=checks.choice(given["kind"], "kind", EventKind),
+            at=times.moment(given["at"], "at"),
+            agent=_optional_identifier(given, "agent"),
+            session_id=_optional_identifier(given, "session_id"),
+            detail=_optional_identifier(given, "detail"),
+            memory=memory,
+        )
+
+
+def _members(value: Any, names: tuple[str, ...]) -> dict[str, Any]:
+    """The fields with these names, unless they are at their defaults."""
+    fields = attrs.fields_dict(type(value))
+    members = {name: getattr(value, name) for name in names}
+    return {name: each for name, each in members.items() if each not in (fields[name].default, {})}
+
+
+def _line(members: Mapping[str, Any]) -> str:
+    text = json.dumps(
+        members, ensure_ascii=False, separators=(",", ":"), default=datetime.isoformat
+    )
+    return _UNSAFE.sub(lambda found: f"\\u{ord(found[0]):04x}", text)
+
+
+def _present(
+    members: object, what: str, known: Collection[str], required: Collection[str] = ()
+) -> dict[str, Any]:
+    """The members that are not null, all of them known."""
+    given = checks.arguments(members, what, known=known, required=required)
+    return {name: value for name, value in given.items() if value is not None}
+
+
+def _optional_identifier(given: Mapping[str, Any], name: str) -> str | None:
+    return checks.identifier(given[name], name) if name in given else None
