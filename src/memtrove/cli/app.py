@@ -8,7 +8,16 @@ from collections.abc import Callable, Sequence
 
 import click
 
-from memtrove.cli import coordination, reading, serving, tasks, terminal, upkeep, writing
+from memtrove.cli import (
+    coordination,
+    reading,
+    serving,
+    tasks,
+    terminal,
+    transferring,
+    upkeep,
+    writing,
+)
 from memtrove.cli.exits import Exit
 from memtrove.cli.invocation import Group, Invocation
 from memtrove.cli.passwords import without_passwords
@@ -25,6 +34,7 @@ _EXITS = {InvalidInput: Exit.INVALID, NotFound: Exit.NOT_FOUND, Conflict: Exit.C
         *tasks.VERBS,
         *coordination.VERBS,
         *upkeep.VERBS,
+        *transferring.VERBS,
         *serving.VERBS,
     ],
     context_settings={"help_option_names": ["-h", "--help"]},

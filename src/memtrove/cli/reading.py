@@ -24,7 +24,7 @@ _EXCERPT = 160
 @click.option("--mode", type=click.Choice(["hybrid", "keyword", "semantic"]), default="hybrid")
 @options.filters
 @click.pass_obj
-def search(cli: Invocation, query: str, **given: Any) -> None:
+def search(cli: Invocation, /, query: str, **given: Any) -> None:
     """Find memories by their words and their meaning."""
     _show_page(cli, cli.store.search(query, **given))
 
@@ -34,7 +34,7 @@ def search(cli: Invocation, query: str, **given: Any) -> None:
 @options.paging
 @options.domain
 @click.pass_obj
-def recall(cli: Invocation, query: str, **given: Any) -> None:
+def recall(cli: Invocation, /, query: str, **given: Any) -> None:
     """Find notes by their words."""
     _show_page(cli, cli.store.recall(query, **given))
 
@@ -51,7 +51,7 @@ def recall(cli: Invocation, query: str, **given: Any) -> None:
 @click.option("--pinned/--unpinned", default=None, help="Only those that are, or are not, pinned.")
 @click.option("--forgotten", is_flag=True, help="List what restore could bring back.")
 @click.pass_obj
-def list_(cli: Invocation, limit: int | None, **given: Any) -> None:
+def list_(cli: Invocation, /, limit: int | None, **given: Any) -> None:
     """List memories, newest first."""
     matches = cli.store.list(**given)
     most = _ROWS if limit is None and not cli.json else limit
@@ -94,10 +94,10 @@ def history(cli: Invocation, id: str) -> None:
     if cli.json:
         terminal.document(events)
         return
-    rows, last = [], None
+    rows, last = [], ""
     for event in events:
         content = event.memory.content
-        detail = event.detail or (excerpt(event.memory) if content != last else None)
+        detail = event.detail or (excerpt(event.memory) if content != last else "")
         rows.append((event.memory.version, event.at, event.kind, event.agent, detail))
         last = content
     terminal.table(["Version", "When", "Event", "Agent", "Detail"], rows, empty="No events.")

@@ -26,7 +26,7 @@ from memtrove.model.results import Edited
     help="Who sees it: the project (the default), or only --agent.",
 )
 @click.pass_obj
-def add(cli: Invocation, text: str, **given: Any) -> None:
+def add(cli: Invocation, /, text: str, **given: Any) -> None:
     """Store a memory."""
     added = cli.store.add(text, **_arguments(cli, given))
     cli.report(added, f"{added.disposition} {added.memory.id}")
@@ -46,7 +46,7 @@ def add(cli: Invocation, text: str, **given: Any) -> None:
 @click.option("--signal", metavar="AGENT", help="Put the memory in this agent's inbox.")
 @options.if_version
 @click.pass_obj
-def edit(cli: Invocation, id: str, **given: Any) -> None:
+def edit(cli: Invocation, /, id: str, **given: Any) -> None:
     """Change a memory. What is not named stays as it is."""
     if options.given(given).keys() <= {"if_version"}:
         raise click.UsageError("Name a change, such as --content TEXT or --add-topic TOPIC.")
