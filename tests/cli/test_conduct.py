@@ -2,6 +2,7 @@
 
 import json
 import re
+import sys
 from pathlib import Path
 
 import click
@@ -11,6 +12,7 @@ from memtrove import MemoryStore
 from memtrove.cli.app import memtrove
 from memtrove.cli.exits import Exit
 from memtrove.cli.passwords import without_passwords
+from memtrove.testing import HashEmbedder
 
 MANUAL = (Path(__file__).parents[2] / "docs" / "cli.md").read_text(encoding="utf-8")
 HOSTILE = "[red]x[/] :smile: \x1b]0;t\x07\x1b[2J\x9b\r\u202e"
@@ -178,3 +180,23 @@ def test_passwords_are_starred(location):
 def test_a_url_in_the_wrong_place_keeps_its_password(run):
     result = run("nosuch://me:s3cret@db/x", "list")
     assert "nosuch://me:***@db/x" in result.err
+
+
+def test_remedies_are_given_in_the_commands_own_terms(run, add):
+    theirs = add("Tea", "--project", "b")
+    assert "--project P" in run("forget", theirs, "--also-read", "b").err
+    assert "--agent A" in run("add", "Tea", "--visibility", "agent").err
+    assert "starts with a dash" in run("add", "- [ ] step").err
+    assert run("add", "--type", "task", "--", "- [ ] step").code == 0
+    with MemoryStore.open(embedder=HashEmbedder()) as store:
+        store.add("Rye")
+    assert "reindex --embedder" in run("list", "--embedder", "another/model").err
+
+
+def test_a_closed_stream_is_no_error_and_spills_into_no_other(run, add, monkeypatch):
+    add("Tea")
+    with monkeypatch.context() as patch:
+        patch.setattr(sys, "stderr", None)
+        assert run("show", "nothing").out == ""
+        patch.setattr(sys, "stdout", None)
+        assert run("list").code == 0

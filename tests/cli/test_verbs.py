@@ -1,8 +1,10 @@
 import json
+import socket
 
 import pytest
 
 from memtrove import MemoryStore
+from memtrove.embedders.onnx import DEFAULT_MODEL
 from memtrove.testing import HashEmbedder
 
 TASK = "Ship login\n- [ ] callback\n- [ ] tests"
@@ -219,3 +221,23 @@ def test_bad_records_are_reported_by_line_and_by_exit_code(run):
     assert "csv: 2 added, 0 already there, 1 problem\n" in result.out
     assert "default/users/bo" in result.out
     assert run("import", "-").err == "Error: standard input is empty: export it again.\n"
+
+
+@pytest.mark.model
+def test_reindex_changes_the_model(ask):
+    with MemoryStore.open(embedder=HashEmbedder()) as store:
+        id = store.add("Credentials expire after 45 minutes").memory.id
+        store.add("The orchard floods in March")
+    assert ask("reindex", "--embedder", DEFAULT_MODEL)["embedder"] == DEFAULT_MODEL
+    assert ids(ask("search", "how long does a login last?", "--embedder", "auto")["hits"])[0] == id
+
+
+def test_a_database_that_refuses_keeps_its_password(run):
+    pytest.importorskip("psycopg")
+    with socket.socket() as deaf:
+        deaf.bind(("127.0.0.1", 0))
+        for password in "s3cret", "s3cret%zz":
+            url = f"postgresql://me:{password}@127.0.0.1:{deaf.getsockname()[1]}/db"
+            result = run("list", "--store", url)
+            assert result.err.startswith("Error: ")
+            assert "s3cret" not in result.err

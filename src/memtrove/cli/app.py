@@ -24,6 +24,12 @@ from memtrove.cli.passwords import without_passwords
 from memtrove.errors import Conflict, InvalidInput, MemtroveError, MemtroveWarning, NotFound
 
 _EXITS = {InvalidInput: Exit.INVALID, NotFound: Exit.NOT_FOUND, Conflict: Exit.CONFLICT}
+_IN_OUR_TERMS = {
+    "with agent=": "--agent A",
+    "through view(project=": "--project P",
+    "reindex(embedder=": "memtrove reindex --embedder NAME",
+}
+"""The library's errors give their remedies in Python."""
 
 
 @click.group(
@@ -79,10 +85,15 @@ def _outcome(args: Sequence[str], complain: Callable[[str, object], None]) -> in
         return Exit.INVALID
     except click.UsageError as error:
         complain("Error", error.format_message())
+        if isinstance(error, click.NoSuchOption) and not error.option_name[-1].isalpha():
+            terminal.note("Before a text that starts with a dash, put the options and then: --")
         terminal.note(f"See: {error.ctx.command_path if error.ctx else 'memtrove'} --help")
         return Exit.INVALID
     except MemtroveError as error:
         complain("Error", error)
+        for call, option in _IN_OUR_TERMS.items():
+            if call in str(error):
+                terminal.note(f"On the command line, that is: {option}")
         return next((code for cls, code in _EXITS.items() if isinstance(error, cls)), Exit.BACKEND)
     except (KeyboardInterrupt, click.Abort):
         terminal.note("Interrupted.")

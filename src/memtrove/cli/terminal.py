@@ -16,12 +16,16 @@ _UNSAFE = re.compile(
     "\u2028-\u202e\u2066-\u2069"  # separators, and overrides of the writing direction
     "\ud800-\udfff]"
 )
+_NARROWEST = 60
 _UNWRAPPED = 100_000
 """The width of a pipe: a row stays on one line, for grep and the like."""
 
 
 def prepare() -> None:
-    """Have a character that the terminal lacks written as an escape, not raised as an error."""
+    """Make writing safe, on a stream that is closed or whose encoding lacks a character."""
+    sys.stdout, sys.stderr = (
+        each or io.TextIOWrapper(io.BytesIO()) for each in (sys.stdout, sys.stderr)
+    )
     for stream in sys.stdout, sys.stderr:
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")
@@ -75,8 +79,9 @@ def table(
     from rich.table import Table
     from rich.text import Text
 
+    console = Console()
     is_sized = sys.stdout.isatty() or "COLUMNS" in os.environ
-    console = Console(width=None if is_sized else _UNWRAPPED)
+    console.width = max(console.width, _NARROWEST) if is_sized else _UNWRAPPED
     grid = Table(box=None, pad_edge=False)
     for header in headers:
         grid.add_column(header, overflow="fold", no_wrap=header == "ID")

@@ -29,8 +29,12 @@ def audit(cli: Invocation) -> None:
     if cli.json:
         terminal.document(findings)
         return
-    rows = ((each.kind, " ".join(each.memory_ids), each.message) for each in findings)
-    terminal.table(["Finding", "Memories", "Advice"], rows, empty="Nothing to look at.")
+    rows = []
+    for finding in findings:
+        first, *others = finding.memory_ids or [""]
+        advice = f"With {', '.join(others)}. {finding.message}" if others else finding.message
+        rows.append((first, finding.kind, advice))
+    terminal.table(["ID", "Finding", "Advice"], rows, empty="Nothing to look at.")
 
 
 @click.command(cls=Verb)

@@ -36,18 +36,23 @@ def add(cli: Invocation, /, text: str, **given: Any) -> None:
 @click.argument("id")
 @click.option("--content", type=options.text, metavar="TEXT", help="The new text.")
 @options.attributes
-@options.several("--add-topic", "add_topics", metavar="TOPIC", help="Keep the others.")
-@options.several("--remove-topic", "remove_topics", metavar="TOPIC", help="Keep the others.")
+@options.several("--add-topic", "add_topics", metavar="TOPIC", help="A topic to add.")
+@options.several("--remove-topic", "remove_topics", metavar="TOPIC", help="A topic to drop.")
 @click.option(
-    "--status", "set_status", type=click.Choice([each.value for each in Status]), help="A task's."
+    "--status", "set_status", type=click.Choice([each.value for each in Status]), help="Of a task."
 )
-@click.option("--summary", "set_summary", type=options.text, metavar="TEXT", help="A task's.")
+@click.option(
+    "--summary", "set_summary", type=options.text, metavar="TEXT", help="A task's summary."
+)
 @click.option("--output", metavar="TEXT", help="A finding, to be stored as a linked fact.")
 @click.option("--signal", metavar="AGENT", help="Put the memory in this agent's inbox.")
 @options.if_version
 @click.pass_obj
 def edit(cli: Invocation, /, id: str, **given: Any) -> None:
-    """Change a memory. What is not named stays as it is."""
+    """Change a memory.
+
+    What is not named stays as it is. --topic replaces all topics; --add-topic keeps the others.
+    """
     if options.given(given).keys() <= {"if_version"}:
         raise click.UsageError("Name a change, such as --content TEXT or --add-topic TOPIC.")
     edited = cli.store.edit(cli.id(id), **_arguments(cli, given))
