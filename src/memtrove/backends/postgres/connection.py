@@ -152,8 +152,9 @@ def quoted(name: str) -> str:
 def _connect(address: Address) -> psycopg.Connection[Row]:
     patience = {"connect_timeout": os.environ.get("PGCONNECT_TIMEOUT", _CONNECT_SECONDS)}
     parameters: dict[str, Any] = _DEFAULTS | patience | address.parameters
+    parameters["client_encoding"] = "UTF8"
     try:
-        return psycopg.connect(autocommit=True, **parameters | {"client_encoding": "UTF8"})
+        return psycopg.connect(autocommit=True, **parameters)
     except psycopg.Error as error:
         reason = cause(error)
     except UnicodeError:

@@ -14,6 +14,7 @@ MIGRATIONS: Sequence[str] = (
     CREATE TABLE memtrove_format (version integer NOT NULL);
     INSERT INTO memtrove_format VALUES (0);
     CREATE SEQUENCE numbers;
+    CREATE SEQUENCE serials;
 
     -- A row for each space that holds anything. Every query starts here.
     CREATE TABLE spaces (
@@ -96,7 +97,7 @@ MIGRATIONS: Sequence[str] = (
     CREATE TABLE events (
         project text COLLATE "C",
         number bigint,
-        serial bigint GENERATED ALWAYS AS IDENTITY,
+        serial bigint DEFAULT nextval('serials'),
         event text NOT NULL,
         PRIMARY KEY (project, number, serial)
     );

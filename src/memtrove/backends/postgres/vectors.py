@@ -44,7 +44,8 @@ def _in_large_space(
     values, walk = _parameters(vector, where, limit), _walk(space, len(vector), where)
     for chunks in (factor * limit for factor in _CHUNKS_PER_MEMORY):
         rows = db.rows(walk, values | {"chunks": chunks})
-        if len(best := dict(rows)) >= limit:
+        best: dict[int, float] = dict(rows)
+        if len(best) >= limit:
             return list(best.items())
         if len(rows) < chunks:
             break

@@ -184,7 +184,7 @@ class Indexes:
             commit([DropVectors(), put(f"m{size}", vectors=vector), put("a", version=version)])
             number = samples.stored(backend.storage, f"m{size}").number
             found = backend.vector_index.nearest(vector[0], HERE, 5)
-            assert found == [(number, pytest.approx(1, abs=1e-3))]
+            assert dict(found) == pytest.approx({number: 1}, abs=1e-3)
             # A search that was embedded just before the model changed.
             assert backend.vector_index.nearest(unit([1, 1])[0], HERE, 5) == []
         commit([DropVectors()])

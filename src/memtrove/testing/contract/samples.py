@@ -130,7 +130,7 @@ def index_filters() -> list[Filter]:
         {"live_at": 10},
         {"labels": [[blue]], "since": -3, "until": 3, "live_at": 10},
     ]
-    reaches = [SHARED], [PRIVATE], [SHARED, PRIVATE, ELSEWHERE], [Space("unused")], []
+    reaches = [[SHARED], [PRIVATE], [SHARED, PRIVATE, ELSEWHERE], [Space("unused")], []]
     return [Filter(spaces=spaces, **each) for spaces in reaches for each in conditions]
 
 
