@@ -136,7 +136,7 @@ async def test_the_verbs_act_on_the_wrapped_store(astore, store):
     assert await astore.get(task.id) == store.get(task.id) == edited.memory
     assert await astore.search("login") == store.search("login")
     assert (await astore.view(project="other").stats()).memories == 0
-    assert (astore.types, astore.limits) == (store.types, store.limits)
+    assert (astore.types, astore.limits, astore.now()) == (store.types, store.limits, store.now())
     await astore.forget(task.id)
     assert [memory.id async for memory in astore.list(forgotten=True)] == [task.id]
 

@@ -14,6 +14,7 @@ from collections.abc import (
     Iterable,
     Mapping,
 )
+from datetime import datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Concatenate, Generic, ParamSpec, Self, TypeVar, overload
 
@@ -203,6 +204,7 @@ class AsyncMemoryStore(_Face[MemoryStore]):
     close = _offloaded(MemoryStore.close)
 
     async def __aenter__(self) -> Self:
+        self._sync.__enter__()
         return self
 
     async def __aexit__(self, *exception: object) -> None:
@@ -237,6 +239,10 @@ class AsyncMemoryStore(_Face[MemoryStore]):
     @property
     def archivist(self) -> AsyncArchivist:
         return AsyncArchivist(self._sync.archivist)
+
+    @_like(MemoryStore.now)
+    def now(self) -> datetime:
+        return self._sync.now()
 
     @_like(MemoryStore.list)
     async def list(self, **filters: Any) -> AsyncIterator[Memory]:

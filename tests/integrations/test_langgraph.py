@@ -123,6 +123,12 @@ def test_pages_fit_together_and_hold_every_duplicate(location, open_store, resul
     assert scores == sorted(scores, reverse=True)
 
 
+def test_duplicates_that_rank_beyond_the_largest_page(location, open_store):
+    items = MemtroveStore(open_store(location, limits=Limits(results=10), embedder=None))
+    items.batch(PutOp(NS, str(n), {"tea": "green" if n % 2 else f"n{n}x"}) for n in range(300))
+    assert sorted(map(int, keys(items.search(NS, query="tea", limit=999)))) == list(range(300))
+
+
 def test_an_update_keeps_its_place_in_the_pages(items):
     for key in "abca":
         items.put(NS, key, {})

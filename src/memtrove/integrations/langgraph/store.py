@@ -4,7 +4,6 @@ import asyncio
 import contextlib
 import functools
 import itertools
-import math
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any, Literal
@@ -26,7 +25,7 @@ from langgraph.store.base import (
 
 from memtrove.aio import AsyncMemoryStore
 from memtrove.errors import Conflict, InvalidInput, NotFound
-from memtrove.integrations.langgraph import items, matching, values
+from memtrove.integrations.langgraph import items, matching, unfolding, values
 from memtrove.integrations.langgraph.items import Draft, Namespace, Stored
 from memtrove.model import checks
 from memtrove.model.memory import Memory, has_expired
@@ -36,8 +35,6 @@ _Step = Draft | Callable[[], Result]
 """A checked operation. Puts stay data, so that neighbours can share a commit."""
 
 _LONGEST_TTL = 1e9
-_FIRST_ROUND = 20
-_GROWTH = 5
 
 
 class MemtroveStore(BaseStore):
@@ -112,7 +109,7 @@ class MemtroveStore(BaseStore):
     def _put(self, drafts: Sequence[Draft]) -> None:
         if not drafts:
             return
-        earlier, now = [self._live(draft.key) for draft in drafts], self._store._handle.now()
+        earlier, now = [self._live(draft.key) for draft in drafts], self._store.now()
         for outcome in self._store.add_many(
             draft.dated(old.created_at if old else now, now)
             for draft, old in zip(drafts, earlier, strict=True)
@@ -138,7 +135,7 @@ class MemtroveStore(BaseStore):
         filters = items.filters(prefix, matching.equalities(wanted), indexed=bool(query))
 
         def matches() -> Iterator[tuple[Stored, float | None]]:
-            for memory, score in self._ranked(query, filters) if query else self._listed(filters):
+            for memory, score in self._candidates(query, filters):
                 item = Stored.of(memory)
                 if item and item.namespace[: len(prefix)] == prefix and passes(item.value):
                     yield item, score
@@ -165,12 +162,12 @@ class MemtroveStore(BaseStore):
             memory = self._store.get(key=key)
         except NotFound:
             return None
-        return None if has_expired(memory, self._store._handle.now()) else Stored.of(memory)
+        return None if has_expired(memory, self._store.now()) else Stored.of(memory)
 
     def _read(self, item: Stored, refresh: bool) -> dict[str, Any]:
         """The fields of an `Item`, whose time to live starts again if *refresh* says so."""
         if refresh and item.ttl is not None:
-            expires_at = items.expiry(item.ttl, self._store._handle.now())
+            expires_at = items.expiry(item.ttl, self._store.now())
             # Whoever has changed it since has also decided how long it lives.
             with contextlib.suppress(Conflict, NotFound):
                 memory = item.memory
@@ -178,30 +175,12 @@ class MemtroveStore(BaseStore):
         fields = ("namespace", "key", "value", "created_at", "updated_at")
         return {name: getattr(item, name) for name in fields}
 
-    def _listed(self, filters: dict[str, Any]) -> Iterator[tuple[Memory, float | None]]:
+    def _candidates(
+        self, query: str, filters: dict[str, Any]
+    ) -> Iterator[tuple[Memory, float | None]]:
+        if query:
+            return unfolding.ranked(self._store, query, filters)
         return ((memory, None) for memory in self._store.list(**filters))
-
-    def _ranked(self, query: str, filters: dict[str, Any]) -> Iterator[tuple[Memory, float | None]]:
-        """Every hit, best first, with the twins that the search folded into it.
-
-        A deeper search can fold more twins into an early hit, so each round starts from the top.
-        The rounds do not depend on the page that is wanted, and so pages fit together.
-        """
-        store, score = self._store, math.inf
-        seen: set[str] = set()
-        for depth in (_FIRST_ROUND * _GROWTH**round for round in itertools.count()):
-            offset, limit = 0, min(depth, store.limits.results)
-            while offset < depth:
-                page = store.search(query, limit=limit, offset=offset, **filters)
-                for hit in page.hits:
-                    for id in [id for id in (hit.memory.id, *hit.collapsed) if id not in seen]:
-                        seen.add(id)
-                        score = min(score, hit.score)
-                        with contextlib.suppress(NotFound):  # deleted a moment ago
-                            yield hit.memory if id == hit.memory.id else store.get(id), score
-                if page.next_offset is None:
-                    return
-                offset = page.next_offset
 
 
 def _labels(namespace: object) -> Namespace:
