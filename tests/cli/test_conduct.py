@@ -124,7 +124,7 @@ def test_each_exit_code_is_documented():
     ("args", "code", "cause"),
     [
         (["add", " "], 2, "content is blank"),
-        (["add", "bad \udcff byte"], 2, "surrogate"),
+        (["add", "bad \udcff byte"], 2, "not text in UTF-8"),
         (["add", "x", "--type", "nope"], 2, "type 'nope' is unknown"),
         (["add", "x", "--confidence", "nan"], 2, "confidence"),
         (["add", "x", "--metadata", "{"], 2, "--metadata"),
@@ -156,6 +156,10 @@ def test_a_mistake_gets_a_line_and_a_code(run, add, args, code, cause):
 def test_standard_input_as_shells_send_it(ask, encoding):
     added = ask("add", "-", stdin="Thé\nà 4\r\n".encode(encoding))
     assert added["memory"]["content"] == "Thé\nà 4"
+
+
+def test_utf8_arguments_are_understood_in_an_ascii_locale(ask):
+    assert ask("add", "Zo\udcc3\udcab")["memory"]["content"] == "Zoë"
 
 
 def test_standard_input_that_is_no_text_is_refused(run):

@@ -1,6 +1,7 @@
 """Arguments and options that several verbs take."""
 
 import codecs
+import contextlib
 import functools
 import json
 import sys
@@ -9,7 +10,6 @@ from typing import Any, BinaryIO
 
 import click
 
-from memtrove.errors import InvalidInput
 from memtrove.model.limits import Limits
 
 Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
@@ -20,26 +20,30 @@ _MOST_BYTES = Limits().metadata_bytes
 
 def standard_input() -> BinaryIO:
     if sys.stdin is None:
-        raise InvalidInput("'-' reads standard input, which is closed: pipe something in.")
+        raise click.UsageError("'-' reads standard input, which is closed: pipe something in.")
     return sys.stdin.buffer
 
 
 def text(given: str) -> str:
     """*given*, or for "-" all of standard input but its last line end."""
     if given != "-":
-        return given
+        return _argument(given)
     data = standard_input().read(_MOST_BYTES + 1)
     if len(data) > _MOST_BYTES:
-        raise InvalidInput(
-            f"Standard input has over {_MOST_BYTES:,} bytes: split it, or import it."
-        )
+        raise click.BadParameter(f"standard input has over {_MOST_BYTES:,} bytes: split it.")
     is_wide = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
     for encoding in ["utf-16"] if is_wide else ["utf-8-sig", sys.stdin.encoding]:
-        try:
+        with contextlib.suppress(UnicodeDecodeError):
             return data.decode(encoding).removesuffix("\n").removesuffix("\r")
-        except UnicodeDecodeError:
-            continue
-    raise InvalidInput("Standard input is not text in UTF-8: convert it.")
+    raise click.BadParameter("standard input is not text in UTF-8: convert it.")
+
+
+def _argument(given: str) -> str:
+    """Bytes that the locale cannot decode arrive as surrogates, and are most likely UTF-8."""
+    try:
+        return given.encode(errors="surrogateescape").decode()
+    except UnicodeError:
+        raise click.BadParameter("it is not text in UTF-8: convert it.") from None
 
 
 def json_object(given: str) -> Any:

@@ -1,7 +1,6 @@
 """Verbs that find and show memories."""
 
 import itertools
-from datetime import UTC, datetime
 from typing import Any
 
 import attrs
@@ -149,7 +148,7 @@ def _state(cli: Invocation, memory: Memory) -> str:
         cli.store.get(memory.id)
     except NotFound:
         return "forgotten"
-    return "expired" if has_expired(memory, datetime.now(UTC)) else "live"
+    return "expired" if has_expired(memory, cli.store.now()) else "live"
 
 
 VERBS = [search, recall, list_, show, history, context]
