@@ -1,0 +1,1 @@
+"""Workloads that try to break a store: briefly in the tests, at length in `benchmarks.stress`."""

@@ -1,0 +1,231 @@
+"""Processes that write, and are killed at random moments.
+
+Each keeps a journal of what it is about to do and of what was acknowledged. Afterwards a memory
+must be in the last acknowledged state, or in the one that its writer was killed on the way to.
+"""
+
+import collections
+import contextlib
+import itertools
+import json
+import random
+import re
+import sqlite3
+import tempfile
+import time
+from pathlib import Path
+from unittest import mock
+
+import attrs
+
+from benchmarks.trials.processes import Child, Event, files
+from memtrove import MemoryStore
+from memtrove.backends.sqlite import schema
+from memtrove.testing import HashEmbedder
+
+_ODDS = {"add": 200, "edit": 120, "search": 60, "forget": 20, "flush": 3, "purge": 2, "reindex": 1}
+_ABSENT = (0, "absent")
+_FILLER_ROWS = 60_000
+
+
+@attrs.frozen
+class Verdict:
+    acknowledged: int
+    """Writes."""
+    killed_during: collections.Counter
+    faults: list[str]
+
+
+def run(location, journals, *, kills, seed, processes=4, odds=_ODDS):
+    chance, names = random.Random(seed), (f"w{_spelled(n)}x" for n in itertools.count())
+    _warm_up()
+    with contextlib.ExitStack() as running:
+        workers = {}
+        for _ in range(kills):
+            while len(workers) < processes:
+                journal = journals / next(names)
+                journal.touch()
+                worker = Child(_work, location, journal, chance.random(), odds)
+                workers[journal] = running.enter_context(worker)
+            time.sleep(chance.uniform(0, 0.5))
+            aimed_at = [journal for journal in workers if _is_at_upkeep(journal)]
+            victims = aimed_at if aimed_at and chance.random() < 0.5 else list(workers)
+            _kill(workers.pop(chance.choice(victims)))
+        for worker in workers.values():
+            _kill(worker)
+    return _judge(location, journals)
+
+
+def _warm_up():
+    """Import everything before forking, so that the workers spend their short lives writing."""
+    with tempfile.TemporaryDirectory() as folder, _open(folder) as store:
+        store.search(store.add("Warm", type="task").memory.content)
+
+
+def _is_at_upkeep(journal):
+    last_line = journal.read_bytes().rstrip().rpartition(b"\n")[2]
+    return last_line.startswith((b'["flush"', b'["purge"', b'["reindex"'))
+
+
+def _kill(worker):
+    if worker.has_ended():
+        worker.result()  # raises what ended it
+    worker.kill()
+
+
+def _open(location):
+    return MemoryStore.open(location, embedder=HashEmbedder(64))
+
+
+def _spelled(number):
+    """In consonants, so that a name is one term that no stemmer shortens."""
+    return str(number).translate(str.maketrans("0123456789", "bcfghjmnpq"))
+
+
+def _fields(key, revision):
+    """All of these change in one edit, so any mixture shows an edit that was half applied."""
+    word = f"{key}r{_spelled(revision)}"
+    return {"content": f"Note {key} says {word}", "topics": (word,), "metadata": {"at": revision}}
+
+
+def _work(location, journal, seed, odds):
+    chance, live = random.Random(seed), {}
+    with journal.open("ab", buffering=0) as lines:
+
+        @contextlib.contextmanager
+        def doing(verb, key=None, state=None):
+            lines.write(json.dumps([verb, key, state]).encode() + b"\n")
+            yield
+            lines.write(b'"done"\n')
+
+        with doing("open"):
+            store = _open(location)
+        for count in itertools.count():
+            (verb,) = chance.choices(list(odds), odds.values()) if live else ["add"]
+            key = (
+                f"{journal.name}{_spelled(count)}k" if verb == "add" else chance.choice(list(live))
+            )
+            id, revision = live.get(key, (None, 0))
+            match verb:
+                case "add":
+                    with doing(verb, key, (0, "live")):
+                        live[key] = store.add(key=key, type="task", **_fields(key, 0)).memory.id, 0
+                case "edit":
+                    with doing(verb, key, (revision + 1, "live")):
+                        store.edit(id, output=f"Found {key} {count}", **_fields(key, revision + 1))
+                    live[key] = id, revision + 1
+                case "forget" | "purge":
+                    with doing(verb, key, (revision, "forgotten") if verb == "forget" else _ABSENT):
+                        getattr(store, verb)(live.pop(key)[0])
+                case "search":
+                    with doing(verb):
+                        assert id in _found(store, _fields(key, revision)["content"])
+                case _:
+                    with doing(verb):
+                        getattr(store, verb)()
+
+
+def _found(store, query):
+    return [hit.memory.id for hit in store.search(query, types="task").hits]
+
+
+def _judge(location, journals):
+    allowed, acknowledged, killed_during = {}, 0, collections.Counter()
+    for journal in journals.iterdir():
+        lines = [json.loads(line) for line in journal.read_bytes().split(b"\n")[:-1]]
+        for (verb, key, state), done in itertools.zip_longest(lines[::2], lines[1::2]):
+            killed_during[verb] += not done
+            if key:
+                acknowledged += bool(done)
+                allowed[key] = {tuple(state)} | (set() if done else allowed.get(key, {_ABSENT}))
+    with _open(location) as store:
+        faults = list(_faults(store, allowed))
+        if Path(location).is_dir():
+            faults += _traces(store, location, allowed)
+        added = store.add("It takes writes", type="task").memory
+        if added.id not in _found(store, added.content):
+            faults.append("a new memory is not found")
+    return Verdict(acknowledged, +killed_during, faults)
+
+
+def _faults(store, allowed):
+    stored = {
+        memory.key: (memory, status)
+        for status in ("live", "forgotten")
+        for memory in store.list(types="task", forgotten=status == "forgotten")
+    }
+    outputs = collections.Counter(fact.sources[0] for fact in store.list(types="fact"))
+    for key in allowed.keys() | stored.keys():
+        memory, status = stored.get(key, (None, "absent"))
+        revision = memory.metadata["at"] if memory else 0
+        if (revision, status) not in allowed.get(key, ()):
+            yield f"{key} is {status} at revision {revision}, not one of {allowed.get(key)}"
+        expected = [memory.id] if status == "live" else []
+        hits = store.search(key, mode="keyword", types="task").hits
+        if [hit.memory.id for hit in hits if hit.memory.key == key] != expected:
+            yield f"a keyword search disagrees about {key}"
+        if memory is None:
+            continue
+        fields, edits = _fields(key, revision), [e.kind for e in store.history(memory.id)]
+        if {name: getattr(memory, name) for name in fields} != fields or not (
+            revision == outputs[memory.id] == edits.count("edited")
+        ):
+            yield f"an edit of {key} is half applied"
+        hits = store.search(memory.content, mode="semantic", types="task", topics=memory.topics)
+        if [hit.memory.id for hit in hits.hits] != expected:
+            yield f"a semantic search disagrees about {key}"
+
+
+def _traces(store, folder, allowed):
+    """Opening has finished the purges that were cut short."""
+    store.flush()
+    purged = {key.encode() for key, states in allowed.items() if states == {_ABSENT}}
+    return [
+        f"{name} holds {key}"
+        for name, data in files(folder).items()
+        for key in purged.intersection(re.findall(rb"Note (\w+) says", data))
+    ]
+
+
+def migrations(count):
+    """Pretends that there are *count* later formats, each of which takes a while to reach."""
+    later = (
+        (
+            f"CREATE TABLE filler{step} (n INTEGER)",
+            f"INSERT INTO filler{step} WITH RECURSIVE c(n) AS (SELECT 1 UNION ALL SELECT n + 1 "
+            f"FROM c WHERE n < {_FILLER_ROWS}) SELECT n FROM c",
+            "UPDATE memories SET traits = traits",
+        )
+        for step in range(count)
+    )
+    return mock.patch.object(schema, "MIGRATIONS", (*schema.MIGRATIONS, *later))
+
+
+def run_migrations(folder, *, kills, seed):
+    """Kill a process in the middle of a chain of migrations, again and again, then finish it."""
+    chance, faults, first = random.Random(seed), [], len(schema.MIGRATIONS)
+    with _open(folder) as store:
+        store.add_many({"content": f"Memory {n}"} for n in range(50))
+        before = list(store.list())
+
+    def migrate(started):
+        original = schema.migrate
+        with mock.patch.object(schema, "migrate", lambda db: started.set() or original(db)):
+            _open(folder)
+
+    for _ in range(kills):
+        with migrations(10_000), Child(migrate, started := Event()) as child:
+            started.wait(30)
+            time.sleep(chance.uniform(0, 0.1))
+            _kill(child)
+        with contextlib.closing(sqlite3.connect(folder / "memtrove.db")) as db:
+            steps = db.execute("PRAGMA user_version").fetchone()[0] - first
+            tables = db.execute("SELECT name FROM sqlite_master WHERE name LIKE 'filler%'")
+            sizes = [db.execute(f"SELECT count(*) FROM {t}").fetchone()[0] for (t,) in list(tables)]
+        if sizes != [_FILLER_ROWS] * steps:
+            faults.append(f"after {steps} migrations their tables hold {sizes} rows")
+    with migrations(steps + 1), _open(folder) as store:
+        if list(store.list()) != before:
+            faults.append("migrating changed the memories")
+        store.add("It takes writes")
+    return Verdict(len(before), collections.Counter(migration=kills), faults)

@@ -1,0 +1,15 @@
+def found(store, query, **options):
+    """The contents of a search's hits."""
+    return [hit.memory.content for hit in store.search(query, **options).hits]
+
+
+def contents(store, **filters):
+    return sorted(memory.content for memory in store.list(**filters))
+
+
+def fill(store, count, start=0):
+    outcomes = store.add_many(
+        {"content": f"Entry {n} about subject{n % 7} and matter{n % 11}", "topics": f"t{n % 3}"}
+        for n in range(start, start + count)
+    )
+    return [outcome.data.memory for outcome in outcomes]

@@ -1,0 +1,232 @@
+"""After a purge, no file holds the text, its terms or its vectors."""
+
+import contextlib
+import json
+import sqlite3
+from pathlib import Path
+
+import numpy as np
+import pytest
+import tantivy
+
+from benchmarks.trials.processes import Child, Event, files
+from memtrove.backends.indexes import hnsw
+from memtrove.backends.sqlite import storage
+from memtrove.errors import MemtroveWarning, NotFound
+from tests.reliability.helpers import contents, fill, found
+
+STEM = "xyzzyplugh"
+SECRET = f"The vault opens with {STEM.title()}ing"
+
+
+class Marking:
+    """Gives each text with the secret a vector whose bytes can be looked for."""
+
+    id, dimensions = "marking", 16
+    mark = np.array([0.25, -0.25] * 7 + [-0.25, 0.25], np.float32)
+
+    def embed(self, texts, *, purpose):
+        others = np.random.default_rng(len(texts)).normal(size=(len(texts), self.dimensions))
+        return np.where([[STEM in text.lower()] for text in texts], self.mark, others)
+
+
+@pytest.fixture
+def embedder(monkeypatch):
+    monkeypatch.setattr(hnsw, "GRAPH_FROM", 10)
+    return Marking()
+
+
+def traces(folder):
+    """The files with the secret. tantivy compresses its own, so it is asked too."""
+    needles = STEM.encode(), Marking.mark.tobytes()
+    held = {
+        name
+        for name, data in files(folder).items()
+        if any(needle in data or needle in data.lower() for needle in needles)
+    }
+    for meta in folder.glob("text-index/*/meta.json"):
+        index = tantivy.Index.open(str(meta.parent))
+        query = tantivy.Query.regex_query(index.schema, "terms", f".*{STEM}.*")
+        deleted = any(segment["deletes"] for segment in json.loads(meta.read_bytes())["segments"])
+        if deleted or index.searcher().search(query, 1).hits:
+            held.add(f"{meta.parent.relative_to(folder)}/terms")
+    return held
+
+
+def with_every_field(store):
+    fields = dict.fromkeys(("topics", "domain", "author", "thread", "key"), STEM)
+    return store.add(SECRET, metadata={STEM: STEM}, **fields).memory.id
+
+
+def only_in_history(store):
+    id = store.add(SECRET).memory.id
+    store.flush()
+    store.edit(id, content="Nothing to see")
+    return id
+
+
+def forgotten(store):
+    id = store.add(SECRET, visibility="agent").memory.id
+    store.flush()
+    return store.forget(id).id
+
+
+def long_and_often_edited(store):
+    id = store.add(f"- [ ] {SECRET}\n" * 600, type="task").memory.id
+    for n in range(4):
+        store.edit(id, toggle=[n], signal="reviewer")
+        fill(store, 5, start=1_000 + 5 * n)
+    return id
+
+
+def merged(store):
+    kept = store.add(SECRET).memory.id
+    for ending in ".!":
+        store.add(SECRET + ending)
+    store.flush()
+    assert len(store.archivist.run().merged[0]) == 3
+    return kept
+
+
+def merged_with_a_twin_that_changed_since(store):
+    older, kept = (store.add(text).memory.id for text in ("Older", SECRET))
+    store.add(f"{SECRET}.", supersedes=older)
+    store.archivist.run()
+    store.purge(older)
+    return kept
+
+
+@pytest.mark.parametrize(
+    "plant",
+    [
+        with_every_field,
+        only_in_history,
+        forgotten,
+        long_and_often_edited,
+        merged,
+        merged_with_a_twin_that_changed_since,
+    ],
+)
+def test_no_file_keeps_a_trace(folder, open_store, plant):
+    store = open_store(folder)
+    others = fill(store, 40)
+    id = plant(store)
+    store.flush()
+    assert traces(folder)
+    assert store.purge(id).complete
+    assert traces(folder) == set()
+    assert all(store.get(memory.id) == memory for memory in others)
+
+
+def test_the_search_for_traces_reaches_every_kind_of_file(folder, open_store):
+    store = open_store(folder)
+    fill(store, 40)
+    store.add(SECRET)
+    store.flush()
+    held = traces(folder)
+    assert {Path(name).parts[0] for name in held} >= {"memtrove.db-wal", "vector-index"}
+    assert any(name.endswith("/terms") for name in held)
+    assert all(str(graph.relative_to(folder)) in held for graph in folder.rglob("*.hnsw"))
+
+
+def test_vectors_are_erased_by_a_process_without_an_embedder(folder, open_store):
+    with open_store(folder) as store:
+        fill(store, 40)
+        id = store.add(SECRET).memory.id
+        store.flush()
+    assert open_store(folder, embedder=None).purge(id).complete
+    assert traces(folder) == set()
+
+
+@pytest.mark.parametrize("busy", [False, True])
+def test_while_another_process_has_the_store_open(folder, open_store, busy):
+    store = open_store(folder)
+    fill(store, 40)
+    id = store.add(SECRET).memory.id
+    store.flush()
+    ready, purged, settled, checked = (Event() for _ in range(4))
+
+    def other():
+        theirs = open_store(folder)
+        assert found(theirs, STEM)[0] == SECRET
+        ready.set()
+        while not purged.wait(0 if busy else 60):
+            theirs.add("Busy", key="busy")
+            theirs.flush()
+            theirs.search(STEM)
+        settled.set()
+        checked.wait(60)
+        return found(theirs, STEM)
+
+    with Child(other) as child:
+        assert ready.wait(60)
+        assert store.purge(id).complete
+        purged.set()
+        assert settled.wait(60)
+        assert traces(folder) == set()
+        checked.set()
+        assert SECRET not in child.result()
+
+
+@pytest.mark.parametrize("finish", ["flush", "open"])
+def test_a_purge_that_cannot_finish_says_so_and_is_finished_later(
+    folder, open_store, monkeypatch, finish
+):
+    monkeypatch.setattr(storage, "_SCRUB_PATIENCE_MILLISECONDS", 10)
+    store = open_store(folder)
+    id = store.add(SECRET).memory.id
+    with contextlib.closing(sqlite3.connect(folder / "memtrove.db")) as reader:
+        reader.execute("BEGIN")
+        reader.execute("SELECT * FROM memories").fetchall()
+        with pytest.warns(MemtroveWarning, match="files may still hold their text"):
+            assert not store.purge(id).complete
+        assert contents(open_store(folder)) == []
+        assert traces(folder)
+    store.flush() if finish == "flush" else open_store(folder)
+    assert traces(folder) == set()
+
+
+def test_a_project_is_purged_with_its_sessions_signals_and_note(folder, open_store):
+    store = open_store(folder)
+    kept = store.view(project="other").add("Another tenant's").memory
+    store.edit(store.add(SECRET).memory.id, signal=STEM)
+    store.add(SECRET, visibility="agent")
+    store.sessions.activate(SECRET)
+    store.working_state.write(SECRET)
+    store.flush()
+    assert store.view(agent=None).purge_project("atlas").complete
+    assert traces(folder) == set()
+    assert list(store.view(project="other").list()) == [kept]
+
+
+def test_what_was_made_from_it_is_listed_and_kept(store):
+    task = store.add(SECRET, type="task").memory
+    output = store.edit(task.id, output="A finding").output
+    summary = store.archivist.consolidate([output.id], "A summary")
+    neighbour = store.view(project="other", also_reads="atlas")
+    abroad = neighbour.archivist.consolidate([task.id], "A summary in another project")
+    store.view(agent="spy").archivist.consolidate(
+        [task.id, store.view(agent="spy").add("Mine", visibility="agent").memory.id], "Private"
+    )
+    purged = store.view(also_reads="other").purge(task.id)
+    assert purged.erased == (task.id,)
+    assert set(purged.derived) == {output.id, summary.id, abroad.id}
+    assert contents(store) == ["A finding", "A summary"]
+    for verb in (store.get, store.history, store.restore, store.purge):
+        with pytest.raises(NotFound):
+            verb(task.id)
+
+
+def test_one_unknown_id_stops_the_whole_purge(store):
+    id = store.add(SECRET).memory.id
+    with pytest.raises(NotFound):
+        store.purge(id, "unknown")
+    assert contents(store) == [SECRET]
+
+
+def test_what_a_purged_memory_superseded_stays_superseded(store):
+    chain = [store.add("Version 0").memory.id]
+    for n in range(1, 4):
+        chain.append(store.add(f"Version {n}", supersedes=chain[-1]).memory.id)
+    store.purge(*chain[1:3])
+    assert store.get(chain[0]).superseded_by == chain[3]

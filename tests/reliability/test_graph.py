@@ -1,0 +1,89 @@
+"""The graph against exact search, on vectors that cluster like a model's."""
+
+import sys
+
+import numpy as np
+import pytest
+
+from benchmarks import corpus
+from memtrove import MemoryStore
+from memtrove.backends import folder as folder_backend
+from memtrove.backends.indexes import ExactIndex, hnsw
+from memtrove.model import labels
+from memtrove.model.filters import Filter, Space
+from tests.reliability.helpers import fill, found
+
+
+def agreement(index, exact, queries, tags):
+    """The share of the exact top ten that the index finds, among memories with one of *tags*."""
+    groups = [labels.group(["default"], labels.By.TOPIC, *tags)] if tags else []
+    where, shares = Filter(spaces=[Space("default")], labels=groups), []
+    for query in queries:
+        ours, right = (dict(each.nearest(query.vector, where, 10)) for each in (index, exact))
+        assert len(ours) == len(right) == 10
+        shares.append(len(ours.keys() & right.keys()) / 10)
+    return np.mean(shares)
+
+
+def test_the_graph_finds_what_exact_search_does(folder_location, monkeypatch):
+    hnswlib, walks = pytest.importorskip("hnswlib"), []
+    walk = hnswlib.Index.knn_query
+    monkeypatch.setattr(
+        hnswlib.Index, "knn_query", lambda *a, **k: walks.append(1) or walk(*a, **k)
+    )
+    size = hnsw.GRAPH_FROM
+    texts, queries = corpus.memories(size + 60), corpus.queries(30)
+    backend = folder_backend.open_backend(folder_location)
+    index, exact = backend.vector_index, ExactIndex(backend.storage)
+
+    def check():
+        """With the index's own choice of a way, and then with a walk wherever one is possible."""
+        for rows_per_step in (hnsw._ROWS_PER_STEP, 1):
+            walks.clear()
+            with monkeypatch.context() as patch:
+                patch.setattr(hnsw, "_ROWS_PER_STEP", rows_per_step)
+                for tags in ([], ["tag0"], [f"tag{n}" for n in range(5)]):
+                    assert agreement(index, exact, queries, tags) >= 0.95
+        assert len(walks) >= 3 * len(queries)
+
+    with MemoryStore(backend.storage, backend.text_index, index, corpus.LookupEmbedder(texts)) as s:
+        added = s.add_many({"content": t.text, "topics": t.tag} for t in texts[:size])
+        ids = [outcome.data.memory.id for outcome in added]
+        check()
+        for id, text in zip(ids, texts[size:], strict=False):
+            s.edit(id, content=text.text)
+        check()
+        s.purge(*ids[100:700])
+        check()
+
+
+def test_a_store_moves_between_machines_with_and_without_hnswlib(folder, open_store, monkeypatch):
+    pytest.importorskip("hnswlib")
+    monkeypatch.setattr(hnsw, "GRAPH_FROM", 10)
+
+    def use(start):
+        with open_store(folder) as store:
+            first, *others = fill(store, 30, start)
+            store.purge(first.id)
+            for memory in others[::7]:
+                assert found(store, memory.content, mode="semantic")[0] == memory.content
+        return bool(list(folder.rglob("*.hnsw")))
+
+    assert use(0)
+    with monkeypatch.context() as patch:
+        patch.setitem(sys.modules, "hnswlib", None)
+        assert not use(100)
+    assert use(200)
+
+
+@pytest.mark.parametrize("flushed", [False, True])
+def test_without_hnswlib_search_is_exact(folder, open_store, monkeypatch, flushed):
+    monkeypatch.setitem(sys.modules, "hnswlib", None)
+    monkeypatch.setattr(hnsw, "GRAPH_FROM", 10)
+    store, reference = open_store(folder), open_store("memory://")
+    for each in (store, reference):
+        fill(each, 200)
+        if flushed:
+            each.flush()
+    query = "subject3 and matter5"
+    assert found(store, query, mode="semantic") == found(reference, query, mode="semantic")
