@@ -35,7 +35,7 @@ class Known:
 def recognise(handle: Handle, items: Sequence[NewMemory]) -> list[Known | None]:
     """`None` stands for an item that is new, that adds to its twin, or that `add` will refuse."""
     drafts = [r.memory if isinstance(r, Record) else None for r in adding.draft_each(handle, items)]
-    names = [draft and _name(draft) for draft in drafts]
+    names = [_name(draft) if draft else None for draft in drafts]
     wanted = [
         label
         for by, value, _ in filter(None, names)
