@@ -33,6 +33,8 @@ _SEARCH_BREADTH = 80
 _ROWS_PER_STEP = 48
 """About how many rows a scan gets through while the graph yields one more candidate."""
 _MOST_BLANK = 0.25
+_BLANKING_COST = 20
+"""Blanking a row in the graph takes as long as adding this many."""
 _BATCH = 4_096
 _SCORE_THEN_NUMBER = operator.itemgetter(1, 0)
 
@@ -140,7 +142,8 @@ class HnswIndex(Checkpointed[_Overlay]):
     def _build(self, previous: Path | None, numbers: list[int], draft: Path) -> None:
         if previous:
             held = table_files.read_columns(previous)[NUMBER]
-            if np.count_nonzero(np.isin(held, [0, *numbers])) > _MOST_BLANK * len(held):
+            blank, to_blank = np.count_nonzero(held == 0), np.count_nonzero(np.isin(held, numbers))
+            if blank + to_blank > _MOST_BLANK * len(held) or to_blank * _BLANKING_COST > len(held):
                 previous, numbers = None, self._feed.everything()[1]
         changes = feed.read(self._feed, numbers, vectors=True)
         written = table_files.write(previous, numbers, changes, draft)
