@@ -1,5 +1,8 @@
 """The project's checks. `nox` lints and tests; `nox --list` names the other sessions."""
 
+import shutil
+from pathlib import Path
+
 import nox
 
 nox.options.sessions = ["lint", "tests"]
@@ -36,3 +39,62 @@ def stress(session):
     """Kill writers at random, and check that no acknowledged write is lost."""
     session.install(*PROJECT)
     session.run("python", "-m", "benchmarks.stress", *session.posargs)
+
+
+@nox.session
+def bench(session):
+    """Measure speed beside the peers. Given the path of a LoCoMo file first, recall too."""
+    session.install(*PROJECT, "matplotlib")
+    options = list(session.posargs)
+    if options and not options[0].startswith("-"):
+        session.run("python", "-m", "benchmarks.recall", options.pop(0))
+    peers = _environment(session, "peers", "python", "-r", "benchmarks/speed/peers.txt")
+    session.run("python", "-m", "benchmarks.speed", "--peers", peers, *options)
+
+
+@nox.session
+def release(session):
+    """Install as users do, outside the checkout, and run the main job each time."""
+    session.install("build", "uv")
+    root, dist = Path.cwd(), Path(session.create_tmp()).resolve() / "dist"
+    shutil.rmtree(dist, ignore_errors=True)
+    session.run("python", "-m", "build", "--outdir", dist, silent=True)
+    (wheel,), (sdist,) = dist.glob("*.whl"), dist.glob("*.tar.gz")
+    no_compiler = "--only-binary", ":all:"
+
+    def attempt(source, extra="", *options, python="3.11", offline=False):
+        wanted = f"memtrove[{extra}] @ {source}"
+        program = _environment(session, "trial", python, wanted, *options)
+        home = program.parents[1]
+        env = {"HF_HUB_OFFLINE": "1", "HF_HOME": str(home / "no-models")} if offline else {}
+        with session.chdir(home):
+            arguments = [*extra.split(","), *["offline"] * offline]
+            session.run(program, root / "tests/installed.py", *arguments, env=env, external=True)
+
+    for source in (wheel.as_uri(), sdist.as_uri(), f"git+{root.as_uri()}"):
+        attempt(source, "cli,semantic")
+    attempt(wheel.as_uri(), "", *no_compiler)
+    for extra in ("cli", "langchain", "mcp", "postgres", "semantic"):
+        attempt(wheel.as_uri(), extra, *no_compiler)
+    attempt(wheel.as_uri(), "hnsw")
+    attempt(wheel.as_uri(), "semantic", offline=True)
+    for python in ("3.12", "3.13"):
+        attempt(wheel.as_uri(), "all", python=python)
+
+    # The whole suite, with the oldest version that we declare of each direct dependency.
+    lowest = dist / "lowest.txt"
+    compile = "uv", "pip", "compile", "pyproject.toml", "--extra", "all", "--no-deps"
+    session.run(*compile, "--resolution", "lowest-direct", "--output-file", lowest, silent=True)
+    attempt(wheel.as_uri(), "all", "--constraint", lowest)
+    tested = f"memtrove[test,hnsw] @ {wheel.as_uri()}", "--constraint", lowest
+    session.run(_environment(session, "trial", "3.11", *tested), "-m", "pytest", external=True)
+
+
+def _environment(session, name, python, *requirements):
+    """The Python of a new virtual environment that holds *requirements*."""
+    session.install("uv")
+    folder = Path(session.create_tmp()).resolve() / name
+    shutil.rmtree(folder, ignore_errors=True)
+    session.run("uv", "venv", "--quiet", "--python", python, folder)
+    session.run("uv", "pip", "install", "--quiet", "--python", folder, *requirements)
+    return Path(shutil.which("python", path=folder / "bin") or folder / "Scripts" / "python.exe")
