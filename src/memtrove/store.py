@@ -3,13 +3,13 @@
 import builtins
 import os
 from collections.abc import Iterable, Iterator, Mapping
-from datetime import timedelta
+from datetime import datetime, timedelta
 from pathlib import Path
 from types import EllipsisType
 from typing import Any, Self, Unpack
 
 from memtrove import opening
-from memtrove.model import policies
+from memtrove.model import checks, policies
 from memtrove.model.criteria import Filters
 from memtrove.model.drafts import Names, NewMemory
 from memtrove.model.edits import Changes
@@ -151,6 +151,7 @@ class MemoryStore:
             self._core.close()
 
     def __enter__(self) -> Self:
+        self._handle.require_open()
         return self
 
     def __exit__(self, *exception: object) -> None:
@@ -195,6 +196,10 @@ class MemoryStore:
     @property
     def archivist(self) -> Archivist:
         return Archivist(self._handle)
+
+    def now(self) -> datetime:
+        """The time by the store's clock, in UTC."""
+        return self._handle.now()
 
     def add(
         self,
@@ -346,7 +351,7 @@ class MemoryStore:
 
     def purge_project(self, project: str) -> Purged:
         """Erase all that this handle's project holds. Name it, to show that you mean it."""
-        return erasure.purge_project(self._handle, project)
+        return erasure.purge_project(self._handle, checks.identifier(project, "project"))
 
     def flush(self) -> None:
         """Bring vectors and indexes up to date now. Searches are right without it."""
@@ -360,6 +365,7 @@ class MemoryStore:
         progress: upkeep.Progress | None = None,
     ) -> None:
         """Rebuild the whole store's indexes, perhaps with another *embedder* or *language*."""
+        checks.optional_callable(progress, "progress", "(done, total) -> None")
         upkeep.reindex(self._handle, opening.choose_now(embedder), language, progress)
 
     def backup(self, path: str | os.PathLike[str]) -> Path:

@@ -17,6 +17,7 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 import attrs
 
 from memtrove.errors import InvalidInput
+from memtrove.model.checks import shown
 from memtrove.model.outline import Box, Outline, outline, split_lines
 
 __all__ = ["Step", "operate", "steps", "summary", "unchecked"]
@@ -120,7 +121,9 @@ def _indices(name: str, values: object, count: int) -> set[int]:
             raise InvalidInput(f"{name} takes whole numbers as step indices, not {_kind(index)}.")
         if not 0 <= index < count:
             remedy = f"use 0 to {count - 1}" if count else "add some with add_steps first"
-            raise InvalidInput(f"{name}: no step {index} in a checklist of {count}; {remedy}.")
+            raise InvalidInput(
+                f"{name}: no step {shown(index)} in a checklist of {count}; {remedy}."
+            )
         if index in indices:
             raise InvalidInput(f"{name} names step {index} twice; name each step once.")
         indices.add(index)

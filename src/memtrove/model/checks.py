@@ -65,6 +65,11 @@ def flag(value: object, field: str) -> bool:
     return value
 
 
+def optional_callable(value: object, field: str, shape: str) -> None:
+    if not (value is None or callable(value)):
+        raise InvalidInput(f"{field} must be a callable, {shape}, not {type(value).__name__}.")
+
+
 def integer(value: object, field: str, *, least: int, most: int = 2**62) -> int:
     if isinstance(value, bool) or not isinstance(value, numbers.Integral):
         raise InvalidInput(f"{field} must be a whole number, not {shown(value)}.")
@@ -86,8 +91,13 @@ def confidence(value: object) -> float:
     return number(value, "confidence", least=0, most=1)
 
 
+def token(value: object) -> str:
+    """Short text without the space around it. Anything else gives "", and is never copied."""
+    return value.strip() if isinstance(value, str) and len(value) <= MAX_IDENTIFIER else ""
+
+
 def choice(value: object, field: str, options: type[E]) -> E:
-    if isinstance(value, str) and (name := value.strip().lower()) in list(options):
+    if (name := token(value).lower()) in list(options):
         return options(name)
     raise InvalidInput(f"{field} must be one of {', '.join(options)}, not {shown(value)}.")
 

@@ -105,14 +105,20 @@ def settled(memory: Memory) -> Memory:
     return attrs.evolve(memory, confidence=1.0) if memory.type == "directive" else memory
 
 
+def made_from(record: Record, sources: Iterable[str]) -> Record:
+    return attrs.evolve(record, memory=attrs.evolve(record.memory, sources=tuple(sources)))
+
+
 def absorbing(record: Record, twin: Memory, now: datetime, limits: Limits) -> Record:
     """*record* after taking in what *twin*, the same memory said again, has to add."""
     memory = record.memory
     macro = tuple(dict.fromkeys(memory.macro_topics + twin.macro_topics))
     # Macro topics that find no room still filter and match as ordinary ones.
     topics = dict.fromkeys(memory.topics + twin.topics + macro[checks.MAX_MACRO_TOPICS :])
+    sources = dict.fromkeys(id for id in memory.sources + twin.sources if id != memory.id)
     return record.revised(
         now,
+        sources=tuple(sources),
         topics=checks.several(topics.keys(), "topics, with those stored already,", limits.topics),
         macro_topics=macro[: checks.MAX_MACRO_TOPICS],
         expires_at=memory.expires_at

@@ -1,5 +1,6 @@
 """Editing, as a pure function from a memory and a change to a new memory."""
 
+import json
 from collections.abc import Iterable, Mapping
 from datetime import datetime
 from typing import Any, Self, TypedDict
@@ -141,7 +142,8 @@ class Edit:
         if self.surgery:
             operated = checklist.operate(memory.content, **self.surgery)
             fields["content"] = checks.text(operated, "content, after this edit,", limits.content)
-        if "content" in fields or fields["type"] == "task_done" != memory.type:
+        corrected = fields.get("content", memory.content) != memory.content
+        if corrected or fields["type"] == "task_done" != memory.type:
             fields["confirmed_at"] = now
         return drafts.settled(attrs.evolve(memory, **fields))
 
@@ -158,6 +160,17 @@ class Edit:
                 f"type is {asked or memory.type!r}: give type='task' to make it one."
             )
         return implied or asked or memory.type
+
+
+def differs(one: Memory, other: Memory) -> bool:
+    """Whether two states differ in more than the order of their topics or metadata keys."""
+
+    def essence(memory: Memory) -> object:
+        rest = attrs.evolve(memory, topics=(), macro_topics=(), metadata={})
+        metadata = json.dumps(memory.metadata, sort_keys=True)  # unlike ==, tells 1 from True
+        return rest, set(memory.topics), set(memory.macro_topics), metadata
+
+    return essence(one) != essence(other)
 
 
 def _fields(

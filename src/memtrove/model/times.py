@@ -4,7 +4,7 @@ import re
 from datetime import UTC, date, datetime, time, timedelta
 
 from memtrove.errors import InvalidInput
-from memtrove.model.checks import shown
+from memtrove.model.checks import shown, token
 
 When = datetime | date | str
 
@@ -35,7 +35,7 @@ def expiry(expires_at: object, *, ephemeral: bool, now: datetime) -> datetime | 
     """The first moment at which a memory is no longer live, or `None` for never."""
     if expires_at is None:
         return now + EPHEMERAL if ephemeral else None
-    if isinstance(expires_at, str) and expires_at.strip().lower() == "never":
+    if token(expires_at).lower() == "never":
         return None
     given = _parse(expires_at, "expires_at")
     if not isinstance(given, datetime):
@@ -48,8 +48,7 @@ def expiry(expires_at: object, *, ephemeral: bool, now: datetime) -> datetime | 
 def _parse(value: object, field: str) -> date:
     if isinstance(value, date):
         return value
-    if isinstance(value, str):
-        text = value.strip().upper()
+    if text := token(value).upper():
         try:
             return (date if _DAY_ONLY.fullmatch(text) else datetime).fromisoformat(text)
         except ValueError:

@@ -2,7 +2,7 @@
 
 import collections
 import itertools
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 
 import attrs
 
@@ -31,15 +31,19 @@ def add(handle: Handle, new: NewMemory) -> Added:
 
 
 def add_many(handle: Handle, items: Iterable[object]) -> list[Outcome]:
-    if isinstance(items, str | bytes | Mapping) or not isinstance(items, Iterable):
-        raise InvalidInput(f"items must be a list of mappings, not {type(items).__name__}.")
     outcomes: list[Outcome] = []
-    remaining = iter(items)
+    remaining = each_of(items, "items")
     while batch := list(itertools.islice(remaining, _BATCH)):
         outcomes += as_outcomes(_add_batch(handle, batch), start=len(outcomes))
     if len(outcomes) > BULK:
         upkeep.flush_quietly(handle)
     return outcomes
+
+
+def each_of(batch: object, field: str) -> Iterator[object]:
+    if isinstance(batch, str | bytes | Mapping) or not isinstance(batch, Iterable):
+        raise InvalidInput(f"{field} must be a list of mappings, not {type(batch).__name__}.")
+    return iter(batch)
 
 
 def draft(handle: Handle, new: NewMemory) -> Record:
@@ -49,14 +53,18 @@ def draft(handle: Handle, new: NewMemory) -> Record:
     return record
 
 
-def draft_each(handle: Handle, items: Sequence[object]) -> list[Record | MemtroveError]:
+def draft_each(
+    handle: Handle,
+    items: Sequence[object],
+    read: Callable[[object], NewMemory] = drafts.as_new_memory,
+) -> list[Record | MemtroveError]:
     known, limits = handle.core.settings().policies, handle.limits
     results: list[Record | MemtroveError] = []
     for item in items:
         try:
             results.append(
                 drafts.draft(
-                    drafts.as_new_memory(item),
+                    read(item),
                     project=handle.project,
                     agent=handle.agent,
                     now=handle.now(),
@@ -142,6 +150,7 @@ class _Desk:
     def admit(self, new: Record) -> Added:
         transaction, claim = self.transaction, self.claims[new.memory.id]
         holders = [transaction.latest(each) for each in self.holders[claim]] if claim else []
+        holders = [each for each in holders if _claim(each) == claim]  # unless just edited
         if new.memory.key is not None and holders:
             old = holders[-1]
             record, disposition = drafts.replacing(old, new.memory), Disposition.UPDATED

@@ -1,9 +1,9 @@
 """The pack of memories that goes into a prompt."""
 
 import itertools
+import math
 import re
 from collections.abc import Iterator
-from datetime import datetime
 
 import attrs
 
@@ -17,98 +17,103 @@ from memtrove.services.handle import Handle
 from memtrove.services.succession import current
 
 _MOST_HITS = 24
+_BEST_HITS = 3
 _SMALLEST_ENTRY = 12
 """Tokens. No more entries are read than could fit at this size."""
+_LONG_ENTRY = 0.2
+"""Of the budget. A longer entry stays an excerpt until the others have had their turn."""
 
 _CONTROL = re.compile(r"[\x00-\x08\x0e-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 
 
-@attrs.frozen
-class _Section:
+@attrs.define
+class _Entry:
+    """A memory that may go into the pack, and its line once it has one."""
+
+    memory: Memory
     heading: str
-    memories: list[Memory]
-    share: float
-    """How much of the budget it may use before later sections have had their turn."""
+    excerpt: str | None
+    line: str = ""
+
+    def wordings(self, longest: float) -> Iterator[str]:
+        """The lines that it could have, the fullest first."""
+        whole = _line(self.memory, self.memory.content)
+        if self.memory.type == "directive":  # half of one could mean its opposite
+            yield whole
+            return
+        if estimate_tokens(whole) <= longest:
+            yield whole
+        yield _line(self.memory, self.excerpt or snippet(self.memory.content, (), str.split))
+
+
+@attrs.define
+class _Room:
+    """What is left of the budget."""
+
+    left: int
+    _headings: set[str] = attrs.field(factory=set, init=False)
+
+    def admit(self, entries: list[_Entry], *, share: float = 1, longest: float = math.inf) -> None:
+        """Give *entries* a line, or a fuller one, as far as *share* of what is left allows."""
+        keep = self.left - int(self.left * share)
+        for entry in entries:
+            heading = 0 if entry.heading in self._headings else estimate_tokens(entry.heading)
+            for line in entry.wordings(longest):
+                cost = heading + estimate_tokens(line) - estimate_tokens(entry.line)
+                if len(line) > len(entry.line) and self.left - cost >= keep:
+                    entry.line, self.left = line, self.left - cost
+                    self._headings.add(entry.heading)
+                    break
 
 
 def context(handle: Handle, query: str, budget: int) -> Context:
     budget = checks.integer(budget, "budget", least=0)
-    limit = min(_MOST_HITS, handle.limits.results)
-    hits = searching.search(
-        handle, query, limit=limit, offset=0, mode="hybrid", filters=Filters()
-    ).hits
-    snippets = {hit.memory.id: hit.snippet for hit in hits}
-    relevant = [hit.memory for hit in hits if not hit.succeeded_by]
-    now, most = handle.now(), budget // _SMALLEST_ENTRY
+    directives, pinned, tasks, hits = _sections(handle, query, budget // _SMALLEST_ENTRY)
+    room, brief = _Room(budget), budget * _LONG_ENTRY
+    # Who gets room, in order. Only directives can crowd out the best hits.
+    room.admit(directives)
+    room.admit(hits[:_BEST_HITS], share=0.3, longest=brief)
+    room.admit(pinned, longest=brief)
+    room.admit(pinned)
+    room.admit(tasks, share=0.4, longest=brief)
+    room.admit(hits[:_BEST_HITS], share=0.5)
+    room.admit(hits, longest=brief)
+    room.admit(tasks, longest=brief)
+    room.admit(hits + tasks)
+    chosen = [entry for entry in directives + pinned + tasks + hits if entry.line]
+    text = "".join(
+        heading + "".join(entry.line for entry in entries)
+        for heading, entries in itertools.groupby(chosen, lambda entry: entry.heading)
+    ).strip()
+    return Context(text, [entry.memory for entry in chosen], estimate_tokens(text))
+
+
+def _sections(handle: Handle, query: str, most: int) -> Iterator[list[_Entry]]:
+    """Directives, pinned memories, open tasks and hits. A memory is in the first that has it."""
+    limit, now = min(_MOST_HITS, handle.limits.results), handle.now()
+    page = searching.search(handle, query, limit=limit, offset=0, mode="hybrid", filters=Filters())
+    excerpts = {hit.memory.id: hit.snippet for hit in page.hits}
+    relevant = [hit.memory for hit in page.hits if not hit.succeeded_by]
 
     def standing(criteria: Criteria) -> list[Memory]:
         """Those that bear on the query first, then the newest."""
-        newest = itertools.islice(_current(handle, criteria, now), most)
-        return [*filter(criteria.admits, relevant), *newest]
+        where = criteria.narrow(handle.visible(live_at=times.micros(now)))
+        newest = itertools.islice(current(handle, where, now), most)
+        return [*filter(criteria.admits, relevant), *(record.memory for record in newest)]
 
-    sections = [
-        _Section("Directives", standing(Criteria(types=("directive",))), 1),
-        _Section("Pinned", standing(Criteria(pinned=True)), 1),
-        _Section("Open tasks", standing(Criteria(types=("task",))), 0.35),
-        _Section("Relevant memories", relevant, 1),
-    ]
-    return _pack(_without_repeats(sections), snippets, budget)
-
-
-def _current(handle: Handle, criteria: Criteria, now: datetime) -> Iterator[Memory]:
-    where = criteria.narrow(handle.visible(live_at=times.micros(now)))
-    return (record.memory for record in current(handle, where, now))
-
-
-def _without_repeats(sections: list[_Section]) -> list[_Section]:
-    """Each memory in the first section that has it."""
-    homes: dict[str, tuple[_Section, Memory]] = {}
-    for section in sections:
-        for memory in section.memories:
-            homes.setdefault(memory.id, (section, memory))
-    return [
-        attrs.evolve(section, memories=[m for home, m in homes.values() if home is section])
-        for section in sections
-    ]
+    placed: set[str] = set()
+    for title, memories in (
+        ("Directives", standing(Criteria(types=("directive",)))),
+        ("Pinned", standing(Criteria(pinned=True))),
+        ("Open tasks", standing(Criteria(types=("task",)))),
+        ("Relevant memories", relevant),
+    ):
+        fresh = {memory.id: memory for memory in memories if memory.id not in placed}
+        placed.update(fresh)
+        yield [_Entry(memory, f"\n## {title}\n", excerpts.get(id)) for id, memory in fresh.items()]
 
 
-def _pack(sections: list[_Section], snippets: dict[str, str], budget: int) -> Context:
-    chosen: dict[str, dict[str, tuple[Memory, str]]] = {each.heading: {} for each in sections}
-    left = budget
-    for last_call in (False, True):
-        for section in sections:
-            entries = chosen[section.heading]
-            room = left if last_call else min(left, int(budget * section.share))
-            for memory in (m for m in section.memories if m.id not in entries):
-                heading = 0 if entries else estimate_tokens(_heading(section.heading))
-                if line := _fitting(memory, snippets.get(memory.id), room - heading):
-                    entries[memory.id] = memory, line
-                    cost = heading + estimate_tokens(line)
-                    room, left = room - cost, left - cost
-    text = "".join(
-        _heading(heading) + "".join(line for _, line in entries.values())
-        for heading, entries in chosen.items()
-        if entries
-    ).strip()
-    memories = [memory for entries in chosen.values() for memory, _ in entries.values()]
-    return Context(text, memories, estimate_tokens(text))
-
-
-def _heading(title: str) -> str:
-    return f"\n## {title}\n"
-
-
-def _fitting(memory: Memory, excerpt: str | None, room: int) -> str | None:
-    """The whole entry, or else an excerpt. Half a directive could mean its opposite."""
-    if estimate_tokens(whole := _entry(memory, memory.content)) <= room:
-        return whole
-    if memory.type == "directive":
-        return None
-    part = _entry(memory, excerpt or snippet(memory.content, (), str.split))
-    return part if estimate_tokens(part) <= room else None
-
-
-def _entry(memory: Memory, text: str) -> str:
+def _line(memory: Memory, text: str) -> str:
     """One line, so that stored text can never start a heading or an entry."""
     kind = f"{memory.type}, {memory.status}" if memory.type == "task" else memory.type
     by = f", by {memory.author}" if memory.author not in (None, memory.agent) else ""

@@ -2,11 +2,12 @@
 
 from collections.abc import Callable, Sequence
 from datetime import UTC, datetime, timedelta
+from pathlib import Path
 
 import attrs
 
 from memtrove.errors import BackendError, InvalidInput
-from memtrove.model import times
+from memtrove.model import checks, times
 from memtrove.model.limits import Limits
 from memtrove.model.writes import Write
 from memtrove.protocols import Backend, Follower, Synthesizer
@@ -15,6 +16,8 @@ from memtrove.services.embedding import Embedding
 from memtrove.services.settings import UNSET, StoredSettings
 
 Clock = Callable[[], datetime]
+
+_ROLES = {"storage": "commit", "text_index": "match", "vector_index": "nearest"}
 
 
 def system_clock() -> datetime:
@@ -41,6 +44,14 @@ class Core:
     _settings: StoredSettings = attrs.field(default=StoredSettings(UNSET), init=False)
 
     def __attrs_post_init__(self) -> None:
+        for name, method in _ROLES.items():
+            if not callable(getattr(getattr(self.backend, name), method, None)):
+                raise InvalidInput(
+                    f"{name} has no {method}(): give an object that follows memtrove.protocols, "
+                    "or use MemoryStore.open() for a location."
+                )
+        if not isinstance(self.backend.folder, Path | None):
+            raise InvalidInput("folder must be a pathlib.Path, or None.")
         self.followers = self.backend.followers
         for name, kind in (("limits", Limits), ("weights", Weights), ("session_idle", timedelta)):
             if not isinstance(getattr(self, name), kind):
@@ -49,8 +60,7 @@ class Core:
             raise InvalidInput("session_idle must be longer than zero.")
         if not callable(self.clock):
             raise InvalidInput("clock must be a callable that returns an aware datetime.")
-        if not (self.synthesizer is None or callable(self.synthesizer)):
-            raise InvalidInput("synthesizer must be a callable: (directives, memories) -> text.")
+        checks.optional_callable(self.synthesizer, "synthesizer", "(directives, memories) -> text")
 
     def now(self) -> datetime:
         return times.moment(self.clock(), "The clock's time")

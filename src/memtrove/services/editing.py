@@ -9,7 +9,7 @@ import attrs
 from memtrove.errors import Conflict, InvalidInput
 from memtrove.model import checks, drafts
 from memtrove.model.drafts import NewMemory
-from memtrove.model.edits import Edit
+from memtrove.model.edits import Edit, differs
 from memtrove.model.labels import By
 from memtrove.model.memory import EventKind, Memory, has_expired
 from memtrove.model.records import Record
@@ -43,16 +43,15 @@ def edit(handle: Handle, id: str, changes: Mapping[str, Any]) -> Edited:
             )
         record = attrs.evolve(old, memory=change.apply(old.memory, now, handle.limits))
         record = superseding(transaction, record, change.supersedes)
-        output = None if change.output is None else _output(handle, record.memory, change.output)
-        # Stored forms tell 1 from True and 1.0, which equality does not.
-        if output or record != old or repr(record.memory.metadata) != repr(old.memory.metadata):
-            record = record.revised(now)
-            transaction.save(record, old, EventKind.EDITED)
-        if output:
-            transaction.save(output, None, EventKind.CREATED)
+        changed = differs(record.memory, old.memory) or record.supersedes != old.supersedes
+        # An output counts as a change, so that `if_version` makes its retry safe too.
+        if changed or change.output is not None:
+            transaction.save(record.revised(now), old, EventKind.EDITED)
+        output = None if change.output is None else _capture(transaction, record, change.output)
+        record = transaction.latest(old)
         if change.signal is not None:
             inbox.send(transaction, record, change.signal, change.collection)
-        return Edited(presented(handle, record, now), output.memory if output else None)
+        return Edited(presented(handle, record, now), output)
 
     return transact(handle, decide)
 
@@ -119,14 +118,13 @@ def hide(
     return record
 
 
-def _output(handle: Handle, task: Memory, text: str) -> Record:
-    """A finding, as a fact that is linked to its task and no more visible than it."""
-    record = adding.draft(handle, _successor(task, text, type="fact"))
-    return attrs.evolve(record, memory=attrs.evolve(record.memory, sources=(task.id,)))
+def _capture(transaction: Transaction, task: Record, finding: str) -> Memory:
+    """Store *finding* as a fact that is linked to its task and no more visible than it."""
+    fact = adding.draft(transaction.handle, _filed_with(task.memory, finding, type="fact"))
+    return adding.admit(transaction, drafts.made_from(fact, [task.memory.id])).memory
 
 
-def _successor(memory: Memory, content: str, **fields: Any) -> NewMemory:
-    """New text that is filed where *memory* is."""
+def _filed_with(memory: Memory, content: str, **fields: Any) -> NewMemory:
     return NewMemory(
         content,
         topics=memory.topics,
@@ -155,6 +153,12 @@ def _replace(transaction: Transaction, stale: Record, replacement: str) -> None:
         return
     successors = handle.records(handle.own(labels=handle.label(By.SUPERSEDES, memory.id)))
     if all(each.memory.content != replacement for each in successors):
-        type = "skill" if memory.type == "procedure" else memory.type
-        new = _successor(memory, replacement, type=type, pinned=memory.pinned, supersedes=memory.id)
+        new = _filed_with(
+            memory,
+            replacement,
+            type="skill" if memory.type == "procedure" else memory.type,
+            pinned=memory.pinned,
+            metadata=memory.metadata,
+            supersedes=memory.id,
+        )
         adding.admit(transaction, adding.draft(handle, new))

@@ -1,5 +1,7 @@
 """Derives from a record what the indexes are given."""
 
+import unicodedata
+
 from memtrove.model import checklist, labels, sameness, times
 from memtrove.model.criteria import happened
 from memtrove.model.filters import Space, digest
@@ -17,6 +19,16 @@ _LONGEST_PREFIX = 300
 def passage(memory: Memory) -> tuple[str, str]:
     """The topics and the text that are indexed. Ticking a box changes neither."""
     return ", ".join(memory.macro_topics + memory.topics), checklist.unchecked(memory.content)
+
+
+def is_wordless(text: str) -> bool:
+    """Whether it is all punctuation and space. An emoji is a word."""
+    return all(each.isspace() or unicodedata.category(each)[0] == "P" for each in text)
+
+
+def says_something(memory: Memory) -> bool:
+    """The vector of bare punctuation means nothing, yet it is near something."""
+    return bool(memory.topics or memory.macro_topics) or not is_wordless(memory.content)
 
 
 def texts_to_embed(memory: Memory) -> list[str]:

@@ -41,10 +41,13 @@ class Handle:
         self.projects = tuple(dict.fromkeys((self.project, *self.also_reads)))
         self.spaces = tuple(Space(name, owner) for name in self.projects for owner in owners)
 
-    @property
-    def core(self) -> Core:
+    def require_open(self) -> None:
         if self.closed or self._core.closed:
             raise closed_error()
+
+    @property
+    def core(self) -> Core:
+        self.require_open()
         return self._core
 
     @property
@@ -96,10 +99,13 @@ class Handle:
     def find(self, id: object, *, hidden: bool | None = False) -> Record:
         """The record with this id. Imports can give two projects the same one: ours wins."""
         id = checks.identifier(id, "id")
-        found = self.nearest_first(self.records(self.visible(ids=[id], hidden=hidden)))
-        if not found:
-            raise NotFound(f"There is no memory {id!r} in project {self.project!r}: check the id.")
-        return found[0]
+        found = self.nearest_first(self.records(self.visible(ids=[id], hidden=None)))
+        for record in found:
+            if hidden in (None, record.hidden is not None):
+                return record
+        if found and (why := found[0].hidden):
+            raise NotFound(f"Memory {id!r} was {why}: see its history, or restore it.")
+        raise NotFound(f"There is no memory {id!r} in project {self.project!r}: check the id.")
 
     def find_own(self, id: object, *, hidden: bool | None = False) -> Record:
         """As `find`, for a record that is about to be changed."""

@@ -1,5 +1,6 @@
 """Signals: one agent pointing another at a memory."""
 
+from collections.abc import Iterable, Iterator
 from datetime import datetime
 
 import attrs
@@ -39,12 +40,12 @@ class Inbox:
         unread = [signal for signal in signals if signal.memory_id in there]
         return sorted(unread, key=lambda signal: (signal.sent_at, signal.id))
 
-    def ack(self, *signals: Signal | str) -> int:
-        """Remove signals, each given as itself, by its id or by its memory's id.
+    def ack(self, *signals: Signal | str | Iterable[Signal | str]) -> int:
+        """Remove signals, each given as itself, by its id or by its memory's id; or lists of such.
 
         Returns how many were removed. An id that names none of ours is `NotFound`.
         """
-        ids = {s.id if isinstance(s, Signal) else checks.identifier(s, "signal") for s in signals}
+        ids = set(_ids(signals))
 
         def decide(transaction: Transaction) -> int:
             names = [(item, {item.key, item.data["memory_id"]}) for item in self._items()]
@@ -87,6 +88,14 @@ def send(transaction: Transaction, record: Record, to: str, collection: str | No
     item = Item(memory.project, _kind(recipient), signal.id, codec.to_json(signal))
     transaction.write(PutItem(item))
     transaction.log(record, EventKind.SIGNALLED, recipient)
+
+
+def _ids(signals: Iterable[object]) -> Iterator[str]:
+    for given in signals:
+        for each in (
+            given if isinstance(given, Iterable) and not isinstance(given, str) else [given]
+        ):
+            yield each.id if isinstance(each, Signal) else checks.identifier(each, "signal")
 
 
 def _kind(recipient: str) -> str:

@@ -9,6 +9,7 @@ from memtrove.model.records import Record
 from memtrove.model.results import Hit
 from memtrove.retrieval import bm25
 from memtrove.retrieval.snippets import estimate_tokens, snippet
+from memtrove.services import entries
 from memtrove.services.handle import Handle
 from memtrove.services.succession import Succession
 
@@ -40,7 +41,7 @@ def look_alikes(handle: Handle, record: Record, among: Filter, limit: int) -> li
             "wording": _overlap(set(terms), set(analyzer.query_terms(memory.content))),
         }
         passed = {name: value for name, value in measures.items() if value >= _THRESHOLDS[name]}
-        if passed and succession.is_current(memory):
+        if passed and entries.says_something(memory) and succession.is_current(memory):
             best = max(passed, key=passed.__getitem__)
             hits.append(
                 Hit(

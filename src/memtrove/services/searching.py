@@ -9,8 +9,9 @@ import attrs
 
 from memtrove.errors import InvalidInput
 from memtrove.model import checks, policies, times
-from memtrove.model.criteria import Criteria, Filters
+from memtrove.model.criteria import Filters
 from memtrove.model.filters import Filter
+from memtrove.model.memory import Memory
 from memtrove.model.records import Card, Record, Vectors
 from memtrove.model.results import Hit, Page
 from memtrove.retrieval import ranking
@@ -53,7 +54,12 @@ def search(
         mode=how.value,
         embed=lambda text: _embed(handle, settings, text, required=how == Mode.SEMANTIC),
     )
-    lineup = _Lineup(handle, criteria, now, _ranker(handle, query, criteria.narrow(live), settings))
+    wordless = entries.is_wordless(text)
+
+    def wanted(memory: Memory) -> bool:
+        return criteria.admits(memory) and (wordless or entries.says_something(memory))
+
+    lineup = _Lineup(handle, wanted, now, _ranker(handle, query, criteria.narrow(live), settings))
     places = lineup.first(offset + limit + 1)
     hits = [place.hit(query, settings) for place in places[offset : offset + limit]]
     next_offset = offset + limit if len(places) > offset + limit else None
@@ -65,15 +71,14 @@ def _embed(
 ) -> Vectors | None:
     embedding, model = handle.core.embedding, settings.values.model
     if not required:
-        matrix = embedding.attempt(model, [text], "query")
-    elif choice := embedding.choice(model):
-        matrix = choice.embed([text], "query")
-    else:
+        return embedding.attempt(model, [text], "query")[0]
+    if (choice := embedding.choice(model)) is None:
         raise InvalidInput(
             "mode 'semantic' needs an embedder, and this store was opened without one that fits: "
             "pass one, install the 'semantic' extra, or use mode 'keyword'."
         )
-    return None if matrix is None else matrix[0]
+    vector: Vectors = choice.embed([text], "query", model)[0]
+    return vector
 
 
 def _ranker(
@@ -108,6 +113,10 @@ class _Place:
     explain: Callable[[], dict[str, float]]
     collapsed: list[str] = attrs.Factory(list)
 
+    @property
+    def is_current(self) -> bool:
+        return self.succession.is_current(self.record.memory)
+
     def hit(self, query: Query, settings: StoredSettings) -> Hit:
         memory = self.succession.present(self.record)
         return Hit(
@@ -130,20 +139,20 @@ class _Lineup:
     """
 
     handle: Handle
-    criteria: Criteria
+    wanted: Callable[[Memory], bool]
     now: datetime
     rank: Callable[[int], ranking.Ranking]
     _places: list[_Place] = attrs.field(factory=list, init=False)
-    _by_fold: dict[int, _Place] = attrs.field(factory=dict, init=False)
+    _by_fold: dict[int, list[_Place]] = attrs.field(factory=dict, init=False)
     _seen: set[int] = attrs.field(factory=set, init=False)
 
     def first(self, count: int) -> list[_Place]:
         for scale in (_GROWTH**round for round in itertools.count()):
             ranked = self.rank(ranking.DEPTH * scale)
             self._fill(ranked, count if ranked.exhausted else min(count, _FIRST_ROUND * scale))
-            self._fold_the_rest(ranked)
             if ranked.exhausted or len(self._places) >= count:
                 break
+        self._fold_the_rest(ranked)
         return self._places
 
     def _fill(self, ranked: ranking.Ranking, count: int) -> None:
@@ -162,38 +171,56 @@ class _Lineup:
         earned = ranked.scores[i]
         score = min(earned, self._places[-1].score) if self._places else earned
         late = {"found_late": score - earned} if score < earned else {}
-        if latest := self._latest_successor(record, succession):
-            inherited = _Place(latest, succession, score, lambda: {"succession": score})
-            self._append(inherited, entries.fold(latest.memory))
+        for heir in reversed(self._heirs(record, succession)):
+            inherited = _Place(heir, succession, score, lambda: {"succession": score})
+            self._append(inherited, entries.fold(heir.memory))
         place = _Place(record, succession, score, lambda: ranked.explain(i) | late)
         self._append(place, ranked.cards[i].fold)
 
+    def _heirs(self, record: Record, succession: Succession) -> list[Record]:
+        """Its latest successor, and that one's: a directive may overrule only the newer skill."""
+        line = [record]
+        while (heir := self._latest_successor(line[-1], succession)) and heir not in line:
+            line.append(heir)
+        return line[1:]
+
     def _latest_successor(self, record: Record, succession: Succession) -> Record | None:
-        wanted = [s for s in succession.successors(record.memory) if self.criteria.admits(s.memory)]
-        return max(wanted, key=lambda s: (succession.is_current(s.memory), s.number), default=None)
+        later = [s for s in succession.successors(record.memory) if self.wanted(s.memory)]
+        return max(later, key=lambda s: (succession.is_current(s.memory), s.number), default=None)
 
     def _append(self, place: _Place, fold: int | None) -> None:
         if place.record.number in self._seen:
             return
         self._seen.add(place.record.number)
-        best = place if fold is None else self._by_fold.setdefault(fold, place)
-        if best is place:
-            self._places.append(place)
-        else:
+        if fold is not None and (best := self._host(fold, place.record, place.succession)):
             best.collapsed.append(place.record.memory.id)
+            return
+        self._places.append(place)
+        if fold is not None:
+            self._by_fold.setdefault(fold, []).append(place)
+
+    def _host(self, fold: int, record: Record, succession: Succession) -> _Place | None:
+        """The hit that *record* folds into. What holds today never hides behind what doesn't."""
+        hosts = self._by_fold.get(fold, ())
+        return next(
+            (h for h in hosts if h.is_current or not succession.is_current(record.memory)), None
+        )
 
     def _fold_the_rest(self, ranked: ranking.Ranking) -> None:
-        twins = {
-            card.number: self._by_fold[card.fold]
+        """Twins that rank below the last place still belong in `collapsed`."""
+        folds = {
+            card.number: card.fold
             for card in ranked.cards
             if card.fold in self._by_fold and card.number not in self._seen
         }
-        for number, record in self._load(list(twins)).items():
-            self._seen.add(number)
-            twins[number].collapsed.append(record.memory.id)
+        twins = self._load(list(folds))
+        succession = Succession.of(self.handle, twins.values(), self.now)
+        for number, record in twins.items():
+            if best := self._host(folds[number], record, succession):
+                best.collapsed.append(record.memory.id)
 
     def _load(self, numbers: list[int]) -> dict[int, Record]:
         """The records, checked once more: labels are inexact, and an edit may have come between."""
         where = self.handle.visible(numbers=numbers, live_at=times.micros(self.now))
         records = self.handle.records(where) if numbers else []
-        return {record.number: record for record in records if self.criteria.admits(record.memory)}
+        return {record.number: record for record in records if self.wanted(record.memory)}

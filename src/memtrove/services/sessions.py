@@ -7,7 +7,7 @@ from typing import Any, TypeVar, overload
 
 import attrs
 
-from memtrove.errors import InvalidInput, MemtroveError, NotFound
+from memtrove.errors import InvalidInput, NotFound
 from memtrove.model import checks, codec, times
 from memtrove.model.drafts import NewMemory
 from memtrove.model.memory import Memory, new_id
@@ -23,7 +23,8 @@ from memtrove.services.working_state import Note, WorkingState
 T = TypeVar("T")
 
 _KIND = "session"
-_CLAIM = ("content", "type", "occurred_at")
+_REQUIRED = ("content", "type")
+_CLAIM = (*_REQUIRED, "occurred_at")
 
 
 class Ending(StrEnum):
@@ -131,33 +132,18 @@ class Sessions:
     ) -> Added | list[Outcome]:
         """Store one claim, or a batch of `memories` that succeed or fail one by one."""
         handle = self._handle
-        checks.identifier(session_id, "session_id")
-        if scope != _scope(handle):
+        if checks.text(scope, "scope", handle.limits.query) != _scope(handle):
             raise InvalidInput(
                 f"scope {checks.shown(scope)} is not the session's: give {_scope(handle)!r}."
             )
         claim = {"content": content, "type": type, "occurred_at": occurred_at}
         if memories is None:
-            record = adding.draft(handle, _claim(claim, "The claim"))
-            return self._within(session_id, lambda each: adding.admit(each, record))
+            return _remember_one(handle, session_id, claim)
         if any(value is not None for value in claim.values()):
             raise InvalidInput(
                 "memories replaces content, type and occurred_at: give one form, not both."
             )
-        if isinstance(memories, str) or not (
-            entries := checks.several(memories, "memories", 2**31)
-        ):
-            raise InvalidInput("memories must be a list with at least one {content, type} entry.")
-        records = [_draft(handle, entry) for entry in entries]
-        results = self._within(session_id, lambda each: adding.admit_each(each, records))
-        return list(adding.as_outcomes(results))
-
-    def _within(self, session_id: str, work: Callable[[Transaction], T]) -> T:
-        def decide(transaction: Transaction) -> T:
-            _touch(transaction)
-            return work(transaction)
-
-        return transact(self._handle, decide, session_id=session_id)
+        return _remember_each(handle, session_id, memories)
 
     def _session(self, id: str, state: _State) -> Session:
         handle = self._handle
@@ -207,15 +193,31 @@ def _scope(handle: Handle) -> str:
     return f"project:{handle.project}"
 
 
-def _claim(given: object, what: str) -> NewMemory:
-    return NewMemory(**checks.arguments(given, what, known=_CLAIM, required=_CLAIM[:2]))
+def _within(handle: Handle, session_id: str, work: Callable[[Transaction], T]) -> T:
+    """Commit *work* as a part of the session, which must be open."""
+
+    def decide(transaction: Transaction) -> T:
+        _touch(transaction)
+        return work(transaction)
+
+    return transact(handle, decide, session_id=session_id)
 
 
-def _draft(handle: Handle, entry: object) -> Record | MemtroveError:
-    try:
-        return adding.draft(handle, _claim(entry, "The entry"))
-    except InvalidInput as error:
-        return error
+def _remember_one(handle: Handle, session_id: str, claim: Mapping[str, Any]) -> Added:
+    record = adding.draft(handle, _as_claim(claim))
+    return _within(handle, session_id, lambda transaction: adding.admit(transaction, record))
+
+
+def _remember_each(handle: Handle, session_id: str, claims: object) -> list[Outcome]:
+    records = adding.draft_each(handle, list(adding.each_of(claims, "memories")), read=_as_claim)
+    if not records:
+        raise InvalidInput("memories is empty: give at least one {content, type} entry.")
+    results = _within(handle, session_id, lambda each: adding.admit_each(each, records))
+    return list(adding.as_outcomes(results))
+
+
+def _as_claim(given: object) -> NewMemory:
+    return NewMemory(**checks.arguments(given, "The claim", known=_CLAIM, required=_REQUIRED))
 
 
 def _lesson(

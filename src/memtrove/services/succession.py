@@ -31,14 +31,14 @@ class Succession:
     @classmethod
     def of(cls, handle: Handle, records: Iterable[Record], now: datetime) -> Self:
         memories = [record.memory for record in records]
-        directives: list[Record] = []
-        if any(memory.type == "skill" and memory.topics for memory in memories):
-            where = handle.visible(
-                labels=handle.label(By.TYPE, "directive"), live_at=times.micros(now)
-            )
-            directives = handle.records(where)
-        ids = [memory.id for memory in memories] + [each.memory.id for each in directives]
-        return cls(_read_links(handle, ids, handle.records), directives, now)
+        links = _read_links(handle, (memory.id for memory in memories), handle.records)
+        memories += (record.memory for later in links.values() for record in later)
+        if not any(memory.type == "skill" and memory.topics for memory in memories):
+            return cls(links, (), now)
+        where = handle.visible(labels=handle.label(By.TYPE, "directive"), live_at=times.micros(now))
+        directives = handle.records(where)
+        links |= _read_links(handle, (each.memory.id for each in directives), handle.records)
+        return cls(links, directives, now)
 
     def note(self, record: Record) -> None:
         """Take in the links of a record that is not stored yet."""

@@ -143,9 +143,8 @@ class Transaction:
         texts = {address: entries.texts_to_embed(record.memory) for address, record in due.items()}
         wanted = dict.fromkeys(itertools.chain.from_iterable(texts.values()))
         if missing := [text for text in wanted if (model, text) not in embedded]:
-            matrix = embedding.attempt(model, missing, "document")
-            for row, text in enumerate(missing):
-                embedded[model, text] = None if matrix is None else matrix[row]
+            vectors = embedding.attempt(model, missing, "document")
+            embedded.update(zip(((model, text) for text in missing), vectors, strict=True))
         rows = {address: [embedded[model, text] for text in texts[address]] for address in due}
         return {
             address: _NO_VECTORS if any(row is None for row in each) else np.array(each)

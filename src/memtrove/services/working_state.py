@@ -53,12 +53,11 @@ class WorkingState:
 
     @property
     def path(self) -> Path | None:
-        """The Markdown file, whether or not it exists yet; `None` if the store has no files."""
-        folder, project = self._handle.core.backend.folder, self._handle.project
-        if folder is None:
-            return None
-        readable = re.sub(r"[^a-z0-9]+", "-", project.lower()).strip("-")[:40] or "project"
-        return folder / FOLDER / f"{readable}-{_checksum(project)[:16]}.md"
+        """The Markdown file, or `None` if the store has no files. Its folder exists."""
+        if path := _path(self._handle):
+            with _file_errors(path):
+                path.parent.mkdir(mode=0o700, exist_ok=True)
+        return path
 
     def read(self) -> Note | None:
         """The note, unless there is none or it has expired."""
@@ -87,7 +86,7 @@ class WorkingState:
             if (item := self._handle.item(_KIND)).version:
                 transaction.write(EraseItem(item))
 
-        if path := self.path:
+        if path := _path(self._handle):
             with _file_errors(path):
                 for leftover in path.parent.glob(f"{path.name}*"):
                     leftover.unlink(missing_ok=True)
@@ -96,7 +95,7 @@ class WorkingState:
 
 def look(handle: Handle, transaction: Transaction | None = None) -> Note | None:
     """The note, even if it has expired. A hand edit dates from now; *transaction* records that."""
-    item, path = handle.item(_KIND), WorkingState(handle).path
+    item, path = handle.item(_KIND), _path(handle)
     seen = codec.from_json(item.data, _Seen) if item.version else None
     text = _read(path, handle.limits.working_state) if path else seen and seen.text
     if not text:
@@ -110,6 +109,13 @@ def look(handle: Handle, transaction: Transaction | None = None) -> Note | None:
             transaction.put_item(item, codec.to_json(seen))
     note = _note(text, seen)
     return note if note.content.strip() else None
+
+
+def _path(handle: Handle) -> Path | None:
+    if (folder := handle.core.backend.folder) is None:
+        return None
+    readable = re.sub(r"[^a-z0-9]+", "-", handle.project.lower()).strip("-")[:40] or "project"
+    return folder / FOLDER / f"{readable}-{_checksum(handle.project)[:16]}.md"
 
 
 def _note(text: str, seen: _Seen) -> Note:
@@ -145,7 +151,6 @@ def _read(path: Path, limit: int) -> str | None:
 def _replacing(path: Path, text: str) -> Iterator[None]:
     """Write *text* aside, and put it in place at once if the body succeeds."""
     with _file_errors(path):
-        path.parent.mkdir(mode=0o700, exist_ok=True)
         descriptor, name = tempfile.mkstemp(dir=path.parent, prefix=f"{path.name}.")
         try:
             with os.fdopen(descriptor, "wb") as file:
