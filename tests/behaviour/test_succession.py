@@ -103,6 +103,15 @@ def test_a_current_memory_never_folds_into_a_superseded_one(store, add, limit):
     assert all(again.id not in hit.collapsed for hit in hits)
 
 
+def test_new_text_under_a_key_is_current_whatever_superseded_the_old(store, add):
+    keyed = add("Uses vim", key="editor")
+    store.feedback(keyed.id, "stale", replacement="Uses emacs")
+    assert add("Uses vim", key="editor").superseded_by is not None
+    current = add("Uses helix", key="editor")
+    assert (current.superseded_by, store.get(key="editor")) == (None, current)
+    assert store.context("helix").memories[0] == current
+
+
 def test_stale_feedback_halves_the_confidence(store, add):
     assert store.feedback(add("x").id, "stale").confidence == 0.5
 

@@ -161,6 +161,8 @@ class _Desk:
         else:
             old, record, disposition = None, attrs.evolve(new, supersedes=()), Disposition.CREATED
         record = superseding(transaction, record, new.supersedes)
+        if old and old.memory.content != record.memory.content:  # a key's new text is the latest
+            self.succession.reinstate(transaction, old.memory)
         event = transaction.save(record, old, EventKind(disposition))
         if old is None:
             self.holders[claim].append(record)
