@@ -163,7 +163,7 @@ def test_unindexing_drops_the_terms_and_the_vector(store, items, embedder):
     items.put(NS, "k", {"text": "walrus"}, index=False)
     assert embedder.calls == [("document", ["…"])]
     assert items.search(NS, query="walrus") == []
-    assert store.search("walrus … langgraph ada", mode="keyword").hits == []
+    assert store.search("walrus … langgraph ada").hits == []
 
 
 def test_queries_of_any_kind(items):
