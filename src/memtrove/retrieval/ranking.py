@@ -1,17 +1,25 @@
-"""Candidates in, order out."""
+"""Candidates in, order out: a hit's score is the weighted sum of its signals."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
 
 import attrs
+import numpy as np
 
 from memtrove.model.filters import Filter
-from memtrove.model.records import Card
+from memtrove.model.records import Card, Statistics, Vectors
 from memtrove.protocols import Storage, TextIndex, VectorIndex
-from memtrove.retrieval import bm25
+from memtrove.retrieval import bm25, candidates, signals, threads
 from memtrove.retrieval.query import Query
+from memtrove.retrieval.signals import Values
 from memtrove.retrieval.weights import Weights
 
 DEPTH = 50
+"""How many candidates each index is asked for, for the first results."""
+
+_WITH_SURROUNDINGS = 0.5
+"""The neighbours of this many candidates, as a share of the depth, are scored too."""
+_AUTHOR_AS_KEYWORD = 0.3
+"""What is left of a term's weight once it has served to name an author."""
 
 
 @attrs.frozen
@@ -21,10 +29,13 @@ class Ranking:
     cards: list[Card]
     scores: list[float]
     exhausted: bool
-    _shares: list[dict[str, float]]
+    """No index had more to give."""
+    shares: Mapping[str, Values]
+    """For each signal, what it adds to each score."""
 
     def explain(self, index: int) -> dict[str, float]:
-        return self._shares[index]
+        """The signals that add to a card's score, and by how much."""
+        return {name: float(each[index]) for name, each in self.shares.items() if each[index]}
 
 
 def rank(
@@ -38,25 +49,112 @@ def rank(
     weights: Weights,
     strength: Callable[[Card], float],
 ) -> Ranking:
-    matches: dict[int, float] = {}
-    cosines: dict[int, float] = {}
-    if query.mode != "semantic" and query.terms:
-        idf = bm25.weights(text_index.statistics(query.terms, where.spaces or ()))
-        matches = dict(text_index.match(idf, where, depth)) if idf else {}
-    if query.vector is not None:
-        cosines = dict(vector_index.nearest(query.vector, where, depth))
-    numbers = matches.keys() | cosines.keys()
+    """Score the best *depth* of each index, and the turns around the best of those."""
+    by_terms = query.mode != "semantic"
+    statistics = Statistics(0, 0, {})
+    if by_terms and query.terms:
+        statistics = text_index.statistics(query.terms, where.spaces or ())
+    idf = bm25.weights(statistics)
+    numbers, exhausted = candidates.from_indexes(query, idf, text_index, vector_index, where, depth)
     cards = storage.cards(attrs.evolve(where, numbers=numbers)) if numbers else []
-    best = max(matches.values(), default=1.0)
-    shares = {
-        card.number: {
-            "keywords": weights.keywords * matches.get(card.number, 0.0) / best,
-            "meaning": weights.meaning * max(cosines.get(card.number, 0.0), 0.0),
-            "strength": weights.strength * strength(card),
+    if not cards:
+        return Ranking([], [], exhausted, {})
+
+    cards = threads.reading_order(cards)
+    vector, vectors = query.vector, _vectors(query, storage, where, cards)
+    if vector is not None and by_terms:
+        vector = signals.distinctive(vector, [vectors[number] for number in sorted(vectors)])
+    mean_length = max(statistics.total_length / max(statistics.documents, 1), 1.0)
+    scorer = _Scorer(query, idf, mean_length, vector, weights)
+
+    if by_terms and any(card.thread is not None for card in cards):
+        first = _ordered(cards, scorer.shares(cards, vectors), exhausted)
+        if spans := candidates.surroundings(first.cards[: round(depth * _WITH_SURROUNDINGS)]):
+            around = storage.cards(attrs.evolve(where, spans=spans))
+            added = [card for card in around if card.number not in numbers]
+            vectors |= _vectors(query, storage, where, added)
+            cards = threads.reading_order(cards + added)
+
+    shares = scorer.shares(cards, vectors)
+    shares["strength"] = weights.strength * np.array([strength(card) for card in cards])
+    if query.mode == "keyword":
+        rows = [row for row, card in enumerate(cards) if any(f" {t} " in card.terms for t in idf)]
+        cards, shares = [cards[row] for row in rows], {n: v[rows] for n, v in shares.items()}
+    return _ordered(cards, shares, exhausted)
+
+
+def _vectors(
+    query: Query, storage: Storage, where: Filter, cards: Sequence[Card]
+) -> dict[int, Vectors]:
+    if query.vector is None or not cards:
+        return {}
+    found = storage.vectors(Filter(spaces=where.spaces, numbers=[card.number for card in cards]))
+    # Another process may have changed the store's model since the query was embedded.
+    return {number: each for number, each in found.items() if each.shape[1] == len(query.vector)}
+
+
+def _ordered(cards: Sequence[Card], shares: Mapping[str, Values], exhausted: bool) -> Ranking:
+    scores = np.sum(list(shares.values()), axis=0)
+    order = np.lexsort(([card.number for card in cards], scores))[::-1]
+    return Ranking(
+        [cards[row] for row in order.tolist()],
+        scores[order].tolist(),
+        exhausted,
+        {name: values[order] for name, values in shares.items()},
+    )
+
+
+@attrs.frozen
+class _Scorer:
+    """Weighs the signals of cards that are in reading order."""
+
+    query: Query
+    idf: Mapping[str, float]
+    mean_length: float
+    vector: Vectors | None
+    weights: Weights
+
+    def shares(self, cards: Sequence[Card], vectors: Mapping[int, Vectors]) -> dict[str, Values]:
+        query = self.query
+        named = signals.named_authors(cards, query)
+        periods = [period for readings in query.mentions for period in readings]
+        values = {
+            "author": signals.author(cards, named, query.names if self.idf else ()),
+            "date": signals.closeness([card.happened for card in cards], periods),
         }
-        for card in cards
-    }
-    cards.sort(key=lambda card: (sum(shares[card.number].values()), card.number), reverse=True)
-    ordered = [shares[card.number] for card in cards]
-    exhausted = len(matches) < depth and len(cosines) < depth
-    return Ranking(cards, [sum(share.values()) for share in ordered], exhausted, ordered)
+        meaning = np.zeros(len(cards))
+        if self.vector is not None:
+            meaning = signals.meaning(cards, self.vector, vectors)
+        if query.mode == "semantic":
+            # Each memory stands alone here, so it is its own thread.
+            meaning = np.nan_to_num(meaning)
+            values |= {"meaning": meaning, "thread_meaning": meaning}
+        else:
+            values |= self._from_text(cards, meaning, {t for ts in named.values() for t in ts})
+        return {name: getattr(self.weights, name) * each for name, each in values.items()}
+
+    def _from_text(
+        self, cards: Sequence[Card], meaning: Values, author_terms: set[str]
+    ) -> dict[str, Values]:
+        terms = self.query.terms
+        idf = np.array([self.idf.get(term, 0.0) for term in terms])
+        idf[[term in author_terms for term in terms]] *= _AUTHOR_AS_KEYWORD
+        counts = signals.counts(cards, terms)
+        lengths = np.array([card.length for card in cards]) / self.mean_length
+        bits = np.array([card.traits for card in cards], np.int64)
+        threaded = np.array([card.thread is not None for card in cards])
+        groups = threads.groups(cards)
+        keywords = signals.keywords(counts, idf, lengths)
+        meaning = signals.with_guesses(meaning, keywords)
+        return {
+            "keywords": keywords,
+            "meaning": meaning,
+            "exact": signals.exact(counts, [term in self.query.identifiers for term in terms]),
+            "window": threads.window(cards, groups, counts, idf, self.mean_length),
+            "reply": threads.reply(cards, keywords),
+            "thread_keywords": threads.best(keywords, groups),
+            "thread_meaning": threads.best(meaning, groups),
+            "answer": signals.has(bits, self.query.asks_for),
+            "length": signals.length(lengths, threaded),
+            "substance": signals.substance(bits, threaded),
+        }

@@ -1,24 +1,62 @@
-"""What kind of thing a text says, noted once when it is written."""
+"""What kind of thing a text says, noted once when it is written. The cues are English."""
 
 import re
-from enum import IntFlag
 
+# The bits are stored: changing one means a new `analysis.VERSION`.
+QUESTION = 1
+TIME = 2
+NAME = 4
+NUMBER = 8
+FIRST_PERSON = 16
 
-class Trait(IntFlag):
-    """The bits of `traits`. They are stored: changing one means a new ``analysis.VERSION``."""
+_READ = 2_000
+"""Characters. A longer text has nearly every trait anyway."""
 
-    QUESTION = 1
-    TIME = 2
+_WORD = re.compile(r"[a-z]+|\d+")
+_WORDS = {
+    TIME: """
+        yesterday today tonight tomorrow ago recently weekend days weeks months years
+        monday tuesday wednesday thursday friday saturday sunday
+        january february april june july august september october november december
+    """,
+    NUMBER: "two three four five six seven eight nine ten twice dozen hundred thousand",
+    FIRST_PERSON: "i im ive me my we our",
+}
+_CUES = {trait: frozenset(words.split()) for trait, words in _WORDS.items()}
+_TIME_PHRASE = re.compile(
+    r"(?:last|next|this|past|other) "
+    r"(?:day|week|month|year|night|morning|spring|summer|autumn|fall|winter|mon|tue|wed|thu|fri)"
+    r"| (?:19|20)\d\d\b"
+)
+_DIGIT = re.compile(r"\d")
+# A capital inside a sentence, unless it only greets someone.
+_NAME = re.compile(r" (?<=[a-z] )(?<![Hh]ey )(?<![Hh]i )(?<!ello )(?<!anks )[\"“]?[A-Z][A-Za-z]")
 
-
-_TIME = re.compile(r"\b(?:yesterday|today|tomorrow|ago|(?:last|next) (?:week|month|year))\b")
+_ASKS_FOR = {
+    TIME: re.compile(r"^\W*when\b|\bhow long\b|\b(?:what|which) (?:year|month|week|day|date|time)"),
+    NUMBER: re.compile(r"\bhow (?:many|much|old|long|often)\b"),
+    NAME: re.compile(
+        r"\b(?:where|who|whom|which|names?|called)\b"
+        r"|\bwhat (?:\w+ )?(?:place|town|cit(?:y|ies)|state|countr(?:y|ies))s?\b"
+    ),
+}
 
 
 def traits(content: str) -> int:
-    """Return the `Trait` bits of *content*."""
-    found = Trait(0)
-    if content.rstrip().endswith("?"):
-        found |= Trait.QUESTION
-    if _TIME.search(content.lower()):
-        found |= Trait.TIME
-    return int(found)
+    """The traits of a memory's *content*, as a set of bits."""
+    text = content[:_READ]
+    lower = text.lower()
+    words = _WORD.findall(lower)
+    return (
+        sum(trait for trait, cues in _CUES.items() if not cues.isdisjoint(words))
+        | QUESTION * any(mark in text for mark in "?？؟")
+        | TIME * bool(_TIME_PHRASE.search(lower))
+        | NUMBER * bool(_DIGIT.search(text))
+        | NAME * bool(_NAME.search(text))
+    )
+
+
+def asked_for(query: str) -> int:
+    """The traits that an answer to *query* is likely to have: a time for "when", and so on."""
+    lower = query[:_READ].lower()
+    return next((trait for trait, cue in _ASKS_FOR.items() if cue.search(lower)), 0)

@@ -21,6 +21,8 @@ _EMOJI = re.compile("[\u2600-\u27bf\U0001f300-\U0001faff]")
 _SILENT = re.compile(
     "[\u00ad\u200c\u200d\u2060\ufe00-\ufe0f\u0591-\u05bd\u05bf\u05c1\u05c2\u05c7\u0640\u064b-\u0652]"
 )
+# Each would grow to a whole phrase, up to eighteen times as long.
+_PHRASE_LIGATURES = re.compile("[\ufdfa\ufdfb]")
 # Only on Latin and Greek letters: elsewhere a mark makes another letter.
 _ACCENTS = re.compile("(?<=[a-z\u00df-\u02af\u0370-\u03ff])[\u0300-\u036f]+")
 _PLAIN_LETTERS = str.maketrans(
@@ -49,6 +51,7 @@ def normalise(text: str) -> str:
     """Return *text* in NFKC, without characters that readers don't see or writers leave out."""
     if text.isascii():
         return text
+    text = _PHRASE_LIGATURES.sub(" ", text)
     # In slices, because normalising is quadratic in a run of combining marks.
     slices = (
         unicodedata.normalize("NFKC", text[start : start + _NORMALISED_AT_ONCE])

@@ -1,0 +1,138 @@
+"""What speaks for a memory on its own. Each signal gives every card a value from 0 to 1."""
+
+from collections.abc import Mapping, Sequence
+from datetime import date
+
+import numpy as np
+from numpy.typing import NDArray
+
+from memtrove.model.records import Card, Vectors
+from memtrove.retrieval import traits
+from memtrove.retrieval.bm25 import K1, B
+from memtrove.retrieval.dates import Period
+from memtrove.retrieval.query import Query
+
+Values = NDArray[np.float64]
+
+DAY = 86_400_000_000
+EPOCH = date(1970, 1, 1)
+
+_COMMON_PART = 0.8
+"""How much of what all candidates share is taken out of the query's vector."""
+_FEW_VECTORS = 10
+_LATER_AUTHOR = 0.6
+_NEAR_MISS, _DAYS_BEFORE, _DAYS_AFTER = 0.75, 3, 14
+_SHORTEST, _LONGEST = 1 / 5, 2.5
+_STANDALONE = 0.7
+"""The `length` and `substance` of a memory outside threads: someone thought it worth keeping."""
+_TELLING = (traits.NAME, traits.TIME, traits.FIRST_PERSON)
+
+
+def counts(cards: Sequence[Card], terms: Sequence[str]) -> Values:
+    """How often each card (a row) holds each term (a column)."""
+    padded = [f" {term} " for term in terms]
+    flat = [card.terms.count(term) for card in cards for term in padded]
+    return np.array(flat, np.float64).reshape(len(cards), len(terms))
+
+
+def keywords(counts: Values, idf: Values, relative_lengths: Values) -> Values:
+    """BM25, as a share of the best."""
+    damping = K1 * (1 - B + B * relative_lengths[:, None])
+    scores: Values = (counts / (counts + damping) * idf).sum(axis=1)
+    return scores / (scores.max() or 1.0)
+
+
+def exact(counts: Values, is_identifier: Sequence[bool]) -> Values:
+    """Holding all terms, or an identifier: one point, shared among the cards that do."""
+    holds = counts > 0
+    complete = holds.all(axis=1) & holds.any(axis=1)
+    feats = np.column_stack([complete, holds[:, np.array(is_identifier, bool)]])
+    shares: Values = (feats / np.maximum(feats.sum(axis=0), 1)).max(axis=1)
+    return shares
+
+
+def distinctive(vector: Vectors, found: Sequence[Vectors]) -> Vectors:
+    """*vector*, less most of what the candidates have in common.
+
+    A name or subject that all of them share draws the query to whichever says least besides.
+    A few candidates tell little about what is common, so less is taken out for them.
+    """
+    if not found:
+        return vector
+    common = np.array([chunks[0] for chunks in found]).mean(axis=0)
+    common /= np.linalg.norm(common) or 1.0
+    part = _COMMON_PART * len(found) / (len(found) + _FEW_VECTORS)
+    rest: Vectors = vector - part * (vector @ common) * common
+    return rest
+
+
+def meaning(cards: Sequence[Card], vector: Vectors, vectors: Mapping[int, Vectors]) -> Values:
+    """The nearness of each card's best chunk; NaN for a card that has no vectors."""
+    values = np.full(len(cards), np.nan)
+    rows = [row for row, card in enumerate(cards) if card.number in vectors]
+    if rows:
+        chunks = [vectors[cards[row].number] for row in rows]
+        starts = np.cumsum([0, *map(len, chunks[:-1])])
+        # Not a matrix product, whose rounding depends on the row: equal vectors have to tie.
+        nearness = np.einsum("ij,j->i", np.concatenate(chunks), vector)
+        values[rows] = np.maximum.reduceat(nearness, starts)
+    return values.clip(0, 1)
+
+
+def with_guesses(meaning: Values, keywords: Values) -> Values:
+    """Credit a card that awaits its vectors with as much meaning as its keywords suggest."""
+    missing = np.isnan(meaning)
+    return np.where(missing, keywords * meaning[~missing].max(initial=0.0), meaning)
+
+
+def named_authors(cards: Sequence[Card], query: Query) -> dict[str, tuple[str, ...]]:
+    """The authors that *query* names, in its order, with the terms that name them."""
+    authors = {card.author for card in cards if card.author}
+    places = [(place, author) for author in authors if (place := query.place_of(author))]
+    return {author: terms for (_, terms), author in sorted(places)}
+
+
+def author(
+    cards: Sequence[Card], named: Mapping[str, tuple[str, ...]], names: Sequence[str]
+) -> Values:
+    """A named person said it or, outside threads, is its first word. The first named leads."""
+    first = next(iter(named.values()), None)
+    credit: dict[str | None, float] = {
+        name: 1.0 if terms == first else _LATER_AUTHOR for name, terms in named.items()
+    }
+    subjects = tuple(f" {term} " for terms in (names, *named.values()) for term in terms)
+    return np.array(
+        [
+            1.0
+            if card.thread is None and card.terms.startswith(subjects)
+            else credit.get(card.author, 0.0)
+            for card in cards
+        ]
+    )
+
+
+def closeness(happened: Sequence[int], periods: Sequence[Period]) -> Values:
+    """Full within a period. It fades more slowly after one, since things are told afterwards."""
+    if not periods:
+        return np.zeros(len(happened))
+    days = np.array(happened)[:, None] // DAY
+    first, last = np.array([[(day - EPOCH).days for day in period] for period in periods]).T
+    away = np.maximum((first - days) / _DAYS_BEFORE, (days - last) / _DAYS_AFTER).min(axis=1)
+    return np.where(away <= 0, 1.0, _NEAR_MISS * np.exp(-away.clip(0, 50)))
+
+
+def has(bits: NDArray[np.int64], trait: int) -> Values:
+    """Whether each card has *trait*."""
+    return (bits & trait != 0).astype(np.float64)
+
+
+def length(relative_lengths: Values, threaded: NDArray[np.bool_]) -> Values:
+    """Grows with the logarithm of a turn's length, within bounds."""
+    grown = np.log(relative_lengths.clip(_SHORTEST, _LONGEST) / _SHORTEST)
+    return np.where(threaded, grown / np.log(_LONGEST / _SHORTEST), _STANDALONE)
+
+
+def substance(bits: NDArray[np.int64], threaded: NDArray[np.bool_]) -> Values:
+    """The share of four marks that a turn has: no question, first person, a name, a time."""
+    marks = 1 - has(bits, traits.QUESTION) + sum(has(bits, trait) for trait in _TELLING)
+    return np.where(threaded, marks / (1 + len(_TELLING)), _STANDALONE)
