@@ -13,8 +13,6 @@ from memtrove.model.filters import Filter, Space
 
 Parameters = dict[str, Any]
 
-_NUMBERS = "SELECT unnest(%(numbers)s::bigint[]) AS number"
-
 
 def here(table: str) -> str:
     return f"{table}.project = s.project AND {table}.space = s.space"
@@ -52,11 +50,11 @@ def parameters(where: Filter) -> Parameters:
     return values
 
 
-def select(columns: str, where: Filter, *, join: str = "") -> str:
+def select(columns: str, where: Filter) -> str:
     """The query for all the matches, as `m`."""
     return (
         f"SELECT {columns} FROM {spaces(where.spaces)} "
-        f"CROSS JOIN LATERAL ({_matches(where)} OFFSET 0) m {join}"
+        f"CROSS JOIN LATERAL ({_matches(where)} OFFSET 0) m"
     )
 
 
@@ -86,16 +84,21 @@ def labelled() -> str:
     )
 
 
-def numbers(where: Filter) -> str:
-    """The numbers that meet the filter's `numbers` and `labels`, of which it has at least one."""
-    if where.numbers is None and len(where.labels) == 1:
-        return f"SELECT DISTINCT number FROM ({labelled()}) l"
-    if not where.labels:
-        return _NUMBERS
-    return f"SELECT number FROM ({_matches(where)}) m"
+def chunks(where: Filter) -> str:
+    """What a row `v` of the vectors must meet. The memories are read only if need be."""
+    found = [here("v"), *standing("v", where)]
+    named = _named(where)
+    if where.unembedded or len(where.labels) + bool(named) > 1:
+        found.append(f"v.number = {_any(f'SELECT number FROM ({_matches(where)}) m')}")
+    elif named or where.labels:
+        found.append(f"v.number = {_any(named or labelled())}")
+    return " AND ".join(found)
 
 
-def times(table: str, where: Filter) -> Iterator[str]:
+def standing(table: str, where: Filter) -> Iterator[str]:
+    """The conditions on the columns that memories and vectors both have."""
+    if where.hidden is not None:
+        yield f"{table}.hidden" if where.hidden else f"NOT {table}.hidden"
     if where.live_at is not None:
         yield f"{table}.expires > %(live_at)s"
     if where.since is not None:
@@ -106,10 +109,8 @@ def times(table: str, where: Filter) -> Iterator[str]:
 
 def conditions(where: Filter) -> str:
     """What a row `m` must meet, apart from being in the space."""
-    found = [*times("m", where)]
+    found = [*standing("m", where)]
     found += (f"m.labels && (SELECT %(labels{i})s::bigint[])" for i in range(len(where.labels)))
-    if where.hidden is not None:
-        found.append("m.hidden" if where.hidden else "NOT m.hidden")
     if where.unembedded:
         found.append("m.chunks = 0")
     return " AND ".join(found) or "true"
@@ -117,14 +118,18 @@ def conditions(where: Filter) -> str:
 
 def _matches(where: Filter) -> str:
     """The matches within one space."""
-    if named := _named(where):
-        return _fetched(named, where)
-    if where.labels:
-        return _fetched(f"SELECT DISTINCT number FROM ({labelled()}) l", where)
-    return f"SELECT m.* FROM memories m WHERE {here('m')} AND {conditions(where)}"
+    query = f"SELECT m.* FROM memories m WHERE {here('m')} AND {conditions(where)}"
+    numbers = _named(where) or (labelled() if where.labels else None)
+    return f"{query} AND m.number = {_any(numbers)}" if numbers else query
+
+
+def _any(numbers: str) -> str:
+    """One walk down the index for all the numbers, where a join would make one for each."""
+    return f"ANY(ARRAY({numbers}))"
 
 
 def _fetched(numbers: str, where: Filter) -> str:
+    """The matches among *numbers*, read one by one, so that a limit can stop it early."""
     return (
         f"SELECT m.* FROM ({numbers}) k CROSS JOIN LATERAL (SELECT * FROM memories m "
         f"WHERE {here('m')} AND number = k.number OFFSET 0) m WHERE {conditions(where)}"
@@ -135,7 +140,7 @@ def _named(where: Filter) -> str | None:
     """The numbers of the few rows that the filter names outright, if it does."""
     ways = []
     if where.numbers is not None:
-        ways.append(_NUMBERS)
+        ways.append("SELECT unnest(%(numbers)s::bigint[])")
     if where.ids is not None:
         ways.append(
             "SELECT number FROM unnest(%(ids)s::text[]) i (id) CROSS JOIN LATERAL "
@@ -148,7 +153,7 @@ def _named(where: Filter) -> str | None:
         )
     if where.spans is not None:
         ways.append(
-            "SELECT DISTINCT number FROM unnest(%(threads)s::bigint[], %(firsts)s::bigint[], "
+            "SELECT number FROM unnest(%(threads)s::bigint[], %(firsts)s::bigint[], "
             "%(lasts)s::bigint[]) t (thread, first, last) CROSS JOIN LATERAL "
             "(SELECT number FROM memories WHERE project = s.project AND thread = t.thread "
             "AND position BETWEEN t.first AND t.last ORDER BY position OFFSET 0) n"

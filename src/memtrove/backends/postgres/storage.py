@@ -1,9 +1,10 @@
 """The `Storage` over a PostgreSQL schema. Each read is one statement, and so one snapshot."""
 
-import collections
+import itertools
 import json
 import logging
 from collections.abc import Sequence
+from operator import itemgetter
 
 import numpy as np
 import psycopg
@@ -19,11 +20,6 @@ from memtrove.model.records import Card, Item, Record, Vectors
 from memtrove.model.writes import Write
 
 _CARD = ", ".join(f"m.{field}" for field in Card._fields)
-_CHUNKS = (
-    "CROSS JOIN LATERAL (SELECT chunk, embedding FROM vectors v "
-    f"WHERE {queries.here('v')} AND v.number = m.number OFFSET 0) v"
-)
-_VECTOR_HEADER_BYTES = 4
 
 _log = logging.getLogger("memtrove")
 
@@ -67,11 +63,16 @@ class PostgresStorage:
         return list(map(Card._make, self._read(queries.select(_CARD, where), where)))
 
     def vectors(self, where: Filter) -> dict[int, Vectors]:
-        query = queries.select("m.number, v.chunk, vector_send(v.embedding)", where, join=_CHUNKS)
-        chunks = collections.defaultdict(list)
-        for number, _, data in sorted(self._read(query, where)):
-            chunks[number].append(np.frombuffer(data, ">f4", offset=_VECTOR_HEADER_BYTES))
-        return {number: np.array(rows, np.float32) for number, rows in chunks.items()}
+        query = (
+            f"SELECT v.* FROM {queries.spaces(where.spaces)} CROSS JOIN LATERAL ("
+            "SELECT number, size, substr(vector_send(embedding), 5) FROM vectors v "  # no header
+            f"WHERE {queries.chunks(where)} ORDER BY number, chunk OFFSET 0) v"
+        )
+        found = {}
+        for (number, size), rows in itertools.groupby(self._read(query, where), itemgetter(0, 1)):
+            values = np.frombuffer(b"".join(row[2] for row in rows), ">f4")
+            found[number] = values.astype(np.float32).reshape(-1, size)
+        return found
 
     def count(self, where: Filter) -> int:
         return int(self._read(queries.select("count(*)", where), where)[0][0])

@@ -72,18 +72,10 @@ def _scan_or_refer(where: Filter) -> str:
 
 
 def _scan(spaces: str, where: Filter) -> str:
-    chunks = (
+    within = (
         f"SELECT v.number, min({_DISTANCE}) AS distance FROM vectors v "
-        f"WHERE {queries.here('v')} AND v.size = %(size)s AND {_conditions(where)}"
+        f"WHERE v.size = %(size)s AND {queries.chunks(where)} GROUP BY v.number"
     )
-    if where.numbers is None and not where.labels:
-        within = f"{chunks} GROUP BY v.number"
-    else:
-        numbers = queries.numbers(where)
-        within = (
-            f"SELECT v.* FROM ({numbers}) k CROSS JOIN LATERAL "
-            f"({chunks} AND v.number = k.number GROUP BY v.number) v"
-        )
     return (
         f"SELECT number, {_cosine('distance')} AS cosine FROM {spaces} "
         f"CROSS JOIN LATERAL ({within}) v ORDER BY cosine DESC, number DESC LIMIT %(limit)s"
@@ -92,7 +84,8 @@ def _scan(spaces: str, where: Filter) -> str:
 
 def _walk(space: Space, size: int, where: Filter) -> str:
     """The nearest chunks by the graph, the very nearest last."""
-    kind, conditions = graphs.indexed_type(size), _conditions(where)
+    kind = graphs.indexed_type(size)
+    conditions = " AND ".join([graphs.covered(space.code, size), *queries.standing("v", where)])
     if where.labels:
         conditions += (
             f" AND (SELECT {queries.conditions(where)} FROM memories m "
@@ -100,14 +93,10 @@ def _walk(space: Space, size: int, where: Filter) -> str:
         )
     return (
         f"SELECT * FROM (SELECT number, {_cosine(_DISTANCE)} AS cosine FROM vectors v "
-        f"WHERE {graphs.covered(space.code, size)} AND {conditions} "
+        f"WHERE {conditions} "
         f"ORDER BY embedding::{kind} <#> (SELECT %(vector)s::{kind}) LIMIT %(chunks)s"
         ") v ORDER BY cosine"
     )
-
-
-def _conditions(where: Filter) -> str:
-    return " AND ".join(["NOT v.hidden", *queries.times("v", where)])
 
 
 def _cosine(distance: str) -> str:
