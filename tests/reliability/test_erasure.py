@@ -10,7 +10,7 @@ import pytest
 import tantivy
 
 from benchmarks.trials.processes import Child, Event, files
-from memtrove.backends.indexes import hnsw
+from memtrove.backends.indexes import TantivyIndex, hnsw
 from memtrove.backends.sqlite import storage
 from memtrove.errors import MemtroveWarning, NotFound
 from tests.reliability.helpers import contents, fill, found
@@ -230,3 +230,33 @@ def test_what_a_purged_memory_superseded_stays_superseded(store):
         chain.append(store.add(f"Version {n}", supersedes=chain[-1]).memory.id)
     store.purge(*chain[1:3])
     assert store.get(chain[0]).superseded_by == chain[3]
+
+
+def test_opening_during_a_purge_does_not_build_the_indexes_again(folder, open_store, monkeypatch):
+    store, snapshots = open_store(folder), []
+    id = store.add(SECRET).memory.id
+    store.flush()
+    scrub = storage.SqliteStorage.scrub
+
+    def open_meanwhile(self):
+        monkeypatch.setattr(storage.SqliteStorage, "scrub", scrub)
+        store.add("Written meanwhile")
+        for step in (lambda: open_store(folder), lambda: scrub(self)):
+            snapshots.append(sorted(folder.glob("*-index/*")))
+            step()
+
+    monkeypatch.setattr(storage.SqliteStorage, "scrub", open_meanwhile)
+    assert store.purge(id).complete
+    assert snapshots[0] == snapshots[1]
+    assert traces(folder) == set()
+
+
+def test_a_flush_between_erasing_and_scrubbing_hides_no_trace(folder, open_store, monkeypatch):
+    """It moves the snapshot past the erasure, and keeps the text in a segment."""
+    store, scrub = open_store(folder), TantivyIndex.scrub
+    fill(store, 40)
+    id = store.add(SECRET).memory.id
+    store.flush()
+    monkeypatch.setattr(TantivyIndex, "scrub", lambda index: (index.flush(), scrub(index)))
+    assert store.purge(id).complete
+    assert traces(folder) == set()

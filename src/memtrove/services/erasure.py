@@ -63,6 +63,8 @@ def finish(handle: Handle) -> None:
         return
     for follower in handle.core.followers:
         follower.scrub()
+    if not any(debt in debts for debt in handle.storage.items("", _DEBT)):
+        return  # someone else has finished it meanwhile
     handle.storage.scrub()
 
     def decide(transaction: Transaction) -> None:

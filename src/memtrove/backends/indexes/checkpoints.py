@@ -6,9 +6,10 @@ import functools
 import logging
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
+from memtrove.backends import feed
 from memtrove.backends.feed import ChangeFeed, Mark
 from memtrove.backends.indexes.replica import Replica, V
 from memtrove.backends.indexes.shelf import Shelf, Snapshot
@@ -66,10 +67,12 @@ class Checkpointed(Replica[V], abc.ABC):
                     self._work_in_background()
 
     def flush(self) -> None:
-        self._checkpoint(_PATIENCE_SECONDS)
+        with self._turn():
+            self._adopt(self._advance(afresh=False))
 
     def rebuild(self) -> None:
-        self._checkpoint(_PATIENCE_SECONDS, afresh=True)
+        with self._turn():
+            self._adopt(self._advance(afresh=True))
 
     def close(self) -> None:
         with self._starting:
@@ -91,7 +94,23 @@ class Checkpointed(Replica[V], abc.ABC):
             self._worker, self._starting = None, threading.Lock()
 
     def _scrub(self, *, afresh: bool) -> None:
-        self._checkpoint(_PATIENCE_SECONDS, afresh=afresh, tidy=True)
+        """Whoever opens the store during a purge scrubs too, and finds most of it done."""
+        with self._turn():
+            kept = self._shelf.newest()
+            if not (kept and (kept.is_afresh or not afresh) and self._holds_nothing_removed(kept)):
+                kept = self._advance(afresh=afresh)
+            self._shelf.keep_only(kept)
+            self._adopt(kept)
+            if not self._shelf.is_tidy():
+                raise BackendError(f"Old files in {self._shelf.path} could not be removed.")
+
+    def _holds_nothing_removed(self, snapshot: Snapshot) -> bool:
+        changed = self._feed.changed(snapshot.mark)
+        return (
+            changed is not None
+            and all(change.entry for change in feed.read(self._feed, changed[1], vectors=False))
+            and self._shelf.is_intact(snapshot)
+        )
 
     def _is_far(self, changes: int, head: Mark) -> bool:
         return not 0 <= head.changes - changes < self._longest_tail(head.changes)
@@ -125,32 +144,33 @@ class Checkpointed(Replica[V], abc.ABC):
     def _is_usable(self, snapshot: Snapshot) -> bool:
         return bool(self._feed.changed(snapshot.mark)) and self._shelf.is_intact(snapshot)
 
-    def _checkpoint(self, patience: float, *, afresh: bool = False, tidy: bool = False) -> None:
+    @contextlib.contextmanager
+    def _turn(self) -> Iterator[None]:
+        """The shelf, for this thread alone."""
         try:
-            with self._building.held(patience), self._working:
-                self._adopt(self._advance(afresh=afresh, rewrite=tidy))
-                if tidy and not self._shelf.is_tidy():
-                    raise BackendError(f"Old files in {self._shelf.path} could not be removed.")
+            with self._building.held(_PATIENCE_SECONDS), self._working:
+                yield
         except _UNUSABLE as error:
             raise BackendError(
                 f"Cannot write the index in {self._shelf.path} ({error}): "
                 "check that the folder is writable, and that the disk has room."
             ) from error
 
-    def _advance(self, *, afresh: bool, rewrite: bool) -> Snapshot:
+    def _advance(self, *, afresh: bool) -> Snapshot:
         """An intact snapshot at the head. Leftovers go first, as they may be filling the disk."""
         previous = self._shelf.newest()
         self._shelf.keep_only(previous)
         changed = None if afresh or previous is None else self._feed.changed(previous.mark)
         if previous and changed and self._shelf.is_intact(previous):
-            if not (changed[1] or rewrite):
+            if not changed[1]:
                 return previous
             with contextlib.suppress(*_UNUSABLE):
                 return self._publish(previous.path, *changed)
         return self._publish(None, *self._feed.everything())
 
     def _publish(self, previous: Path | None, mark: Mark, numbers: list[int]) -> Snapshot:
-        return self._shelf.publish(mark, functools.partial(self._build, previous, numbers))
+        write = functools.partial(self._build, previous, numbers)
+        return self._shelf.publish(mark, write, afresh=previous is None)
 
     def _adopt(self, snapshot: Snapshot) -> None:
         """Move a view that is in use onto an intact snapshot, and drop its tail."""
@@ -177,7 +197,7 @@ class Checkpointed(Replica[V], abc.ABC):
                 newest = self._shelf.newest()
                 recent = newest and not self._is_far(newest.mark.changes, self._feed.head())
                 if not (newest and recent and self._is_usable(newest)):
-                    newest = self._advance(afresh=False, rewrite=False)
+                    newest = self._advance(afresh=False)
                 self._adopt(newest)
         except Busy:  # another process is at it
             self._rests_until = time.monotonic() + _REST_WHILE_BUSY_SECONDS

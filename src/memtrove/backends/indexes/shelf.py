@@ -14,7 +14,8 @@ import attrs
 from memtrove.backends.feed import Mark
 
 _MANIFEST = "manifest.json"
-_NAME = re.compile(r"(\d+)-(\d+)-(-?\d+)-[0-9a-f]+")
+_AFRESH = "-afresh"
+_NAME = re.compile(rf"(\d+)-(\d+)-(-?\d+)-[0-9a-f]+(?:{_AFRESH})?")
 
 
 @attrs.frozen
@@ -23,6 +24,11 @@ class Snapshot:
 
     path: Path
     mark: Mark
+
+    @property
+    def is_afresh(self) -> bool:
+        """Whether it was made from the storage alone, and took nothing from an older one."""
+        return self.path.name.endswith(_AFRESH)
 
 
 @attrs.frozen
@@ -50,7 +56,7 @@ class Shelf:
         except OSError:
             return False
 
-    def publish(self, mark: Mark, write: Callable[[Path], None]) -> Snapshot:
+    def publish(self, mark: Mark, write: Callable[[Path], None], *, afresh: bool) -> Snapshot:
         """Have *write* fill an empty folder, which then takes the place of all others.
 
         The caller holds the index's lock. Nothing is synced: the checksums notice a torn write.
@@ -64,7 +70,8 @@ class Shelf:
             (draft / _MANIFEST).write_bytes(self._manifest(draft, mark))
             for file in draft.iterdir():
                 file.chmod(0o600)
-            snapshot = Snapshot(draft.rename(self.path / "-".join([*map(str, mark), suffix])), mark)
+            name = "-".join([*map(str, mark), suffix]) + (_AFRESH if afresh else "")
+            snapshot = Snapshot(draft.rename(self.path / name), mark)
         finally:
             shutil.rmtree(draft, ignore_errors=True)
         self.keep_only(snapshot)
