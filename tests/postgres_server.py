@@ -8,6 +8,7 @@ import contextlib
 import os
 import secrets
 import shutil
+import signal
 import socket
 import subprocess
 import sys
@@ -121,5 +122,6 @@ def fresh_store(url):
 
 
 if __name__ == "__main__":
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit(1))  # so that the server is stopped then too
     with available(fsync="off") as url:
         sys.exit(subprocess.call(sys.argv[1:], env={**os.environ, VARIABLE: url}))

@@ -61,7 +61,12 @@ class Storage(Protocol):
     """The only truth. It knows no domain verb and reads no clock."""
 
     def commit(self, writes: Sequence[Write], /) -> None:
-        """Apply *writes* durably and in isolation, or raise `Conflict` and apply none."""
+        """Apply *writes* durably and in isolation, or raise `Conflict` and apply none.
+
+        Isolation covers what the guards read, and within a project numbers are in commit order.
+        A `BackendError` also means that none was applied, unless it says that a server's answer
+        was lost: then it is all or none.
+        """
 
     def records(
         self, where: Filter, *, before: int | None = None, limit: int | None = None
