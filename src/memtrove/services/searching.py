@@ -159,7 +159,7 @@ class _Lineup:
         waiting = (i for i, card in enumerate(ranked.cards) if card.number not in self._seen)
         while batch := list(itertools.islice(waiting, max(count - len(self._places), 0))):
             records = self._load([ranked.cards[i].number for i in batch])
-            succession = Succession.of(self.handle, records.values(), self.now)
+            succession = Succession.of(self.handle, records.values(), self.now, whole=True)
             for i in batch:
                 if len(self._places) < count and (record := records.get(ranked.cards[i].number)):
                     self._place(record, succession, ranked, i)

@@ -29,15 +29,22 @@ class Succession:
     _now: datetime
 
     @classmethod
-    def of(cls, handle: Handle, records: Iterable[Record], now: datetime) -> Self:
+    def of(
+        cls, handle: Handle, records: Iterable[Record], now: datetime, *, whole: bool = False
+    ) -> Self:
+        """Each chain as far as its first live successor, or else the *whole* of it."""
+
+        def links_from(ids: Iterable[str]) -> _Links:
+            return _read_links(handle, ids, handle.records, lambda r: whole or not _is_live(r, now))
+
         memories = [record.memory for record in records]
-        links = _read_links(handle, (memory.id for memory in memories), handle.records)
+        links = links_from(memory.id for memory in memories)
         memories += (record.memory for later in links.values() for record in later)
         if not any(memory.type == "skill" and memory.topics for memory in memories):
             return cls(links, (), now)
         where = handle.visible(labels=handle.label(By.TYPE, "directive"), live_at=times.micros(now))
         directives = handle.records(where)
-        links |= _read_links(handle, (each.memory.id for each in directives), handle.records)
+        links |= links_from(each.memory.id for each in directives)
         return cls(links, directives, now)
 
     def note(self, record: Record) -> None:
@@ -58,7 +65,7 @@ class Succession:
         """The live ones, nearest first. A chain leads on through those that are not live."""
         seen = set()
         for record in _following(self._links, memory):
-            if record.hidden is None and not has_expired(record.memory, self._now):
+            if _is_live(record, self._now):
                 seen.add(record.number)
                 yield record
         if memory.type == "skill" and memory.topics:
@@ -104,7 +111,7 @@ def superseding(transaction: Transaction, record: Record, ids: Sequence[str]) ->
         stored = {each.memory.id: each for each in transaction.read(where)}
         return list((stored | {each.memory.id: each for each in transaction.staged()}).values())
 
-    links = _read_links(handle, [memory.id], read)
+    links = _read_links(handle, [memory.id], read, lambda _: True)
     later = {memory.id} | {each.memory.id for each in _following(links, memory)}
     if cycle := later.intersection(ids):
         raise InvalidInput(
@@ -117,8 +124,15 @@ def superseding(transaction: Transaction, record: Record, ids: Sequence[str]) ->
     return attrs.evolve(record, supersedes=(*record.supersedes, *ids))
 
 
+def _is_live(record: Record, now: datetime) -> bool:
+    return record.hidden is None and not has_expired(record.memory, now)
+
+
 def _read_links(
-    handle: Handle, ids: Iterable[str], read: Callable[[Filter], list[Record]]
+    handle: Handle,
+    ids: Iterable[str],
+    read: Callable[[Filter], list[Record]],
+    leads_on: Callable[[Record], bool],
 ) -> _Links:
     links: _Links = collections.defaultdict(list)
     asked: set[str] = set()
@@ -129,7 +143,8 @@ def _read_links(
         for record in read(handle.visible(labels=handle.label(By.SUPERSEDES, *fresh), hidden=None)):
             for older in fresh.intersection(record.supersedes):
                 links[record.memory.project, older].append(record)
-                reached.add(record.memory.id)
+                if leads_on(record):
+                    reached.add(record.memory.id)
         fresh = reached - asked
     return links
 
