@@ -1,8 +1,10 @@
 """Fit the ranking weights on a LoCoMo file: python -m benchmarks.fit PATH
 
-One set of weights serves all tracks. It minimises the cross-entropy between the evidence and a
-softmax over the candidates' scores, with a ridge penalty. Candidates and signals are the
-product's own, gathered with the present defaults.
+One set of weights serves all tracks. For each piece of evidence the loss is log(1 + r / 10), where
+r, the sum of exp(rival's score - its score), is a smooth count of the candidates above it: so the
+fit cares about reaching the first ten, not the first place. A ridge pulls the
+weights towards a prior that trusts what matches the query more than habits of one data set.
+Candidates and signals are the product's own, gathered with the present defaults.
 """
 
 import argparse
@@ -22,9 +24,10 @@ from memtrove.retrieval.query import Query
 
 SIGNALS = list(attrs.fields_dict(Weights))
 DEFAULTS = np.array(attrs.astuple(Weights()))
-POLICY = ("keywords", "exact", "strength")
+POLICY = ("keywords", "thread_keywords", "exact", "strength")
 """These keep promises that recall doesn't measure, and are not fitted."""
-RIDGE = 1e-3
+RIDGE = 0.02
+PRIOR = np.where(np.isin(SIGNALS, ["meaning", "window", "thread_meaning", "date"]), 4.5, 1.5)
 ABLATIONS = [
     ("window",),
     ("reply",),
@@ -91,21 +94,29 @@ def _target(question, turns):
 
 def fit(cases, without=()):
     """The best weights, by Newton's method, with the signals in *without* held at zero."""
-    cases = [case for case in cases if case.target.any()]
+    cases = [case for case in cases if case.target.any() and not case.target.all()]
     free = np.array([name not in (*POLICY, *without) for name in SIGNALS])
     weights = np.where([name in without for name in SIGNALS], 0, DEFAULTS)
-    signals = np.concatenate([case.signals for case in cases])
+    # A bonus that is large on purpose would bend the other weights to cancel it.
+    counted = np.array([name != "exact" for name in SIGNALS])
+    signals = np.concatenate([case.signals for case in cases]) * counted
     target = np.concatenate([case.target for case in cases])
     sizes = [len(case.target) for case in cases]
-    starts = np.cumsum([0, *sizes[:-1]])
-    mass, varied = np.add.reduceat(target, starts), signals[:, free]
-    for _ in range(30):
+    starts, case_of = np.cumsum([0, *sizes[:-1]]), np.repeat(np.arange(len(cases)), sizes)
+    wanted = np.flatnonzero(target)
+    share, asked, varied = target[wanted] / len(cases), case_of[wanted], signals[:, free]
+    for _ in range(40):
         odds = np.exp(signals @ weights)
-        chance = odds / np.repeat(np.add.reduceat(odds, starts), sizes)
-        expected = chance * np.repeat(mass, sizes)
+        rivals = np.where(target, 0, odds)
+        total = np.add.reduceat(rivals, starts)
+        chance = rivals / total[case_of]
         means = np.add.reduceat(varied * chance[:, None], starts)
-        slope = (expected - target) @ varied / len(cases) + RIDGE * weights[free]
-        curve = ((varied.T * expected) @ varied - (means.T * mass) @ means) / len(cases)
+        missed = total[asked] / (total[asked] + locomo.HITS * odds[wanted])
+        gaps = means[asked] - varied[wanted]
+        pull = np.bincount(asked, share * missed, len(cases))
+        slope = (share * missed) @ gaps + RIDGE * (weights[free] - PRIOR[free])
+        curve = (varied.T * (chance * pull[case_of])) @ varied - (means.T * pull) @ means
+        curve += (gaps.T * (share * missed * (1 - missed))) @ gaps
         step = np.linalg.solve(curve + RIDGE * np.eye(len(slope)), slope)
         weights[free] -= step / max(np.abs(step).max(), 1)
         if np.abs(step).max() < 0.02:

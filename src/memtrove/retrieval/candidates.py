@@ -10,7 +10,7 @@ from memtrove.protocols import TextIndex, VectorIndex
 from memtrove.retrieval.query import Query
 from memtrove.retrieval.signals import DAY, EPOCH
 
-_TURNS_BEFORE, _TURNS_AFTER = 2, 4
+_TURNS_BEFORE, _TURNS_AFTER = 3, 6
 _DAYS_TO_TELL = 7
 
 

@@ -16,9 +16,9 @@ from memtrove.retrieval.weights import Weights
 DEPTH = 50
 """How many candidates each index is asked for, for the first results."""
 
-_WITH_SURROUNDINGS = 0.5
+_WITH_SURROUNDINGS = 0.4
 """The neighbours of this many candidates, as a share of the depth, are scored too."""
-_AUTHOR_AS_KEYWORD = 0.3
+_AUTHOR_AS_KEYWORD = 0.2
 """What is left of a term's weight once it has served to name an author."""
 
 
@@ -78,7 +78,7 @@ def rank(
     shares = scorer.shares(cards, vectors)
     shares["strength"] = weights.strength * np.array([strength(card) for card in cards])
     if query.mode == "keyword":
-        rows = [row for row, card in enumerate(cards) if any(f" {t} " in card.terms for t in idf)]
+        rows = np.flatnonzero(scorer.counts(cards).any(axis=1))
         cards, shares = [cards[row] for row in rows], {n: v[rows] for n, v in shares.items()}
     return _ordered(cards, shares, exhausted)
 
@@ -113,6 +113,13 @@ class _Scorer:
     mean_length: float
     vector: Vectors | None
     weights: Weights
+    _counted: dict[int, list[int]] = attrs.field(factory=dict, init=False)
+
+    def counts(self, cards: Sequence[Card]) -> Values:
+        """How often each card (a row) holds each term (a column)."""
+        known, terms = self._counted, self.query.terms
+        known.update(signals.counts([card for card in cards if card.number not in known], terms))
+        return np.array([known[card.number] for card in cards], np.float64)
 
     def shares(self, cards: Sequence[Card], vectors: Mapping[int, Vectors]) -> dict[str, Values]:
         query = self.query
@@ -139,22 +146,23 @@ class _Scorer:
         terms = self.query.terms
         idf = np.array([self.idf.get(term, 0.0) for term in terms])
         idf[[term in author_terms for term in terms]] *= _AUTHOR_AS_KEYWORD
-        counts = signals.counts(cards, terms)
+        counts = self.counts(cards)
         lengths = np.array([card.length for card in cards]) / self.mean_length
         bits = np.array([card.traits for card in cards], np.int64)
         threaded = np.array([card.thread is not None for card in cards])
         groups = threads.groups(cards)
         keywords = signals.keywords(counts, idf, lengths)
         meaning = signals.with_guesses(meaning, keywords)
+        say = signals.say_of_form(keywords, meaning)
         return {
             "keywords": keywords,
             "meaning": meaning,
             "exact": signals.exact(counts, [term in self.query.identifiers for term in terms]),
             "window": threads.window(cards, groups, counts, idf, self.mean_length),
             "reply": threads.reply(cards, keywords),
-            "thread_keywords": threads.best(keywords, groups),
+            "thread_keywords": threads.coverage(counts, idf, groups),
             "thread_meaning": threads.best(meaning, groups),
-            "answer": signals.has(bits, self.query.asks_for),
-            "length": signals.length(lengths, threaded),
-            "substance": signals.substance(bits, threaded),
+            "answer": say * signals.has(bits, self.query.asks_for),
+            "length": say * signals.length(lengths, threaded),
+            "substance": say * signals.substance(bits, threaded),
         }

@@ -17,22 +17,22 @@ Values = NDArray[np.float64]
 DAY = 86_400_000_000
 EPOCH = date(1970, 1, 1)
 
-_COMMON_PART = 0.8
+_COMMON_PART = 0.9
 """How much of what all candidates share is taken out of the query's vector."""
 _FEW_VECTORS = 10
 _LATER_AUTHOR = 0.6
 _NEAR_MISS, _DAYS_BEFORE, _DAYS_AFTER = 0.75, 3, 14
 _SHORTEST, _LONGEST = 1 / 5, 2.5
+_CROWD, _LEAST_SAY = 50, 0.5
 _STANDALONE = 0.7
 """The `length` and `substance` of a memory outside threads: someone thought it worth keeping."""
 _TELLING = (traits.NAME, traits.TIME, traits.FIRST_PERSON)
 
 
-def counts(cards: Sequence[Card], terms: Sequence[str]) -> Values:
-    """How often each card (a row) holds each term (a column)."""
+def counts(cards: Sequence[Card], terms: Sequence[str]) -> dict[int, list[int]]:
+    """By its number, how often each card holds each term."""
     padded = [f" {term} " for term in terms]
-    flat = [card.terms.count(term) for card in cards for term in padded]
-    return np.array(flat, np.float64).reshape(len(cards), len(terms))
+    return {card.number: list(map(card.terms.count, padded)) for card in cards}
 
 
 def keywords(counts: Values, idf: Values, relative_lengths: Values) -> Values:
@@ -63,7 +63,7 @@ def distinctive(vector: Vectors, found: Sequence[Vectors]) -> Vectors:
     common /= np.linalg.norm(common) or 1.0
     part = _COMMON_PART * len(found) / (len(found) + _FEW_VECTORS)
     rest: Vectors = vector - part * (vector @ common) * common
-    return rest
+    return rest / (float(np.linalg.norm(rest)) or 1.0)
 
 
 def meaning(cards: Sequence[Card], vector: Vectors, vectors: Mapping[int, Vectors]) -> Values:
@@ -121,9 +121,20 @@ def closeness(happened: Sequence[int], periods: Sequence[Period]) -> Values:
     return np.where(away <= 0, 1.0, _NEAR_MISS * np.exp(-away.clip(0, 50)))
 
 
+def say_of_form(keywords: Values, meaning: Values) -> Values:
+    """How far a card's form (its length and traits) may count.
+
+    Form picks the likelier among many that match alike. It has little say among few candidates,
+    and less for a card that doesn't match by itself, lest a long neighbour beat a plain match.
+    """
+    own = np.maximum(keywords, meaning / (meaning.max() or 1.0))
+    say: Values = min(len(own) / _CROWD, 1.0) * (_LEAST_SAY + (1 - _LEAST_SAY) * own)
+    return say
+
+
 def has(bits: NDArray[np.int64], trait: int) -> Values:
     """Whether each card has *trait*."""
-    return (bits & trait != 0).astype(np.float64)
+    return np.where(bits & trait, 1.0, 0.0)
 
 
 def length(relative_lengths: Values, threaded: NDArray[np.bool_]) -> Values:

@@ -14,9 +14,9 @@ from memtrove.model.records import Card
 from memtrove.retrieval import signals, traits
 from memtrove.retrieval.signals import Values
 
-_REACH = 8
-"""Turns on each side that can count."""
-_FADES_FORWARD, _FADES_BACK = 90, 45
+_STEPS = np.array([step for step in range(-8, 9) if step])
+"""The turns on each side that can count."""
+_FADES_FORWARD, _FADES_BACK = 100, 50
 """The distance in terms over which a word's say falls to 1/e: a subject lingers once raised."""
 _NEIGHBOUR = 0.8
 _LONG = 3
@@ -33,13 +33,19 @@ def groups(cards: Sequence[Card]) -> NDArray[np.int64]:
     threads = [card.thread for card in cards]
     before = [None, *threads]
     starts = [now is None or now != then for then, now in zip(before, threads, strict=False)]
-    return np.cumsum(starts) - 1
+    return np.cumsum([-1, *starts], dtype=np.int64)[1:]
 
 
 def best(values: Values, groups: NDArray[np.int64]) -> Values:
     """The best value in each card's thread."""
     starts = np.flatnonzero(np.diff(groups, prepend=-1))
     return np.maximum.reduceat(values, starts)[groups]
+
+
+def coverage(counts: Values, idf: Values, groups: NDArray[np.int64]) -> Values:
+    """BM25 of each card's thread, as far as it is among the cards, as a share of the best."""
+    totals = np.add.reduceat(counts, np.flatnonzero(np.diff(groups, prepend=-1)))
+    return signals.keywords(totals, idf, np.ones(len(totals)))[groups]
 
 
 def window(
@@ -60,11 +66,14 @@ def window(
         positions = np.array([card.position or 0 for card in cards])
         unseen = (np.diff(positions, prepend=0) - 1).clip(0)
         middles = np.cumsum(lengths + unseen * mean_length) - lengths / 2
-        for step in range(1, _REACH + 1):
-            together = groups[step:] == groups[:-step]
-            apart = np.where(together, middles[step:] - middles[:-step], np.inf)[:, None]
-            around[step:] += own[:-step] * np.exp(-apart / _FADES_FORWARD)
-            around[:-step] += own[step:] * np.exp(-apart / _FADES_BACK)
+        # Few cards hold a term, so each of those gives to the turns within its reach.
+        givers, terms = (each[:, None] for each in np.nonzero(own))
+        takers = (givers + _STEPS).clip(0, len(cards) - 1)
+        apart = middles[takers] - middles[givers]
+        fading = np.exp(-np.maximum(apart / _FADES_FORWARD, -apart / _FADES_BACK))
+        reached = (takers == givers + _STEPS) & (groups[takers] == groups[givers])
+        cells, gifts = takers * len(idf) + terms, own[givers, terms] * fading * reached
+        around += np.bincount(cells.ravel(), gifts.ravel(), own.size).reshape(own.shape)
     return signals.keywords(own + _NEIGHBOUR * around, idf, np.ones(len(cards)))
 
 

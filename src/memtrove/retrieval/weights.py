@@ -20,32 +20,32 @@ def _weight(_: object, field: "attrs.Attribute[float]", value: object) -> None:
 class Weights:
     """What each signal, itself between 0 and 1, adds to a hit's score.
 
-    `benchmarks/fit.py` fits the defaults, but for `exact` and `strength`, which are policy.
+    `benchmarks/fit.py` fits the defaults, but for those in its `POLICY`.
     """
 
-    keywords: float = attrs.field(default=1.5, validator=_weight)
+    keywords: float = attrs.field(default=1.0, validator=_weight)
     """BM25 of its own text."""
-    meaning: float = attrs.field(default=5.0, validator=_weight)
+    meaning: float = attrs.field(default=3.7, validator=_weight)
     """How near its vector is to the query's."""
     exact: float = attrs.field(default=3.0, validator=_weight)
     """It alone holds every term of the query, or an identifier in it."""
-    window: float = attrs.field(default=4.0, validator=_weight)
+    window: float = attrs.field(default=2.5, validator=_weight)
     """The query's terms in it and around it in its thread, the nearer the better."""
-    reply: float = attrs.field(default=1.2, validator=_weight)
+    reply: float = attrs.field(default=1.4, validator=_weight)
     """It answers someone's question that matches the query."""
     thread_keywords: float = attrs.field(default=1.0, validator=_weight)
-    """The best `keywords` in its thread."""
+    """The query's terms anywhere in its thread."""
     thread_meaning: float = attrs.field(default=4.0, validator=_weight)
     """The best `meaning` in its thread."""
-    author: float = attrs.field(default=2.0, validator=_weight)
+    author: float = attrs.field(default=1.7, validator=_weight)
     """The query names its author or, outside threads, its subject."""
-    date: float = attrs.field(default=5.0, validator=_weight)
+    date: float = attrs.field(default=4.5, validator=_weight)
     """It happened on or near a date in the query."""
-    answer: float = attrs.field(default=1.5, validator=_weight)
+    answer: float = attrs.field(default=1.4, validator=_weight)
     """It has what the query asks for: a time, a number or a name."""
-    length: float = attrs.field(default=2.0, validator=_weight)
+    length: float = attrs.field(default=1.2, validator=_weight)
     """A turn is long rather than short."""
-    substance: float = attrs.field(default=2.0, validator=_weight)
+    substance: float = attrs.field(default=1.3, validator=_weight)
     """A turn tells rather than asks, in the first person, with names and times."""
-    strength: float = attrs.field(default=1.0, validator=_weight)
+    strength: float = attrs.field(default=0.8, validator=_weight)
     """It is trusted and has not faded."""

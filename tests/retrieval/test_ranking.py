@@ -1,0 +1,143 @@
+"""What ranking promises, seen through `search`."""
+
+import attrs
+import numpy as np
+import pytest
+
+from memtrove import MemoryStore, Weights
+from memtrove.errors import InvalidInput
+from memtrove.testing import FakeClock, HashEmbedder
+
+CHAT = [
+    ("Ada", "Morning! How was the weekend?"),
+    ("Bob", "I drove to Porto on Saturday with my two brothers, and we walked along the river "
+     "for hours before we found somewhere to eat, which took far longer than I had hoped."),
+    ("Ada", "The staging database uses port 5433."),
+    ("Bob", "I spent three days last week with our friends from Berlin, and we talked about old "
+     "films and cooked far too much food for everyone who came by in the evenings."),
+    ("Ada", "What is your favourite restaurant?"),
+    ("Bob", "Casa Nova, by far."),
+    ("Ada", "My cat knocked over the lamp."),
+    ("Bob", "ok"),
+]  # fmt: skip
+
+
+@pytest.fixture(params=["none", "hash", pytest.param("model", marks=pytest.mark.model)])
+def store(request):
+    embedder = {"none": None, "hash": HashEmbedder(), "model": "auto"}[request.param]
+    with MemoryStore.open("memory://", embedder=embedder, clock=FakeClock()) as store:
+        yield store
+
+
+def chat(store, thread="chat", **options):
+    for author, text in CHAT:
+        store.add(text, type="message", author=author, thread=thread, **options)
+
+
+def found(store, query, **options):
+    return [hit.memory.content for hit in store.search(query, **options).hits]
+
+
+@pytest.mark.parametrize("thread", ["chat", None])
+@pytest.mark.parametrize(
+    ("query", "turn"),
+    [
+        ("staging database port", 2),
+        ("Which port does the database listen on?", 2),
+        ("5433", 2),
+        ("lamp", 6),
+        ("who broke the lamp", 6),
+        ("what did the cat do yesterday", 6),
+        ("trip to Porto", 1),
+    ],
+)
+def test_the_plain_match_is_first(store, thread, query, turn):
+    chat(store, thread)
+    assert found(store, query)[0] == CHAT[turn][1]
+
+
+def test_an_answer_is_found_by_its_question(store):
+    chat(store)
+    assert "Casa Nova, by far." in found(store, "Bob's favourite restaurant", limit=2)
+
+
+def test_keyword_mode_returns_no_mere_neighbours(store):
+    chat(store)
+    assert found(store, "lamp", mode="keyword") == [CHAT[6][1]]
+
+
+def test_context_does_not_cross_to_a_private_thread_or_another_project(store):
+    agent = store.view(agent="a", also_reads=["other"])
+    chat(agent, visibility="agent")
+    chat(store.view(project="other"))
+    shared = agent.add("Quite so", thread="chat").memory
+    for hit in agent.search("staging port", limit=50).hits:
+        assert ("window" in hit.explanation) == (hit.memory.id != shared.id)
+
+
+def test_a_fact_does_not_lose_for_having_no_neighbours(store):
+    chat(store)
+    store.add("The production database uses port 6000.", type="fact")
+    assert "6000" in found(store, "production database port")[0]
+
+
+def test_a_named_author_is_preferred_and_others_stay(store):
+    for author in ("Ada Lovelace", "Bob"):
+        store.add("I prefer tabs", author=author, thread=author)
+    for name in ("Ada", "Bob"):
+        first, _ = store.search(f"what does {name} prefer").hits
+        assert first.memory.author.startswith(name)
+
+
+def test_a_date_reaches_past_the_best_of_all_time(store):
+    store.add("The deploy was rolled back after a long night", occurred_at="2023-05-08")
+    store.add_many({"content": f"deploy {100 + n}", "occurred_at": "2024-01-01"} for n in range(80))
+    assert "rolled back" in found(store, "deploy on 8 May 2023")[0]
+    assert "rolled back" not in found(store, "deploy on 8 May 2023", since="2023-06-01")[0]
+
+
+def test_strength_decides_near_ties_and_buries_nothing(store):
+    store.add("The standup is on Monday", confidence=1.0)
+    store.add("The standup is on Friday", confidence=0.1)
+    store.add("Backups are kept in the vault", confidence=0.05)
+    store.add("The standup notes are kept short", confidence=1.0)
+    order = found(store, "standup day")
+    assert order.index("The standup is on Monday") < order.index("The standup is on Friday")
+    assert "vault" in found(store, "where are backups kept")[0]
+
+
+class Contrary:
+    """Puts every text next to the query, but the one with the answer."""
+
+    id, dimensions = "contrary", 2
+
+    def embed(self, texts, *, purpose):
+        return np.array([[0, 1] if "proxy" in text else [1, 0] for text in texts], np.float32)
+
+
+@pytest.mark.parametrize("query", ["ERR_CONN_RESET", "what causes ERR_CONN_RESET errors"])
+def test_the_only_holder_of_an_identifier_is_first(query):
+    with MemoryStore.open("memory://", embedder=Contrary()) as store:
+        store.add("The proxy gave ERR_CONN_RESET")
+        store.add_many({"content": f"reset number {n}"} for n in range(70))
+        assert "proxy" in found(store, query)[0]
+
+
+def test_semantic_mode_uses_no_keywords():
+    with MemoryStore.open("memory://", embedder=HashEmbedder()) as store:
+        chat(store)
+        best = store.search("staging port", mode="semantic").hits[0]
+    assert set(best.explanation) == {"meaning", "thread_meaning", "strength"}
+
+
+def test_weights_can_be_overridden():
+    weights = Weights(**dict.fromkeys(attrs.fields_dict(Weights), 0) | {"keywords": 2})
+    with MemoryStore.open("memory://", embedder=None, weights=weights) as store:
+        chat(store)
+        assert store.search("lamp").hits[0].explanation == {"keywords": 2}
+
+
+@pytest.mark.parametrize("value", [-1, float("nan"), float("inf"), "1", None, True])
+def test_a_bad_weight_is_refused_by_name(value):
+    with pytest.raises(InvalidInput, match=r"weights\.date"):
+        Weights(date=value)
