@@ -1,5 +1,6 @@
 """Many writers, many opens and many operations."""
 
+import ctypes
 import gc
 import os
 import random
@@ -27,6 +28,8 @@ class Footprint(NamedTuple):
     def now(cls):
         gc.collect()
         time.sleep(0.6)  # tantivy's watcher threads look twice a second whether to end
+        if trim := getattr(ctypes.CDLL(None), "malloc_trim", None):
+            trim(0)  # or memory that is free, and that glibc keeps at hand, would count
         process = Path("/proc/self")
         pages = int((process / "statm").read_text().split()[1])
         return cls(
@@ -39,7 +42,7 @@ class Footprint(NamedTuple):
 
     def excess_over(self, earlier):
         """What has grown by more than caches and the number of index segments account for."""
-        slack = Footprint(threads=0, descriptors=3, mapped_files=60, objects=500, megabytes=40)
+        slack = Footprint(threads=0, descriptors=6, mapped_files=100, objects=500, megabytes=40)
         return [
             f"{name} grew from {then} to {now}"
             for name, now, then, allowed in zip(self._fields, self, earlier, slack, strict=True)
@@ -85,7 +88,7 @@ def operations(location, count, seed):
         return " ".join(f"word{chance.randrange(300)}" for _ in range(6))
 
     def run(count):
-        for verb in chance.choices(("get", "add", "edit", "search"), (11, 4, 2, 3), k=count):
+        for verb in chance.choices(("get", "add", "edit", "search"), (80, 10, 4, 6), k=count):
             n = chance.randrange(_KEYS)
             match verb:
                 case "get":

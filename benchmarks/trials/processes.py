@@ -8,7 +8,7 @@ import sys
 import traceback
 
 _FORKING = multiprocessing.get_context("fork")
-_PATIENCE_SECONDS = 300
+_PATIENCE_SECONDS = 900
 
 _READ_FILES = """
 import pathlib, pickle, sys

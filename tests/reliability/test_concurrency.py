@@ -208,7 +208,7 @@ def test_opening_again_and_again_leaks_nothing(shared_location):
 
 @linux
 def test_a_long_life_leaks_nothing(location):
-    before, after = elsewhere(load.operations, location, 400, 1)
+    before, after = elsewhere(load.operations, location, 1_000, 1)
     assert after.excess_over(before) == []
 
 

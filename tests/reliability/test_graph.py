@@ -32,6 +32,7 @@ def test_the_graph_finds_what_exact_search_does(folder_location, monkeypatch):
         hnswlib.Index, "knn_query", lambda *a, **k: walks.append(1) or walk(*a, **k)
     )
     size = hnsw.GRAPH_FROM
+    monkeypatch.setattr(hnsw, "GRAPH_FROM", size // 2)  # so that it outlasts the purges
     texts, queries = corpus.memories(size + 60), corpus.queries(30)
     backend = folder_backend.open_backend(folder_location)
     index, exact = backend.vector_index, ExactIndex(backend.storage)
@@ -53,8 +54,9 @@ def test_the_graph_finds_what_exact_search_does(folder_location, monkeypatch):
         for id, text in zip(ids, texts[size:], strict=False):
             s.edit(id, content=text.text)
         check()
-        s.purge(*ids[100:700])
-        check()
+        for doomed in (ids[100:180], ids[200:800]):  # few are blanked, many call for a new graph
+            s.purge(*doomed)
+            check()
 
 
 def test_a_store_moves_between_machines_with_and_without_hnswlib(folder, open_store, monkeypatch):

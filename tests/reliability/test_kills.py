@@ -12,6 +12,7 @@ from benchmarks.trials.processes import Child, files, together
 from memtrove.backends.indexes.shelf import Shelf
 from memtrove.backends.sqlite import SqliteStorage, schema
 from memtrove.errors import BackendError
+from memtrove.services import upkeep
 from tests.reliability.helpers import contents, fill, found
 
 
@@ -19,7 +20,7 @@ def die_in(owner, name, work):
     """Do *work* in a process that is killed when it calls that function."""
 
     def doomed():
-        setattr(owner, name, lambda *_: os.kill(os.getpid(), signal.SIGKILL))
+        setattr(owner, name, lambda *_, **__: os.kill(os.getpid(), signal.SIGKILL))
         work()
 
     with Child(doomed) as child, pytest.raises(EOFError):
@@ -84,6 +85,14 @@ def test_a_killed_change_of_language_is_finished_by_the_next_open(shared_locatio
     with Child(reindex) as child, pytest.raises(EOFError):
         child.result()
     assert found(open_store(shared_location), "Katze", mode="keyword") == ["Die Katzen schlafen"]
+
+
+def test_a_killed_plain_reindex_leaves_the_next_open_nothing_to_do(folder, open_store, monkeypatch):
+    store = open_store(folder)
+    fill(store, 5)
+    die_in(upkeep, "_rewrite", store.reindex)
+    monkeypatch.setattr(SqliteStorage, "commit", lambda *_: pytest.fail("opening wrote"))
+    assert len(found(open_store(folder), "entry")) == 5
 
 
 def test_a_killed_backup_does_not_pass_for_an_empty_store(folder, open_store, tmp_path):

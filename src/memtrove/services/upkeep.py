@@ -97,9 +97,9 @@ def reindex(
     handle: Handle, choice: Choice | None, language: str | None, progress: Progress | None
 ) -> None:
     core = handle.core
-    changes: dict[str, Any] = {"analysis": 0}
-    if language is not None:
-        changes["language"] = _language(language)
+    changes: dict[str, Any] = {}
+    if language is not None:  # only then are the terms mixed, and each open has to see to that
+        changes |= {"language": _language(language), "analysis": 0}
     if choice is not None:
         choice.embed([PROBE], "document")  # before the old vectors go
         changes["model"] = choice.model
@@ -134,7 +134,7 @@ def _change_settings(handle: Handle, change: Callable[[StoredSettings], Settings
 
 
 def _derive_all(handle: Handle, progress: Progress | None) -> None:
-    """Make every entry again. If this is cut short, the next opening starts it over."""
+    """Make every entry again. If this leaves the terms mixed, the next opening starts over."""
     language = handle.core.settings().values.language
     _rewrite(handle, _EVERYTHING, embed=False, progress=progress)
 
