@@ -27,7 +27,7 @@ class Weights:
     """BM25 of its own text."""
     meaning: float = attrs.field(default=3.7, validator=_weight)
     """How near its vector is to the query's."""
-    exact: float = attrs.field(default=3.0, validator=_weight)
+    exact: float = attrs.field(default=5.0, validator=_weight)
     """It alone holds every term of the query, or an identifier in it."""
     window: float = attrs.field(default=2.5, validator=_weight)
     """The query's terms in it and around it in its thread, the nearer the better."""
