@@ -33,12 +33,12 @@ def _opens(folder, seed):
 
 
 def _operations(folder, seed):
-    return _leaks(*elsewhere(load.operations, folder, 100_000, seed))
+    return _leaks(*elsewhere(load.operations, folder, 100_000, seed), cache_megabytes=48)
 
 
-def _leaks(before, after):
+def _leaks(before, after, **slack):
     print(f"  before: {before}\n  after:  {after}")
-    return after.excess_over(before)
+    return after.excess_over(before, **slack)
 
 
 def _fairness(folder, seed):

@@ -2,7 +2,6 @@
 
 import ctypes
 import gc
-import os
 import random
 import time
 from pathlib import Path
@@ -14,9 +13,23 @@ from memtrove.testing import HashEmbedder
 
 _KEYS = 500
 
+_mallinfo = getattr(ctypes.CDLL(None), "mallinfo2", None)
+CAN_MEASURE = _mallinfo is not None
+
+
+class _Heap(ctypes.Structure):
+    _fields_ = (("counts", ctypes.c_size_t * 10),)
+
+
+def _allocated():
+    """Bytes. Resident memory would count freed index buffers too, and swings by 60 MB."""
+    _mallinfo.restype = _Heap
+    *_, mapped, _, _, in_arenas, _, _ = _mallinfo().counts
+    return mapped + in_arenas
+
 
 class Footprint(NamedTuple):
-    """What this process holds. Needs Linux's /proc."""
+    """What this process holds. Needs Linux and glibc."""
 
     threads: int
     descriptors: int
@@ -28,21 +41,20 @@ class Footprint(NamedTuple):
     def now(cls):
         gc.collect()
         time.sleep(0.6)  # tantivy's watcher threads look twice a second whether to end
-        if trim := getattr(ctypes.CDLL(None), "malloc_trim", None):
-            trim(0)  # or memory that is free, and that glibc keeps at hand, would count
         process = Path("/proc/self")
-        pages = int((process / "statm").read_text().split()[1])
         return cls(
             threads=len(list((process / "task").iterdir())),
             descriptors=len(list((process / "fd").iterdir())),
             mapped_files=(process / "maps").read_text().count("-index/"),
             objects=len(gc.get_objects()),
-            megabytes=round(pages * os.sysconf("SC_PAGE_SIZE") / 2**20, 1),
+            megabytes=round(_allocated() / 2**20, 1),
         )
 
-    def excess_over(self, earlier):
+    def excess_over(self, earlier, *, cache_megabytes=1):
         """What has grown by more than caches and the number of index segments account for."""
-        slack = Footprint(threads=0, descriptors=6, mapped_files=100, objects=500, megabytes=40)
+        slack = Footprint(
+            0, descriptors=6, mapped_files=100, objects=500, megabytes=cache_megabytes
+        )
         return [
             f"{name} grew from {then} to {now}"
             for name, now, then, allowed in zip(self._fields, self, earlier, slack, strict=True)

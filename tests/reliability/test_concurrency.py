@@ -2,7 +2,6 @@
 
 import contextlib
 import sqlite3
-import sys
 import threading
 import warnings
 from concurrent.futures import ThreadPoolExecutor
@@ -16,7 +15,7 @@ from memtrove.backends.sqlite import commit
 from memtrove.errors import BackendError
 from tests.reliability.helpers import contents, fill, found
 
-linux = pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
+linux = pytest.mark.skipif(not load.CAN_MEASURE, reason="needs /proc and glibc")
 
 
 @pytest.fixture
@@ -209,7 +208,7 @@ def test_opening_again_and_again_leaks_nothing(shared_location):
 @linux
 def test_a_long_life_leaks_nothing(location):
     before, after = elsewhere(load.operations, location, 1_000, 1)
-    assert after.excess_over(before) == []
+    assert after.excess_over(before, cache_megabytes=6) == []
 
 
 def test_the_log_and_old_snapshots_are_pruned(folder, open_store, monkeypatch):

@@ -1,0 +1,71 @@
+"""A store of each format that was ever released opens whole, and takes writes."""
+
+import json
+import shutil
+from datetime import datetime
+
+import pytest
+
+from memtrove.backends.sqlite import schema
+from memtrove.model.memory import EventKind
+from memtrove.testing import FakeClock
+from tests.formats import make
+
+
+@pytest.fixture(params=range(1, len(schema.MIGRATIONS) + 1))
+def sample(request, tmp_path):
+    return shutil.copytree(make.HERE / f"format-{request.param}", tmp_path / "sample")
+
+
+@pytest.fixture
+def expected(sample):
+    return json.loads((sample / "expected.json").read_bytes())
+
+
+@pytest.fixture
+def store(sample, expected):
+    with make.opened(sample / "store", FakeClock(datetime.fromisoformat(expected["now"]))) as store:
+        yield store
+
+
+def as_far_as(actual, known):
+    """*actual* without the fields that were added after *known* was written."""
+    if isinstance(actual, dict) and isinstance(known, dict):
+        return {key: as_far_as(actual[key], known[key]) for key in known if key in actual}
+    if isinstance(actual, list) and isinstance(known, list) and len(actual) == len(known):
+        return list(map(as_far_as, actual, known))
+    return actual
+
+
+def test_everything_reads_back(store, expected):
+    actual = make.read_back(store, expected["sessions"])
+    assert as_far_as(actual, expected["holds"]) == expected["holds"]
+
+
+@pytest.mark.parametrize("mode", ["keyword", "semantic"])
+def test_every_memory_is_found(store, mode):
+    for project, agent in make.HANDLES:
+        view = store.view(project=project, agent=agent)
+        for memory in view.list():
+            filters = {"types": memory.type, "topics": memory.topics, "domain": memory.domain}
+            hits = view.search(memory.content, mode=mode, limit=50, **filters).hits
+            assert memory.id in [hit.memory.id for hit in hits]
+
+
+def test_it_takes_writes(store, expected):
+    assert store.add("Forgotten and restored").disposition == "matched"
+    assert store.add("The port is 5435", key="port").memory.version == 3
+    (task,) = store.list(types="task", topics="auth")
+    assert [step.done for step in store.edit(task.id, toggle=[1]).memory.steps] == [True, True]
+    assert store.sessions.get(expected["sessions"][1]).commit("failure", steps="Guess")
+    added = store.add("Stir the quince", type="recipe", thread="chat").memory
+    assert store.purge(task.id).complete
+    assert store.search("quince").hits[0].memory == added
+    assert "index_drift" not in [finding.kind for finding in store.archivist.audit()]
+
+
+def test_the_next_sample_will_have_every_kind_of_event(tmp_path):
+    make.make(tmp_path / "sample")
+    holds = json.loads((tmp_path / "sample" / "expected.json").read_bytes())["holds"]
+    histories = holds["atlas planner"]["history"]
+    assert {event["kind"] for history in histories for event in history} == set(EventKind)
