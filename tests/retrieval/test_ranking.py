@@ -141,3 +141,16 @@ def test_weights_can_be_overridden():
 def test_a_bad_weight_is_refused_by_name(value):
     with pytest.raises(InvalidInput, match=r"weights\.date"):
         Weights(date=value)
+
+
+@pytest.mark.parametrize("mode", ["hybrid", "keyword"])
+@pytest.mark.parametrize(
+    "query", ["???", "the", "unheard", "語" * 9_000, "May 2023 " * 900], ids=len
+)
+def test_odd_queries_and_wordless_turns_give_finite_scores(store, mode, query):
+    chat(store)
+    store.add("...", thread="chat", author="!")
+    store.add("the 語 of May", thread="chat", occurred_at="0001-01-01")
+    hits = store.search(query, mode=mode).hits
+    assert all(0 < hit.score < 100 for hit in hits)
+    assert hits or query in ("???", "unheard")
