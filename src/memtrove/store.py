@@ -1,6 +1,7 @@
 """`MemoryStore`: the everyday verbs. The work is done in `memtrove.services`."""
 
 import builtins
+import contextlib
 import os
 from collections.abc import Iterable, Iterator, Mapping
 from datetime import datetime, timedelta
@@ -103,8 +104,8 @@ class MemoryStore:
 
         Without a *location* that is `$MEMTROVE_STORE`, or else the user's data folder.
         """
-        backend = opening.open_backend(location)
-        try:
+
+        def over(backend: Backend) -> Self:
             return cls(
                 backend.storage,
                 backend.text_index,
@@ -122,6 +123,13 @@ class MemoryStore:
                 synthesizer=synthesizer,
                 language=language,
             )
+
+        # A rehearsal without files, so that a bad option is refused before a store is made.
+        with contextlib.closing(opening.open_backend("memory://")) as scratch:
+            over(scratch)
+        backend = opening.open_backend(location)
+        try:
+            return over(backend)
         except BaseException:
             backend.close()
             raise

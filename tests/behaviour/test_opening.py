@@ -110,3 +110,27 @@ print(touched, [name for name in [*extras.split(), "tokenizers"] if name in sys.
 """
     assert run(script, tmp_path) == "[] []"
     assert list(tmp_path.iterdir()) == []
+
+
+@pytest.mark.parametrize(
+    "option",
+    [
+        {"project": " "},
+        {"agent": 7},
+        {"also_reads": [""]},
+        {"embedder": object()},
+        {"clock": "now"},
+        {"clock": lambda: datetime.fromisoformat("2025-01-01T09:00")},
+        {"limits": {"content": 10}},
+        {"types": {"fact": 3}},
+        {"weights": {}},
+        {"session_idle": timedelta(0)},
+        {"synthesizer": "an LLM"},
+        {"language": "klingon"},
+    ],
+    ids=lambda option: next(iter(option)),
+)
+def test_a_bad_option_leaves_no_store_behind(tmp_path, open_store, option):
+    with pytest.raises(InvalidInput, match=next(iter(option))):
+        open_store(tmp_path / "new", **option)
+    assert list(tmp_path.iterdir()) == []
