@@ -1,3 +1,4 @@
+import attrs
 import pytest
 
 from memtrove.errors import InvalidInput, NotFound
@@ -55,3 +56,34 @@ def test_a_signal_about_a_forgotten_memory_waits_for_its_return(store, other, ta
     assert other.inbox.list() == []
     store.restore(task.id)
     assert len(other.inbox.list()) == 1
+
+
+def test_a_signal_about_a_merged_memory_points_to_the_one_that_was_kept(store, other, add):
+    oldest, older, copy = (
+        add(text) for text in ("Cache is warm", "Cache is warm!", "A cache is warm")
+    )
+    store.edit(copy.id, signal="coder")
+    (sent,) = other.inbox.list()
+
+    store.forget(oldest.id)
+    store.archivist.run()
+    store.edit(older.id, add_topics="later")
+    assert other.inbox.list() == [attrs.evolve(sent, memory_id=older.id, version=2)]
+
+    store.restore(oldest.id)
+    store.archivist.run()
+    assert other.inbox.list() == [attrs.evolve(sent, memory_id=oldest.id, version=4)]
+
+    store.forget(oldest.id)
+    assert other.inbox.list() == []
+    store.restore(copy.id)
+    assert other.inbox.list() == [sent]
+
+
+@pytest.mark.parametrize("named", [0, 1], ids=["kept", "merged"])
+def test_such_a_signal_is_acknowledged_by_either_memory(store, other, add, named):
+    twins = add("Cache is warm"), add("Cache is warm!")
+    store.edit(twins[1].id, signal="coder")
+    assert store.archivist.run().merged
+    assert other.inbox.ack(twins[named].id) == 1
+    assert other.inbox.list() == []

@@ -14,6 +14,7 @@ from memtrove.model.records import Item, Record
 from memtrove.model.results import Purged
 from memtrove.model.writes import Erase, EraseItem
 from memtrove.services.handle import Handle
+from memtrove.services.reading import merged_into
 from memtrove.services.transaction import Transaction, transact
 from memtrove.services.working_state import WorkingState
 
@@ -104,14 +105,9 @@ def _with_merged_copies(handle: Handle, records: Sequence[Record]) -> dict[str, 
         records = [
             source
             for source in handle.records(handle.own(ids=sources, hidden=True))
-            if source.hidden == EventKind.MERGED and _merged_into(handle, source) in doomed
+            if merged_into(handle, source) in doomed
         ]
     return doomed
-
-
-def _merged_into(handle: Handle, twin: Record) -> str | None:
-    events = reversed(handle.storage.history(twin))
-    return next((event.detail for event in events if event.kind == EventKind.MERGED), None)
 
 
 def _mend_chains(transaction: Transaction, doomed: dict[str, Record]) -> None:

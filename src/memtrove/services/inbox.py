@@ -11,6 +11,7 @@ from memtrove.model.memory import EventKind, Visibility, new_id
 from memtrove.model.records import Item, Record
 from memtrove.model.writes import EraseItem, PutItem
 from memtrove.services.handle import Handle
+from memtrove.services.reading import merged_into
 from memtrove.services.transaction import Transaction, transact
 
 
@@ -23,7 +24,7 @@ class Signal:
     sender: str | None
     sent_at: datetime
     version: int
-    """The memory's version at the time."""
+    """The memory's version at the time, or when it took in the one that was signalled."""
 
 
 @attrs.frozen
@@ -33,11 +34,11 @@ class Inbox:
     _handle: Handle
 
     def list(self) -> list[Signal]:
-        """Oldest first. A signal about a forgotten memory waits until that is restored."""
-        signals = [codec.from_json(item.data, Signal) for item in self._items()]
-        where = self._handle.own(ids={signal.memory_id for signal in signals})
-        there = {record.memory.id for record in self._handle.records(where)}
-        unread = [signal for signal in signals if signal.memory_id in there]
+        """Oldest first. A signal about a forgotten memory waits until that is restored.
+
+        One about a memory that was merged away points to the memory that was kept.
+        """
+        unread = _deliverable(self._handle, self._items()).values()
         return sorted(unread, key=lambda signal: (signal.sent_at, signal.id))
 
     def ack(self, *signals: Signal | str | Iterable[Signal | str]) -> int:
@@ -48,7 +49,11 @@ class Inbox:
         ids = set(_ids(signals))
 
         def decide(transaction: Transaction) -> int:
-            names = [(item, {item.key, item.data["memory_id"]}) for item in self._items()]
+            items = self._items()
+            shown = {id: each.memory_id for id, each in _deliverable(self._handle, items).items()}
+            names = [
+                (item, {item.key, item.data["memory_id"], shown.get(item.key)}) for item in items
+            ]
             if unknown := ids.difference(*(known for _, known in names)):
                 raise NotFound(f"There is no unread signal {min(unknown)!r}: list the inbox again.")
             read = [item for item, known in names if known & ids]
@@ -88,6 +93,27 @@ def send(transaction: Transaction, record: Record, to: str, collection: str | No
     item = Item(memory.project, _kind(recipient), signal.id, codec.to_json(signal))
     transaction.write(PutItem(item))
     transaction.log(record, EventKind.SIGNALLED, recipient)
+
+
+def _deliverable(handle: Handle, items: Iterable[Item]) -> dict[str, Signal]:
+    """By id, the signals that lead to a memory that is not hidden."""
+    signals = [codec.from_json(item.data, Signal) for item in items]
+    where = handle.own(ids={signal.memory_id for signal in signals}, hidden=None)
+    records = {record.memory.id: record for record in handle.records(where)}
+    followed = (_followed(handle, each, records.get(each.memory_id)) for each in signals)
+    return {signal.id: signal for signal in followed if signal}
+
+
+def _followed(handle: Handle, signal: Signal, record: Record | None) -> Signal | None:
+    """*signal*, passed on from *record* through each merge. An import can bring a cycle."""
+    passed = set()
+    while record and (kept := merged_into(handle, record)) and kept not in passed:
+        passed.add(kept)
+        if record := next(iter(handle.records(handle.own(ids=[kept], hidden=None))), None):
+            versions = (event.memory for event in handle.storage.history(record))
+            merged = next((m for m in versions if signal.memory_id in m.sources), record.memory)
+            signal = attrs.evolve(signal, memory_id=kept, version=merged.version)
+    return signal if record and record.hidden is None else None
 
 
 def _ids(signals: Iterable[object]) -> Iterator[str]:

@@ -10,7 +10,8 @@ from memtrove.model import checks, policies, times
 from memtrove.model.criteria import Criteria, Filters
 from memtrove.model.filters import Filter
 from memtrove.model.labels import By
-from memtrove.model.memory import Event, Memory
+from memtrove.model.memory import Event, EventKind, Memory
+from memtrove.model.records import Record
 from memtrove.model.results import Stats
 from memtrove.services.handle import Handle
 from memtrove.services.succession import Succession, presented
@@ -68,6 +69,14 @@ def resolve(
 
 def history(handle: Handle, id: str) -> list[Event]:
     return handle.storage.history(handle.find(id, hidden=None))
+
+
+def merged_into(handle: Handle, record: Record) -> str | None:
+    """The id of the memory that was kept in its place, if the archivist has merged it away."""
+    if record.hidden != EventKind.MERGED:
+        return None
+    events = reversed(handle.storage.history(record))
+    return next((event.detail for event in events if event.kind == EventKind.MERGED), None)
 
 
 def strength(handle: Handle, id: str) -> float:
