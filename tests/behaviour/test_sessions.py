@@ -1,3 +1,4 @@
+import contextlib
 from datetime import timedelta
 
 import pytest
@@ -153,3 +154,36 @@ def test_within_a_session_repeated_feedback_counts_once(store, session, add, ver
     for session_id in (session.id, session.id, store.sessions.activate("another").id, None):
         store.feedback(memory.id, verdict, session_id=session_id)
     assert kinds(store, memory.id) == ["created", *3 * [verdict]]
+
+
+def test_the_archivist_deletes_sessions_that_closed_over_thirty_days_ago(store, other, clock):
+    elsewhere = store.view(project="other")
+    handles = {"committed": store, "coder's": other, "idle": store, "elsewhere": elsewhere}
+    sessions = {name: handle.sessions.activate("a task") for name, handle in handles.items()}
+    for name in "committed", "coder's", "elsewhere":
+        sessions[name].commit("success")
+
+    def left_after_a_run(**options):
+        store.archivist.run(**options)
+        left = set()
+        for name, handle in handles.items():
+            with contextlib.suppress(NotFound):
+                handle.sessions.get(sessions[name].id)
+                left.add(name)
+        return left
+
+    clock.advance(days=30)
+    assert left_after_a_run() == handles.keys()
+    clock.advance(seconds=1)
+    assert left_after_a_run(dry_run=True) == handles.keys()
+    assert left_after_a_run() == {"idle", "elsewhere"}
+    clock.advance(days=1)
+    assert left_after_a_run() == {"elsewhere"}
+
+
+def test_the_archivist_spares_an_old_session_that_is_still_open(location, open_store, clock):
+    store = open_store(location, session_idle=timedelta.max)
+    session = store.sessions.activate("a long task")
+    clock.advance(days=400)
+    store.archivist.run()
+    assert not store.sessions.get(session.id).closed

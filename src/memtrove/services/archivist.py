@@ -11,7 +11,7 @@ from memtrove.model import checks, tidying, times
 from memtrove.model.memory import EventKind, Memory, has_expired
 from memtrove.model.records import Record
 from memtrove.model.tidying import Twins
-from memtrove.services import audit, editing, summaries
+from memtrove.services import audit, editing, sessions, summaries
 from memtrove.services.handle import Handle
 from memtrove.services.succession import current
 from memtrove.services.transaction import Transaction, transact
@@ -41,11 +41,12 @@ class Archivist:
     _handle: Handle
 
     def run(self, dry_run: bool = False) -> Report:
-        """Tidy up. A second run changes nothing more."""
+        """Tidy up, and delete sessions closed for over 30 days. A second run does nothing more."""
         checks.flag(dry_run, "dry_run")
         plan = _plan(self._handle)
         if dry_run:
             return plan.report(dry_run=True)
+        sessions.delete_old(self._handle)
         done = attrs.evolve(
             plan,
             expired=_carry_out(self._handle, _retire, plan.expired),

@@ -1,7 +1,7 @@
 """Sessions: one agent's work on one task, from briefing to outcome."""
 
 from collections.abc import Callable, Iterable, Mapping
-from datetime import datetime
+from datetime import datetime, timedelta
 from enum import StrEnum
 from typing import Any, TypeVar, overload
 
@@ -13,6 +13,7 @@ from memtrove.model.drafts import NewMemory
 from memtrove.model.memory import Memory, new_id
 from memtrove.model.records import Item, Record
 from memtrove.model.results import Added, Context, Outcome
+from memtrove.model.writes import EraseItem
 from memtrove.services import adding
 from memtrove.services.context import context
 from memtrove.services.handle import Handle
@@ -23,6 +24,7 @@ from memtrove.services.working_state import Note, WorkingState
 T = TypeVar("T")
 
 _KIND = "session"
+_KEPT_AFTER_CLOSING = timedelta(days=30)
 _REQUIRED = ("content", "type")
 _CLAIM = (*_REQUIRED, "occurred_at")
 
@@ -162,6 +164,19 @@ class Sessions:
 def is_first(transaction: Transaction, remark: str) -> bool:
     """Note *remark* in the transaction's session, and say whether it is new there."""
     return remark not in _touch(transaction, remark=remark).remarks
+
+
+def delete_old(handle: Handle) -> None:
+    """Delete the project's sessions that closed long ago, every agent's: some never tidy up."""
+
+    def decide(transaction: Transaction) -> None:
+        cutoff = transaction.now - _KEPT_AFTER_CLOSING
+        for item in handle.storage.items(handle.project, _KIND):
+            state = codec.from_json(item.data, _State)
+            if state.active_at < cutoff and _is_closed(handle, state, cutoff):
+                transaction.write(EraseItem(item))
+
+    transact(handle, decide)
 
 
 def _touch(
