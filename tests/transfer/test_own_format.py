@@ -11,7 +11,7 @@ from memtrove.errors import InvalidInput, NotFound
 from memtrove.model.filters import Filter
 from memtrove.model.memory import Event
 from memtrove.model.records import Record
-from memtrove.transfer import export_memories, import_memories, lines
+from memtrove.transfer import export_memories, import_memories, native_format
 
 TYPES = {"recipe": TypePolicy(9, merges=False)}
 
@@ -68,9 +68,9 @@ def problems(report):
 
 def test_the_format_covers_the_model():
     derived = {"superseded_by", "steps", "summary"}
-    assert set(lines._MEMORY) == attrs.fields_dict(Memory).keys() - derived
-    assert set(lines._RECORD) == attrs.fields_dict(Record).keys() - {"memory", "number"}
-    assert set(lines._EVENT) == attrs.fields_dict(Event).keys() - {"memory"}
+    assert set(native_format._MEMORY) == attrs.fields_dict(Memory).keys() - derived
+    assert set(native_format._RECORD) == attrs.fields_dict(Record).keys() - {"memory", "number"}
+    assert set(native_format._EVENT) == attrs.fields_dict(Event).keys() - {"memory"}
 
 
 def test_nothing_is_lost_on_the_way_in_or_out(source, store, open_store, clock, file):

@@ -7,9 +7,9 @@ import attrs
 
 from memtrove.errors import InvalidInput
 from memtrove.model import checks
-from memtrove.services import unloading
+from memtrove.services.transfer import dossiers
 from memtrove.store import MemoryStore
-from memtrove.transfer import lines, paths
+from memtrove.transfer import native_format, paths
 from memtrove.transfer.reports import ExportReport, Progress
 
 
@@ -28,13 +28,13 @@ def export_memories(
     checks.flag(everything, "everything")
     with paths.replacing(target) as file:
         _spare_the_store(target, handle.core.backend.folder)
-        numbers = unloading.write_order(handle, everything=everything)
+        numbers = dossiers.write_order(handle, everything=everything)
         types = handle.core.settings().values.types
-        header = lines.Header(memories=len(numbers), everything=everything, types=types)
+        header = native_format.Header(memories=len(numbers), everything=everything, types=types)
         width = file.write(f"{header.line()}\n".encode()) - 1
         written, projects = 0, set()
-        for dossier in unloading.dossiers(handle, numbers, everything=everything):
-            file.write(f"{lines.line(dossier)}\n".encode())
+        for dossier in dossiers.read(handle, numbers, everything=everything):
+            file.write(f"{native_format.line(dossier)}\n".encode())
             written += 1
             projects.add(dossier.record.memory.project)
             if progress:

@@ -11,7 +11,7 @@ from memtrove.errors import InvalidInput
 from memtrove.model import checks
 from memtrove.model.drafts import NewMemory
 from memtrove.model.results import Disposition
-from memtrove.services.recognition import recognise
+from memtrove.services.transfer.repeats import recognise
 from memtrove.store import MemoryStore
 from memtrove.transfer import readers
 from memtrove.transfer.readers import Found, Problem

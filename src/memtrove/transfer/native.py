@@ -8,10 +8,10 @@ import attrs
 
 from memtrove.errors import InvalidInput
 from memtrove.model.checks import shown
-from memtrove.services import loading
 from memtrove.services.handle import Handle
-from memtrove.services.unloading import Dossier
-from memtrove.transfer import lines
+from memtrove.services.transfer import loading
+from memtrove.services.transfer.dossiers import Dossier
+from memtrove.transfer import native_format
 from memtrove.transfer.readers import Problem, json_records
 from memtrove.transfer.readers.decoding import open_text
 from memtrove.transfer.readers.json_records import Entry
@@ -39,7 +39,7 @@ def read_into(handle: Handle, path: Path, everything: bool, progress: Progress |
             message = f"The store has the type {name!r} with another policy, which was kept."
             tally.problems.append(records.problem(first, message))
         project = None if everything else handle.project
-        parser = lines.Parser(handle.limits, handle.core.settings().policies, project)
+        parser = native_format.Parser(handle.limits, handle.core.settings().policies, project)
         parsed = _parsed(entries, parser, records)
         while batch := list(itertools.islice(parsed, _BATCH)):
             _load(handle, batch, records, tally)
@@ -57,11 +57,11 @@ def read_into(handle: Handle, path: Path, everything: bool, progress: Progress |
 
 def _header(
     first: Entry | Problem | None, path: Path, everything: bool
-) -> tuple[int, lines.Header]:
+) -> tuple[int, native_format.Header]:
     if not isinstance(first, Entry) or "memtrove" not in first.members:
         raise InvalidInput(f"{path} does not start with memtrove's header: export it again.")
     try:
-        header = lines.Header.parse(first.members)
+        header = native_format.Header.parse(first.members)
     except InvalidInput as error:
         raise InvalidInput(f"{path}, line {first.line}: {error}") from None
     if header.everything and not everything:
@@ -73,7 +73,7 @@ def _header(
 
 
 def _parsed(
-    entries: Iterator[Entry | Problem], parser: lines.Parser, records: Records
+    entries: Iterator[Entry | Problem], parser: native_format.Parser, records: Records
 ) -> Iterator[tuple[int, Dossier] | Problem]:
     origin = None
     for entry in entries:

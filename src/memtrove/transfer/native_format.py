@@ -19,7 +19,7 @@ from memtrove.model.limits import Limits
 from memtrove.model.memory import Event, EventKind, Memory, Status, new_id
 from memtrove.model.policies import TypePolicy
 from memtrove.model.records import Record
-from memtrove.services.unloading import Dossier
+from memtrove.services.transfer.dossiers import Dossier
 
 VERSION = 1
 

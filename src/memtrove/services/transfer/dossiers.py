@@ -23,7 +23,7 @@ class Dossier:
 
 
 def write_order(handle: Handle, *, everything: bool) -> list[int]:
-    """The numbers of the records to unload, oldest first, and each thread in its own order.
+    """The numbers of the records to export, oldest first, and each thread in its own order.
 
     The two differ where a keyed memory was replaced by one that joined a thread.
     """
@@ -44,7 +44,7 @@ def write_order(handle: Handle, *, everything: bool) -> list[int]:
     return [moved.get(number, number) for number in reversed(numbers)]
 
 
-def dossiers(handle: Handle, numbers: Sequence[int], *, everything: bool) -> Iterator[Dossier]:
+def read(handle: Handle, numbers: Sequence[int], *, everything: bool) -> Iterator[Dossier]:
     """Those of *numbers* that are still stored, read a page at a time."""
     where = _scope(handle, everything)
     for start in range(0, len(numbers), _PAGE):

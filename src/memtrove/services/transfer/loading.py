@@ -17,7 +17,7 @@ from memtrove.model.records import Record
 from memtrove.model.writes import Log, PutItem
 from memtrove.services.handle import Handle
 from memtrove.services.transaction import Transaction, transact
-from memtrove.services.unloading import Dossier
+from memtrove.services.transfer.dossiers import Dossier
 
 _Address = tuple[str, str]
 """A project and an id."""

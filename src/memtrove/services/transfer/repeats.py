@@ -17,7 +17,7 @@ from memtrove.model.memory import EventKind, Memory
 from memtrove.model.records import Record
 from memtrove.services import adding
 from memtrove.services.handle import Handle
-from memtrove.services.loading import is_same
+from memtrove.services.transfer.loading import is_same
 
 _ADDING = (EventKind.CREATED, EventKind.UPDATED)
 
