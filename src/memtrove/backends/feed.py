@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple, Protocol
 
+from memtrove.model.batches import batched
 from memtrove.model.filters import Filter
 from memtrove.model.records import Entry, Vectors
 
@@ -51,8 +52,7 @@ def read(feed: ChangeFeed, numbers: Sequence[int], *, vectors: bool) -> Iterator
     It may be newer than the mark that named them. That is harmless: whatever changed since is
     in the log again, and applying a change twice gives the same result.
     """
-    for start in range(0, len(numbers), _BATCH):
-        batch = numbers[start : start + _BATCH]
+    for batch in batched(numbers, _BATCH):
         entries = feed.entries(batch)
         matrices = feed.vectors(Filter(spaces=None, numbers=batch)) if vectors else {}
         for number in batch:

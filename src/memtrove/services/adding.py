@@ -1,13 +1,13 @@
 """Adding memories: one at a time, or many in few commits."""
 
 import collections
-import itertools
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 
 import attrs
 
 from memtrove.errors import InvalidInput, MemtroveError, NotFound
 from memtrove.model import drafts, labels, sameness
+from memtrove.model.batches import batched
 from memtrove.model.drafts import NewMemory
 from memtrove.model.filters import Space
 from memtrove.model.labels import By
@@ -32,8 +32,7 @@ def add(handle: Handle, new: NewMemory) -> Added:
 
 def add_many(handle: Handle, items: Iterable[object]) -> list[Outcome]:
     outcomes: list[Outcome] = []
-    remaining = each_of(items, "items")
-    while batch := list(itertools.islice(remaining, _BATCH)):
+    for batch in batched(each_of(items, "items"), _BATCH):
         outcomes += as_outcomes(_add_batch(handle, batch), start=len(outcomes))
     if len(outcomes) > BULK:
         upkeep.flush_quietly(handle)

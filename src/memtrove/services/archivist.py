@@ -8,6 +8,7 @@ import attrs
 
 from memtrove.errors import InvalidInput, MemtroveError, MemtroveWarning
 from memtrove.model import checks, tidying, times
+from memtrove.model.batches import batched
 from memtrove.model.memory import EventKind, Memory, has_expired
 from memtrove.model.records import Record
 from memtrove.model.tidying import Twins
@@ -122,8 +123,8 @@ def _carry_out(
         return intact
 
     done = []
-    for start in range(0, len(groups), _BATCH):
-        done += transact(handle, functools.partial(decide, groups[start : start + _BATCH]))
+    for batch in batched(groups, _BATCH):
+        done += transact(handle, functools.partial(decide, batch))
     return done
 
 

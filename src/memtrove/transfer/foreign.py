@@ -3,12 +3,12 @@
 import collections
 import functools
 import hashlib
-import itertools
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from memtrove.errors import InvalidInput
 from memtrove.model import checks
+from memtrove.model.batches import batched
 from memtrove.model.drafts import NewMemory
 from memtrove.model.results import Disposition
 from memtrove.services.transfer.repeats import recognise
@@ -29,8 +29,8 @@ def read_into(
         readers.read, path, format=format, limits=store.limits, types=store.types
     )
     counts = collections.Counter(each.user for each in read() if isinstance(each, Found))
-    tally, done, records = Tally(), 0, read()
-    while batch := list(itertools.islice(records, _BATCH)):
+    tally, done = Tally(), 0
+    for batch in batched(read(), _BATCH):
         by_user = collections.defaultdict(list)
         for each in batch:
             if isinstance(each, Problem):

@@ -1,12 +1,12 @@
 """Importing our own format."""
 
-import itertools
 from collections.abc import Iterator
 from pathlib import Path
 
 import attrs
 
 from memtrove.errors import InvalidInput
+from memtrove.model.batches import batched
 from memtrove.model.checks import shown
 from memtrove.services.handle import Handle
 from memtrove.services.transfer import loading
@@ -40,8 +40,7 @@ def read_into(handle: Handle, path: Path, everything: bool, progress: Progress |
             tally.problems.append(records.problem(first, message))
         project = None if everything else handle.project
         parser = native_format.Parser(handle.limits, handle.core.settings().policies, project)
-        parsed = _parsed(entries, parser, records)
-        while batch := list(itertools.islice(parsed, _BATCH)):
+        for batch in batched(_parsed(entries, parser, records), _BATCH):
             _load(handle, batch, records, tally)
             done += len(batch)
             if progress:

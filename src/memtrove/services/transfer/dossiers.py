@@ -5,6 +5,7 @@ from collections.abc import Collection, Iterator, Sequence
 
 import attrs
 
+from memtrove.model.batches import batched
 from memtrove.model.filters import Filter, Space
 from memtrove.model.memory import Event, EventKind, Memory
 from memtrove.model.records import Record
@@ -47,8 +48,7 @@ def write_order(handle: Handle, *, everything: bool) -> list[int]:
 def read(handle: Handle, numbers: Sequence[int], *, everything: bool) -> Iterator[Dossier]:
     """Those of *numbers* that are still stored, read a page at a time."""
     where = _scope(handle, everything)
-    for start in range(0, len(numbers), _PAGE):
-        wanted = numbers[start : start + _PAGE]
+    for wanted in batched(numbers, _PAGE):
         stored = {r.number: r for r in handle.records(attrs.evolve(where, numbers=wanted))}
         page = [_dossier(handle, stored[number]) for number in wanted if number in stored]
         secret = set() if everything else _private_to_others(handle, page)
