@@ -39,3 +39,7 @@ def missing_extra(extra: str, purpose: str) -> BackendError:
     return BackendError(
         f"{purpose} needs the '{extra}' extra. Install it with: pip install \"memtrove[{extra}]\""
     )
+
+
+def closed_error() -> BackendError:
+    return BackendError("The store is closed: open it again with MemoryStore.open().")

@@ -17,6 +17,39 @@ class Pausable(Protocol):
         """Let them in again. In the child, the parent's other threads are gone."""
 
 
+class Gate:
+    """Holds a fork back until no thread is inside, where the child would inherit its locks."""
+
+    def __init__(self) -> None:
+        self._reset()
+        register(self)
+
+    def _reset(self) -> None:
+        self._door = threading.Lock()
+        self._left = threading.Condition()
+        self._inside = 0
+
+    def __enter__(self) -> None:
+        with self._door, self._left:
+            self._inside += 1
+
+    def __exit__(self, *_: object) -> None:
+        with self._left:
+            self._inside -= 1
+            self._left.notify()
+
+    def pause(self) -> None:
+        self._door.acquire()
+        with self._left:
+            self._left.wait_for(lambda: not self._inside)
+
+    def resume(self, *, child: bool) -> None:
+        if child:
+            self._reset()
+        else:
+            self._door.release()
+
+
 _lock = threading.Lock()
 _serial = itertools.count()
 _registered: weakref.WeakValueDictionary[int, Pausable] = weakref.WeakValueDictionary()

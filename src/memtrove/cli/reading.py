@@ -10,7 +10,7 @@ from memtrove.cli import options, terminal
 from memtrove.cli.invocation import Invocation, Verb
 from memtrove.errors import NotFound
 from memtrove.model import codec
-from memtrove.model.memory import Memory, has_expired
+from memtrove.model.memory import Memory, happened, has_expired
 from memtrove.model.results import Hit, Page
 
 _ROWS = 50
@@ -58,10 +58,7 @@ def list_(cli: Invocation, /, limit: int | None, **given: Any) -> None:
     if cli.json:
         terminal.document(memories)
         return
-    rows = (
-        (m.id, _kind(m), (m.occurred_at or m.created_at).date(), _marked(cli, m, excerpt(m)))
-        for m in memories
-    )
+    rows = ((m.id, _kind(m), happened(m).date(), _marked(cli, m, excerpt(m))) for m in memories)
     terminal.table(["ID", "Type", "Date", "Content"], rows, empty="No memories.")
     if next(matches, None):
         terminal.note("There are more: list them all with --limit 0.")

@@ -141,42 +141,9 @@ class _Model:
         return row / length
 
 
-class _ForkGate:
-    """Holds a fork back until no thread is in native code, whose locks the child would inherit."""
-
-    def __init__(self) -> None:
-        self._reset()
-
-    def _reset(self) -> None:
-        self._door = threading.Lock()
-        self._left = threading.Condition()
-        self._inside = 0
-
-    def __enter__(self) -> None:
-        with self._door, self._left:
-            self._inside += 1
-
-    def __exit__(self, *_: object) -> None:
-        with self._left:
-            self._inside -= 1
-            self._left.notify()
-
-    def pause(self) -> None:
-        self._door.acquire()
-        with self._left:
-            self._left.wait_for(lambda: not self._inside)
-
-    def resume(self, *, child: bool) -> None:
-        if child:
-            self._reset()
-        else:
-            self._door.release()
-
-
 _models: dict[str, _Model] = {}
 _loading = threading.Lock()
-_gate = _ForkGate()
-forks.register(_gate)
+_gate = forks.Gate()
 
 
 @contextmanager

@@ -21,7 +21,7 @@ MAX_MACRO_TOPICS = 3
 MAX_IDENTIFIER = 256
 """Projects, agents, types and ids go into database keys, so their bound is not configurable."""
 
-_UNSTORABLE = re.compile("[\0\ud800-\udfff]")
+UNSTORABLE = re.compile("[\0\ud800-\udfff]")
 
 _brief = reprlib.Repr()
 _brief.maxstring = _brief.maxother = 80
@@ -45,7 +45,7 @@ def text(value: object, field: str, limit: int, *, blank: bool = False) -> str:
         )
     if not blank and (not value or value.isspace()):
         raise InvalidInput(f"{field} is blank: give it some text.")
-    if found := _UNSTORABLE.search(value):
+    if found := UNSTORABLE.search(value):
         what = "a NUL character" if found.group() == "\0" else "a lone surrogate"
         raise InvalidInput(f"{field} has {what} at position {found.start()}: remove it.")
     return str.__str__(value)

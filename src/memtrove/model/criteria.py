@@ -11,11 +11,7 @@ from memtrove.model import checks, labels, policies, times
 from memtrove.model.filters import Filter
 from memtrove.model.labels import By
 from memtrove.model.limits import Limits
-from memtrove.model.memory import Memory
-
-
-def happened(memory: Memory) -> datetime:
-    return memory.occurred_at or memory.created_at
+from memtrove.model.memory import Memory, happened
 
 
 @attrs.frozen

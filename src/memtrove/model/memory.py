@@ -103,3 +103,7 @@ def new_id() -> str:
 
 def has_expired(memory: Memory, now: datetime) -> bool:
     return memory.expires_at is not None and memory.expires_at <= now
+
+
+def happened(memory: Memory) -> datetime:
+    return memory.occurred_at or memory.created_at

@@ -6,11 +6,10 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 import attrs
 
 from memtrove.errors import InvalidInput, MemtroveError, NotFound
-from memtrove.model import drafts, labels, sameness
+from memtrove.model import drafts
 from memtrove.model.batches import batched
+from memtrove.model.claims import Claim, claim_of, labels_of
 from memtrove.model.drafts import NewMemory
-from memtrove.model.filters import Space
-from memtrove.model.labels import By
 from memtrove.model.memory import EventKind, has_expired
 from memtrove.model.records import Record
 from memtrove.model.results import Added, Disposition, Outcome
@@ -107,41 +106,24 @@ def _add_batch(handle: Handle, items: Sequence[object]) -> Sequence[Added | Memt
         return [error if isinstance(each, Record) else each for each in records]
 
 
-_Claim = tuple[By, str, str]
-"""What makes two memories one: a key or an identity, its value, and the private owner."""
-
-
-def _claim(record: Record) -> _Claim | None:
-    memory = record.memory
-    owner = Space.of(memory).owner
-    if memory.key is not None:
-        return By.KEY, memory.key, owner
-    identity = sameness.identity(memory)
-    return None if identity is None else (By.IDENTITY, identity, owner)
-
-
 @attrs.frozen
 class _Desk:
     """Knows which stored or staged memories the drafts of one commit could turn out to be."""
 
     transaction: Transaction
-    claims: dict[str, _Claim | None]
-    holders: dict[_Claim | None, list[Record]]
+    claims: dict[str, Claim | None]
+    holders: dict[Claim | None, list[Record]]
     succession: Succession
 
     @classmethod
     def open(cls, transaction: Transaction, records: Sequence[Record]) -> "_Desk":
         handle = transaction.handle
-        claims = {record.memory.id: _claim(record) for record in records}
-        wanted = [
-            label
-            for by, value, _ in filter(None, claims.values())
-            for label in labels.group([handle.project], by, value)
-        ]
+        claims = {record.memory.id: claim_of(record.memory) for record in records}
+        wanted = labels_of(handle.project, claims.values())
         stored = transaction.read(handle.own(labels=[wanted], hidden=None)) if wanted else []
         holders = collections.defaultdict(list)
         for record in reversed(stored):
-            holders[_claim(record)].append(record)
+            holders[claim_of(record.memory)].append(record)
         skills = [record for record in records if record.memory.type == "skill"]
         succession = Succession.of(handle, stored + skills, transaction.now)
         return cls(transaction, claims, holders, succession)
@@ -149,7 +131,7 @@ class _Desk:
     def admit(self, new: Record) -> Added:
         transaction, claim = self.transaction, self.claims[new.memory.id]
         holders = [transaction.latest(each) for each in self.holders[claim]] if claim else []
-        holders = [each for each in holders if _claim(each) == claim]  # unless just edited
+        holders = [h for h in holders if claim_of(h.memory) == claim]  # unless just edited
         if new.memory.key is not None and holders:
             old = holders[-1]
             record, disposition = drafts.replacing(old, new.memory), Disposition.UPDATED

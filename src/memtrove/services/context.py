@@ -8,8 +8,8 @@ from collections.abc import Iterator
 import attrs
 
 from memtrove.model import checks, times
-from memtrove.model.criteria import Criteria, Filters, happened
-from memtrove.model.memory import Memory
+from memtrove.model.criteria import Criteria, Filters
+from memtrove.model.memory import Memory, happened
 from memtrove.model.results import Context
 from memtrove.retrieval.snippets import estimate_tokens, snippet
 from memtrove.services import searching

@@ -3,9 +3,8 @@
 import unicodedata
 
 from memtrove.model import checklist, labels, sameness, times
-from memtrove.model.criteria import happened
 from memtrove.model.filters import Space, digest
-from memtrove.model.memory import Memory
+from memtrove.model.memory import Memory, happened
 from memtrove.model.records import Entry, Record
 from memtrove.retrieval import bm25
 from memtrove.retrieval.analysis import Analyzer

@@ -13,7 +13,7 @@ import psycopg
 from memtrove import forks
 from memtrove.backends.postgres.address import Address
 from memtrove.backends.postgres.connection import Connection, lost
-from memtrove.errors import BackendError
+from memtrove.errors import closed_error
 
 MOST_CONNECTIONS = 8
 
@@ -71,7 +71,7 @@ class Pool:
             while not self._closed and (self._paused or self._lent >= MOST_CONNECTIONS):
                 self._state.wait()
             if self._closed:
-                raise BackendError("The store is closed: open it again with MemoryStore.open().")
+                raise closed_error()
             self._lent += 1
             return self._idle.pop() if self._idle else None
 

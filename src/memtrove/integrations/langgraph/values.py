@@ -17,7 +17,6 @@ _DEEPEST = 200
 """Well within Python's recursion limit, so what was written can be read from any call stack."""
 
 _SURROGATE = re.compile("[\ud800-\udfff]")
-_UNSTORABLE = re.compile("[\0\ud800-\udfff]")
 
 
 def plain(value: object, field: str, depth: int = 0) -> Any:
@@ -69,7 +68,7 @@ def indexed_text(value: Any, index: Sequence[str], limit: int) -> str:
 
 def searchable(text: str, limit: int) -> str:
     """As much of *text* as a store takes, which may be nothing."""
-    return _UNSTORABLE.sub(" ", text.strip()[:limit]).strip()
+    return checks.UNSTORABLE.sub(" ", text.strip()[:limit]).strip()
 
 
 def _prose(value: Any, separator: str) -> str:

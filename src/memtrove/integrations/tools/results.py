@@ -7,7 +7,7 @@ from typing import Any
 
 from memtrove.errors import MemtroveError, NotFound
 from memtrove.model import checks, codec
-from memtrove.model.memory import Memory
+from memtrove.model.memory import Memory, happened
 from memtrove.model.results import Added, Disposition, Hit
 from memtrove.retrieval.snippets import estimate_tokens, snippet
 from memtrove.store import MemoryStore
@@ -83,7 +83,7 @@ def brief(memory: Memory, excerpt: str | None = None) -> Result:
         topics=list((memory.macro_topics + memory.topics)[:_LISTED]),
         domain=memory.domain,
         author=memory.author,
-        date=(memory.occurred_at or memory.created_at).date().isoformat(),
+        date=happened(memory).date().isoformat(),
         superseded_by=memory.superseded_by,
     )
 

@@ -9,10 +9,8 @@ from collections.abc import Sequence
 
 import attrs
 
-from memtrove.model import labels, sameness
+from memtrove.model.claims import claim_of, labels_of
 from memtrove.model.drafts import NewMemory
-from memtrove.model.filters import Space
-from memtrove.model.labels import By
 from memtrove.model.memory import EventKind, Memory
 from memtrove.model.records import Record
 from memtrove.services import adding
@@ -20,8 +18,6 @@ from memtrove.services.handle import Handle
 from memtrove.services.transfer.loading import is_same
 
 _ADDING = (EventKind.CREATED, EventKind.UPDATED)
-
-_Name = tuple[By, str, Space]
 
 
 @attrs.frozen
@@ -35,26 +31,15 @@ class Known:
 def recognise(handle: Handle, items: Sequence[NewMemory]) -> list[Known | None]:
     """`None` stands for an item that is new, that adds to its twin, or that `add` will refuse."""
     drafts = [r.memory if isinstance(r, Record) else None for r in adding.draft_each(handle, items)]
-    names = [_name(draft) if draft else None for draft in drafts]
-    wanted = [
-        label
-        for by, value, _ in filter(None, names)
-        for label in labels.group([handle.project], by, value)
-    ]
+    claims = [claim_of(draft) if draft else None for draft in drafts]
+    wanted = labels_of(handle.project, claims)
     holders = collections.defaultdict(list)
     for record in handle.records(handle.own(labels=[wanted], hidden=None)) if wanted else []:
-        holders[_name(record.memory)].append(record)
+        holders[claim_of(record.memory)].append(record)
     return [
-        _known(handle, item, draft, holders[name]) if draft else None
-        for item, draft, name in zip(items, drafts, names, strict=True)
+        _known(handle, item, draft, holders[claim]) if draft else None
+        for item, draft, claim in zip(items, drafts, claims, strict=True)
     ]
-
-
-def _name(memory: Memory) -> _Name | None:
-    if memory.key is not None:
-        return By.KEY, memory.key, Space.of(memory)
-    identity = sameness.identity(memory)
-    return None if identity is None else (By.IDENTITY, identity, Space.of(memory))
 
 
 def _known(handle: Handle, item: NewMemory, new: Memory, holders: list[Record]) -> Known | None:
