@@ -97,6 +97,11 @@ def test_the_id_names_the_same_model_from_anywhere(tmp_path, monkeypatch):
     assert {OnnxEmbedder(recorded).id for recorded in ids} == ids
 
 
+def test_a_folder_may_start_with_a_tilde_that_names_no_user(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    assert OnnxEmbedder("~no-such-user/model").id == str(tmp_path.resolve() / "~no-such-user/model")
+
+
 @pytest.mark.parametrize("model", ["", " ", None, b"folder", "a\0b"])
 def test_a_bad_model_argument_is_refused(model):
     with pytest.raises(InvalidInput, match="model"):

@@ -308,3 +308,13 @@ def test_an_export_refuses_a_place_where_it_would_do_harm(open_store, tmp_path):
     for path in tmp_path, tmp_path / "store" / "memtrove.db", tmp_path / "no" / "file", "", 7:
         with pytest.raises(InvalidInput):
             export_memories(store, path)
+
+
+def test_a_progress_that_cannot_be_called_is_refused_before_any_work(source, open_store, file):
+    source.add("apple")
+    with pytest.raises(InvalidInput, match="progress"):
+        export_memories(source, file, progress=True)
+    export_memories(source, file)
+    with pytest.raises(InvalidInput, match="progress"):
+        import_memories(target := open_store("memory://"), file, progress=True)
+    assert list(target.list()) == []

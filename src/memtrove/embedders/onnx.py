@@ -26,6 +26,7 @@ from numpy.typing import NDArray
 from memtrove import forks
 from memtrove.embedders.model_files import POOLING, PROMPTS, TOKENIZER, find_graph, hub_folder
 from memtrove.errors import BackendError, InvalidInput, MemtroveError, missing_extra
+from memtrove.model import checks
 from memtrove.protocols import Purpose
 
 __all__ = ["DEFAULT_MODEL", "OnnxEmbedder", "available"]
@@ -95,12 +96,14 @@ class OnnxEmbedder:
 
 
 def _identify(model: str | os.PathLike[str]) -> str:
-    if not isinstance(model, str | os.PathLike) or not str(model).strip() or "\0" in str(model):
-        raise InvalidInput(f"model must be a hub name ('owner/model') or a folder, not {model!r}.")
+    what = "a hub name ('owner/model') or a folder"
+    folder = checks.path(model, "model", what)
+    if not str(model).strip():
+        raise InvalidInput(f"model is blank: give {what}.")
     named = isinstance(model, str) and _HUB_NAME.fullmatch(model)
     if named and (model == DEFAULT_MODEL or not Path(model).is_dir()):
         return str(model)
-    return str(Path(model).expanduser().resolve())
+    return str(folder.resolve())
 
 
 def _cores() -> int:

@@ -5,11 +5,13 @@ import itertools
 import json
 import math
 import numbers
+import os
 import re
 import reprlib
 import unicodedata
 from collections.abc import Collection, Iterable, Mapping
 from enum import StrEnum
+from pathlib import Path
 from typing import Any, TypeVar
 
 from memtrove.errors import InvalidInput
@@ -57,6 +59,14 @@ def identifier(value: object, field: str) -> str:
 
 def optional_name(value: object, field: str, limits: Limits) -> str | None:
     return None if value is None else text(value, field, limits.name_length)
+
+
+def path(value: object, field: str, what: str) -> Path:
+    """With a leading `~` expanded. *what* says what it has to be."""
+    name = os.fspath(value) if isinstance(value, os.PathLike) else value
+    if not isinstance(name, str) or not name or "\0" in name:
+        raise InvalidInput(f"{field} must be {what}, not {shown(value)}.")
+    return Path(os.path.expanduser(name))  # noqa: PTH111 (pathlib raises for an unknown user)
 
 
 def flag(value: object, field: str) -> bool:

@@ -5,6 +5,7 @@ import shutil
 from pathlib import Path
 
 from memtrove.errors import BackendError, InvalidInput
+from memtrove.model import checks
 from memtrove.protocols import Copyable
 from memtrove.services import working_state
 from memtrove.services.handle import Handle
@@ -16,9 +17,7 @@ def backup(handle: Handle, path: str | os.PathLike[str]) -> Path:
         raise InvalidInput(
             "backup copies a folder store, and this is none: export it, or dump its database."
         )
-    if not isinstance(path, str | os.PathLike) or not path or "\0" in os.fspath(path):
-        raise InvalidInput("path must be the path of a new or empty folder.")
-    target = Path(os.path.expanduser(path)).absolute()  # noqa: PTH111 (that one can raise)
+    target = checks.path(path, "path", "the path of a new or empty folder").absolute()
     try:
         if backend.folder and target.resolve().is_relative_to(backend.folder.resolve()):
             raise InvalidInput(

@@ -1,16 +1,21 @@
 """Writing our own format."""
 
+import contextlib
 import os
+import tempfile
+from collections.abc import Iterator
 from pathlib import Path
+from typing import BinaryIO
 
 import attrs
 
-from memtrove.errors import InvalidInput
+from memtrove.errors import BackendError, InvalidInput
 from memtrove.model import checks
 from memtrove.services.transfer import dossiers
+from memtrove.services.upkeep import Progress
 from memtrove.store import MemoryStore
-from memtrove.transfer import native_format, paths
-from memtrove.transfer.reports import ExportReport, Progress
+from memtrove.transfer import native_format
+from memtrove.transfer.reports import ExportReport
 
 
 def export_memories(
@@ -24,9 +29,10 @@ def export_memories(
 
     With *everything*, that is every project and every agent's private memories.
     """
-    handle, target = store._handle, paths.checked(path)
+    handle, target = store._handle, checks.path(path, "path", "the path of a file")
     checks.flag(everything, "everything")
-    with paths.replacing(target) as file:
+    checks.optional_callable(progress, "progress", "(done, total) -> None")
+    with _replacing(target) as file:
         _spare_the_store(target, handle.core.backend.folder)
         numbers = dossiers.write_order(handle, everything=everything)
         types = handle.core.settings().values.types
@@ -50,3 +56,25 @@ def _spare_the_store(path: Path, folder: Path | None) -> None:
     is_inside = folder and target.is_relative_to(folder.resolve())
     if is_inside and target.exists() and target.suffix != ".jsonl":
         raise InvalidInput(f"{path} may be one of the store's own files: give another path.")
+
+
+@contextlib.contextmanager
+def _replacing(path: Path) -> Iterator[BinaryIO]:
+    """A file that only its owner can read, and that appears at *path* whole or not at all."""
+    try:
+        if path.exists() and not path.is_file():
+            raise InvalidInput(f"{path} is not a regular file: give the name of a file to write.")
+        target = Path(os.path.realpath(path))
+        if not target.parent.is_dir():
+            raise InvalidInput(f"There is no folder {target.parent}: make it first.")
+        descriptor, draft = tempfile.mkstemp(dir=target.parent, prefix=".memtrove-export-")
+        try:
+            with os.fdopen(descriptor, "wb") as file:
+                yield file
+                file.flush()
+                os.fsync(descriptor)
+            Path(draft).replace(target)
+        finally:
+            Path(draft).unlink(missing_ok=True)
+    except OSError as error:
+        raise BackendError(f"Cannot write {path}: {error.strerror}.") from error

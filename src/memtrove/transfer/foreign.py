@@ -12,11 +12,12 @@ from memtrove.model.batches import batched
 from memtrove.model.drafts import NewMemory
 from memtrove.model.results import Disposition
 from memtrove.services.transfer.repeats import recognise
+from memtrove.services.upkeep import Progress
 from memtrove.store import MemoryStore
 from memtrove.transfer import readers
 from memtrove.transfer.readers import Found, Problem
 from memtrove.transfer.readers.records import DERIVED_KEY, keep
-from memtrove.transfer.reports import Progress, Tally
+from memtrove.transfer.reports import Tally
 
 _BATCH = 500
 

@@ -5,9 +5,10 @@ import os
 from memtrove.errors import InvalidInput
 from memtrove.model import checks
 from memtrove.services import adding, upkeep
+from memtrove.services.upkeep import Progress
 from memtrove.store import MemoryStore
-from memtrove.transfer import foreign, native, paths, readers
-from memtrove.transfer.reports import ImportReport, Progress
+from memtrove.transfer import foreign, native, readers
+from memtrove.transfer.reports import ImportReport
 
 
 def import_memories(
@@ -28,9 +29,10 @@ def import_memories(
     A bad record stops no other, and is named in the report. If the import is cut short, what
     it has stored stays: run it again for the rest.
     """
-    source = paths.checked(path)
+    source = checks.path(path, "path", "the path of a file")
     checks.flag(everything, "everything")
     checks.flag(replace, "replace")
+    checks.optional_callable(progress, "progress", "(done, total) -> None")
     format = readers.detect(source) if format is None else checks.identifier(format, "format")
     if format == "memtrove":
         if replace:

@@ -1,14 +1,10 @@
 """What an import and an export return."""
 
-from collections.abc import Callable
 from pathlib import Path
 
 import attrs
 
 from memtrove.transfer.readers import Problem
-
-Progress = Callable[[int, int], object]
-"""Told how many records are done, and of how many."""
 
 
 @attrs.frozen(kw_only=True)
