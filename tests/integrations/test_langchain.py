@@ -8,8 +8,9 @@ from langchain_tests.integration_tests import RetrieversIntegrationTests
 from pydantic import ValidationError
 
 from memtrove import AsyncMemoryStore
+from memtrove.embedders.langchain import LangChainEmbedder
 from memtrove.errors import BackendError, InvalidInput, MemtroveWarning
-from memtrove.integrations.langchain import LangChainEmbedder, MemtroveRetriever
+from memtrove.integrations.langchain import MemtroveRetriever
 from memtrove.testing import HashEmbedder
 
 

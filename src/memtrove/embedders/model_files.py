@@ -8,8 +8,6 @@ from pathlib import Path
 
 from memtrove.errors import BackendError
 
-__all__ = ["POOLING", "PROMPTS", "TOKENIZER", "find_graph", "hub_folder"]
-
 TOKENIZER = "tokenizer.json"
 POOLING = "1_Pooling/config.json"
 PROMPTS = "config_sentence_transformers.json"

@@ -29,7 +29,7 @@ from memtrove.errors import BackendError, InvalidInput, MemtroveError, missing_e
 from memtrove.model import checks
 from memtrove.protocols import Purpose
 
-__all__ = ["DEFAULT_MODEL", "OnnxEmbedder", "available"]
+__all__ = ["OnnxEmbedder"]
 
 DEFAULT_MODEL = "Xenova/all-MiniLM-L6-v2"
 _DEFAULT_DIMENSIONS = 384

@@ -1,4 +1,4 @@
-"""A LangChain retriever over a store, and LangChain's embeddings as a store's embedder."""
+"""A LangChain retriever over a store."""
 
 import asyncio
 import itertools
@@ -6,7 +6,6 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from memtrove.aio import AsyncMemoryStore
-from memtrove.embedders.langchain import LangChainEmbedder
 from memtrove.errors import missing_extra
 from memtrove.model import checks
 from memtrove.model.results import Hit
@@ -24,7 +23,7 @@ try:
 except ImportError as error:
     raise missing_extra("langchain", "The LangChain retriever") from error
 
-__all__ = ["LangChainEmbedder", "MemtroveRetriever"]
+__all__ = ["MemtroveRetriever"]
 
 _FILTERS = ("types", "topics", "domain", "author", "thread", "since", "until")
 _OPTIONS = ("k", "mode", "filter", "include_superseded", *_FILTERS)

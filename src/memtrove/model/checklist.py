@@ -20,8 +20,6 @@ from memtrove.errors import InvalidInput
 from memtrove.model.checks import shown
 from memtrove.model.outline import Box, Outline, outline, split_lines
 
-__all__ = ["Step", "operate", "steps", "summary", "unchecked"]
-
 _ANY_BOX = re.compile(r"\[[ xX]\]")
 _ANY_SUMMARY = re.compile("summary", re.IGNORECASE)
 _LINE_END = re.compile(r"\r\n?|\n")

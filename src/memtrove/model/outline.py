@@ -13,8 +13,6 @@ import re
 
 import attrs
 
-__all__ = ["Box", "Heading", "Outline", "outline", "split_lines"]
-
 _LINE = re.compile(r"[^\r\n]*+(?:\r\n?|\n)|[^\r\n]+")
 _TEXT = re.compile(r"[^ ]")
 _ITEM = re.compile(r"([-+*]|([0-9]{1,9})[.)])( +|$)")

@@ -12,8 +12,6 @@ from numpy.typing import NDArray
 
 from memtrove.errors import InvalidInput
 
-__all__ = ["FakeClock", "HashEmbedder"]
-
 _START = datetime(2025, 1, 1, tzinfo=UTC)
 _WORD = re.compile(r"[\u3040-\u30ff\u3400-\u9fff]|[^\W\u3040-\u30ff\u3400-\u9fff]+")
 
