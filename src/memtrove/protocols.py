@@ -119,6 +119,12 @@ class VectorIndex(Protocol):
         It may be approximate, but returns fewer than *limit* only when no more match.
         """
 
+    def vectors(self, where: Filter) -> dict[int, Vectors]:
+        """As `Storage.vectors`, for a filter of `spaces` and `numbers` alone.
+
+        Every search asks this of its candidates, and an index has them closer to hand.
+        """
+
 
 @runtime_checkable
 class Follower(Protocol):

@@ -42,8 +42,8 @@ def _code(project: str, owner: str) -> int:
 class Filter:
     """Selects the memories that meet all of its conditions. Times are `times.micros`.
 
-    Indexes hold no hidden memories. They are given the first six fields, and `spaces` is
-    never `None` for them; only a vector index is given `numbers`.
+    Indexes hold no hidden memories. They search by the first five fields, and `spaces` is
+    never `None` for them.
     """
 
     spaces: Sequence[Space] | None
@@ -55,8 +55,8 @@ class Filter:
     """`Entry.happened` lies between the two, inclusive."""
     live_at: int | None = None
     """`Entry.expires` is later."""
-    numbers: Collection[int] | None = None
 
+    numbers: Collection[int] | None = None
     ids: Collection[str] | None = None
     id_prefix: str | None = None
     spans: Collection[tuple[int, int, int]] | None = None

@@ -13,10 +13,10 @@ from memtrove.retrieval.query import Query
 from memtrove.retrieval.signals import Values
 from memtrove.retrieval.weights import Weights
 
-DEPTH = 50
+DEPTH = 36
 """How many candidates each index is asked for, for the first results."""
 
-_WITH_SURROUNDINGS = 0.4
+_WITH_SURROUNDINGS = 0.55
 """The neighbours of this many candidates, as a share of the depth, are scored too."""
 _AUTHOR_AS_KEYWORD = 0.2
 """What is left of a term's weight once it has served to name an author."""
@@ -61,7 +61,7 @@ def rank(
         return Ranking([], [], exhausted, {})
 
     cards = threads.reading_order(cards)
-    vector, vectors = query.vector, _vectors(query, storage, where, cards)
+    vector, vectors = query.vector, _vectors(query, vector_index, where, cards)
     if vector is not None and by_terms:
         vector = signals.distinctive(vector, [vectors[number] for number in sorted(vectors)])
     mean_length = max(statistics.total_length / max(statistics.documents, 1), 1.0)
@@ -72,7 +72,7 @@ def rank(
         if spans := candidates.surroundings(first.cards[: round(depth * _WITH_SURROUNDINGS)]):
             around = storage.cards(attrs.evolve(where, spans=spans))
             added = [card for card in around if card.number not in numbers]
-            vectors |= _vectors(query, storage, where, added)
+            vectors |= _vectors(query, vector_index, where, added)
             cards = threads.reading_order(cards + added)
 
     shares = scorer.shares(cards, vectors)
@@ -84,11 +84,11 @@ def rank(
 
 
 def _vectors(
-    query: Query, storage: Storage, where: Filter, cards: Sequence[Card]
+    query: Query, index: VectorIndex, where: Filter, cards: Sequence[Card]
 ) -> dict[int, Vectors]:
     if query.vector is None or not cards:
         return {}
-    found = storage.vectors(Filter(spaces=where.spaces, numbers=[card.number for card in cards]))
+    found = index.vectors(Filter(spaces=where.spaces, numbers=[card.number for card in cards]))
     # Another process may have changed the store's model since the query was embedded.
     return {number: each for number, each in found.items() if each.shape[1] == len(query.vector)}
 

@@ -31,8 +31,14 @@ _TELLING = (traits.NAME, traits.TIME, traits.FIRST_PERSON)
 
 def counts(cards: Sequence[Card], terms: Sequence[str]) -> dict[int, list[int]]:
     """By its number, how often each card holds each term."""
-    padded = [f" {term} " for term in terms]
-    return {card.number: list(map(card.terms.count, padded)) for card in cards}
+    padded = [(term, f" {term} ") for term in terms]
+    # Most cards lack most terms, and a search without the spaces finds that out much sooner.
+    return {
+        card.number: [
+            card.terms.count(whole) if term in card.terms else 0 for term, whole in padded
+        ]
+        for card in cards
+    }
 
 
 def keywords(counts: Values, idf: Values, relative_lengths: Values) -> Values:
@@ -59,8 +65,8 @@ def distinctive(vector: Vectors, found: Sequence[Vectors]) -> Vectors:
     """
     if not found:
         return vector
-    common = np.array([chunks[0] for chunks in found]).mean(axis=0)
-    common /= np.linalg.norm(common) or 1.0
+    common = np.concatenate([chunks[:1] for chunks in found]).sum(axis=0)
+    common = common / (np.linalg.norm(common) or 1.0)
     part = _COMMON_PART * len(found) / (len(found) + _FEW_VECTORS)
     rest: Vectors = vector - part * (vector @ common) * common
     return rest / (float(np.linalg.norm(rest)) or 1.0)

@@ -213,6 +213,8 @@ class _Lineup:
             for card in ranked.cards
             if card.fold in self._by_fold and card.number not in self._seen
         }
+        if not folds:
+            return
         twins = self._load(list(folds))
         succession = Succession.of(self.handle, twins.values(), self.now)
         for number, record in twins.items():

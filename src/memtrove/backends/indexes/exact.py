@@ -42,9 +42,7 @@ class Table:
 
     def rows(self, where: Filter) -> Rows:
         """The rows that pass, in order."""
-        if where.numbers is not None:
-            rows = np.unique(self.by_number(where.numbers))
-        elif where.labels:
+        if where.labels:
             rarest, where = where.labels[0], attrs.evolve(where, labels=where.labels[1:])
             rows = self.by_label(rarest) if len(rarest) == 1 else np.unique(self.by_label(rarest))
         else:
@@ -71,6 +69,14 @@ class Table:
 
     def nearest(self, vector: Vectors, where: Filter, limit: int) -> list[tuple[int, float]]:
         return self.scan(vector, self.rows(where), limit)
+
+    def vectors(self, where: Filter) -> dict[int, Vectors]:
+        rows = self.by_number(where.numbers or ())
+        rows = rows[self.passing(rows, where)]
+        matrix, numbers = self.matrix.take(rows, axis=0), self.columns[NUMBER].take(rows).tolist()
+        ends = {number: end for end, number in enumerate(numbers, 1)}
+        starts = 0, *ends.values()
+        return {n: matrix[start:end] for (n, end), start in zip(ends.items(), starts, strict=False)}
 
     def scan(self, vector: Vectors, rows: Rows, limit: int) -> list[tuple[int, float]]:
         """The best memories among *rows*, which are in order."""
@@ -125,11 +131,18 @@ class GrowingTable:
                 self._append(number, entry, matrix[rows])
 
     def nearest(self, vector: Vectors, where: Filter, limit: int) -> list[tuple[int, float]]:
-        if not self._held:
-            return []
+        return self._table().nearest(vector, where, limit) if self._held else []
+
+    def vectors(self, where: Filter) -> dict[int, Vectors]:
+        return (
+            {}
+            if self._held.keys().isdisjoint(where.numbers or ())
+            else self._table().vectors(where)
+        )
+
+    def _table(self) -> Table:
         matrix, columns = self._matrix[: self._size], self._columns[:, : self._size]
-        table = Table(matrix, columns, self._by_number, self._by_label, columns[NUMBER] != 0)
-        return table.nearest(vector, where, limit)
+        return Table(matrix, columns, self._by_number, self._by_label, columns[NUMBER] != 0)
 
     def _by_number(self, numbers: Collection[int]) -> Rows:
         held = (self._held[number] for number in numbers if number in self._held)
@@ -163,3 +176,7 @@ class ExactIndex(Replica[GrowingTable]):
     def nearest(self, vector: Vectors, where: Filter, limit: int) -> list[tuple[int, float]]:
         with self._current() as view:
             return view.nearest(vector, where, limit)
+
+    def vectors(self, where: Filter) -> dict[int, Vectors]:
+        with self._current() as view:
+            return view.vectors(where)

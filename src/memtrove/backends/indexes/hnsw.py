@@ -35,6 +35,7 @@ _ROWS_PER_STEP = 48
 _MOST_BLANK = 0.25
 _BLANKING_COST = 20
 """Blanking a row in the graph takes as long as adding this many."""
+_LARGE = 16_384
 _BATCH = 4_096
 _SCORE_THEN_NUMBER = operator.itemgetter(1, 0)
 
@@ -43,6 +44,10 @@ def _graph(dimensions: int) -> Any:
     import hnswlib
 
     return hnswlib.Index(space="ip", dim=dimensions)
+
+
+def _trifle(changes: int) -> int:
+    return min(changes // 32, 8_192) if changes >= _LARGE else 0
 
 
 def _has_hnswlib() -> bool:
@@ -104,11 +109,11 @@ class _Overlay:
         tail = self._tail.nearest(vector, where, limit)
         if self._table is None or len(vector) != self._table.matrix.shape[1]:
             return tail
-        if self._shortcuts and where.numbers is None:
-            disk = self._shortcuts.nearest(vector, where, limit)
-        else:
-            disk = self._table.nearest(vector, where, limit)
+        disk = (self._shortcuts or self._table).nearest(vector, where, limit)
         return sorted(disk + tail, key=_SCORE_THEN_NUMBER, reverse=True)[:limit] if tail else disk
+
+    def vectors(self, where: Filter) -> dict[int, Vectors]:
+        return (self._table.vectors(where) if self._table else {}) | self._tail.vectors(where)
 
 
 class HnswIndex(Checkpointed[_Overlay]):
@@ -121,13 +126,25 @@ class HnswIndex(Checkpointed[_Overlay]):
         with self._current() as view:
             return view.nearest(vector, where, limit)
 
+    def vectors(self, where: Filter) -> dict[int, Vectors]:
+        with self._current() as view:
+            return view.vectors(where)
+
+    def flush(self) -> None:
+        """A large graph is not rewritten for the sake of a tail that is a trifle beside it."""
+        newest = self._shelf.newest()
+        changed = newest and self._feed.changed(newest.mark)
+        trifling = newest and changed and len(changed[1]) < _trifle(newest.mark.changes)
+        if not (newest and trifling and (newest == self._base or self._shelf.is_intact(newest))):
+            super().flush()
+
     def scrub(self) -> None:
         """Every new snapshot blanks the vectors that are gone."""
         self._scrub(afresh=False)
 
     def _longest_tail(self, changes: int) -> int:
         """A snapshot rewrites the whole graph, so a larger store takes one less often."""
-        return min(max(2_048, changes // 32), 8_192)
+        return max(2_048, _trifle(changes))
 
     def _load(self, folder: Path) -> _Overlay:
         table = table_files.load(folder)

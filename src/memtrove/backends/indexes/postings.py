@@ -1,7 +1,6 @@
 """Keyword search in plain dictionaries: a whole small index, or the tail of a large one."""
 
 import collections
-import heapq
 import itertools
 from collections.abc import Collection, Iterable, Mapping, Sequence
 
@@ -11,11 +10,15 @@ from memtrove.model.filters import Filter, Space
 from memtrove.model.records import Entry, Statistics
 from memtrove.retrieval import bm25
 
+_GRAIN = 10_000
+
 
 def best(scores: Iterable[tuple[int, float]], limit: int) -> list[tuple[int, float]]:
     """Rounded, so that equal scores tie whichever index worked them out."""
-    top = heapq.nlargest(limit, ((round(score, 4), number) for number, score in scores))
-    return [(number, score) for score, number in top]
+    top = sorted([(round(score * _GRAIN), number) for number, score in scores], reverse=True)[
+        :limit
+    ]
+    return [(number, score / _GRAIN) for score, number in top]
 
 
 class Postings:
@@ -60,6 +63,8 @@ class Postings:
         self, terms: Mapping[str, float], where: Filter, limit: int, mean_length: float = 0
     ) -> list[tuple[int, float]]:
         """As `TextIndex.match`. A tail is given the *mean_length* of the index below it."""
+        if not self._entries:
+            return []
         if not mean_length:
             own = self.statistics((), where.spaces or ())
             mean_length = own.total_length / own.documents if own.total_length else 1

@@ -114,7 +114,7 @@ class _Segments:
         query = Query.boolean_query(clauses)
         if conditions := list(self._conditions(where)):
             query = Query.boolean_query([(Occur.Must, query), *conditions])
-        asked = min(3 * limit, self._with_deleted)
+        asked = min(2 * limit, self._with_deleted)
         while True:
             hits = self._searcher.search(query, asked, count=False).hits
             lowest = hits[limit - 1][0] - 1e-4 if len(hits) > limit else 0

@@ -7,6 +7,7 @@ import attrs
 from memtrove.backends.postgres import graphs, queries
 from memtrove.backends.postgres.connection import Connection
 from memtrove.backends.postgres.pool import Pool
+from memtrove.backends.postgres.storage import PostgresStorage
 from memtrove.model.filters import Filter, Space
 from memtrove.model.records import Vectors
 
@@ -22,6 +23,9 @@ class PostgresVectorIndex:
 
     def __init__(self, pool: Pool) -> None:
         self._pool = pool
+
+    def vectors(self, where: Filter) -> dict[int, Vectors]:
+        return PostgresStorage(self._pool).vectors(where)
 
     def nearest(self, vector: Vectors, where: Filter, limit: int) -> _Found:
         found: _Found = []
@@ -60,9 +64,7 @@ def _parameters(vector: Vectors, where: Filter, limit: int) -> queries.Parameter
 def _scan_or_refer(where: Filter) -> str:
     """The nearest in the spaces that are best scanned, then `(space, NULL)` for each other one."""
     large = "s.graphed"
-    if where.numbers is not None:
-        large = "false"
-    elif where.labels:
+    if where.labels:
         large += f" AND EXISTS ({queries.labelled()} OFFSET %(few)s)"
     return (
         f"WITH sized AS (SELECT s.*, {large} AS large FROM {queries.spaces(where.spaces)}) "

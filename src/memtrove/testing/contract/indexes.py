@@ -128,9 +128,7 @@ class Indexes:
     ) -> None:
         query = unit([1, -2, 3, 0, 1, 1, -1, 2])[0]
         for puts in _histories(backend, commit):
-            filters = samples.index_filters()
-            filters += [attrs.evolve(each, numbers=sorted(puts)[::2]) for each in filters[::2]]
-            for where in [*filters, attrs.evolve(HERE, numbers=[])]:
+            for where in samples.index_filters():
                 expected = {
                     number: float(np.max(write.vectors @ query))
                     for number, write in _shown(puts, where).items()
@@ -142,6 +140,18 @@ class Indexes:
                 assert found == sorted(found, key=lambda each: -each[1])
                 page = backend.vector_index.nearest(query, where, 3)
                 assert _numbers(page) == _numbers(found)[:3], where
+
+    def test_the_index_has_the_stored_vectors(self, backend: Backend, commit: Commit) -> None:
+        for puts in _histories(backend, commit):
+            for spaces in {tuple(each.spaces or ()) for each in samples.index_filters()}:
+                for numbers in ([], sorted(puts)[::2], [*puts, 2**40]):
+                    where = Filter(spaces=spaces, numbers=numbers)
+                    found = backend.vector_index.vectors(where)
+                    assert {number: matrix.tolist() for number, matrix in found.items()} == {
+                        number: write.vectors.tolist()
+                        for number, write in _shown(puts, where).items()
+                        if write.vectors is not None and len(write.vectors)
+                    }
 
     def test_filters_apply_before_the_cut(self, backend: Backend, commit: Commit) -> None:
         noise, far = np.random.default_rng(0).normal(0, 0.1, (300, 3)).tolist(), unit([-1, 0, 0, 0])
