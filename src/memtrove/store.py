@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from datetime import datetime, timedelta
 from pathlib import Path
 from types import EllipsisType
-from typing import Any, Self, Unpack
+from typing import Any, Self, Unpack, cast
 
 from memtrove import opening
 from memtrove.model import checks, policies
@@ -105,7 +105,7 @@ class MemoryStore:
         Without a *location* that is `$MEMTROVE_STORE`, or else the user's data folder.
         """
 
-        def over(backend: Backend) -> Self:
+        def over(backend: Backend) -> MemoryStore:
             return cls(
                 backend.storage,
                 backend.text_index,
@@ -125,11 +125,11 @@ class MemoryStore:
             )
 
         # A rehearsal without files, so that a bad option is refused before a store is made.
-        with contextlib.closing(opening.open_backend("memory://")) as scratch:
+        with contextlib.closing(opening.scratch_backend()) as scratch:
             over(scratch)
         backend = opening.open_backend(location)
         try:
-            return over(backend)
+            return cast(Self, over(backend))
         except BaseException:
             backend.close()
             raise
