@@ -11,6 +11,7 @@ from typing import Literal, Protocol, runtime_checkable
 import attrs
 from numpy.typing import ArrayLike
 
+from memtrove.model.codec import dumps, loads
 from memtrove.model.filters import Filter, Space
 from memtrove.model.memory import Event, Memory
 from memtrove.model.records import Card, Entry, Item, Record, Statistics, Vectors
@@ -41,6 +42,7 @@ __all__ = [
     "Follower",
     "Item",
     "Log",
+    "Purpose",
     "Put",
     "PutItem",
     "Record",
@@ -52,6 +54,8 @@ __all__ = [
     "VectorIndex",
     "Vectors",
     "Write",
+    "dumps",
+    "loads",
 ]
 
 Purpose = Literal["document", "query"]

@@ -15,7 +15,7 @@ PLAIN = Analyzer("none")
     ("text", "terms"),
     [
         ("ERR_CONN_RESET", "err_conn_reset err conn reset"),
-        ("getUserById()", "getuserbyid get user by id"),
+        ("getUserById()", "getuserbyid get user by id getuser"),
         ("HTTPServer URLs", "httpserver http server urls"),
         ("src/a/b.py", "src/a/b.py src a b.py b py"),
         ("self.getId", "self.getid self getid get id"),
@@ -55,6 +55,19 @@ def test_words(text, terms):
 def test_a_query_finds_other_forms(language, query, document):
     analyzer = Analyzer(language)
     assert set() < set(analyzer.query_terms(query)) <= set(analyzer.terms(document))
+
+
+@pytest.mark.parametrize(
+    "identifier", ["OAuth|2", "iPhone|15", "PostgreSQL|16", "GitHub|Actions", "sha256|sum"]
+)
+def test_a_name_is_found_at_the_start_of_a_longer_word(identifier):
+    name, rest = identifier.split("|")
+    assert name.lower() in PLAIN.terms(name + rest)
+
+
+def test_an_acronym_is_no_stop_word_unless_all_is_shouted():
+    assert ENGLISH.query_terms("is IT in the US region?") == ["it", "us", "region"]
+    assert ENGLISH.query_terms("IS IT THE REGION?") == ["region"]
 
 
 def test_contractions_leave_no_false_words():

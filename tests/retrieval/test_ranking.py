@@ -106,6 +106,45 @@ def test_strength_decides_near_ties_and_buries_nothing(store):
     assert "vault" in found(store, "where are backups kept")[0]
 
 
+@pytest.mark.parametrize(
+    ("query", "answer", "rival"),
+    [
+        ("which port is staging on today?", "Staging is on port 5433", "The admin port is 8080"),
+        ("what uses port 2026?", "The exporter listens on port 2026", "The admin port is 8080"),
+        ("how do I run TypeScript tests?", "Run the tests with vitest", "We use TypeScript"),
+        ("what approvals does a GitHub merge need?", "A merge needs two approvals", "See GitHub"),
+    ],
+)  # fmt: skip
+def test_a_date_or_a_product_name_does_not_bury_an_older_answer(store, query, answer, rival):
+    store.add(answer, confidence=0.2, occurred_at="2020-01-01")
+    store.add(rival)
+    assert found(store, query)[0] == answer
+
+
+def test_a_fact_beats_turns_that_only_follow_the_question(store):
+    question = "Which port does the staging database use?"
+    for turn in (question, "No idea", "ok thanks", "lunch?"):
+        store.add(turn, thread="chat")
+    store.add("Staging database listens on port 5433")
+    assert found(store, question)[:2] == [question, "Staging database listens on port 5433"]
+
+
+@pytest.mark.model
+def test_one_stray_word_does_not_beat_a_match_by_meaning():
+    with MemoryStore.open("memory://") as store:
+        store.add("Atlas credentials expire after 45 minutes")
+        store.add("The last release was in March")
+        assert "Atlas" in found(store, "how long does a login last?")[0]
+
+
+@pytest.mark.model
+def test_a_match_by_meaning_shows_its_own_paragraph():
+    filler = "The billing service computes invoices and taxes for each customer. " * 8
+    with MemoryStore.open("memory://") as store:
+        store.add("\n\n".join([filler] * 3 + ["My cat loves tuna."] + [filler] * 3))
+        assert "tuna" in store.search("what does the pet eat").hits[0].snippet
+
+
 class Contrary:
     """Puts every text next to the query, but the one with the answer."""
 

@@ -35,13 +35,14 @@ def test_keywords_is_the_indexes_bm25():
 
 def test_exact_is_shared_by_those_that_earn_it():
     counts = np.array([[1, 1], [2, 1], [0, 1], [1, 0]])
-    assert signals.exact(counts, [False, False]) == approx([1 / 2, 1 / 2, 0, 0])
-    assert signals.exact(counts, [False, True]) == approx([1 / 2, 1 / 2, 1 / 3, 0])
+    assert signals.exact(counts, [False, False], 2) == approx([1 / 2, 1 / 2, 0, 0])
+    assert signals.exact(counts, [False, False], 4.8) == approx([1 / 16, 1 / 16, 0, 0])
+    assert signals.exact(counts, [False, True], 2) == approx([1 / 2, 1 / 2, 1 / 3, 0])
 
 
-def test_identifiers_are_taken_whole():
+def test_identifiers_are_taken_whole_and_a_product_name_is_none():
     found = query("Does Ada's ERR_X come from a/b.go, getId or C++ on the 8th?").identifiers
-    assert found == {"err_x", "a/b.go", "getid", "c++"}
+    assert found == {"err_x", "a/b.go", "getid"}
 
 
 def test_meaning_is_the_best_chunks_and_is_guessed_without_vectors():
@@ -97,9 +98,9 @@ def test_length_and_substance_are_bounded_and_leave_facts_alone():
 
 
 def test_form_has_its_full_say_only_for_a_match_in_a_crowd():
-    keywords, meaning = np.array([1, 0, 0]), np.array([0, 0.3, 0])
-    assert signals.say_of_form(keywords, meaning).max() < 0.1
-    crowded = signals.say_of_form(np.tile(keywords, 20), np.tile(meaning, 20))
+    own = signals.own_match(np.array([1, 0, 0]), np.array([0, 0.3, 0]))
+    assert signals.say_of_form(own).max() < 0.1
+    crowded = signals.say_of_form(np.tile(own, 20))
     assert crowded[:3] == approx([1, 1, 0.5])
 
 

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from memtrove.model.filters import Filter
-from memtrove.model.memory import EventKind, Memory
+from memtrove.model.memory import EventKind, Memory, has_expired
 
 Vectors = NDArray[np.float32]
 """Unit vectors: one, or a matrix with a row for each chunk."""
@@ -32,6 +32,9 @@ class Record:
     uses: int = 0
     number: int = attrs.field(default=0, eq=False)
     """Its place in write order, from 1 up and never reused. Storage assigns it."""
+
+    def is_live(self, now: datetime) -> bool:
+        return self.hidden is None and not has_expired(self.memory, now)
 
     def revised(self, now: datetime, **changes: Any) -> "Record":
         """The next version, with *changes* made to the memory."""

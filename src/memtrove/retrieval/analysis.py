@@ -1,5 +1,6 @@
 """Text to terms: the one analysis that every index and the ranking share."""
 
+import re
 import threading
 from functools import cache, lru_cache
 
@@ -13,6 +14,7 @@ VERSION = 1
 
 MOST_QUERY_TERMS = 64
 
+_ACRONYM = re.compile(r"\W*(?!(?:AND|OR|NOT)\b)[A-Z]{2,4}\W*")
 _WITH_STOP_WORDS = (
     *("danish", "dutch", "finnish", "french", "german", "hungarian", "italian", "norwegian"),
     *("portuguese", "russian", "spanish", "swedish"),
@@ -58,7 +60,9 @@ class Analyzer:
     def content_terms(self, text: str) -> list[str]:
         """Return the first `MOST_QUERY_TERMS` distinct terms that are not stop words."""
         terms: dict[str, None] = {}
+        shouted = text.isupper()
         for chunk in text.split():
+            chunk = chunk.lower() if shouted else chunk
             short = len(chunk) <= words.LONGEST_WORD
             analyse = _cached_content_terms if short else _content_terms
             terms.update(dict.fromkeys(analyse(chunk, self._language)))
@@ -79,6 +83,8 @@ def _terms(chunk: str, language: str) -> tuple[str, ...]:
 
 
 def _content_terms(chunk: str, language: str) -> tuple[str, ...]:
+    if _ACRONYM.fullmatch(chunk):  # US and IT are not "us" and "it"
+        return _terms(chunk, language)
     return tuple(
         _stem(word, language)
         for word in _words(chunk, language)

@@ -13,7 +13,11 @@ from memtrove.retrieval.analysis import MOST_QUERY_TERMS, Analyzer
 
 Mode = Literal["hybrid", "keyword", "semantic"]
 
-_IDENTIFIER = re.compile(r"\w[_/\\]\w|\w\.[a-z]{2}|[a-z][A-Z]|[A-Za-z][-.]?\d|\w(?:\+\+|#)")
+_IDENTIFIER = re.compile(
+    r"\w[_/\\]\w|\w\.[a-z]{2}|\b[a-z]{2,}[A-Z][a-z]|[A-Za-z][-.]?\d{3}|\d[a-z]\d"
+)
+"""Code, paths and reference numbers; not names such as GitHub, S3 or C++."""
+_WHOLE = 0.6
 
 
 @attrs.frozen(eq=False, kw_only=True)
@@ -23,6 +27,8 @@ class Query:
     mode: Mode
     analyzer: Analyzer
     terms: tuple[str, ...]
+    shares: tuple[float, ...]
+    """How much of a word each term is. A compound with its parts is little more than one."""
     vector: Vectors | None
     identifiers: frozenset[str]
     """The terms that were written like code, each whole."""
@@ -45,10 +51,12 @@ class Query:
     ) -> "Query":
         """Read *text*. *embed* gives a unit vector, or `None` where there is no embedder."""
         words = text.split()[:MOST_QUERY_TERMS]
+        terms, shares = tuple(analyzer.query_terms(text)), _shares(words, analyzer)
         return cls(
             mode=mode,
             analyzer=analyzer,
-            terms=tuple(analyzer.query_terms(text)),
+            terms=terms,
+            shares=tuple(shares.get(term, 1.0) for term in terms),
             vector=None if mode == "keyword" else embed(text),
             identifiers=frozenset(_wholes(list(filter(_IDENTIFIER.search, words)), analyzer)),
             names=_wholes([word for word in words[1:] if word.istitle() and word != "I"], analyzer),
@@ -61,6 +69,16 @@ class Query:
         said = (*self.terms, *self.names)
         used = tuple(term for term in _wholes(author.split(), self.analyzer) if term in said)
         return (said.index(used[0]), used) if used else None
+
+
+def _shares(words: list[str], analyzer: Analyzer) -> dict[str, float]:
+    shares: dict[str, float] = {}
+    for terms in map(analyzer.terms, filter(str.isascii, words)):
+        whole = max(terms, key=len, default=None)
+        for term in terms:
+            share = 1.0 if len(terms) == 1 else _WHOLE / (1 if term == whole else len(terms) - 1)
+            shares[term] = max(share, shares.get(term, 0.0))
+    return shares
 
 
 def _wholes(words: list[str], analyzer: Analyzer) -> tuple[str, ...]:

@@ -10,6 +10,7 @@ from memtrove.model.records import Card, Statistics, Vectors
 from memtrove.protocols import Storage, TextIndex, VectorIndex
 from memtrove.retrieval import bm25, candidates, signals, threads
 from memtrove.retrieval.query import Query
+from memtrove.retrieval.scoring import Scorer
 from memtrove.retrieval.signals import Values
 from memtrove.retrieval.weights import Weights
 
@@ -18,8 +19,6 @@ DEPTH = 36
 
 _WITH_SURROUNDINGS = 0.55
 """The neighbours of this many candidates, as a share of the depth, are scored too."""
-_AUTHOR_AS_KEYWORD = 0.2
-"""What is left of a term's weight once it has served to name an author."""
 
 
 @attrs.frozen
@@ -54,7 +53,12 @@ def rank(
     statistics = Statistics(0, 0, {})
     if by_terms and query.terms:
         statistics = text_index.statistics(query.terms, where.spaces or ())
-    idf = bm25.weights(statistics)
+    rarity = bm25.weights(statistics)
+    idf = {
+        t: share * rarity[t]
+        for t, share in zip(query.terms, query.shares, strict=True)
+        if t in rarity
+    }
     numbers, exhausted = candidates.from_indexes(query, idf, text_index, vector_index, where, depth)
     cards = storage.cards(attrs.evolve(where, numbers=numbers)) if numbers else []
     if not cards:
@@ -64,8 +68,7 @@ def rank(
     vector, vectors = query.vector, _vectors(query, vector_index, where, cards)
     if vector is not None and by_terms:
         vector = signals.distinctive(vector, [vectors[number] for number in sorted(vectors)])
-    mean_length = max(statistics.total_length / max(statistics.documents, 1), 1.0)
-    scorer = _Scorer(query, idf, mean_length, vector, weights)
+    scorer = Scorer(query, statistics, vector, weights)
 
     if by_terms and any(card.thread is not None for card in cards):
         first = _ordered(cards, scorer.shares(cards, vectors), exhausted)
@@ -75,8 +78,7 @@ def rank(
             vectors |= _vectors(query, vector_index, where, added)
             cards = threads.reading_order(cards + added)
 
-    shares = scorer.shares(cards, vectors)
-    shares["strength"] = weights.strength * np.array([strength(card) for card in cards])
+    shares = scorer.shares(cards, vectors, np.array([strength(card) for card in cards]))
     if query.mode == "keyword":
         rows = np.flatnonzero(scorer.counts(cards).any(axis=1))
         cards, shares = [cards[row] for row in rows], {n: v[rows] for n, v in shares.items()}
@@ -102,67 +104,3 @@ def _ordered(cards: Sequence[Card], shares: Mapping[str, Values], exhausted: boo
         exhausted,
         {name: values[order] for name, values in shares.items()},
     )
-
-
-@attrs.frozen
-class _Scorer:
-    """Weighs the signals of cards that are in reading order."""
-
-    query: Query
-    idf: Mapping[str, float]
-    mean_length: float
-    vector: Vectors | None
-    weights: Weights
-    _counted: dict[int, list[int]] = attrs.field(factory=dict, init=False)
-
-    def counts(self, cards: Sequence[Card]) -> Values:
-        """How often each card (a row) holds each term (a column)."""
-        known, terms = self._counted, self.query.terms
-        known.update(signals.counts([card for card in cards if card.number not in known], terms))
-        return np.array([known[card.number] for card in cards], np.float64)
-
-    def shares(self, cards: Sequence[Card], vectors: Mapping[int, Vectors]) -> dict[str, Values]:
-        query = self.query
-        named = signals.named_authors(cards, query)
-        periods = [period for readings in query.mentions for period in readings]
-        values = {
-            "author": signals.author(cards, named, query.names if self.idf else ()),
-            "date": signals.closeness([card.happened for card in cards], periods),
-        }
-        meaning = np.zeros(len(cards))
-        if self.vector is not None:
-            meaning = signals.meaning(cards, self.vector, vectors)
-        if query.mode == "semantic":
-            # Each memory stands alone here, so it is its own thread.
-            meaning = np.nan_to_num(meaning)
-            values |= {"meaning": meaning, "thread_meaning": meaning}
-        else:
-            values |= self._from_text(cards, meaning, {t for ts in named.values() for t in ts})
-        return {name: getattr(self.weights, name) * each for name, each in values.items()}
-
-    def _from_text(
-        self, cards: Sequence[Card], meaning: Values, author_terms: set[str]
-    ) -> dict[str, Values]:
-        terms = self.query.terms
-        idf = np.array([self.idf.get(term, 0.0) for term in terms])
-        idf[[term in author_terms for term in terms]] *= _AUTHOR_AS_KEYWORD
-        counts = self.counts(cards)
-        lengths = np.array([card.length for card in cards]) / self.mean_length
-        bits = np.array([card.traits for card in cards], np.int64)
-        threaded = np.array([card.thread is not None for card in cards])
-        groups = threads.groups(cards)
-        keywords = signals.keywords(counts, idf, lengths)
-        meaning = signals.with_guesses(meaning, keywords)
-        say = signals.say_of_form(keywords, meaning)
-        return {
-            "keywords": keywords,
-            "meaning": meaning,
-            "exact": signals.exact(counts, [term in self.query.identifiers for term in terms]),
-            "window": threads.window(cards, groups, counts, idf, self.mean_length),
-            "reply": threads.reply(cards, keywords),
-            "thread_keywords": threads.coverage(counts, idf, groups),
-            "thread_meaning": threads.best(meaning, groups),
-            "answer": say * signals.has(bits, self.query.asks_for),
-            "length": say * signals.length(lengths, threaded),
-            "substance": say * signals.substance(bits, threaded),
-        }

@@ -35,16 +35,24 @@ def estimate_tokens(text: str) -> int:
     return (2 * len(text) + 3 * extra_bytes + 7) // 8
 
 
-def snippet(content: str, terms: Collection[str], analyze: Callable[[str], list[str]]) -> str:
-    """Up to 400 characters around the best match of `terms`, or from the start without one.
+def snippet(
+    content: str,
+    terms: Collection[str],
+    analyze: Callable[[str], list[str]],
+    otherwise: Callable[[], str] = str,
+) -> str:
+    """Up to 400 characters around the best match of `terms`. An ellipsis marks each cut.
 
-    `terms` are what `analyze` made of the query. An ellipsis marks each cut.
+    `terms` are what `analyze` made of the query. Without a match, it shows the passage that
+    `otherwise` gives, or else the start.
     """
     if len(content) <= _LONGEST:
         return content
     matches = _matches(content, frozenset(terms), analyze) if terms else []
     if matches:
         return _around(content, *_best_span(matches))
+    if (passage := otherwise()[: _LONGEST // 2]) and (start := content.find(passage)) > 0:
+        return _around(content, start, start + len(passage))
     return _around(content.lstrip(), 0, 0)
 
 

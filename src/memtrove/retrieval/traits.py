@@ -8,6 +8,8 @@ TIME = 2
 NAME = 4
 NUMBER = 8
 FIRST_PERSON = 16
+DATED = 32
+"""Its time is that of an event or a turn, not just of its storing."""
 
 _READ = 2_000
 """Characters. A longer text has nearly every trait anyway."""
@@ -42,7 +44,7 @@ _ASKS_FOR = {
 }
 
 
-def traits(content: str) -> int:
+def traits(content: str, *, dated: bool = False) -> int:
     """The traits of a memory's *content*, as a set of bits."""
     text = content[:_READ]
     lower = text.lower()
@@ -53,6 +55,7 @@ def traits(content: str) -> int:
         | TIME * bool(_TIME_PHRASE.search(lower))
         | NUMBER * bool(_DIGIT.search(text))
         | NAME * bool(_NAME.search(text))
+        | DATED * dated
     )
 
 

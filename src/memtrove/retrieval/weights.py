@@ -28,7 +28,7 @@ class Weights:
     meaning: float = attrs.field(default=3.7, validator=_weight)
     """How near its vector is to the query's."""
     exact: float = attrs.field(default=5.0, validator=_weight)
-    """It alone holds every term of the query, or an identifier in it."""
+    """It alone holds an identifier in the query, or all of a short query."""
     window: float = attrs.field(default=2.5, validator=_weight)
     """The query's terms in it and around it in its thread, the nearer the better."""
     reply: float = attrs.field(default=1.4, validator=_weight)
@@ -47,5 +47,5 @@ class Weights:
     """A turn is long rather than short."""
     substance: float = attrs.field(default=1.3, validator=_weight)
     """A turn tells rather than asks, in the first person, with names and times."""
-    strength: float = attrs.field(default=0.8, validator=_weight)
-    """It is trusted and has not faded."""
+    strength: float = attrs.field(default=2.8, validator=_weight)
+    """It is trusted and has not faded. This raises its match by a share, and so buries nothing."""

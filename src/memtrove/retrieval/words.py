@@ -44,6 +44,7 @@ _PARTS = tuple(
     )
 )
 _NAME_AND_NUMBER = re.compile(r"[aA]+0+|0+[aA]+")
+_NAME_NUMBER_NAME = re.compile(r"[aA]+0+[aA]+")
 _NORMALISED_AT_ONCE = 512
 
 
@@ -101,6 +102,12 @@ def _characters_and_pairs(run: str) -> Iterator[str]:
         yield character
 
 
+def _names_within(word: str, shape: str, humps: list[re.Match[str]]) -> Iterator[str]:
+    """A name may have a hump of its own: OAuth in OAuth2, GitHub in GitHubActions."""
+    ends = {humps[1].end(), len(shape[: humps[1].end()].rstrip("0")), len(shape.rstrip("0"))}
+    yield from (word[:end] for end in sorted(ends) if humps[0].end() < end < len(word))
+
+
 def _whole_and_parts(word: str, shape: str, level: int) -> Iterator[str]:
     yield word
     for tighter, pattern in enumerate(_PARTS[level:], level + 1):
@@ -108,7 +115,11 @@ def _whole_and_parts(word: str, shape: str, level: int) -> Iterator[str]:
         if len(parts) > 1:
             for part in parts:
                 yield from _whole_and_parts(word[part.start() : part.end()], part[0], tighter)
+            if tighter == len(_PARTS):
+                yield from _names_within(word, shape, parts)
             return
+    if _NAME_NUMBER_NAME.fullmatch(shape):
+        yield word[: len(shape.rstrip("aA"))]
     if _NAME_AND_NUMBER.fullmatch(shape):
         cut = len(shape.rstrip("0") if shape[-1] == "0" else shape.rstrip("aA"))
         yield word[:cut]

@@ -10,7 +10,7 @@ from memtrove.model import drafts
 from memtrove.model.batches import batched
 from memtrove.model.claims import Claim, claim_of, labels_of
 from memtrove.model.drafts import NewMemory
-from memtrove.model.memory import EventKind, has_expired
+from memtrove.model.memory import EventKind
 from memtrove.model.records import Record
 from memtrove.model.results import Added, Disposition, Outcome
 from memtrove.services import upkeep
@@ -151,8 +151,4 @@ class _Desk:
         return Added(self.succession.present(record), disposition, event.id)
 
     def _can_match(self, record: Record) -> bool:
-        return (
-            record.hidden is None
-            and not has_expired(record.memory, self.transaction.now)
-            and self.succession.is_current(record.memory)
-        )
+        return record.is_live(self.transaction.now) and self.succession.is_current(record.memory)

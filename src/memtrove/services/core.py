@@ -6,7 +6,7 @@ from pathlib import Path
 
 import attrs
 
-from memtrove.errors import BackendError, InvalidInput
+from memtrove.errors import InvalidInput
 from memtrove.model import checks, times
 from memtrove.model.limits import Limits
 from memtrove.model.writes import Write
@@ -22,10 +22,6 @@ _ROLES = {"storage": "commit", "text_index": "match", "vector_index": "nearest"}
 
 def system_clock() -> datetime:
     return datetime.now(UTC)
-
-
-def closed_error() -> BackendError:
-    return BackendError("The store is closed: open it again with MemoryStore.open().")
 
 
 @attrs.define(kw_only=True, eq=False)

@@ -52,7 +52,7 @@ def entry(record: Record, analyzer: Analyzer) -> Entry:
         expires=times.micros(memory.expires_at) if memory.expires_at else times.NEVER,
         terms=bm25.join(terms),
         length=len(terms),
-        traits=traits(memory.content),
+        traits=traits(memory.content, dated=bool(memory.occurred_at or memory.thread)),
         thread=digest(space.project, space.owner, memory.thread) if memory.thread else None,
         fold=fold(memory),
     )

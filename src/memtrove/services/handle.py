@@ -6,13 +6,13 @@ from typing import Any
 
 import attrs
 
-from memtrove.errors import InvalidInput, NotFound
+from memtrove.errors import InvalidInput, NotFound, closed_error
 from memtrove.model import checks, labels
 from memtrove.model.filters import Filter, Space
 from memtrove.model.limits import Limits
 from memtrove.model.records import Item, Record
 from memtrove.protocols import Storage
-from memtrove.services.core import Core, closed_error
+from memtrove.services.core import Core
 
 _PAGE = 256
 _MOST_PROJECTS = 64

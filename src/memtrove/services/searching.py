@@ -15,6 +15,7 @@ from memtrove.model.memory import Memory
 from memtrove.model.records import Card, Record, Vectors
 from memtrove.model.results import Hit, Page
 from memtrove.retrieval import ranking
+from memtrove.retrieval.chunks import chunks
 from memtrove.retrieval.query import Query
 from memtrove.retrieval.snippets import estimate_tokens, snippet
 from memtrove.services import entries, reading, upkeep
@@ -61,7 +62,8 @@ def search(
 
     lineup = _Lineup(handle, wanted, now, _ranker(handle, query, criteria.narrow(live), settings))
     places = lineup.first(offset + limit + 1)
-    hits = [place.hit(query, settings) for place in places[offset : offset + limit]]
+    shown = places[offset : offset + limit]
+    hits = [place.hit(_excerpt(handle, place.record, query)) for place in shown]
     next_offset = offset + limit if len(places) > offset + limit else None
     return Page(hits, sum(hit.est_tokens for hit in hits), next_offset)
 
@@ -79,6 +81,24 @@ def _embed(
         )
     vector: Vectors = choice.embed([text], "query", model)[0]
     return vector
+
+
+def _excerpt(handle: Handle, record: Record, query: Query) -> str:
+    content = record.memory.content
+
+    def nearest_chunk() -> str:
+        where = handle.visible(numbers=[record.number])
+        matrix = handle.core.backend.vector_index.vectors(where).get(record.number)
+        parts = chunks(content)
+        if (
+            query.vector is None
+            or matrix is None
+            or matrix.shape != (len(parts), len(query.vector))
+        ):
+            return ""
+        return parts[int((matrix @ query.vector).argmax())]
+
+    return snippet(content, query.terms, query.analyzer.terms, nearest_chunk)
 
 
 def _ranker(
@@ -117,12 +137,12 @@ class _Place:
     def is_current(self) -> bool:
         return self.succession.is_current(self.record.memory)
 
-    def hit(self, query: Query, settings: StoredSettings) -> Hit:
+    def hit(self, excerpt: str) -> Hit:
         memory = self.succession.present(self.record)
         return Hit(
             memory=memory,
             score=self.score,
-            snippet=snippet(memory.content, query.terms, settings.analyzer.terms),
+            snippet=excerpt,
             est_tokens=estimate_tokens(memory.content),
             succeeded_by=tuple(each.memory.id for each in self.succession.successors(memory)),
             collapsed=tuple(self.collapsed),

@@ -11,7 +11,7 @@ from memtrove.errors import InvalidInput
 from memtrove.model import times
 from memtrove.model.filters import Filter, Space
 from memtrove.model.labels import By
-from memtrove.model.memory import EventKind, Memory, has_expired
+from memtrove.model.memory import EventKind, Memory
 from memtrove.model.records import Record
 from memtrove.services.handle import Handle
 from memtrove.services.transaction import Transaction
@@ -35,7 +35,7 @@ class Succession:
         """Each chain as far as its first live successor, or else the *whole* of it."""
 
         def links_from(ids: Iterable[str]) -> _Links:
-            return _read_links(handle, ids, handle.records, lambda r: whole or not _is_live(r, now))
+            return _read_links(handle, ids, handle.records, lambda r: whole or not r.is_live(now))
 
         memories = [record.memory for record in records]
         links = links_from(memory.id for memory in memories)
@@ -65,7 +65,7 @@ class Succession:
         """The live ones, nearest first. A chain leads on through those that are not live."""
         seen = set()
         for record in _following(self._links, memory):
-            if _is_live(record, self._now):
+            if record.is_live(self._now):
                 seen.add(record.number)
                 yield record
         if memory.type == "skill" and memory.topics:
@@ -122,10 +122,6 @@ def superseding(transaction: Transaction, record: Record, ids: Sequence[str]) ->
         if Space.of(memory).owner in ("", Space.of(older.memory).owner):
             transaction.log(transaction.latest(older), EventKind.SUPERSEDED, memory.id)
     return attrs.evolve(record, supersedes=(*record.supersedes, *ids))
-
-
-def _is_live(record: Record, now: datetime) -> bool:
-    return record.hidden is None and not has_expired(record.memory, now)
 
 
 def _read_links(

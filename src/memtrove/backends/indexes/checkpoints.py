@@ -14,7 +14,7 @@ from memtrove.backends.feed import ChangeFeed, Mark
 from memtrove.backends.indexes.replica import Replica, V
 from memtrove.backends.indexes.shelf import Shelf, Snapshot
 from memtrove.backends.locks import Busy, FileLock
-from memtrove.errors import BackendError
+from memtrove.errors import BackendError, closed_error
 
 _PATIENCE_SECONDS = 3_600
 _REST_AFTER_FAILURE_SECONDS = 30
@@ -117,7 +117,7 @@ class Checkpointed(Replica[V], abc.ABC):
 
     def _behind(self, known: tuple[V, Mark] | None) -> tuple[V, Mark, list[int]]:
         if self._closed:
-            raise BackendError("The store is closed: open it again with MemoryStore.open().")
+            raise closed_error()
         changed = self._feed.changed(known[1]) if known else None
         if known and changed and not self._is_far(known[1].changes, changed[0]):
             view = known[0]

@@ -6,7 +6,7 @@ from pathlib import Path
 from types import TracebackType
 
 from memtrove import forks
-from memtrove.errors import BackendError
+from memtrove.errors import BackendError, closed_error
 
 _MOST_IDLE = 4
 _BUSY_SECONDS = 30
@@ -56,7 +56,7 @@ class Pool:
             while self._paused:
                 self._state.wait()
             if self._closed:
-                raise BackendError("The store is closed: open it again with MemoryStore.open().")
+                raise closed_error()
             connection = self._idle.pop() if self._idle else self._connect()
             self._lent += 1
             return connection

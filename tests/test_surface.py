@@ -1,0 +1,94 @@
+"""What users may rely on is listed in surface.txt. No line ever leaves that file.
+
+To list something new, run `python -m tests.test_surface >> tests/surface.txt`.
+"""
+
+import importlib
+import inspect
+from pathlib import Path
+
+import attrs
+import click
+
+from memtrove.cli.app import memtrove as command_line
+from memtrove.integrations.tools.catalogue import TOOLS
+from memtrove.model.edits import Changes
+from memtrove.services.archivist import Archivist
+from memtrove.services.inbox import Inbox
+from memtrove.services.sessions import Sessions
+from memtrove.services.working_state import WorkingState
+
+PROMISED = set(Path(__file__).with_name("surface.txt").read_text("utf-8").splitlines())
+MODULES = """
+    memtrove memtrove.errors memtrove.protocols memtrove.testing memtrove.testing.contract
+    memtrove.aio memtrove.transfer memtrove.backends.sqlite memtrove.backends.indexes
+    memtrove.embedders.onnx memtrove.embedders.langchain memtrove.integrations.mcp
+    memtrove.integrations.tools memtrove.integrations.langchain memtrove.integrations.langgraph
+"""
+PARTS = {
+    "store.sessions": Sessions,
+    "store.inbox": Inbox,
+    "store.working_state": WorkingState,
+    "store.archivist": Archivist,
+}
+
+
+def surface():
+    for module in map(importlib.import_module, MODULES.split()):
+        for name in module.__all__:
+            yield from described(f"{module.__name__}.{name}", getattr(module, name))
+    for name, part in PARTS.items():
+        yield from members(name, part)
+    yield from (f"memtrove.MemoryStore.edit({name})" for name in Changes.__annotations__)
+    yield from flags("cli", command_line)
+    for name, tool in TOOLS.items():
+        yield from (f"mcp {name}({argument})" for argument in tool.input_schema["properties"])
+        yield from (f"mcp {name} -> {field}" for field in tool.returns)
+
+
+def described(name, value):
+    yield name
+    if inspect.isclass(value):
+        yield from members(name, value)
+        value = None if attrs.has(value) else vars(value).get("__init__")
+    if inspect.isroutine(value) and value.__module__.startswith("memtrove"):
+        yield from arguments(name, value)
+
+
+def members(name, cls):
+    if name.startswith(("memtrove.testing.contract", "memtrove.backends")):
+        return  # their methods are tests, or those of a protocol
+    own = {*vars(cls), *vars(cls).get("__annotations__", ())}
+    for member in own - {"model_config", "model_post_init"}:
+        if not member.startswith("_"):
+            yield from described(f"{name}.{member}", getattr(cls, member, None))
+
+
+def arguments(name, function):
+    """A positional argument is listed with its place, which callers rely on too."""
+    parameters = inspect.signature(function).parameters.values()
+    for place, each in enumerate(p for p in parameters if p.name not in ("self", "cls")):
+        if each.kind == each.KEYWORD_ONLY:
+            yield f"{name}({each.name})"
+        elif each.kind != each.VAR_KEYWORD:
+            yield f"{name}({place}: {each.name})"
+
+
+def flags(name, command):
+    yield name
+    for option in (each for each in command.params if isinstance(each, click.Option)):
+        yield from (f"{name} {flag}" for flag in option.opts + option.secondary_opts)
+    for verb, below in getattr(command, "commands", {}).items():
+        yield from flags(f"{name} {verb}", below)
+
+
+def test_nothing_that_was_promised_is_gone():
+    assert sorted(PROMISED - set(surface())) == []
+
+
+def test_nothing_becomes_public_by_accident():
+    assert sorted(set(surface()) - PROMISED) == []
+
+
+if __name__ == "__main__":
+    print(*sorted(set(surface()) - PROMISED), sep="\n")
