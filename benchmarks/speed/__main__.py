@@ -33,6 +33,7 @@ def plan(size):
     return {
         "memtrove": ("memtrove", size, 500, 2_000, 500),
         "lancedb": ("lancedb", size, 500, 2_000, 0),
+        "lancedb-plain": ("lancedb-plain", size, 500, 200, 0),
         "memtrove-threads": ("memtrove-threads", size, 500, 2_000, 500),
         "memtrove-small": ("memtrove", small, 500, 2_000, 500),
         "chroma": ("chroma", size, 200, 500, 0),
@@ -53,13 +54,15 @@ class Run:
     def measure(self, rows):
         """Phase by phase, so that the figures which are compared lie close together in time."""
         figures = {row: {"size": size} for row, (_, size, *_) in rows.items()}
-        for phase in ("load", "search", "agree", "add"):
+        for phase in ("load", "search", "add"):
             for row, (subject, size, searches, adds, pairs) in rows.items():
-                counts = {"load": [], "search": [searches], "agree": [200], "add": [adds, pairs]}
-                if phase != "agree" or row == "memtrove":
-                    figures[row] |= self._phase(row, subject, phase, size, *counts[phase])
+                counts = {"load": [], "search": [searches], "add": [adds, pairs]}
+                figures[row] |= self._phase(row, subject, phase, size, *counts[phase])
         if {"memtrove", "chroma"} <= rows.keys():
             self._cold_starts(figures)
+        if ours := figures.get("memtrove"):
+            for phase, count in (("sustain", ours["size"] // 10), ("agree", 200)):
+                ours |= self._phase("memtrove", "memtrove", phase, ours["size"], count)
         return figures
 
     def _phase(self, row, subject, phase, *numbers):

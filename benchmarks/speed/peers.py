@@ -40,6 +40,8 @@ class Subject:
 class LanceDB(Subject):
     """Hybrid search over its full-text index and default vector index, with a bitmap on the tag."""
 
+    indexes_tags = True
+
     def __init__(self, folder, vectors):
         import lancedb
 
@@ -52,7 +54,8 @@ class LanceDB(Subject):
         self.table = self.db.create_table("memories", self._rows(memories))
         self.table.create_index("vector", config=IvfPq(distance_type="cosine"))
         self.table.create_index("text", config=FTS())
-        self.table.create_index("tag", config=Bitmap())
+        if self.indexes_tags:
+            self.table.create_index("tag", config=Bitmap())
 
     def add(self, memory):
         self.table.add(self._rows([memory]))
@@ -73,6 +76,10 @@ class LanceDB(Subject):
                 "vector": pa.FixedSizeListArray.from_arrays(flat, DIMENSIONS),
             }
         )
+
+
+class PlainLanceDB(LanceDB):
+    indexes_tags = False
 
 
 class Chroma(Subject):

@@ -9,6 +9,7 @@ NAMES = {
     "memtrove-model": "memtrove, with the real model",
     "floor": "Bare SQLite + tantivy + hnswlib",
     "lancedb": "LanceDB, hybrid",
+    "lancedb-plain": "LanceDB, no index on the tag",
     "chroma": "Chroma, vectors only",
     "langgraph": "LangGraph SqliteStore, vectors only",
     "mem0": "mem0, vectors only",
@@ -19,7 +20,9 @@ TARGETS = (
     ("Hybrid search, to LanceDB's", "memtrove search p50", ["lancedb search p50"], 0.5),
     ("The same in threads", "memtrove-threads search p50", ["lancedb search p50"], 1),
     ("Filtered search, to LanceDB's", "memtrove filtered p50", ["lancedb filtered p50"], 0.3),
+    ("The same, no index on its tag", "memtrove filtered p50", ["lancedb-plain filtered p50"], 0.3),
     ("One durable add, to LanceDB's", "memtrove add mean", ["lancedb add mean"], 0.6),
+    ("The same over a tenth more", "memtrove sustained mean", ["lancedb add mean"], 0.6),
     (
         "Add then search, to the two alone",
         "memtrove alternating mean",
@@ -49,7 +52,7 @@ def plot(figures, path):
     matplotlib.use("agg")
     from matplotlib import pyplot
 
-    rows = [row for row in NAMES if row in figures and row != "memtrove-small"][::-1]
+    rows = [row for row in NAMES if row in figures and not row.endswith(("small", "plain"))][::-1]
     labels = [f"{NAMES[row]} ({figures[row]['size']:,})" for row in rows]
     colours = ["#1b6ca8" if row.startswith("memtrove") else "#aab2ba" for row in rows]
     panels = {"Search, median": "search p50", "Filtered, median": "filtered p50", "Add": "add mean"}
@@ -83,7 +86,7 @@ def _targets(figures):
 
 
 def _peak(row):
-    return max(row["search_megabytes"], row["add_megabytes"])
+    return max(value for name, value in row.items() if name.endswith("_megabytes"))
 
 
 def _at(figures, path):

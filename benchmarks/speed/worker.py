@@ -14,6 +14,7 @@ SUBJECTS = {
     "memtrove-model": ours.WithModel,
     "floor": peers.Floor,
     "lancedb": peers.LanceDB,
+    "lancedb-plain": peers.PlainLanceDB,
     "chroma": peers.Chroma,
     "langgraph": peers.LangGraph,
     "mem0": peers.Mem0,
@@ -63,6 +64,12 @@ def add(subject, folder, size, count, pairs):
     return figures | {"add_megabytes": _peak_megabytes()}
 
 
+def sustain(subject, folder, size, count):
+    """So many adds that the graph is rewritten on the way, which 2,000 need not cause."""
+    figures = add(subject, folder, 2 * size, count, 0)
+    return {"sustained": figures["add"], "sustained_megabytes": figures["add_megabytes"]}
+
+
 def agree(subject, folder, size, count):
     return {"agreement": ours.graph_agreement(folder, corpus.queries(count))}
 
@@ -80,5 +87,5 @@ def _peak_megabytes():
 
 if __name__ == "__main__":
     name, phase, folder, *numbers = sys.argv[1:]
-    run = {"load": load, "search": search, "add": add, "agree": agree}[phase]
+    run = {"load": load, "search": search, "add": add, "agree": agree, "sustain": sustain}[phase]
     print(json.dumps(run(SUBJECTS[name], Path(folder), *map(int, numbers))))
