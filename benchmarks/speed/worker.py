@@ -74,6 +74,14 @@ def agree(subject, folder, size, count):
     return {"agreement": ours.graph_agreement(folder, corpus.queries(count))}
 
 
+def _warm(folder):
+    """Bring the files into the page cache, from which the other subjects may have pushed them."""
+    for path in filter(Path.is_file, folder.rglob("*")):
+        with path.open("rb") as file:
+            while file.read(1 << 20):
+                pass
+
+
 def _vectors(*collections):
     return corpus.LookupEmbedder(*collections).vectors
 
@@ -88,4 +96,5 @@ def _peak_megabytes():
 if __name__ == "__main__":
     name, phase, folder, *numbers = sys.argv[1:]
     run = {"load": load, "search": search, "add": add, "agree": agree, "sustain": sustain}[phase]
+    _warm(Path(folder))
     print(json.dumps(run(SUBJECTS[name], Path(folder), *map(int, numbers))))

@@ -4,6 +4,7 @@ import abc
 import contextlib
 import functools
 import logging
+import sys
 import threading
 import time
 from collections.abc import Callable, Iterator
@@ -23,6 +24,15 @@ _UNUSABLE = (OSError, ValueError, RuntimeError)
 """What tantivy, hnswlib and numpy raise about files."""
 
 log = logging.getLogger("memtrove")
+
+
+def _give_back_memory() -> None:
+    """glibc keeps what a build's short-lived threads have freed: tens of megabytes a build."""
+    if sys.platform == "linux":
+        with contextlib.suppress(ImportError, OSError, AttributeError):
+            import ctypes
+
+            ctypes.CDLL(None).malloc_trim(0)
 
 
 class Checkpointed(Replica[V], abc.ABC):
@@ -204,3 +214,4 @@ class Checkpointed(Replica[V], abc.ABC):
         except (BackendError, *_UNUSABLE) as error:
             self._rests_until = time.monotonic() + _REST_AFTER_FAILURE_SECONDS
             log.warning("Cannot update the index in %s: %s", self._shelf.path, error)
+        _give_back_memory()

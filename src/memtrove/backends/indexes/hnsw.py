@@ -72,7 +72,7 @@ class _Shortcuts:
         else:
             count = sum(self.sizes.get(space.code, 0) for space in where.spaces or ())
         breadth = max(_SEARCH_BREADTH, math.ceil(1.4 * limit * len(table.matrix) / max(count, 1)))
-        while breadth * _ROWS_PER_STEP < count:
+        while self.graph is not None and breadth * _ROWS_PER_STEP < count:
             if len(hits := self._walk(vector, where, limit, breadth)) == limit:
                 return hits
             breadth *= 3
@@ -104,6 +104,9 @@ class _Overlay:
         self._tail.apply(changes)
         if self._table:
             self._table.alive[self._table.by_number([change.number for change in changes])] = False
+
+    def drop_graph(self) -> None:
+        self._shortcuts = self._shortcuts and attrs.evolve(self._shortcuts, graph=None)
 
     def nearest(self, vector: Vectors, where: Filter, limit: int) -> list[tuple[int, float]]:
         tail = self._tail.nearest(vector, where, limit)
@@ -165,6 +168,9 @@ class HnswIndex(Checkpointed[_Overlay]):
         changes = feed.read(self._feed, numbers, vectors=True)
         written = table_files.write(previous, numbers, changes, draft)
         if written.size >= GRAPH_FROM and _has_hnswlib():
+            with self._lock:  # two graphs at once would double our memory; sketches stand in
+                if self._state:
+                    self._state[0].drop_graph()
             _write_shortcuts(previous, written, draft)
 
 

@@ -27,7 +27,7 @@ from memtrove.retrieval import bm25
 _LAYOUT = 1
 _LONGEST_TAIL = 512
 _MOST_TIES = 20_000
-_WRITER_BYTES = 64_000_000
+_WRITER_BYTES = 32_000_000
 
 
 @functools.cache

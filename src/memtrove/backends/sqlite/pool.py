@@ -108,7 +108,7 @@ class Pool:
                 "synchronous = FULL",
                 "fullfsync = ON",
                 "secure_delete = ON",
-                "cache_size = -16000",
+                "cache_size = -8000",
                 "journal_size_limit = 16777216",
             ):
                 connection.execute(f"PRAGMA {setting}")
