@@ -10,6 +10,8 @@ from sybil.parsers.markdown import PythonCodeBlockParser, SkipParser
 
 from memtrove import MemoryStore
 
+pytest_plugins = ["tests.needs"]
+
 
 def _enter_a_fresh_folder(namespace):
     namespace["_cleanup"] = cleanup = contextlib.ExitStack()

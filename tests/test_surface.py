@@ -5,11 +5,13 @@ To list something new, run `python -m tests.test_surface >> tests/surface.txt`.
 
 import importlib
 import inspect
+import re
 from pathlib import Path
 
 import attrs
 import click
 
+import memtrove
 from memtrove.cli.app import memtrove as command_line
 from memtrove.integrations.tools.catalogue import TOOLS
 from memtrove.model.edits import Changes
@@ -21,7 +23,8 @@ from memtrove.services.working_state import WorkingState
 PROMISED = set(Path(__file__).with_name("surface.txt").read_text("utf-8").splitlines())
 MODULES = """
     memtrove memtrove.errors memtrove.protocols memtrove.testing memtrove.testing.contract
-    memtrove.aio memtrove.transfer memtrove.backends.sqlite memtrove.backends.indexes
+    memtrove.aio memtrove.backends.memory
+    memtrove.transfer memtrove.backends.sqlite memtrove.backends.indexes
     memtrove.embedders.onnx memtrove.embedders.langchain memtrove.integrations.mcp
     memtrove.integrations.tools memtrove.integrations.langchain memtrove.integrations.langgraph
 """
@@ -88,6 +91,13 @@ def test_nothing_that_was_promised_is_gone():
 
 def test_nothing_becomes_public_by_accident():
     assert sorted(set(surface()) - PROMISED) == []
+
+
+def test_the_reference_names_every_module_class_and_method():
+    reference = (Path(__file__).parents[1] / "docs" / "api.md").read_text("utf-8")
+    methods = [name for name in vars(memtrove.MemoryStore) if not name.startswith("_")]
+    names = [*MODULES.split(), *memtrove.__all__, *methods]
+    assert [name for name in names if not re.search(rf"[`.]{name}\b", reference)] == []
 
 
 if __name__ == "__main__":

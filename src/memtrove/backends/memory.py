@@ -20,6 +20,8 @@ from memtrove.model.records import Card, Entry, Item, Record, Vectors
 from memtrove.model.times import micros
 from memtrove.protocols import Backend
 
+__all__ = ["open_backend"]
+
 _LOG_LENGTH = 10_000
 
 

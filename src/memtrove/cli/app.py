@@ -19,7 +19,7 @@ from memtrove.cli import (
     writing,
 )
 from memtrove.cli.exits import Exit
-from memtrove.cli.invocation import Group, Invocation
+from memtrove.cli.invocation import Group, Invocation, allow_project
 from memtrove.cli.passwords import without_passwords
 from memtrove.errors import Conflict, InvalidInput, MemtroveError, MemtroveWarning, NotFound
 
@@ -45,6 +45,7 @@ _IN_OUR_TERMS = {
     ],
     context_settings={"help_option_names": ["-h", "--help"]},
 )
+@allow_project
 @click.version_option(package_name="memtrove", message="%(package)s %(version)s")
 def memtrove() -> None:
     """Long-term memory for AI agents.

@@ -24,6 +24,7 @@ class Invocation:
     project: str = attrs.Factory(lambda: os.environ.get("MCP_PROJECT") or "default")
     agent: str | None = None
     also_reads: tuple[str, ...] = ()
+    allow_projects: tuple[str, ...] = ()
     embedder: str = "auto"
     json: bool = False
     _store: MemoryStore | None = None
@@ -76,11 +77,21 @@ class Invocation:
 
 def _keep(context: click.Context, option: click.Parameter, value: Any) -> None:
     """Each level of a command takes the global options, and the last that is given wins."""
-    if option.name == "also_reads":
-        context.obj.also_reads += value
-    elif value is not None and value is not False:
+    if isinstance(value, tuple):
+        value = getattr(context.obj, str(option.name)) + value
+    if value is not None and value is not False:
         setattr(context.obj, str(option.name), value)
 
+
+allow_project = click.option(
+    "--allow-project",
+    "allow_projects",
+    metavar="P",
+    multiple=True,
+    expose_value=False,
+    callback=_keep,
+    help="Let the tools of `serve` write to this project too. Repeatable.",
+)
 
 _GLOBAL_OPTIONS: dict[tuple[str, ...], dict[str, Any]] = {
     ("--store", "location"): {

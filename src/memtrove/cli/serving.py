@@ -2,23 +2,17 @@
 
 import click
 
-from memtrove.cli.invocation import Invocation, Verb
+from memtrove.cli.invocation import Invocation, Verb, allow_project
 
 
 @click.command(cls=Verb)
-@click.option(
-    "--allow-project",
-    "allow_projects",
-    metavar="P",
-    multiple=True,
-    help="Let tools write to this project too. Repeatable.",
-)
+@allow_project
 @click.pass_obj
-def serve(cli: Invocation, allow_projects: tuple[str, ...]) -> None:
+def serve(cli: Invocation) -> None:
     """Run the MCP server on standard input and output."""
     from memtrove.integrations import mcp
 
-    mcp.serve(cli.store, allow_projects=allow_projects)
+    mcp.serve(cli.store, allow_projects=cli.allow_projects)
 
 
 VERBS = [serve]

@@ -37,7 +37,7 @@ def command(shared_location):
 def test_flags_and_environment(launch, command, shared_location):
     with MemoryStore.open(shared_location, project="me", embedder=None) as mine:
         preference = mine.add("Prefer tabs").memory.id
-    flags = ["--also-read", "me", "serve", "--allow-project", "docs"]
+    flags = ["--also-read", "me", "--allow-project", "docs", "serve", "--allow-project", "web"]
     call = launch(*command, *flags, env={"MCP_PROJECT": "atlas"}, mode="legacy")
     session = call.session()
     assert session["scope"] == "project:atlas"
