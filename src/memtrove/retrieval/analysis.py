@@ -72,6 +72,8 @@ class Analyzer:
 
 
 def _words(chunk: str, language: str) -> list[str]:
+    if chunk.isascii() and chunk.isalpha() and chunk[1:].islower():  # most words, and quickly
+        return [chunk.lower()[: words.LONGEST_WORD]]
     text = words.normalise(chunk)
     if language == "english":
         text = english.without_clitics(text)

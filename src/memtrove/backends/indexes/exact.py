@@ -83,7 +83,8 @@ class Table:
         if not len(rows) or len(vector) != self.matrix.shape[1]:
             return []
         if len(rows) > len(self.matrix) // 3:
-            return self.best(rows, (self.matrix @ vector)[rows], limit)
+            # Not `@`: BLAS would start threads, which then spin and slow the rest of the search.
+            return self.best(rows, np.vecdot(self.matrix, vector)[rows], limit)
         parts = (rows[at : at + _GATHERED_AT_ONCE] for at in range(0, len(rows), _GATHERED_AT_ONCE))
         cosines = [self.matrix.take(part, axis=0) @ vector for part in parts]
         return self.best(rows, np.concatenate(cosines), limit)

@@ -17,7 +17,7 @@ from memtrove.backends.feed import Change, ChangeFeed
 from memtrove.backends.indexes import sketches, table_files
 from memtrove.backends.indexes.checkpoints import Checkpointed
 from memtrove.backends.indexes.exact import NUMBER, SPACE, GrowingTable, Table
-from memtrove.backends.indexes.shelf import Shelf
+from memtrove.backends.indexes.shelf import Shelf, Snapshot
 from memtrove.backends.indexes.sketches import Sketches
 from memtrove.model.filters import Filter
 from memtrove.model.records import Vectors
@@ -29,13 +29,14 @@ _LAYOUT = 1
 _GRAPH, _PLANES, _SKETCHES = "graph.hnsw", "planes.npy", "sketches.npy"
 _LINKS = 16
 _BUILD_BREADTH = 100
-_SEARCH_BREADTH = 80
+_SEARCH_BREADTH = 64
 _ROWS_PER_STEP = 48
 """About how many rows a scan gets through while the graph yields one more candidate."""
 _MOST_BLANK = 0.25
 _BLANKING_COST = 20
 """Blanking a row in the graph takes as long as adding this many."""
 _LARGE = 16_384
+_BULK_COMMIT = 64
 _BATCH = 4_096
 _SCORE_THEN_NUMBER = operator.itemgetter(1, 0)
 
@@ -134,12 +135,18 @@ class HnswIndex(Checkpointed[_Overlay]):
             return view.vectors(where)
 
     def flush(self) -> None:
-        """A large graph is not rewritten for the sake of a tail that is a trifle beside it."""
         newest = self._shelf.newest()
-        changed = newest and self._feed.changed(newest.mark)
-        trifling = newest and changed and len(changed[1]) < _trifle(newest.mark.changes)
-        if not (newest and trifling and (newest == self._base or self._shelf.is_intact(newest))):
+        if not (newest and self._will_do(newest)):
             super().flush()
+
+    def _will_do(self, snapshot: Snapshot) -> bool:
+        """A large graph is rewritten for a bulk load, but not for a trifle of single writes."""
+        if not (changed := self._feed.changed(snapshot.mark)):
+            return False
+        head, numbers = changed
+        singly = len(numbers) <= _BULK_COMMIT * (head.commits - snapshot.mark.commits)
+        trifling = singly and len(numbers) < _trifle(snapshot.mark.changes)
+        return trifling and (snapshot == self._base or self._shelf.is_intact(snapshot))
 
     def scrub(self) -> None:
         """Every new snapshot blanks the vectors that are gone."""
