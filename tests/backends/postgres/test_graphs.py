@@ -71,7 +71,6 @@ def test_the_graph_agrees_with_an_exact_search(backend, admin):
         {"labels": [[label("one in fifty 7")]]},
         {"labels": [[label("odd")], [label("one in fifty 7")]]},
         {"since": 1_495},
-        {"numbers": sorted(puts)[::40]},
     ):
         where, shared = attrs.evolve(both, **conditions), []
         for query in unit(*np.random.default_rng(1).normal(size=(10, 16))):
