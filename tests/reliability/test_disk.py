@@ -92,6 +92,7 @@ def test_a_read_only_folder_fails_cleanly(open_store, tmp_path):
             store.search("entry")
         if os.geteuid() == 0:
             os.setuid(NOBODY)
+            tempfile.tempdir = "/tmp"  # root's own may be closed to other users
         with tempfile.TemporaryDirectory() as name:
             folder = Path(name)
             store = open_store(folder)

@@ -137,7 +137,7 @@ def everything_said(location, kind, caplog):
         (InvalidInput, "postgresql://me:hunter%zz@{at}/db"),
         (InvalidInput, "postgresql://me:hunter%ff@{at}/db"),
         (InvalidInput, "postgresql://me:hunter%00@{at}/db"),
-        (InvalidInput, "postgresql://me:hunter 2@{at}/db"),
+        ((InvalidInput, BackendError), "postgresql://me:hunter 2@{at}/db"),  # old libpq takes it
         (InvalidInput, "postgresql://me:a@hunter@{at}/db"),
         (InvalidInput, "postgresql://me:1/hunter@{at}/db"),
         (InvalidInput, "postgresql://me:a?hunter@{at}/db"),
