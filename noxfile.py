@@ -53,6 +53,13 @@ def bench(session):
 
 
 @nox.session
+def bench_postgres(session):
+    """Measure speed on PostgreSQL beside bare pgvector. It finds a server as `postgres` does."""
+    session.install(*PROJECT, "pgvector")
+    session.run("python", "-m", "benchmarks.postgres", *session.posargs)
+
+
+@nox.session
 def release(session):
     """Install as users do, outside the checkout, and run the main job each time."""
     session.install("build", "uv")

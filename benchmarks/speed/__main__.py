@@ -12,6 +12,9 @@ from pathlib import Path
 from benchmarks import timing
 from benchmarks.speed import report
 
+_ROUNDS = 5
+_QUICK = 500
+"""The searches in one round, for a store that answers within milliseconds."""
 _QUIET = {
     "ANONYMIZED_TELEMETRY": "False",
     "MEM0_TELEMETRY": "False",
@@ -31,13 +34,13 @@ def plan(size):
     """Each row's subject, size, searches, adds, and pairs of an add and a search."""
     small = size // 10
     return {
-        "memtrove": ("memtrove", size, 500, 2_000, 500),
-        "lancedb": ("lancedb", size, 500, 2_000, 0),
-        "lancedb-plain": ("lancedb-plain", size, 500, 200, 0),
-        "memtrove-threads": ("memtrove-threads", size, 500, 2_000, 500),
-        "memtrove-small": ("memtrove", small, 500, 2_000, 500),
+        "memtrove": ("memtrove", size, _QUICK, 2_000, 500),
+        "lancedb": ("lancedb", size, _QUICK, 2_000, 0),
+        "lancedb-plain": ("lancedb-plain", size, _QUICK, 200, 0),
+        "memtrove-threads": ("memtrove-threads", size, _QUICK, 2_000, 500),
+        "memtrove-small": ("memtrove", small, _QUICK, 2_000, 500),
         "chroma": ("chroma", size, 200, 500, 0),
-        "floor": ("floor", size, 500, 2_000, 0),
+        "floor": ("floor", size, _QUICK, 2_000, 0),
         "langgraph": ("langgraph", size, 20, 500, 0),
         "mem0": ("mem0", small, 20, 200, 0),
         "memtrove-model": ("memtrove-model", small, 200, 200, 0),
@@ -54,16 +57,27 @@ class Run:
     def measure(self, rows):
         """Phase by phase, so that the figures which are compared lie close together in time."""
         figures = {row: {"size": size} for row, (_, size, *_) in rows.items()}
-        for phase in ("load", "search", "add"):
-            for row, (subject, size, searches, adds, pairs) in rows.items():
-                counts = {"load": [], "search": [searches], "add": [adds, pairs]}
-                figures[row] |= self._phase(row, subject, phase, size, *counts[phase])
+        for row, (subject, size, *_) in rows.items():
+            figures[row] |= self._phase(row, subject, "load", size)
+        for row, rounds in self._searches(rows).items():
+            figures[row] |= _median(rounds)
+        for row, (subject, size, _, adds, pairs) in rows.items():
+            figures[row] |= self._phase(row, subject, "add", size, adds, pairs)
         if {"memtrove", "chroma"} <= rows.keys():
             self._cold_starts(figures)
         if ours := figures.get("memtrove"):
             for phase, count in (("sustain", ours["size"] // 10), ("agree", 200)):
                 ours |= self._phase("memtrove", "memtrove", phase, ours["size"], count)
         return figures
+
+    def _searches(self, rows):
+        """The quick rows take turns, so that a slow minute on the machine decides no ratio."""
+        rounds = {row: [] for row in rows}
+        for round in range(_ROUNDS):
+            for row, (subject, size, searches, *_) in rows.items():
+                if not round or searches == _QUICK:
+                    rounds[row].append(self._phase(row, subject, "search", size, searches))
+        return rounds
 
     def _phase(self, row, subject, phase, *numbers):
         print(f"{phase}: {row}", file=sys.stderr)
@@ -92,6 +106,13 @@ class Run:
         if done.returncode:
             sys.exit(done.stderr)
         return done.stdout
+
+
+def _median(rounds):
+    """Of each figure in turn."""
+    if isinstance(rounds[0], dict):
+        return {key: _median([each[key] for each in rounds]) for key in rounds[0]}
+    return statistics.median(rounds)
 
 
 def main():

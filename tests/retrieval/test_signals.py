@@ -24,7 +24,7 @@ def query(text):
 
 
 def test_counts_are_of_whole_terms():
-    assert signals.counts([card("cat cat catalog")], ["cat", "dog"]) == {1: [2, 0]}
+    assert signals.counts([card("cat cat catalog")], ["cat", "dog"]).tolist() == [[2, 0]]
 
 
 def test_keywords_is_the_indexes_bm25():

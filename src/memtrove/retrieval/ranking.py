@@ -80,7 +80,7 @@ def rank(
 
     shares = scorer.shares(cards, vectors, np.array([strength(card) for card in cards]))
     if query.mode == "keyword":
-        rows = np.flatnonzero(scorer.counts(cards).any(axis=1))
+        rows = np.flatnonzero(signals.counts(cards, query.terms).any(axis=1))
         cards, shares = [cards[row] for row in rows], {n: v[rows] for n, v in shares.items()}
     return _ordered(cards, shares, exhausted)
 

@@ -27,13 +27,6 @@ class Scorer:
     statistics: Statistics
     vector: Vectors | None
     weights: Weights
-    _counted: dict[int, list[int]] = attrs.field(factory=dict, init=False)
-
-    def counts(self, cards: Sequence[Card]) -> Values:
-        """How often each card (a row) holds each term (a column)."""
-        known, terms = self._counted, self.query.terms
-        known.update(signals.counts([card for card in cards if card.number not in known], terms))
-        return np.array([known[card.number] for card in cards], np.float64)
 
     def shares(
         self, cards: Sequence[Card], vectors: Mapping[int, Vectors], strength: Values | float = 0.0
@@ -67,7 +60,7 @@ class Scorer:
         idf = np.multiply(rarity, query.shares)
         idf[[term in authors for term in query.terms]] *= _AUTHOR_AS_KEYWORD
         mean_length = max(statistics.total_length / max(statistics.documents, 1), 1.0)
-        counts = self.counts(cards)
+        counts = signals.counts(cards, query.terms)
         lengths = np.array([card.length for card in cards]) / mean_length
         threaded = np.array([card.thread is not None for card in cards])
         groups = threads.groups(cards)

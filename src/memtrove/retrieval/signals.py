@@ -33,16 +33,15 @@ _STANDALONE = 0.7
 _TELLING = (traits.NAME, traits.TIME, traits.FIRST_PERSON)
 
 
-def counts(cards: Sequence[Card], terms: Sequence[str]) -> dict[int, list[int]]:
-    """By its number, how often each card holds each term."""
-    padded = [(term, f" {term} ") for term in terms]
-    # Most cards lack most terms, and a search without the spaces finds that out much sooner.
-    return {
-        card.number: [
-            card.terms.count(whole) if term in card.terms else 0 for term, whole in padded
-        ]
-        for card in cards
-    }
+def counts(cards: Sequence[Card], terms: Sequence[str]) -> Values:
+    """How often each card (a row) holds each term (a column)."""
+    texts = [card.terms for card in cards]
+    values = np.zeros((len(cards), len(terms)), order="F")  # numpy is slow along short rows
+    for column, term in enumerate(terms):
+        # Most cards lack most terms, and a search without the spaces finds that out much sooner.
+        for row in [row for row, text in enumerate(texts) if term in text]:
+            values[row, column] = texts[row].count(f" {term} ")
+    return values
 
 
 def keywords(counts: Values, idf: Values, relative_lengths: Values) -> Values:

@@ -38,13 +38,12 @@ def groups(cards: Sequence[Card]) -> NDArray[np.int64]:
 
 def best(values: Values, groups: NDArray[np.int64]) -> Values:
     """The best value in each card's thread."""
-    starts = np.flatnonzero(np.diff(groups, prepend=-1))
-    return np.maximum.reduceat(values, starts)[groups]
+    return np.maximum.reduceat(values, _starts(groups))[groups]
 
 
 def coverage(counts: Values, idf: Values, groups: NDArray[np.int64]) -> Values:
     """BM25 of each card's thread, as far as it is among the cards, as a share of the best."""
-    totals = np.add.reduceat(counts, np.flatnonzero(np.diff(groups, prepend=-1)))
+    totals = np.add.reduceat(counts, _starts(groups))
     return signals.keywords(totals, idf, np.ones(len(totals)))[groups]
 
 
@@ -88,6 +87,10 @@ def reply(cards: Sequence[Card], keywords: Values) -> Values:
             asked = keywords[row - 1] if then.traits & traits.QUESTION else 0.0
         values[row] = asked
     return values
+
+
+def _starts(groups: NDArray[np.int64]) -> NDArray[np.intp]:
+    return groups.searchsorted(np.arange(groups[-1] + 1))
 
 
 def _next(card: Card) -> int:

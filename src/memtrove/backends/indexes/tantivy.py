@@ -27,7 +27,8 @@ from memtrove.retrieval import bm25
 _LAYOUT = 1
 _LONGEST_TAIL = 512
 _MOST_TIES = 20_000
-_WRITER_BYTES = 32_000_000
+_WRITER_BYTES = 128_000_000
+"""A ceiling. The writer starts a segment whenever it is full, and each segment slows a search."""
 
 
 @functools.cache
