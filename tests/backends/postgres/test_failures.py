@@ -7,11 +7,15 @@ import traceback
 from concurrent.futures import ThreadPoolExecutor
 from urllib.parse import urlsplit
 
+import psycopg
 import pytest
 
 from memtrove import MemoryStore
 from memtrove.backends.postgres import locks, pool
 from memtrove.errors import BackendError, InvalidInput
+
+REFUSES_SPACES = psycopg.pq.version() >= 180_000
+"""An older libpq reads a space in a URL as part of the value."""
 
 
 def contents(store):
@@ -137,7 +141,7 @@ def everything_said(location, kind, caplog):
         (InvalidInput, "postgresql://me:hunter%zz@{at}/db"),
         (InvalidInput, "postgresql://me:hunter%ff@{at}/db"),
         (InvalidInput, "postgresql://me:hunter%00@{at}/db"),
-        ((InvalidInput, BackendError), "postgresql://me:hunter 2@{at}/db"),  # old libpq takes it
+        (InvalidInput if REFUSES_SPACES else BackendError, "postgresql://me:hunter 2@{at}/db"),
         (InvalidInput, "postgresql://me:a@hunter@{at}/db"),
         (InvalidInput, "postgresql://me:1/hunter@{at}/db"),
         (InvalidInput, "postgresql://me:a?hunter@{at}/db"),
