@@ -8,13 +8,11 @@ import subprocess
 import sys
 import tempfile
 from pathlib import Path
+from typing import NamedTuple
 
 from benchmarks import timing
 from benchmarks.speed import report
 
-_ROUNDS = 5
-_QUICK = 500
-"""The searches in one round, for a store that answers within milliseconds."""
 _QUIET = {
     "ANONYMIZED_TELEMETRY": "False",
     "MEM0_TELEMETRY": "False",
@@ -30,20 +28,32 @@ with MemoryStore.open(sys.argv[1]) as store:
 """
 
 
+class Work(NamedTuple):
+    """What one row of the table is asked to do."""
+
+    subject: str
+    size: int
+    rounds: int = 5
+    searches: int = 500
+    """In each round."""
+    adds: int = 2_000
+    pairs: int = 0
+    """Of an add and a search."""
+
+
 def plan(size):
-    """Each row's subject, size, searches, adds, and pairs of an add and a search."""
     small = size // 10
     return {
-        "memtrove": ("memtrove", size, _QUICK, 2_000, 500),
-        "lancedb": ("lancedb", size, _QUICK, 2_000, 0),
-        "lancedb-plain": ("lancedb-plain", size, _QUICK, 200, 0),
-        "memtrove-threads": ("memtrove-threads", size, _QUICK, 2_000, 500),
-        "memtrove-small": ("memtrove", small, _QUICK, 2_000, 500),
-        "chroma": ("chroma", size, 200, 500, 0),
-        "floor": ("floor", size, _QUICK, 2_000, 0),
-        "langgraph": ("langgraph", size, 20, 500, 0),
-        "mem0": ("mem0", small, 20, 200, 0),
-        "memtrove-model": ("memtrove-model", small, 200, 200, 0),
+        "memtrove": Work("memtrove", size, pairs=500),
+        "lancedb": Work("lancedb", size),
+        "lancedb-plain": Work("lancedb-plain", size, adds=200),
+        "memtrove-threads": Work("memtrove-threads", size, pairs=500),
+        "memtrove-small": Work("memtrove", small, pairs=500),
+        "chroma": Work("chroma", size, rounds=1, searches=200, adds=500),
+        "floor": Work("floor", size),
+        "langgraph": Work("langgraph", size, rounds=1, searches=20, adds=500),
+        "mem0": Work("mem0", small, rounds=1, searches=20, adds=200),
+        "memtrove-model": Work("memtrove-model", small, rounds=1, searches=200, adds=200),
     }
 
 
@@ -56,34 +66,34 @@ class Run:
 
     def measure(self, rows):
         """Phase by phase, so that the figures which are compared lie close together in time."""
-        figures = {row: {"size": size} for row, (_, size, *_) in rows.items()}
-        for row, (subject, size, *_) in rows.items():
-            figures[row] |= self._phase(row, subject, "load", size)
+        figures = {row: {"size": work.size} for row, work in rows.items()}
+        for row, work in rows.items():
+            figures[row] |= self._phase(row, work, "load")
         for row, rounds in self._searches(rows).items():
             figures[row] |= _median(rounds)
-        for row, (subject, size, _, adds, pairs) in rows.items():
-            figures[row] |= self._phase(row, subject, "add", size, adds, pairs)
+        for row, work in rows.items():
+            figures[row] |= self._phase(row, work, "add", work.adds, work.pairs)
         if {"memtrove", "chroma"} <= rows.keys():
             self._cold_starts(figures)
-        if ours := figures.get("memtrove"):
-            for phase, count in (("sustain", ours["size"] // 10), ("agree", 200)):
-                ours |= self._phase("memtrove", "memtrove", phase, ours["size"], count)
+        if ours := rows.get("memtrove"):
+            for phase, count in (("sustain", ours.size // 10), ("agree", 200)):
+                figures["memtrove"] |= self._phase("memtrove", ours, phase, count)
         return figures
 
     def _searches(self, rows):
-        """The quick rows take turns, so that a slow minute on the machine decides no ratio."""
+        """The rows take turns, so that a slow minute on the machine decides no ratio."""
         rounds = {row: [] for row in rows}
-        for round in range(_ROUNDS):
-            for row, (subject, size, searches, *_) in rows.items():
-                if not round or searches == _QUICK:
-                    rounds[row].append(self._phase(row, subject, "search", size, searches))
+        for round in range(max(work.rounds for work in rows.values())):
+            for row, work in rows.items():
+                if round < work.rounds:
+                    rounds[row].append(self._phase(row, work, "search", work.searches))
         return rounds
 
-    def _phase(self, row, subject, phase, *numbers):
+    def _phase(self, row, work, phase, *counts):
         print(f"{phase}: {row}", file=sys.stderr)
-        ours = subject.startswith("memtrove") or subject == "floor"
+        ours = work.subject.startswith("memtrove") or work.subject == "floor"
         (folder := self.folder / row).mkdir(exist_ok=True)
-        arguments = "-m", "benchmarks.speed.worker", subject, phase, folder, *numbers
+        arguments = "-m", "benchmarks.speed.worker", work.subject, phase, folder, work.size, *counts
         output = self._python(sys.executable if ours else self.peers, *arguments)
         return json.loads(output.splitlines()[-1])
 
