@@ -59,6 +59,23 @@ def test_the_graph_finds_what_exact_search_does(folder_location, monkeypatch):
             check()
 
 
+def test_a_large_index_is_rewritten_for_a_bulk_load_alone(folder, open_store, monkeypatch):
+    monkeypatch.setattr(hnsw, "_trifle", lambda changes: 1_000)
+    store = open_store(folder)
+
+    def flushed():
+        store.flush()
+        return list((folder / "vector-index").iterdir())
+
+    fill(store, 10)
+    first = flushed()
+    store.add("A single write about herons")
+    assert flushed() == first
+    assert found(store, "single herons", mode="semantic")[0] == "A single write about herons"
+    fill(store, 200, start=10)
+    assert flushed() != first
+
+
 def test_a_store_moves_between_machines_with_and_without_hnswlib(folder, open_store, monkeypatch):
     pytest.importorskip("hnswlib")
     monkeypatch.setattr(hnsw, "GRAPH_FROM", 10)

@@ -37,6 +37,7 @@ _BLANKING_COST = 20
 """Blanking a row in the graph takes as long as adding this many."""
 _LARGE = 16_384
 _BULK_COMMIT = 64
+"""Commits that average more memories than this are a bulk load."""
 _BATCH = 4_096
 _SCORE_THEN_NUMBER = operator.itemgetter(1, 0)
 
