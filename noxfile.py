@@ -1,6 +1,7 @@
 """The project's checks. `nox` lints and tests; `nox --list` names the other sessions."""
 
 import shutil
+import sys
 from pathlib import Path
 
 import nox
@@ -48,7 +49,7 @@ def bench(session):
     options = list(session.posargs)
     if options and not options[0].startswith("-"):
         session.run("python", "-m", "benchmarks.recall", options.pop(0))
-    peers = _environment(session, "peers", "python", "-r", "benchmarks/speed/peers.txt")
+    peers = _environment(session, "peers", sys.executable, "-r", "benchmarks/speed/peers.txt")
     session.run("python", "-m", "benchmarks.speed", "--peers", peers, *options)
 
 
