@@ -18,9 +18,9 @@ from benchmarks import locomo
 from memtrove import MemoryStore, Weights
 from memtrove.opening import open_backend
 from memtrove.protocols import Filter, Space
-from memtrove.retrieval import ranking
-from memtrove.retrieval.analysis import Analyzer
-from memtrove.retrieval.query import Query
+from memtrove.search import ranking
+from memtrove.search.query import Query
+from memtrove.text.analysis import Analyzer
 
 SIGNALS = list(attrs.fields_dict(Weights))
 DEFAULTS = np.array(attrs.astuple(Weights()))

@@ -14,7 +14,7 @@ import attrs
 import numpy as np
 
 from memtrove.embedders.onnx import OnnxEmbedder
-from memtrove.retrieval.analysis import Analyzer
+from memtrove.text.analysis import Analyzer
 
 TRACKS = ("turns", "facts", "mixed", "short")
 HITS = 10

@@ -89,3 +89,22 @@ def open_store(clock, embedder):
 @pytest.fixture
 def store(location, open_store):
     return open_store(location)
+
+
+@pytest.fixture
+def add(store):
+    """`store.add`, returning the memory."""
+    return lambda content, **fields: store.add(content, **fields).memory
+
+
+@pytest.fixture
+def task(add):
+    return add(
+        "Ship login\n- [ ] callback\n- [ ] tests\n- [x] design\n", type="task", topics=["auth"]
+    )
+
+
+@pytest.fixture
+def other(store):
+    """Another agent in the same project."""
+    return store.view(agent="coder")

@@ -12,13 +12,13 @@ import attrs
 import click
 
 import memtrove
+from memtrove.agents.inbox import Inbox
+from memtrove.agents.sessions import Sessions
+from memtrove.agents.working_state import WorkingState
+from memtrove.archivist.run import Archivist
 from memtrove.cli.app import memtrove as command_line
 from memtrove.integrations.tools.catalogue import TOOLS
-from memtrove.model.edits import Changes
-from memtrove.services.archivist import Archivist
-from memtrove.services.inbox import Inbox
-from memtrove.services.sessions import Sessions
-from memtrove.services.working_state import WorkingState
+from memtrove.memories.edits import Changes
 
 PROMISED = set(Path(__file__).with_name("surface.txt").read_text("utf-8").splitlines())
 MODULES = """

@@ -68,7 +68,7 @@ def graph_agreement(folder, queries):
     """The share of the exact top ten that the graph finds too, without and with the filter."""
     from memtrove.backends.folder import open_backend
     from memtrove.backends.indexes import ExactIndex
-    from memtrove.model import labels
+    from memtrove.engine import labels
     from memtrove.protocols import Filter, Space
 
     backend = open_backend(str(folder))

@@ -2,18 +2,17 @@
 
 from typing import TYPE_CHECKING
 
-from memtrove.model.checklist import Step
-from memtrove.model.drafts import NewMemory
+from memtrove.agents.inbox import Signal
+from memtrove.agents.sessions import Session
+from memtrove.agents.working_state import Note
+from memtrove.archivist.audit import Finding
+from memtrove.archivist.run import Report
+from memtrove.memories.drafts import NewMemory
 from memtrove.model.limits import Limits
-from memtrove.model.memory import Event, Memory
+from memtrove.model.memory import Event, Memory, Step
 from memtrove.model.policies import TypePolicy
 from memtrove.model.results import Added, Context, Edited, Hit, Outcome, Page, Purged, Stats
-from memtrove.retrieval.weights import Weights
-from memtrove.services.archivist import Report
-from memtrove.services.audit import Finding
-from memtrove.services.inbox import Signal
-from memtrove.services.sessions import Session
-from memtrove.services.working_state import Note
+from memtrove.model.weights import Weights
 from memtrove.store import MemoryStore
 
 __all__ = [

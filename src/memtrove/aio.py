@@ -18,16 +18,16 @@ from datetime import datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Concatenate, Generic, ParamSpec, Self, TypeVar, overload
 
+from memtrove.agents.inbox import Inbox, Signal
+from memtrove.agents.sessions import Session, Sessions
+from memtrove.agents.working_state import Note, WorkingState
+from memtrove.archivist.run import Archivist
 from memtrove.errors import InvalidInput
 from memtrove.model.limits import Limits
 from memtrove.model.memory import Memory
 from memtrove.model.policies import TypePolicy
 from memtrove.model.results import Added, Context, Outcome
 from memtrove.model.times import When
-from memtrove.services.archivist import Archivist
-from memtrove.services.inbox import Inbox, Signal
-from memtrove.services.sessions import Session, Sessions
-from memtrove.services.working_state import Note, WorkingState
 from memtrove.store import MemoryStore
 
 __all__ = [

@@ -10,36 +10,28 @@ from types import EllipsisType
 from typing import Any, Self, Unpack, cast
 
 from memtrove import opening
+from memtrove.agents.inbox import Inbox
+from memtrove.agents.sessions import Sessions
+from memtrove.agents.working_state import WorkingState
+from memtrove.archivist.run import Archivist
+from memtrove.engine import backup, upkeep
+from memtrove.engine.core import Clock, Core, system_clock
+from memtrove.engine.embedding import Embedding
+from memtrove.engine.handle import Handle
+from memtrove.engine.selection import Filters
+from memtrove.memories import adding, editing, erasure, reading
+from memtrove.memories.drafts import Names, NewMemory
+from memtrove.memories.edits import Changes
 from memtrove.model import checks, policies
-from memtrove.model.criteria import Filters
-from memtrove.model.drafts import Names, NewMemory
-from memtrove.model.edits import Changes
 from memtrove.model.limits import Limits
 from memtrove.model.memory import Event, Memory
 from memtrove.model.policies import TypePolicy
 from memtrove.model.results import Added, Context, Edited, Hit, Outcome, Page, Purged, Stats
 from memtrove.model.times import When
+from memtrove.model.weights import Weights
 from memtrove.opening import EmbedderSpec, Location
 from memtrove.protocols import Backend, Storage, Synthesizer, TextIndex, VectorIndex
-from memtrove.retrieval.weights import Weights
-from memtrove.services import (
-    adding,
-    backup,
-    context,
-    editing,
-    erasure,
-    likeness,
-    reading,
-    searching,
-    upkeep,
-)
-from memtrove.services.archivist import Archivist
-from memtrove.services.core import Clock, Core, system_clock
-from memtrove.services.embedding import Embedding
-from memtrove.services.handle import Handle
-from memtrove.services.inbox import Inbox
-from memtrove.services.sessions import Sessions
-from memtrove.services.working_state import WorkingState
+from memtrove.search import context, pipeline, similar
 
 
 class MemoryStore:
@@ -307,7 +299,7 @@ class MemoryStore:
     ) -> Page:
         """Find memories by their words and their meaning. *query* is plain text, never syntax."""
         filters = Filters(types, topics, domain, author, thread, since, until, metadata)
-        return searching.search(
+        return pipeline.search(
             self._handle, query, limit=limit, offset=offset, mode=mode, filters=filters
         )
 
@@ -321,7 +313,7 @@ class MemoryStore:
 
     def similar(self, id: str, *, limit: int = 5) -> builtins.list[Hit]:
         """Memories that look like this one, and that it perhaps repeats or contradicts."""
-        return likeness.similar(self._handle, id, limit)
+        return similar.similar(self._handle, id, limit)
 
     def context(self, query: str, *, budget: int = 2000) -> Context:
         """Directives, pinned memories, open tasks and the best hits, in *budget* tokens."""

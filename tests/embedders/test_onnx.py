@@ -15,7 +15,7 @@ import pytest
 from memtrove.embedders.model_files import POOLING, PROMPTS, find_graph, hub_folder
 from memtrove.embedders.onnx import DEFAULT_MODEL, OnnxEmbedder, available
 from memtrove.errors import BackendError, InvalidInput
-from memtrove.retrieval.chunks import chunks
+from memtrove.text.chunks import chunks
 
 needs_extra = pytest.mark.skipif(not available(), reason="the semantic extra is not installed")
 TRY_TO_EMBED = """

@@ -10,7 +10,7 @@ import pytest
 from benchmarks.trials.processes import files
 from memtrove import MemoryStore
 from memtrove.backends.indexes import hnsw
-from memtrove.backends.indexes.shelf import Shelf, is_content
+from memtrove.backends.indexes.snapshots import Shelf, is_content
 from memtrove.errors import BackendError, MemtroveError
 from memtrove.testing import FakeClock, HashEmbedder
 from tests.reliability.helpers import contents, fill, found

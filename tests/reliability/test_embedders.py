@@ -6,8 +6,8 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pytest
 
+from memtrove.engine import embedding
 from memtrove.errors import BackendError, MemtroveWarning
-from memtrove.services import embedding
 from memtrove.testing import HashEmbedder
 from tests.reliability.helpers import contents, fill, found
 

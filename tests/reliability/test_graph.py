@@ -9,7 +9,7 @@ from benchmarks import corpus
 from memtrove import MemoryStore
 from memtrove.backends import folder as folder_backend
 from memtrove.backends.indexes import ExactIndex, hnsw
-from memtrove.model import labels
+from memtrove.engine import labels
 from memtrove.model.filters import Filter, Space
 from tests.reliability.helpers import fill, found
 

@@ -9,10 +9,10 @@ import pytest
 
 from benchmarks.trials import kills
 from benchmarks.trials.processes import Child, files, together
-from memtrove.backends.indexes.shelf import Shelf
+from memtrove.backends.indexes.snapshots import Shelf
 from memtrove.backends.sqlite import SqliteStorage, schema
+from memtrove.engine import upkeep
 from memtrove.errors import BackendError
-from memtrove.services import upkeep
 from tests.reliability.helpers import contents, fill, found
 
 

@@ -2,8 +2,8 @@ from datetime import UTC, datetime
 
 import pytest
 
+from memtrove.checklist import steps
 from memtrove.errors import InvalidInput
-from memtrove.model.checklist import steps
 from memtrove.model.limits import Limits
 from memtrove.transfer.readers import Problem, read
 from tests.transfer.reading import contents, fields, outcome, saved

@@ -7,8 +7,6 @@ from typing import Any
 
 import attrs
 
-from memtrove.model.checklist import Step
-
 
 class Visibility(StrEnum):
     """Who can see a memory: everyone in its project, or only the agent that wrote it."""
@@ -25,6 +23,14 @@ class Status(StrEnum):
     BLOCKED = "blocked"
     REVIEW = "review"
     DONE = "done"
+
+
+@attrs.frozen
+class Step:
+    """One checkbox of a task."""
+
+    text: str
+    done: bool
 
 
 @attrs.frozen(kw_only=True)

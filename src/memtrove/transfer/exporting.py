@@ -9,12 +9,11 @@ from typing import BinaryIO
 
 import attrs
 
+from memtrove.engine.upkeep import Progress
 from memtrove.errors import BackendError, InvalidInput
 from memtrove.model import checks
-from memtrove.services.transfer import dossiers
-from memtrove.services.upkeep import Progress
 from memtrove.store import MemoryStore
-from memtrove.transfer import native_format
+from memtrove.transfer import native_format, records
 from memtrove.transfer.reports import ExportReport
 
 
@@ -34,12 +33,12 @@ def export_memories(
     checks.optional_callable(progress, "progress", "(done, total) -> None")
     with _replacing(target) as file:
         _spare_the_store(target, handle.core.backend.folder)
-        numbers = dossiers.write_order(handle, everything=everything)
+        numbers = records.write_order(handle, everything=everything)
         types = handle.core.settings().values.types
         header = native_format.Header(memories=len(numbers), everything=everything, types=types)
         width = file.write(f"{header.line()}\n".encode()) - 1
         written, projects = 0, set()
-        for dossier in dossiers.read(handle, numbers, everything=everything):
+        for dossier in records.read(handle, numbers, everything=everything):
             file.write(f"{native_format.line(dossier)}\n".encode())
             written += 1
             projects.add(dossier.record.memory.project)

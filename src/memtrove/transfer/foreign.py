@@ -6,17 +6,17 @@ import hashlib
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
+from memtrove.engine.upkeep import Progress
 from memtrove.errors import InvalidInput
+from memtrove.memories.drafts import NewMemory
 from memtrove.model import checks
 from memtrove.model.batches import batched
-from memtrove.model.drafts import NewMemory
 from memtrove.model.results import Disposition
-from memtrove.services.transfer.repeats import recognise
-from memtrove.services.upkeep import Progress
 from memtrove.store import MemoryStore
 from memtrove.transfer import readers
 from memtrove.transfer.readers import Found, Problem
 from memtrove.transfer.readers.records import DERIVED_KEY, keep
+from memtrove.transfer.repeats import recognise
 from memtrove.transfer.reports import Tally
 
 _BATCH = 500

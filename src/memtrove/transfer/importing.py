@@ -2,10 +2,11 @@
 
 import os
 
+from memtrove.engine import upkeep
+from memtrove.engine.upkeep import Progress
 from memtrove.errors import InvalidInput
+from memtrove.memories import adding
 from memtrove.model import checks
-from memtrove.services import adding, upkeep
-from memtrove.services.upkeep import Progress
 from memtrove.store import MemoryStore
 from memtrove.transfer import foreign, native, readers
 from memtrove.transfer.reports import ImportReport

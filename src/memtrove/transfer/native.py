@@ -5,18 +5,17 @@ from pathlib import Path
 
 import attrs
 
+from memtrove.engine.handle import Handle
+from memtrove.engine.upkeep import Progress
 from memtrove.errors import InvalidInput
 from memtrove.model.batches import batched
 from memtrove.model.checks import shown
-from memtrove.services.handle import Handle
-from memtrove.services.transfer import loading
-from memtrove.services.transfer.dossiers import Dossier
-from memtrove.services.upkeep import Progress
-from memtrove.transfer import native_format
+from memtrove.transfer import loading, native_format
 from memtrove.transfer.readers import Problem, json_records
 from memtrove.transfer.readers.decoding import open_text
 from memtrove.transfer.readers.json_records import Entry
 from memtrove.transfer.readers.records import Records
+from memtrove.transfer.records import Dossier
 from memtrove.transfer.reports import Tally
 
 _BATCH = 200

@@ -12,14 +12,15 @@ from typing import Any, Self
 import attrs
 
 from memtrove.errors import InvalidInput
-from memtrove.model import checks, drafts, policies, times
-from memtrove.model.drafts import NewMemory
+from memtrove.memories import drafts
+from memtrove.memories.drafts import NewMemory
+from memtrove.model import checks, policies, times
 from memtrove.model.filters import Space
 from memtrove.model.limits import Limits
 from memtrove.model.memory import Event, EventKind, Memory, Status, new_id
 from memtrove.model.policies import TypePolicy
 from memtrove.model.records import Record
-from memtrove.services.transfer.dossiers import Dossier
+from memtrove.transfer.records import Dossier
 
 VERSION = 1
 

@@ -5,7 +5,7 @@ import json
 import jsonschema
 import pytest
 
-from memtrove.retrieval.snippets import estimate_tokens
+from memtrove.text.snippets import estimate_tokens
 
 READ_ONLY = {"search", "recall", "get", "list", "audit"}
 ADDING = {"activate", "remember", "write", "consolidate", "commit"}

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from memtrove.retrieval.snippets import estimate_tokens
+from memtrove.text.snippets import estimate_tokens
 
 
 def note(store, content, **fields):

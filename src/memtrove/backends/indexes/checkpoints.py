@@ -13,7 +13,7 @@ from pathlib import Path
 from memtrove.backends import feed
 from memtrove.backends.feed import ChangeFeed, Mark
 from memtrove.backends.indexes.replica import Replica, V
-from memtrove.backends.indexes.shelf import Shelf, Snapshot
+from memtrove.backends.indexes.snapshots import Shelf, Snapshot
 from memtrove.backends.locks import Busy, FileLock
 from memtrove.errors import BackendError, closed_error
 

@@ -17,8 +17,8 @@ from memtrove.backends.feed import Change, ChangeFeed
 from memtrove.backends.indexes import sketches, table_files
 from memtrove.backends.indexes.checkpoints import Checkpointed
 from memtrove.backends.indexes.exact import NUMBER, SPACE, GrowingTable, Table
-from memtrove.backends.indexes.shelf import Shelf, Snapshot
 from memtrove.backends.indexes.sketches import Sketches
+from memtrove.backends.indexes.snapshots import Shelf, Snapshot
 from memtrove.model.filters import Filter
 from memtrove.model.records import Vectors
 

@@ -8,7 +8,7 @@ from memtrove.backends.feed import Change, ChangeFeed
 from memtrove.backends.indexes.replica import Replica
 from memtrove.model.filters import Filter, Space
 from memtrove.model.records import Entry, Statistics
-from memtrove.retrieval import bm25
+from memtrove.text import bm25
 
 _GRAIN = 10_000
 

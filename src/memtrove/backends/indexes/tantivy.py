@@ -18,11 +18,11 @@ from memtrove.backends import feed
 from memtrove.backends.feed import Change, ChangeFeed
 from memtrove.backends.indexes.checkpoints import Checkpointed
 from memtrove.backends.indexes.postings import Postings, best
-from memtrove.backends.indexes.shelf import Shelf, is_content
+from memtrove.backends.indexes.snapshots import Shelf, is_content
 from memtrove.model.filters import Filter, Space
 from memtrove.model.records import Entry, Statistics
 from memtrove.model.times import NEVER
-from memtrove.retrieval import bm25
+from memtrove.text import bm25
 
 _LAYOUT = 1
 _LONGEST_TAIL = 512

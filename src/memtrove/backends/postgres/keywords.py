@@ -6,7 +6,7 @@ from memtrove.backends.postgres import queries
 from memtrove.backends.postgres.pool import Pool
 from memtrove.model.filters import Filter, Space
 from memtrove.model.records import Statistics
-from memtrove.retrieval.bm25 import K1, B
+from memtrove.text.bm25 import K1, B
 
 _STATISTICS = f"""
     SELECT s.documents, s.total_length, ARRAY(

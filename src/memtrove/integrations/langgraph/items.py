@@ -16,7 +16,7 @@ import attrs
 
 from memtrove.errors import InvalidInput
 from memtrove.integrations.langgraph import values
-from memtrove.model.drafts import NewMemory
+from memtrove.memories.drafts import NewMemory
 from memtrove.model.limits import Limits
 from memtrove.model.memory import Memory
 

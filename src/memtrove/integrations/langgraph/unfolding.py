@@ -9,8 +9,8 @@ from typing import Any
 from memtrove.errors import NotFound
 from memtrove.model.memory import Memory
 from memtrove.model.results import Hit
-from memtrove.model.sameness import collapsing_form
 from memtrove.store import MemoryStore
+from memtrove.text.sameness import collapsing_form
 
 _FIRST_ROUND = 20
 _GROWTH = 5

@@ -9,8 +9,8 @@ from memtrove.errors import MemtroveError, NotFound
 from memtrove.model import checks, codec
 from memtrove.model.memory import Memory, happened
 from memtrove.model.results import Added, Disposition, Hit
-from memtrove.retrieval.snippets import estimate_tokens, snippet
 from memtrove.store import MemoryStore
+from memtrove.text.snippets import estimate_tokens, snippet
 
 Result = dict[str, Any]
 

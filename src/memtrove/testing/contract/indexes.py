@@ -7,9 +7,9 @@ import numpy as np
 import pytest
 
 from memtrove.protocols import Backend, DropVectors, Erase, Filter, Put, Space, Statistics, Write
-from memtrove.retrieval import bm25
 from memtrove.testing.contract import samples
 from memtrove.testing.contract.samples import ELSEWHERE, HERE, SHARED, WORDS, label, put, unit
+from memtrove.text import bm25
 
 Commit = Callable[[list[Write]], None]
 

@@ -12,7 +12,7 @@ from memtrove.model.filters import digest
 from memtrove.model.memory import Event, EventKind, Memory, Visibility
 from memtrove.model.times import NEVER
 from memtrove.protocols import Entry, Filter, Log, Put, Record, Space, Storage, Vectors
-from memtrove.retrieval import bm25
+from memtrove.text import bm25
 
 NOW = datetime(2025, 1, 1, tzinfo=UTC)
 SHARED, PRIVATE, ELSEWHERE = Space("atlas"), Space("atlas", "planner"), Space("borealis")

@@ -1,0 +1,1 @@
+"""What agents coordinate with: sessions, feedback, the inbox and the working state."""

@@ -1,0 +1,128 @@
+"""Signals: one agent pointing another at a memory."""
+
+from collections.abc import Iterable, Iterator
+from datetime import datetime
+
+import attrs
+
+from memtrove.engine.handle import Handle
+from memtrove.engine.transaction import Transaction, transact
+from memtrove.errors import InvalidInput, NotFound
+from memtrove.memories.reading import merged_into
+from memtrove.model import checks, codec
+from memtrove.model.memory import EventKind, Visibility, new_id
+from memtrove.model.records import Item, Record
+from memtrove.model.writes import EraseItem, PutItem
+
+
+@attrs.frozen(kw_only=True)
+class Signal:
+    """A request to look at a memory."""
+
+    id: str
+    memory_id: str
+    sender: str | None
+    sent_at: datetime
+    version: int
+    """The memory's version at the time, or when it took in the one that was signalled."""
+
+
+@attrs.frozen
+class Inbox:
+    """The unread signals for a handle's agent, in its project."""
+
+    _handle: Handle
+
+    def list(self) -> list[Signal]:
+        """Oldest first. A signal about a forgotten memory waits until that is restored.
+
+        One about a memory that was merged away points to the memory that was kept.
+        """
+        unread = _deliverable(self._handle, self._items()).values()
+        return sorted(unread, key=lambda signal: (signal.sent_at, signal.id))
+
+    def ack(self, *signals: Signal | str | Iterable[Signal | str]) -> int:
+        """Remove signals, each given as itself, by its id or by its memory's id; or lists of such.
+
+        Returns how many were removed. An id that names none of ours is `NotFound`.
+        """
+        ids = set(_ids(signals))
+
+        def decide(transaction: Transaction) -> int:
+            items = self._items()
+            shown = {id: each.memory_id for id, each in _deliverable(self._handle, items).items()}
+            names = [
+                (item, {item.key, item.data["memory_id"], shown.get(item.key)}) for item in items
+            ]
+            if unknown := ids.difference(*(known for _, known in names)):
+                raise NotFound(f"There is no unread signal {min(unknown)!r}: list the inbox again.")
+            read = [item for item, known in names if known & ids]
+            for item in read:
+                transaction.write(EraseItem(item))
+            return len(read)
+
+        return transact(self._handle, decide)
+
+    def _items(self) -> tuple[Item, ...]:
+        handle = self._handle
+        return tuple(handle.storage.items(handle.project, _kind(handle.agent or "")))
+
+
+def send(transaction: Transaction, record: Record, to: str, collection: str | None) -> None:
+    memory, handle = record.memory, transaction.handle
+    if memory.visibility == Visibility.AGENT:
+        raise InvalidInput("signal needs a shared memory, and this one is private to its agent.")
+    if collection == "me" or collection not in (None, memory.project):
+        raise InvalidInput(
+            f"collection {collection!r} is not this memory's shared project: "
+            f"give {memory.project!r}, or leave it out."
+        )
+    recipient = memory.agent if to == "owner" else to
+    if recipient is None:
+        raise InvalidInput("signal is 'owner', but no agent created this memory: name a recipient.")
+    # The id starts with a count, which keeps signals in order when the clock stands still.
+    waiting = handle.storage.items(memory.project, _kind(recipient))
+    place = max((int(item.key[:8], 16) for item in waiting), default=0) + 1
+    signal = Signal(
+        id=f"{place:08x}{new_id()}",
+        memory_id=memory.id,
+        sender=handle.agent,
+        sent_at=transaction.now,
+        version=memory.version,
+    )
+    item = Item(memory.project, _kind(recipient), signal.id, codec.to_json(signal))
+    transaction.write(PutItem(item))
+    transaction.log(record, EventKind.SIGNALLED, recipient)
+
+
+def _deliverable(handle: Handle, items: Iterable[Item]) -> dict[str, Signal]:
+    """By id, the signals that lead to a memory that is not hidden."""
+    signals = [codec.from_json(item.data, Signal) for item in items]
+    where = handle.own(ids={signal.memory_id for signal in signals}, hidden=None)
+    records = {record.memory.id: record for record in handle.records(where)}
+    followed = (_followed(handle, each, records.get(each.memory_id)) for each in signals)
+    return {signal.id: signal for signal in followed if signal}
+
+
+def _followed(handle: Handle, signal: Signal, record: Record | None) -> Signal | None:
+    """*signal*, passed on from *record* through each merge. An import can bring a cycle."""
+    passed = set()
+    while record and (kept := merged_into(handle, record)) and kept not in passed:
+        passed.add(kept)
+        if record := next(iter(handle.records(handle.own(ids=[kept], hidden=None))), None):
+            versions = (event.memory for event in handle.storage.history(record))
+            merged = next((m for m in versions if signal.memory_id in m.sources), record.memory)
+            signal = attrs.evolve(signal, memory_id=kept, version=merged.version)
+    return signal if record and record.hidden is None else None
+
+
+def _ids(signals: Iterable[object]) -> Iterator[str]:
+    for given in signals:
+        for each in (
+            given if isinstance(given, Iterable) and not isinstance(given, str) else [given]
+        ):
+            yield each.id if isinstance(each, Signal) else checks.identifier(each, "signal")
+
+
+def _kind(recipient: str) -> str:
+    return f"signal:{recipient}"

@@ -1,0 +1,1 @@
+"""Keeping a project tidy: retiring, merging, promoting, summing up and auditing."""

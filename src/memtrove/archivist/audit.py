@@ -1,0 +1,107 @@
+"""Finds what deserves a look, and changes nothing."""
+
+from collections.abc import Iterator
+from datetime import datetime, timedelta
+from enum import StrEnum
+
+import attrs
+
+from memtrove.agents import working_state
+from memtrove.engine.handle import Handle
+from memtrove.engine.succession import current
+from memtrove.model import policies, times
+from memtrove.model.memory import has_expired
+from memtrove.model.records import Record
+from memtrove.search import similar
+
+_FADED_BELOW = 0.25
+"""Of the memory's own confidence: two half-lives."""
+_STALE_AFTER = timedelta(days=30)
+_LOOK_ALIKES_EACH = 3
+
+
+class FindingKind(StrEnum):
+    """What the audit found."""
+
+    EXPIRED_WORKING_STATE = "expired_working_state"
+    EXPIRED = "expired"
+    FADED = "faded"
+    LOOK_ALIKE = "look_alike"
+    STALE_TASK = "stale_task"
+    MISSING_VECTOR = "missing_vector"
+    INDEX_DRIFT = "index_drift"
+
+
+@attrs.frozen
+class Finding:
+    """One thing to look at, and what could be done about it."""
+
+    kind: FindingKind
+    message: str
+    memory_ids: tuple[str, ...] = ()
+
+
+def findings(handle: Handle) -> list[Finding]:
+    now = handle.now()
+    live = list(current(handle, handle.own(live_at=times.micros(now)), now))
+    return [
+        *_expired(handle, now),
+        *_neglected(handle, live, now),
+        *_look_alikes(handle, live),
+        *_missing_vectors(handle, now),
+        *_drift(handle),
+    ]
+
+
+def _expired(handle: Handle, now: datetime) -> Iterator[Finding]:
+    if (note := working_state.look(handle)) and note.expires_at <= now:
+        message = f"The working state expired on {note.expires_at.date()}: rewrite or clear it."
+        yield Finding(FindingKind.EXPIRED_WORKING_STATE, message)
+    for record in handle.scan(handle.own()):
+        if has_expired(record.memory, now):
+            message = "It has expired: extend it, or let the archivist retire it."
+            yield Finding(FindingKind.EXPIRED, message, (record.memory.id,))
+
+
+def _neglected(handle: Handle, live: list[Record], now: datetime) -> Iterator[Finding]:
+    known = handle.core.settings().policies
+    for memory in (record.memory for record in live):
+        if policies.strength(memory, known, times.micros(now)) < _FADED_BELOW * memory.confidence:
+            message = f"Last confirmed on {memory.confirmed_at.date()}: confirm, pin or forget it."
+            yield Finding(FindingKind.FADED, message, (memory.id,))
+        if memory.type == "task" and now - memory.updated_at >= _STALE_AFTER:
+            message = f"Open, and unchanged since {memory.updated_at.date()}: update or close it."
+            yield Finding(FindingKind.STALE_TASK, message, (memory.id,))
+
+
+def _look_alikes(handle: Handle, live: list[Record]) -> Iterator[Finding]:
+    """Pairs of standalone memories. Turns repeat each other, and summaries their sources."""
+    reported = set()
+    for record in live:
+        if (one := record.memory).thread is not None:
+            continue
+        for hit in similar.look_alikes(handle, record, handle.own(), _LOOK_ALIKES_EACH):
+            other, pair = hit.memory, frozenset((one.id, hit.memory.id))
+            linked = one.id in other.sources or other.id in one.sources
+            if other.thread is None and not linked and pair not in reported:
+                reported.add(pair)
+                message = "These look alike: if they disagree, let one supersede the other."
+                yield Finding(FindingKind.LOOK_ALIKE, message, (other.id, one.id))
+
+
+def _missing_vectors(handle: Handle, now: datetime) -> Iterator[Finding]:
+    """Nothing is missing in a store that is meant to run on keywords alone."""
+    core = handle.core
+    if core.settings().values.model or core.embedding.choice(None):
+        for record in handle.scan(handle.own(unembedded=True, live_at=times.micros(now))):
+            message = "Only keywords find it: flush the store with a working embedder."
+            yield Finding(FindingKind.MISSING_VECTOR, message, (record.memory.id,))
+
+
+def _drift(handle: Handle) -> Iterator[Finding]:
+    """Counts on both sides of the index's, so that a write in between is not taken for drift."""
+    before = handle.storage.count(handle.visible())
+    indexed = handle.core.backend.text_index.statistics((), handle.spaces).documents
+    if indexed != before == handle.storage.count(handle.visible()):
+        message = f"The index holds {indexed:,} memories and the storage {before:,}: reindex."
+        yield Finding(FindingKind.INDEX_DRIFT, message)

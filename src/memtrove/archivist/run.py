@@ -1,0 +1,156 @@
+"""Housekeeping over the memories that a handle may change."""
+
+import functools
+import warnings
+from collections.abc import Callable, Iterable, Iterator, Sequence
+
+import attrs
+
+from memtrove.agents import sessions
+from memtrove.archivist import audit, duplicates, summaries
+from memtrove.archivist.duplicates import Twins
+from memtrove.engine.handle import Handle
+from memtrove.engine.succession import current
+from memtrove.engine.transaction import Transaction, transact
+from memtrove.errors import InvalidInput, MemtroveError, MemtroveWarning
+from memtrove.memories import editing
+from memtrove.model import checks, times
+from memtrove.model.batches import batched
+from memtrove.model.memory import EventKind, Memory, has_expired
+from memtrove.model.records import Record
+
+_BATCH = 200
+
+
+@attrs.frozen(kw_only=True)
+class Report:
+    """What a run did, or on a dry run would do."""
+
+    dry_run: bool
+    retired: tuple[str, ...]
+    merged: tuple[tuple[str, ...], ...]
+    """Groups of ids. The first of each is kept, and lists the others as its sources."""
+    promoted: tuple[str, ...]
+    proposed: tuple[tuple[str, ...], ...]
+    """Groups of related memories, for the synthesizer."""
+    summaries: tuple[str, ...]
+    """The ids of the summaries that it wrote. A dry run does not ask the synthesizer."""
+
+
+@attrs.frozen
+class Archivist:
+    """Retires, merges, promotes and sums up. Whatever it hides, `restore` brings back."""
+
+    _handle: Handle
+
+    def run(self, dry_run: bool = False) -> Report:
+        """Tidy up, and delete sessions closed for over 30 days. A second run does nothing more."""
+        checks.flag(dry_run, "dry_run")
+        plan = _plan(self._handle)
+        if dry_run:
+            return plan.report(dry_run=True)
+        sessions.delete_old(self._handle)
+        done = attrs.evolve(
+            plan,
+            expired=_carry_out(self._handle, _retire, plan.expired),
+            untidy=_carry_out(self._handle, _tidy, plan.untidy),
+        )
+        return done.report(dry_run=False, summaries=_sum_up_each(self._handle, plan.related))
+
+    def consolidate(self, ids: str | Iterable[str], content: str | None = None) -> Memory:
+        """Store a `summary` of the given memories: *content*, or what the synthesizer writes.
+
+        The sources stay as they are. If any of them is private, so is the summary.
+        """
+        handle = self._handle
+        sources = [handle.find(id) for id in checks.identifiers(ids, "ids", handle.limits.results)]
+        if not sources:
+            raise InvalidInput("ids is empty: name the memories to sum up.")
+        if (summary := summaries.sum_up(handle, sources, content)) is None:
+            raise InvalidInput("The synthesizer declined to sum these up: give content yourself.")
+        return summary
+
+    def audit(self) -> list[audit.Finding]:
+        """What deserves a look. Changes nothing."""
+        return audit.findings(self._handle)
+
+
+@attrs.frozen(kw_only=True)
+class _Plan:
+    """All that a run is to do. A dry run stops here, so the two cannot disagree."""
+
+    expired: list[Twins]
+    untidy: list[Twins]
+    related: list[list[Record]]
+
+    def report(self, *, dry_run: bool, summaries: Iterable[str] = ()) -> Report:
+        return Report(
+            dry_run=dry_run,
+            retired=_ids(group.kept for group in self.expired),
+            merged=tuple(_ids(group.records) for group in self.untidy if group.copies),
+            promoted=_ids(group.kept for group in self.untidy if group.deserves_promotion),
+            proposed=tuple(map(_ids, self.related)),
+            summaries=tuple(dict.fromkeys(summaries)),
+        )
+
+
+def _ids(records: Iterable[Record]) -> tuple[str, ...]:
+    return tuple(record.memory.id for record in records)
+
+
+def _plan(handle: Handle) -> _Plan:
+    now = handle.now()
+    live = list(current(handle, handle.own(live_at=times.micros(now)), now))
+    # The types are read after the memories, so that one added meanwhile is known.
+    groups = duplicates.twins(live, handle.core.settings().policies, handle.limits)
+    kept = (group.kept for group in groups)
+    return _Plan(
+        expired=[Twins((r,)) for r in handle.scan(handle.own()) if has_expired(r.memory, now)],
+        untidy=[group for group in groups if group.copies or group.deserves_promotion],
+        related=list(summaries.related(handle, kept)) if handle.core.synthesizer else [],
+    )
+
+
+def _carry_out(
+    handle: Handle, act: Callable[[Transaction, Twins], None], groups: Sequence[Twins]
+) -> list[Twins]:
+    """Act on the groups that nobody has changed since they were read, and return those."""
+
+    def decide(batch: Sequence[Twins], transaction: Transaction) -> list[Twins]:
+        numbers = [record.number for group in batch for record in group.records]
+        stored = {r.number: r for r in transaction.read(handle.own(numbers=numbers))}
+        intact = [g for g in batch if all(stored.get(r.number) == r for r in g.records)]
+        for group in intact:
+            act(transaction, group)
+        return intact
+
+    done = []
+    for batch in batched(groups, _BATCH):
+        done += transact(handle, functools.partial(decide, batch))
+    return done
+
+
+def _retire(transaction: Transaction, group: Twins) -> None:
+    editing.hide(transaction, group.kept, EventKind.RETIRED)
+
+
+def _tidy(transaction: Transaction, group: Twins) -> None:
+    kept, now = group.kept, transaction.now
+    if group.copies:
+        transaction.save(group.merged(now, transaction.handle.limits), kept, EventKind.MERGED)
+        for copy in group.copies:
+            editing.hide(transaction, copy, EventKind.MERGED, kept.memory.id)
+    if group.deserves_promotion:
+        promoted = transaction.latest(kept).revised(now, type=duplicates.PROMOTED_TYPE)
+        transaction.save(promoted, kept, EventKind.PROMOTED)
+
+
+def _sum_up_each(handle: Handle, groups: Iterable[Sequence[Record]]) -> Iterator[str]:
+    """The ids of the summaries. A group that fails must not cost the report of all the rest."""
+    for group in groups:
+        try:
+            if summary := summaries.sum_up(handle, group):
+                yield summary.id
+        except MemtroveError as error:
+            message = f"{error} The next run proposes {', '.join(_ids(group))} again."
+            warnings.warn(message, MemtroveWarning, stacklevel=2)

@@ -1,0 +1,1 @@
+"""What every verb stands on: handles, transactions, settings, vectors and succession."""

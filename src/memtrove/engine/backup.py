@@ -1,0 +1,57 @@
+"""Copying a whole store while others go on writing."""
+
+import os
+import shutil
+from pathlib import Path
+
+from memtrove.agents import working_state
+from memtrove.engine.handle import Handle
+from memtrove.errors import BackendError, InvalidInput
+from memtrove.model import checks
+from memtrove.protocols import Copyable
+
+
+def backup(handle: Handle, path: str | os.PathLike[str]) -> Path:
+    backend = handle.core.backend
+    if not isinstance(backend.storage, Copyable):
+        raise InvalidInput(
+            "backup copies a folder store, and this is none: export it, or dump its database."
+        )
+    target = checks.path(path, "path", "the path of a new or empty folder").absolute()
+    try:
+        if backend.folder and target.resolve().is_relative_to(backend.folder.resolve()):
+            raise InvalidInput(
+                f"path {str(target)!r} is inside the store, where it would outlast a purge and "
+                "be lost with the store: give a folder elsewhere."
+            )
+        if target.exists() and (not target.is_dir() or any(target.iterdir())):
+            raise InvalidInput(f"path {str(target)!r} is in use: give a new or empty folder.")
+        target.mkdir(mode=0o700, parents=True, exist_ok=True)
+        try:
+            if backend.folder:
+                _copy_notes(backend.folder / working_state.FOLDER, target / working_state.FOLDER)
+            backend.storage.copy_to(target)
+        except BaseException:
+            _empty(target)
+            raise
+    except OSError as error:
+        raise BackendError(f"Cannot write a backup to {target}: {error.strerror}.") from error
+    return target
+
+
+def _empty(folder: Path) -> None:
+    for part in list(folder.iterdir()):
+        if part.is_dir():
+            shutil.rmtree(part)
+        else:
+            part.unlink()
+
+
+def _copy_notes(source: Path, target: Path) -> None:
+    for note in source.glob("*.md"):
+        target.mkdir(mode=0o700, exist_ok=True)
+        (target / note.name).touch(mode=0o600)
+        try:
+            shutil.copyfile(note, target / note.name)
+        except FileNotFoundError:  # cleared a moment ago
+            (target / note.name).unlink()

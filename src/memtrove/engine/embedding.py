@@ -1,0 +1,146 @@
+"""Stands between the store and an embedder that may be missing, failing or wrong."""
+
+import time
+import warnings
+from collections.abc import Callable, Sequence
+
+import attrs
+import numpy as np
+
+from memtrove.engine.settings import Model
+from memtrove.errors import BackendError, InvalidInput, MemtroveWarning
+from memtrove.model.records import Vectors
+from memtrove.protocols import Embedder, Purpose
+
+BATCH = 256
+"""The most texts that an embedder is handed at once."""
+
+PROBE = "Does this model work?"
+"""A text that every working embedder takes."""
+
+_QUICK_SECONDS = 0.1
+_REST_FACTOR = 30
+"""An embedder that is slow to fail, say for want of a network, rests this many times as long."""
+
+
+@attrs.frozen
+class Choice:
+    """An embedder, and whether another process could make it again from its id."""
+
+    embedder: Embedder
+    loadable: bool = False
+
+    def __attrs_post_init__(self) -> None:
+        # Looked up on the class first: asking for `dimensions` may load a model.
+        for name in ("id", "dimensions", "embed"):
+            if not (hasattr(type(self.embedder), name) or hasattr(self.embedder, name)):
+                raise InvalidInput(
+                    f"embedder has no {name!r}: give 'auto', None, a model's name or folder, "
+                    "or an object with id, dimensions and embed(texts, *, purpose)."
+                )
+
+    @property
+    def model(self) -> Model:
+        return Model(str(self.embedder.id), int(self.embedder.dimensions), self.loadable)
+
+    def fits(self, recorded: Model | None) -> bool:
+        if recorded is None or recorded.id != str(self.embedder.id):
+            return recorded is None
+        try:
+            return self.loadable or recorded.dimensions == self.embedder.dimensions
+        except Exception:  # it is failing for now; the size of each vector is checked too
+            return True
+
+    def embed(
+        self, texts: Sequence[str], purpose: Purpose, recorded: Model | None = None
+    ) -> Vectors:
+        """A unit vector for each text, of the size that is *recorded*, or a `BackendError`."""
+        try:
+            return self._checked(list(texts), purpose, recorded)
+        except Exception as error:
+            raise BackendError(f"The embedder {self.embedder.id!r} failed: {error}") from error
+
+    def _checked(self, texts: list[str], purpose: Purpose, recorded: Model | None) -> Vectors:
+        rows = np.asarray(self.embedder.embed(texts, purpose=purpose), dtype=np.float64)
+        expected = (len(texts), (recorded or self.embedder).dimensions)
+        if rows.shape != expected or not rows.size:
+            raise ValueError(f"it returned the shape {rows.shape} in place of {expected}.")
+        lengths = np.sqrt(np.einsum("ij,ij->i", rows, rows))[:, None]
+        if not np.isfinite(lengths).all():
+            raise ValueError("it returned NaN or infinity.")
+        unit: Vectors = (rows / np.where(lengths > 0, lengths, 1)).astype(np.float32)
+        return unit
+
+
+Finder = Callable[[Model | None], Choice | None]
+"""Picks the embedder for a store that has recorded the given model, or none yet."""
+
+
+@attrs.define
+class Embedding:
+    """A process's source of vectors. Where it has none to give, it warns once and goes on."""
+
+    find: Finder | None
+    refused: set[tuple[int, int]] = attrs.field(factory=set, init=False)
+    """Number and version of the memories whose text fails while the embedder works."""
+    is_down: bool = attrs.field(default=False, init=False)
+    """Whether the last failure was the embedder's own, and it has not answered since."""
+    _found: dict[Model | None, Choice | None] = attrs.field(factory=dict, init=False)
+    _warned: bool = attrs.field(default=False, init=False)
+    _rests_until: float = attrs.field(default=0.0, init=False)
+
+    def choice(self, recorded: Model | None) -> Choice | None:
+        """The embedder, unless there is none that fits the store's vectors."""
+        if self.find is None:
+            return None
+        if recorded not in self._found:
+            found = self.find(recorded)
+            self._found[recorded] = found if found and found.fits(recorded) else None
+        choice = self._found[recorded]
+        if choice is None and recorded is not None:
+            self._warn(f"The store's vectors need the embedder {recorded.id!r}, which isn't here.")
+        return choice
+
+    def attempt(
+        self, recorded: Model | None, texts: Sequence[str], purpose: Purpose
+    ) -> list[Vectors | None]:
+        """For each text its vector, or `None` if that cannot be had now.
+
+        A batch that fails is halved, so that one bad text costs the others nothing.
+        """
+        vectors: list[Vectors | None] = [None] * len(texts)
+        if time.monotonic() < self._rests_until or (choice := self.choice(recorded)) is None:
+            return vectors
+        spans = [(at, min(at + BATCH, len(texts))) for at in reversed(range(0, len(texts), BATCH))]
+        while spans:
+            start, end = spans.pop()
+            try:
+                vectors[start:end] = choice.embed(texts[start:end], purpose, recorded)
+                self.is_down = False
+            except BackendError as error:
+                self._probe(choice, recorded, purpose)
+                self._warn(str(error))
+                if self.is_down:
+                    break
+                if (middle := (start + end) // 2) > start:
+                    spans += [(middle, end), (start, middle)]
+        return vectors
+
+    def _probe(self, choice: Choice, recorded: Model | None, purpose: Purpose) -> None:
+        """Find out whether a failure lies with the embedder or with a text."""
+        started = time.monotonic()
+        try:
+            choice.embed([PROBE], purpose, recorded)
+            self.is_down = False
+        except BackendError:
+            ended, self.is_down = time.monotonic(), True
+            self._rests_until = ended + _REST_FACTOR * max(ended - started - _QUICK_SECONDS, 0)
+
+    def _warn(self, cause: str) -> None:
+        if not self._warned:
+            self._warned = True
+            warnings.warn(
+                f"{cause} Going on with keywords alone; memories get their vectors later.",
+                MemtroveWarning,
+                stacklevel=2,
+            )

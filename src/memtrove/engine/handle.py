@@ -1,0 +1,133 @@
+"""One project's and one agent's window on a store. Isolation is decided here."""
+
+from collections.abc import Iterator, Sequence
+from datetime import datetime
+from typing import Any
+
+import attrs
+
+from memtrove.engine import labels
+from memtrove.engine.core import Core
+from memtrove.errors import InvalidInput, NotFound, closed_error
+from memtrove.model import checks
+from memtrove.model.filters import Filter, Space
+from memtrove.model.limits import Limits
+from memtrove.model.records import Item, Record
+from memtrove.protocols import Storage
+
+_PAGE = 256
+_MOST_PROJECTS = 64
+
+
+def _project_names(names: object) -> tuple[str, ...]:
+    return checks.identifiers(names, "also_reads", _MOST_PROJECTS)
+
+
+@attrs.define(eq=False)
+class Handle:
+    """Reads that cannot reach what the project and agent may not see."""
+
+    _core: Core
+    project: str
+    agent: str | None
+    also_reads: tuple[str, ...] = attrs.field(converter=_project_names)
+    projects: tuple[str, ...] = attrs.field(init=False)
+    spaces: tuple[Space, ...] = attrs.field(init=False)
+    closed: bool = attrs.field(default=False, init=False)
+
+    def __attrs_post_init__(self) -> None:
+        self.project = checks.identifier(self.project, "project")
+        self.agent = None if self.agent is None else checks.identifier(self.agent, "agent")
+        owners = ("", self.agent) if self.agent else ("",)
+        self.projects = tuple(dict.fromkeys((self.project, *self.also_reads)))
+        self.spaces = tuple(Space(name, owner) for name in self.projects for owner in owners)
+
+    def require_open(self) -> None:
+        if self.closed or self._core.closed:
+            raise closed_error()
+
+    @property
+    def core(self) -> Core:
+        self.require_open()
+        return self._core
+
+    @property
+    def storage(self) -> Storage:
+        return self.core.backend.storage
+
+    @property
+    def limits(self) -> Limits:
+        return self.core.limits
+
+    def now(self) -> datetime:
+        return self.core.now()
+
+    def visible(self, **conditions: Any) -> Filter:
+        """A filter over all that this handle reads."""
+        return Filter(spaces=self.spaces, **conditions)
+
+    def own(self, **conditions: Any) -> Filter:
+        """A filter over what this handle may change."""
+        spaces = [space for space in self.spaces if space.project == self.project]
+        return Filter(spaces=spaces, **conditions)
+
+    def label(self, by: labels.By, *values: str) -> list[list[int]]:
+        """The `labels` of a filter for any of *values*."""
+        return [labels.group(self.projects, by, *values)]
+
+    def records(
+        self, where: Filter, *, before: int | None = None, limit: int | None = None
+    ) -> list[Record]:
+        """As `Storage.records`. Backends may tell spaces by a hash; this compares the names."""
+        found = self.storage.records(where, before=before, limit=limit)
+        if where.spaces is None:
+            return found
+        return [record for record in found if Space.of(record.memory) in where.spaces]
+
+    def pages(self, where: Filter, size: int = _PAGE) -> Iterator[list[Record]]:
+        """All matches, newest first, without holding anything open between pages."""
+        before = None
+        while page := self.records(where, before=before, limit=size):
+            yield page
+            if len(page) < size:
+                return
+            before = page[-1].number
+
+    def scan(self, where: Filter) -> Iterator[Record]:
+        for page in self.pages(where):
+            yield from page
+
+    def find(self, id: object, *, hidden: bool | None = False) -> Record:
+        """The record with this id. Imports can give two projects the same one: ours wins."""
+        id = checks.identifier(id, "id")
+        found = self.nearest_first(self.records(self.visible(ids=[id], hidden=None)))
+        for record in found:
+            if hidden in (None, record.hidden is not None):
+                return record
+        if found and (why := found[0].hidden):
+            raise NotFound(f"Memory {id!r} was {why}: see its history, or restore it.")
+        raise NotFound(f"There is no memory {id!r} in project {self.project!r}: check the id.")
+
+    def find_own(self, id: object, *, hidden: bool | None = False) -> Record:
+        """As `find`, for a record that is about to be changed."""
+        record = self.find(id, hidden=hidden)
+        if (project := record.memory.project) != self.project:
+            raise InvalidInput(
+                f"Memory {id!r} belongs to project {project!r}, which this handle only reads: "
+                f"change it through view(project={project!r})."
+            )
+        return record
+
+    def nearest_first(self, records: Sequence[Record]) -> list[Record]:
+        """Our project before those that we also read, and private before shared."""
+
+        def distance(record: Record) -> tuple[int, bool]:
+            space = Space.of(record.memory)
+            return self.projects.index(space.project), not space.owner
+
+        return sorted(records, key=distance)
+
+    def item(self, kind: str, key: str = "") -> Item:
+        """One of the project's items. If it isn't stored, it has no data and version zero."""
+        found = self.storage.items(self.project, kind, key)
+        return found[0] if found else Item(self.project, kind, key, {})

@@ -1,0 +1,129 @@
+"""The filters of `search` and `list`: as labels for a backend, and as an exact test."""
+
+import itertools
+from collections.abc import Collection, Iterator, Mapping
+from datetime import datetime
+from typing import Any, Self
+
+import attrs
+
+from memtrove.engine import labels
+from memtrove.engine.labels import By
+from memtrove.model import checks, policies, times
+from memtrove.model.filters import Filter
+from memtrove.model.limits import Limits
+from memtrove.model.memory import Memory, happened
+
+
+@attrs.frozen
+class Filters:
+    """The filters as the caller gave them, not yet checked."""
+
+    types: object = None
+    topics: object = None
+    domain: object = None
+    author: object = None
+    thread: object = None
+    since: object = None
+    until: object = None
+    metadata: object = None
+    pinned: object = None
+
+
+@attrs.frozen(kw_only=True)
+class Criteria:
+    """What a caller asks of the memories to be returned."""
+
+    types: tuple[str, ...] = ()
+    topics: tuple[str, ...] = ()
+    domain: str | None = None
+    anchored: bool = True
+    """Whether a memory's domain must start with `domain`, or may hold it anywhere."""
+    author: str | None = None
+    thread: str | None = None
+    since: datetime | None = None
+    until: datetime | None = None
+    metadata: Mapping[str, Any] = attrs.Factory(dict)
+    pinned: bool | None = None
+
+    @classmethod
+    def parse(
+        cls, given: Filters, limits: Limits, known: Mapping[str, policies.TypePolicy]
+    ) -> Self:
+        types = checks.several(given.types, "types", limits.batch)
+        since, until, pinned = given.since, given.until, given.pinned
+        return cls(
+            types=tuple(policies.known_type(name, known, "types") for name in types),
+            topics=checks.topics(given.topics, "topics", limits),
+            domain=checks.domain(given.domain, limits),
+            author=checks.optional_name(given.author, "author", limits),
+            thread=checks.optional_name(given.thread, "thread", limits),
+            since=None if since is None else times.moment(since, "since"),
+            until=None if until is None else times.last_moment(until, "until"),
+            metadata=checks.metadata(given.metadata, limits),
+            pinned=None if pinned is None else checks.flag(pinned, "pinned"),
+        )
+
+    def narrow(self, where: Filter) -> Filter:
+        """*where* with these criteria added. It may let through a few that `admits` refuses."""
+        projects = {space.project for space in where.spaces or ()}
+        return attrs.evolve(
+            where,
+            labels=[labels.group(projects, by, *values) for by, values in self._groups()],
+            since=None if self.since is None else times.micros(self.since),
+            until=None if self.until is None else times.micros(self.until),
+        )
+
+    def admits(self, memory: Memory) -> bool:
+        return (
+            (not self.types or memory.type in self.types)
+            and all(topic in memory.topics + memory.macro_topics for topic in self.topics)
+            and self.author in (None, memory.author)
+            and self.thread in (None, memory.thread)
+            and self.pinned in (None, memory.pinned)
+            and (self.since is None or happened(memory) >= self.since)
+            and (self.until is None or happened(memory) <= self.until)
+            and self._covers(memory.domain)
+            and _holds(memory.metadata, self.metadata)
+        )
+
+    def _covers(self, domain: str | None) -> bool:
+        if self.domain is None:
+            return True
+        at = f"/{domain or ''}/".casefold().find(f"/{self.domain}/".casefold())
+        return at == 0 if self.anchored else at >= 0
+
+    def _groups(self) -> Iterator[tuple[By, Collection[str]]]:
+        """The conditions, with those that tend to be rare first."""
+        if self.pinned:
+            yield By.PINNED, [""]
+        if self.thread is not None:
+            yield By.THREAD, [self.thread]
+        if self.domain is not None and self.anchored:
+            yield By.DOMAIN, [self.domain.casefold()]
+        elif self.domain is not None:
+            rarest = labels.segments(self.domain)[::-1][:_MOST_GROUPS]
+            yield from ((By.SEGMENT, [segment]) for segment in rarest)
+        for leaf in itertools.islice(labels.leaves(self.metadata), _MOST_GROUPS):
+            yield By.METADATA, [leaf, labels.MUCH_METADATA]
+        yield from ((By.TOPIC, [topic]) for topic in self.topics[:_MOST_GROUPS])
+        if self.author is not None:
+            yield By.AUTHOR, [self.author]
+        if self.types:
+            yield By.TYPE, self.types
+
+
+_MOST_GROUPS = 16
+
+
+def _holds(actual: Mapping[str, Any], wanted: Mapping[str, Any]) -> bool:
+    """Whether *actual* has all of *wanted*. Objects match in part, other values whole."""
+    for key, value in wanted.items():
+        if key not in actual:
+            return False
+        if isinstance(value, dict):
+            if not (isinstance(actual[key], dict) and _holds(actual[key], value)):
+                return False
+        elif list(labels.leaves({key: value})) != list(labels.leaves({key: actual[key]})):
+            return False
+    return True

@@ -1,0 +1,63 @@
+"""What every process on a store has to agree on."""
+
+import functools
+from collections.abc import Mapping
+from typing import Self
+
+import attrs
+
+from memtrove.model import codec
+from memtrove.model.policies import BUILT_IN, TypePolicy
+from memtrove.model.records import Item
+from memtrove.text import analysis
+
+UNSET = Item(project="", kind="settings", key="", data={})
+"""No project has an empty name, so this address is the store's own."""
+
+
+@attrs.frozen
+class Model:
+    """The embedder whose vectors the store holds."""
+
+    id: str
+    dimensions: int
+    loadable: bool
+    """Whether `embedder="auto"` can make it from its id."""
+
+
+@attrs.frozen(kw_only=True)
+class Settings:
+    """Stored as one item. Every commit expects the version that it was prepared under."""
+
+    model: Model | None = None
+    language: str = "english"
+    analysis: int = 0
+    """The version of the text analysis that made the stored terms; zero while they are mixed."""
+    types: dict[str, TypePolicy] = attrs.Factory(dict)
+
+
+@attrs.frozen(slots=False)
+class StoredSettings:
+    """One version of the settings, and what follows from it."""
+
+    item: Item
+
+    @functools.cached_property
+    def values(self) -> Settings:
+        return codec.from_json(self.item.data, Settings)
+
+    @functools.cached_property
+    def policies(self) -> Mapping[str, TypePolicy]:
+        return {**BUILT_IN, **self.values.types}
+
+    @property
+    def analyzer(self) -> analysis.Analyzer:
+        return analyzer_for(self.values.language)
+
+    def replaced_by(self, values: Settings) -> Self:
+        return attrs.evolve(self, item=attrs.evolve(self.item, data=codec.to_json(values)))
+
+
+@functools.cache
+def analyzer_for(language: str) -> analysis.Analyzer:
+    return analysis.Analyzer(language)

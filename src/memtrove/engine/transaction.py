@@ -1,0 +1,180 @@
+"""Read, decide, commit; and decide again if someone else was quicker."""
+
+import itertools
+import random
+import time
+from collections.abc import Callable, Iterator, Mapping
+from datetime import datetime
+from typing import Any, TypeVar
+
+import attrs
+import numpy as np
+
+from memtrove.engine import entries
+from memtrove.engine.handle import Handle
+from memtrove.engine.settings import Model, StoredSettings
+from memtrove.errors import Conflict
+from memtrove.model.filters import Filter
+from memtrove.model.memory import Event, EventKind, new_id
+from memtrove.model.records import Item, Record, Vectors
+from memtrove.model.writes import Expect, ExpectItem, Log, Put, PutItem, Write
+
+T = TypeVar("T")
+
+_PATIENCE_SECONDS = 60
+_NO_VECTORS: Vectors = np.empty((0, 0), np.float32)
+_jitter = random.SystemRandom()  # leaves the caller's seeded generator alone, and survives a fork
+
+_Embedded = dict[tuple[Model | None, str], Vectors | None]
+
+
+def transact(
+    handle: Handle, decide: Callable[["Transaction"], T], *, session_id: str | None = None
+) -> T:
+    """Commit what *decide* stages, and return its result. It may run more than once."""
+    embedded: _Embedded = {}
+    deadline = time.monotonic() + _PATIENCE_SECONDS
+    for attempt in itertools.count(1):
+        transaction = Transaction(handle, handle.core.settings(), handle.now(), session_id)
+        result = decide(transaction)
+        try:
+            if writes := transaction.writes(embedded):
+                handle.core.commit(writes)
+            break
+        except Conflict:
+            if time.monotonic() > deadline:
+                raise
+            time.sleep(_jitter.uniform(0, min(0.001 * attempt, 0.02)))
+    return result
+
+
+@attrs.define
+class Transaction:
+    """Collects one commit. No lock is held until then, so a slow embedder stops nobody."""
+
+    handle: Handle
+    settings: StoredSettings
+    now: datetime
+    session_id: str | None
+    _guards: list[Write] = attrs.field(factory=list, init=False)
+    _others: list[Write] = attrs.field(factory=list, init=False)
+    _staged: dict[tuple[str, str], "_Staged"] = attrs.field(factory=dict, init=False)
+
+    def read(self, where: Filter) -> list[Record]:
+        """Records whose presence or absence the decision rests on."""
+        found = self.handle.records(where)
+        versions = frozenset((record.number, record.memory.version) for record in found)
+        self._guards.append(Expect(where, versions))
+        return found
+
+    def latest(self, record: Record) -> Record:
+        """*record* with what this transaction has done to it so far."""
+        staged = self._staged.get(_address(record))
+        return staged.record if staged else record
+
+    def staged(self) -> Iterator[Record]:
+        return (staged.record for staged in self._staged.values())
+
+    def stage(self, record: Record, old: Record | None, *, embed: bool | None = None) -> None:
+        """Store *record* in place of *old*.
+
+        It is embedded if its passage changed, unless *embed* says otherwise.
+        """
+        if earlier := self._staged.get(_address(record)):
+            old = earlier.old
+        self._staged[_address(record)] = _Staged(record, old, embed)
+
+    def log(self, record: Record, kind: EventKind, detail: str | None = None) -> Event:
+        event = Event(
+            id=new_id(),
+            kind=kind,
+            at=self.now,
+            agent=self.handle.agent,
+            session_id=self.session_id,
+            detail=detail,
+            memory=record.memory,
+        )
+        self.write(Log(event))
+        return event
+
+    def save(
+        self, record: Record, old: Record | None, kind: EventKind, detail: str | None = None
+    ) -> Event:
+        """Stage a new version together with its event."""
+        self.stage(record, old)
+        return self.log(record, kind, detail)
+
+    def put_item(self, item: Item, data: Mapping[str, Any]) -> None:
+        self.write(PutItem(attrs.evolve(item, data=data)))
+
+    def write(self, write: Write) -> None:
+        self._others.append(write)
+
+    def writes(self, embedded: _Embedded) -> list[Write]:
+        """The commit. *embedded* carries vectors over from earlier attempts."""
+        if not self._staged:
+            return [*self._guards, *self._others] if self._others else []
+        vectors = self._vectors(embedded)
+        # A record that is staged only to be embedded, and was not, needs no write.
+        for address, staged in list(self._staged.items()):
+            if staged.embed and not len(vectors[address]):
+                del self._staged[address]
+        if not (self._staged or self._others):
+            return []
+        analyzer = self.settings.analyzer
+        puts = [
+            Put(
+                staged.record,
+                entries.entry(staged.record, analyzer),
+                expected=staged.old.memory.version if staged.old else 0,
+                vectors=vectors.get(address),
+            )
+            for address, staged in self._staged.items()
+        ]
+        has_vectors = any(len(matrix) for matrix in vectors.values())
+        return [self._settings_guard(has_vectors), *self._guards, *puts, *self._others]
+
+    def _vectors(self, embedded: _Embedded) -> dict[tuple[str, str], Vectors]:
+        """New vectors for each staged record whose old ones no longer hold."""
+        due = {address: each.record for address, each in self._staged.items() if each.needs_vectors}
+        embedding, model = self.handle.core.embedding, self.settings.values.model
+        if not due or embedding.choice(model) is None:
+            return dict.fromkeys(due, _NO_VECTORS)
+        texts = {address: entries.texts_to_embed(record.memory) for address, record in due.items()}
+        wanted = dict.fromkeys(itertools.chain.from_iterable(texts.values()))
+        if missing := [text for text in wanted if (model, text) not in embedded]:
+            vectors = embedding.attempt(model, missing, "document")
+            embedded.update(zip(((model, text) for text in missing), vectors, strict=True))
+        rows = {address: [embedded[model, text] for text in texts[address]] for address in due}
+        return {
+            address: _NO_VECTORS if any(row is None for row in each) else np.array(each)
+            for address, each in rows.items()
+        }
+
+    def _settings_guard(self, has_vectors: bool) -> Write:
+        """Terms and vectors are only good under the settings that they were made with."""
+        values = self.settings.values
+        if has_vectors and values.model is None:
+            choice = self.handle.core.embedding.choice(None)
+            values = attrs.evolve(values, model=choice.model if choice else None)
+            return PutItem(self.settings.replaced_by(values).item)
+        return ExpectItem(self.settings.item)
+
+
+@attrs.frozen
+class _Staged:
+    record: Record
+    old: Record | None
+    embed: bool | None
+
+    @property
+    def needs_vectors(self) -> bool:
+        if self.embed is not None:
+            return self.embed
+        if self.old is None:
+            return True
+        return entries.passage(self.record.memory) != entries.passage(self.old.memory)
+
+
+def _address(record: Record) -> tuple[str, str]:
+    return record.memory.project, record.memory.id

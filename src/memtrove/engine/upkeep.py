@@ -1,0 +1,168 @@
+"""Keeping what is derived in step with what is stored: terms, vectors and indexes."""
+
+import contextlib
+import warnings
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+
+import attrs
+
+from memtrove.engine.embedding import PROBE, Choice
+from memtrove.engine.handle import Handle
+from memtrove.engine.settings import Settings, StoredSettings, analyzer_for
+from memtrove.engine.transaction import Transaction, transact
+from memtrove.errors import BackendError, InvalidInput, MemtroveWarning
+from memtrove.memories import erasure
+from memtrove.model import checks
+from memtrove.model.filters import Filter
+from memtrove.model.policies import TypePolicy
+from memtrove.model.records import Record
+from memtrove.model.writes import DropVectors, PutItem
+from memtrove.text import analysis
+
+Progress = Callable[[int, int], object]
+"""Told how many memories are done, and of how many."""
+
+_EMBEDDED_PER_SEARCH = 64
+_EVERYTHING = Filter(spaces=None, hidden=None)
+_UNEMBEDDED = Filter(spaces=None, unembedded=True)
+
+
+def prepare(
+    handle: Handle, *, choice: Choice | None, types: Mapping[str, TypePolicy], language: str | None
+) -> None:
+    """Check a store that is being opened against the caller's wishes, and finish what was left."""
+    language = language and _language(language)
+
+    def agreed(stored: StoredSettings) -> Settings:
+        values = stored.values
+        if not stored.item.version:
+            values = Settings(language=language or values.language, analysis=analysis.VERSION)
+        if language not in (None, values.language):
+            raise InvalidInput(
+                f"language is {language!r}, but the store was indexed in {values.language!r}: "
+                f"open it without language, then call store.reindex(language={language!r})."
+            )
+        if choice and values.model and not choice.fits(values.model):
+            raise InvalidInput(
+                f"embedder is {choice.embedder.id!r}, but the store's vectors come from "
+                f"{values.model.id!r} ({values.model.dimensions} dimensions): open it with "
+                "embedder=None, then call store.reindex(embedder=new)."
+            )
+        return attrs.evolve(values, types={**values.types, **types})
+
+    _change_settings(handle, agreed)
+    if handle.core.settings().values.analysis != analysis.VERSION:
+        _derive_all(handle, None)
+    with contextlib.suppress(BackendError):
+        erasure.finish(handle)
+
+
+def flush(handle: Handle) -> None:
+    core = handle.core
+    if core.embedding.choice(core.settings().values.model):
+        _rewrite(handle, _UNEMBEDDED, embed=True)
+    erasure.finish(handle)
+    for follower in core.followers:
+        follower.flush()
+
+
+def flush_quietly(handle: Handle) -> None:
+    """Flush after writes that are safe already, whose results must not be lost to an error."""
+    try:
+        flush(handle)
+    except BackendError as error:
+        warnings.warn(f"Everything is stored, but not indexed: {error}", MemtroveWarning, 2)
+
+
+def embed_some(handle: Handle, settings: StoredSettings) -> bool:
+    """Give a few memories the vectors they lack, before a search. Says whether any lacked them."""
+    embedding = handle.core.embedding
+    if not embedding.choice(settings.values.model):
+        return False
+    where, refused = handle.visible(unembedded=True), embedding.refused
+    found = handle.records(where, limit=_EMBEDDED_PER_SEARCH + len(refused))
+    lacking = [record for record in found if _edition(record) not in refused][:_EMBEDDED_PER_SEARCH]
+    if lacking:
+        numbers = [record.number for record in lacking]
+        with contextlib.suppress(BackendError):  # a full disk must not stop a search
+            _rewrite_page(handle, numbers, embed=True)
+            if not embedding.is_down:  # what is left now waits for an edit or a flush
+                left = map(_edition, handle.records(attrs.evolve(where, numbers=numbers)))
+                refused.update(set(left).intersection(map(_edition, lacking)))
+    return bool(lacking)
+
+
+def reindex(
+    handle: Handle, choice: Choice | None, language: str | None, progress: Progress | None
+) -> None:
+    core = handle.core
+    changes: dict[str, Any] = {}
+    if language is not None:  # only then are the terms mixed, and each open has to see to that
+        changes |= {"language": _language(language), "analysis": 0}
+    if choice is not None:
+        choice.embed([PROBE], "document")  # before the old vectors go
+        changes["model"] = choice.model
+    _change_settings(handle, lambda stored: attrs.evolve(stored.values, **changes))
+    if choice is not None:
+        core.embedding = attrs.evolve(core.embedding, find=lambda _: choice)
+    _derive_all(handle, progress)
+    if core.embedding.choice(core.settings().values.model):
+        _rewrite(handle, _UNEMBEDDED, embed=True, progress=progress)
+    for follower in core.followers:
+        follower.rebuild()
+
+
+def _edition(record: Record) -> tuple[int, int]:
+    return record.number, record.memory.version
+
+
+def _language(name: str) -> str:
+    return analyzer_for(checks.identifier(name, "language").lower()).language
+
+
+def _change_settings(handle: Handle, change: Callable[[StoredSettings], Settings]) -> None:
+    def decide(transaction: Transaction) -> None:
+        stored = transaction.settings
+        values = change(stored)
+        if values != stored.values:
+            transaction.write(PutItem(stored.replaced_by(values).item))
+        if values.model != stored.values.model:
+            transaction.write(DropVectors())
+
+    transact(handle, decide)
+
+
+def _derive_all(handle: Handle, progress: Progress | None) -> None:
+    """Make every entry again. If this leaves the terms mixed, the next opening starts over."""
+    language = handle.core.settings().values.language
+    _rewrite(handle, _EVERYTHING, embed=False, progress=progress)
+
+    def finished(stored: StoredSettings) -> Settings:
+        if stored.values.language != language:  # changed meanwhile, by one who has yet to finish
+            return stored.values
+        return attrs.evolve(stored.values, analysis=analysis.VERSION)
+
+    _change_settings(handle, finished)
+
+
+def _rewrite(
+    handle: Handle, where: Filter, *, embed: bool, progress: Progress | None = None
+) -> None:
+    done, total = 0, handle.storage.count(where) if progress else 0
+    for page in handle.pages(where):
+        _rewrite_page(handle, [record.number for record in page], embed=embed)
+        done += len(page)
+        if progress:
+            progress(done, max(done, total))
+
+
+def _rewrite_page(handle: Handle, numbers: Sequence[int], *, embed: bool) -> None:
+    """Store records again as they are, which derives their entries, and maybe their vectors."""
+
+    def decide(transaction: Transaction) -> None:
+        where = attrs.evolve(_EVERYTHING, numbers=numbers, unembedded=embed)
+        for record in reversed(handle.records(where)):
+            transaction.stage(record, record, embed=embed)
+
+    transact(handle, decide)

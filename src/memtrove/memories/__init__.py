@@ -1,0 +1,1 @@
+"""Adding, editing, reading and erasing memories."""

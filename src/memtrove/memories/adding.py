@@ -1,0 +1,154 @@
+"""Adding memories: one at a time, or many in few commits."""
+
+import collections
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+
+import attrs
+
+from memtrove.engine import upkeep
+from memtrove.engine.handle import Handle
+from memtrove.engine.succession import Succession, superseding
+from memtrove.engine.transaction import Transaction, transact
+from memtrove.errors import InvalidInput, MemtroveError, NotFound
+from memtrove.memories import drafts
+from memtrove.memories.claims import Claim, claim_of, labels_of
+from memtrove.memories.drafts import NewMemory
+from memtrove.model.batches import batched
+from memtrove.model.memory import EventKind
+from memtrove.model.records import Record
+from memtrove.model.results import Added, Disposition, Outcome
+
+BULK = 1_000
+"""A load of more items than this ends with a flush."""
+
+_BATCH = 500
+
+
+def add(handle: Handle, new: NewMemory) -> Added:
+    record = draft(handle, new)
+    return transact(handle, lambda transaction: admit(transaction, record))
+
+
+def add_many(handle: Handle, items: Iterable[object]) -> list[Outcome]:
+    outcomes: list[Outcome] = []
+    for batch in batched(each_of(items, "items"), _BATCH):
+        outcomes += as_outcomes(_add_batch(handle, batch), start=len(outcomes))
+    if len(outcomes) > BULK:
+        upkeep.flush_quietly(handle)
+    return outcomes
+
+
+def each_of(batch: object, field: str) -> Iterator[object]:
+    if isinstance(batch, str | bytes | Mapping) or not isinstance(batch, Iterable):
+        raise InvalidInput(f"{field} must be a list of mappings, not {type(batch).__name__}.")
+    return iter(batch)
+
+
+def draft(handle: Handle, new: NewMemory) -> Record:
+    (record,) = draft_each(handle, [new])
+    if isinstance(record, MemtroveError):
+        raise record
+    return record
+
+
+def draft_each(
+    handle: Handle,
+    items: Sequence[object],
+    read: Callable[[object], NewMemory] = drafts.as_new_memory,
+) -> list[Record | MemtroveError]:
+    known, limits = handle.core.settings().policies, handle.limits
+    results: list[Record | MemtroveError] = []
+    for item in items:
+        try:
+            results.append(
+                drafts.draft(
+                    read(item),
+                    project=handle.project,
+                    agent=handle.agent,
+                    now=handle.now(),
+                    limits=limits,
+                    known=known,
+                )
+            )
+        except InvalidInput as error:
+            results.append(error)
+    return results
+
+
+def admit(transaction: Transaction, record: Record) -> Added:
+    """Stage a draft: as a new memory, or onto the one that it matches or replaces."""
+    return _Desk.open(transaction, [record]).admit(record)
+
+
+def admit_each(
+    transaction: Transaction, records: Sequence[Record | MemtroveError]
+) -> list[Added | MemtroveError]:
+    desk = _Desk.open(transaction, [each for each in records if isinstance(each, Record)])
+    results: list[Added | MemtroveError] = []
+    for record in records:
+        try:
+            results.append(desk.admit(record) if isinstance(record, Record) else record)
+        except (InvalidInput, NotFound) as error:
+            results.append(error)
+    return results
+
+
+def as_outcomes(results: Iterable[Added | MemtroveError], start: int = 0) -> Iterator[Outcome]:
+    for index, result in enumerate(results, start):
+        yield Outcome(index, result) if isinstance(result, Added) else Outcome(index, error=result)
+
+
+def _add_batch(handle: Handle, items: Sequence[object]) -> Sequence[Added | MemtroveError]:
+    records = draft_each(handle, items)
+    try:
+        return transact(handle, lambda transaction: admit_each(transaction, records))
+    except MemtroveError as error:  # earlier batches are stored, so their outcomes must get out
+        return [error if isinstance(each, Record) else each for each in records]
+
+
+@attrs.frozen
+class _Desk:
+    """Knows which stored or staged memories the drafts of one commit could turn out to be."""
+
+    transaction: Transaction
+    claims: dict[str, Claim | None]
+    holders: dict[Claim | None, list[Record]]
+    succession: Succession
+
+    @classmethod
+    def open(cls, transaction: Transaction, records: Sequence[Record]) -> "_Desk":
+        handle = transaction.handle
+        claims = {record.memory.id: claim_of(record.memory) for record in records}
+        wanted = labels_of(handle.project, claims.values())
+        stored = transaction.read(handle.own(labels=[wanted], hidden=None)) if wanted else []
+        holders = collections.defaultdict(list)
+        for record in reversed(stored):
+            holders[claim_of(record.memory)].append(record)
+        skills = [record for record in records if record.memory.type == "skill"]
+        succession = Succession.of(handle, stored + skills, transaction.now)
+        return cls(transaction, claims, holders, succession)
+
+    def admit(self, new: Record) -> Added:
+        transaction, claim = self.transaction, self.claims[new.memory.id]
+        holders = [transaction.latest(each) for each in self.holders[claim]] if claim else []
+        holders = [h for h in holders if claim_of(h.memory) == claim]  # unless just edited
+        if new.memory.key is not None and holders:
+            old = holders[-1]
+            record, disposition = drafts.replacing(old, new.memory), Disposition.UPDATED
+        elif not new.supersedes and (twins := [h for h in holders if self._can_match(h)]):
+            old = twins[0]
+            record = drafts.absorbing(old, new.memory, transaction.now, transaction.handle.limits)
+            disposition = Disposition.MATCHED
+        else:
+            old, record, disposition = None, attrs.evolve(new, supersedes=()), Disposition.CREATED
+        record = superseding(transaction, record, new.supersedes)
+        if old and old.memory.content != record.memory.content:  # a key's new text is the latest
+            self.succession.reinstate(transaction, old.memory)
+        event = transaction.save(record, old, EventKind(disposition))
+        if old is None:
+            self.holders[claim].append(record)
+        self.succession.note(record)
+        return Added(self.succession.present(record), disposition, event.id)
+
+    def _can_match(self, record: Record) -> bool:
+        return record.is_live(self.transaction.now) and self.succession.is_current(record.memory)

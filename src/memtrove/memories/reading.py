@@ -1,0 +1,103 @@
+"""Reading memories without a query."""
+
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+import attrs
+
+from memtrove.engine.handle import Handle
+from memtrove.engine.labels import By
+from memtrove.engine.selection import Criteria, Filters
+from memtrove.engine.succession import Succession, presented
+from memtrove.errors import InvalidInput, NotFound
+from memtrove.model import checks, policies, times
+from memtrove.model.filters import Filter
+from memtrove.model.memory import Event, EventKind, Memory
+from memtrove.model.records import Record
+from memtrove.model.results import Stats
+
+
+def get(handle: Handle, id: str | None, key: str | None) -> Memory:
+    if (id is None) == (key is None):
+        raise InvalidInput("get takes an id or a key: give exactly one.")
+    now = handle.now()
+    if id is not None:
+        return presented(handle, handle.find(id), now)
+    key = checks.text(key, "key", handle.limits.name_length)
+    for record in handle.nearest_first(
+        handle.records(handle.visible(labels=handle.label(By.KEY, key)))
+    ):
+        if record.memory.key == key:
+            return presented(handle, record, now)
+    raise NotFound(f"There is no memory with the key {key!r} in project {handle.project!r}.")
+
+
+def listing(
+    handle: Handle, filters: Filters, *, id_prefix: str | None, forgotten: bool
+) -> Iterator[Memory]:
+    """Checks its arguments at once, and reads as it is iterated."""
+    now = handle.now()
+    hidden = checks.flag(forgotten, "forgotten")
+    where = handle.visible(
+        hidden=hidden,
+        live_at=None if hidden else times.micros(now),
+        id_prefix=None if id_prefix is None else checks.identifier(id_prefix, "id_prefix"),
+    )
+    criteria = resolve(handle, filters, where, handle.core.settings().policies)
+
+    def memories() -> Iterator[Memory]:
+        for page in handle.pages(criteria.narrow(where)):
+            wanted = [record for record in page if criteria.admits(record.memory)]
+            yield from map(Succession.of(handle, wanted, now).present, wanted)
+
+    return memories()
+
+
+def resolve(
+    handle: Handle,
+    filters: Filters,
+    where: Filter,
+    known: Mapping[str, policies.TypePolicy],
+) -> Criteria:
+    """The caller's filters. A domain that starts no visible path may stand anywhere in one."""
+    criteria = Criteria.parse(filters, handle.limits, known)
+    if criteria.domain is None:
+        return criteria
+    starts = handle.records(Criteria(domain=criteria.domain).narrow(where), limit=1)
+    return attrs.evolve(criteria, anchored=bool(starts))
+
+
+def history(handle: Handle, id: str) -> list[Event]:
+    return handle.storage.history(handle.find(id, hidden=None))
+
+
+def merged_into(handle: Handle, record: Record) -> str | None:
+    """The id of the memory that was kept in its place, if the archivist has merged it away."""
+    if record.hidden != EventKind.MERGED:
+        return None
+    events = reversed(handle.storage.history(record))
+    return next((event.detail for event in events if event.kind == EventKind.MERGED), None)
+
+
+def strength(handle: Handle, id: str) -> float:
+    memory = handle.find(id).memory
+    return policies.strength(memory, handle.core.settings().policies, times.micros(handle.now()))
+
+
+def stats(handle: Handle) -> Stats:
+    settings, now = handle.core.settings(), times.micros(handle.now())
+
+    def count(**conditions: Any) -> int:
+        return handle.storage.count(handle.visible(**conditions))
+
+    counts = {t: count(labels=handle.label(By.TYPE, t), live_at=now) for t in settings.policies}
+    live = sum(counts.values())
+    return Stats(
+        memories=live,
+        by_type={type: count for type, count in counts.items() if count},
+        expired=max(count() - live, 0),
+        forgotten=count(hidden=True),
+        without_vectors=count(unembedded=True, live_at=now),
+        embedder=settings.values.model.id if settings.values.model else None,
+        language=settings.values.language,
+    )

@@ -1,1 +1,0 @@
-"""From a query to ranked candidates: text analysis, signals, scores and snippets."""

@@ -1,0 +1,1 @@
+"""Finding memories. `pipeline.search` lists the stages."""

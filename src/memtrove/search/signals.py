@@ -1,0 +1,186 @@
+"""What speaks for a memory on its own. Each signal gives every card a value from 0 to 1."""
+
+from collections.abc import Mapping, Sequence
+from datetime import date
+
+import numpy as np
+from numpy.typing import NDArray
+
+from memtrove.model.records import Card, Vectors
+from memtrove.search.query import Query
+from memtrove.text import traits
+from memtrove.text.bm25 import K1, B
+from memtrove.text.dates import Period
+
+Values = NDArray[np.float64]
+
+DAY = 86_400_000_000
+EPOCH = date(1970, 1, 1)
+
+_COMMON_PART = 0.9
+"""How much of what all candidates share is taken out of the query's vector."""
+_FEW_VECTORS = 10
+_LATER_AUTHOR = 0.6
+_NEAR_MISS, _DAYS_BEFORE, _DAYS_AFTER = 0.75, 3, 14
+_THRONG, _LEAST_CONTEXT = 120, 0.3
+_LOOK_UP = 2.4
+"""Words: two, each of which may be a compound."""
+_WELL_COVERED = 0.5
+_SHORTEST, _LONGEST = 1 / 5, 2.5
+_CROWD, _LEAST_SAY = 50, 0.5
+_STANDALONE = 0.7
+"""The `length` and `substance` of a memory outside threads: someone thought it worth keeping."""
+_TELLING = (traits.NAME, traits.TIME, traits.FIRST_PERSON)
+
+
+def counts(cards: Sequence[Card], terms: Sequence[str]) -> Values:
+    """How often each card (a row) holds each term (a column)."""
+    texts = [card.terms for card in cards]
+    values = np.zeros((len(cards), len(terms)), order="F")  # numpy is slow along short rows
+    for column, term in enumerate(terms):
+        # Most cards lack most terms, and a search without the spaces finds that out much sooner.
+        for row in [row for row, text in enumerate(texts) if term in text]:
+            values[row, column] = texts[row].count(f" {term} ")
+    return values
+
+
+def keywords(counts: Values, idf: Values, relative_lengths: Values) -> Values:
+    """BM25, as a share of the best."""
+    damping = K1 * (1 - B + B * relative_lengths[:, None])
+    scores: Values = (counts / (counts + damping) * idf).sum(axis=1)
+    return scores / (scores.max() or 1.0)
+
+
+def exact(counts: Values, is_identifier: Sequence[bool], words: float) -> Values:
+    """Holding an identifier, or all of a short query: one point, shared among the cards that do.
+
+    A query of a word or two looks something up by name. In a longer one, holding the last word
+    too says little.
+    """
+    holds = counts > 0
+    complete = holds.all(axis=1) & holds.any(axis=1)
+    feats = np.column_stack([complete, holds[:, np.array(is_identifier, bool)]])
+    shares = feats / np.maximum(feats.sum(axis=0), 1)
+    shares[:, 0] *= (_LOOK_UP / max(words, _LOOK_UP)) ** 3
+    best: Values = shares.max(axis=1)
+    return best
+
+
+def say_of_keywords(counts: Values, idf: Values, is_identifier: Sequence[bool]) -> float:
+    """How far keywords may count against meaning: little, if no card holds much of the query."""
+    if any(is_identifier) and counts[:, np.array(is_identifier)].any():
+        return 1.0
+    covered = ((counts > 0) @ idf).max() / (idf.sum() or 1.0)
+    return float(min(covered / _WELL_COVERED, 1.0) ** 2)
+
+
+def distinctive(vector: Vectors, found: Sequence[Vectors]) -> Vectors:
+    """*vector*, less most of what the candidates have in common.
+
+    A name or subject that all of them share draws the query to whichever says least besides.
+    A few candidates tell little about what is common, so less is taken out for them.
+    """
+    if not found:
+        return vector
+    common = np.concatenate([chunks[:1] for chunks in found]).sum(axis=0)
+    common = common / (np.linalg.norm(common) or 1.0)
+    part = _COMMON_PART * len(found) / (len(found) + _FEW_VECTORS)
+    rest: Vectors = vector - part * (vector @ common) * common
+    return rest / (float(np.linalg.norm(rest)) or 1.0)
+
+
+def meaning(cards: Sequence[Card], vector: Vectors, vectors: Mapping[int, Vectors]) -> Values:
+    """The nearness of each card's best chunk; NaN for a card that has no vectors."""
+    values = np.full(len(cards), np.nan)
+    rows = [row for row, card in enumerate(cards) if card.number in vectors]
+    if rows:
+        chunks = [vectors[cards[row].number] for row in rows]
+        starts = np.cumsum([0, *map(len, chunks[:-1])])
+        # Not a matrix product, whose rounding depends on the row: equal vectors have to tie.
+        nearness = np.einsum("ij,j->i", np.concatenate(chunks), vector)
+        values[rows] = np.maximum.reduceat(nearness, starts)
+    return values.clip(0, 1)
+
+
+def with_guesses(meaning: Values, keywords: Values) -> Values:
+    """Credit a card that awaits its vectors with as much meaning as its keywords suggest."""
+    missing = np.isnan(meaning)
+    return np.where(missing, keywords * meaning[~missing].max(initial=0.0), meaning)
+
+
+def named_authors(cards: Sequence[Card], query: Query) -> dict[str, tuple[str, ...]]:
+    """The authors that *query* names, in its order, with the terms that name them."""
+    authors = {card.author for card in cards if card.author}
+    places = [(place, author) for author in authors if (place := query.place_of(author))]
+    return {author: terms for (_, terms), author in sorted(places)}
+
+
+def author(
+    cards: Sequence[Card], named: Mapping[str, tuple[str, ...]], names: Sequence[str]
+) -> Values:
+    """A named person said it or, outside threads, is its first word. The first named leads."""
+    first = next(iter(named.values()), None)
+    credit: dict[str | None, float] = {
+        name: 1.0 if terms == first else _LATER_AUTHOR for name, terms in named.items()
+    }
+    subjects = tuple(f" {term} " for terms in (names, *named.values()) for term in terms)
+    return np.array(
+        [
+            1.0
+            if card.thread is None and card.terms.startswith(subjects)
+            else credit.get(card.author, 0.0)
+            for card in cards
+        ]
+    )
+
+
+def closeness(happened: Sequence[int], periods: Sequence[Period]) -> Values:
+    """Full within a period. It fades more slowly after one, since things are told afterwards."""
+    if not periods:
+        return np.zeros(len(happened))
+    days = np.array(happened)[:, None] // DAY
+    first, last = np.array([[(day - EPOCH).days for day in period] for period in periods]).T
+    away = np.maximum((first - days) / _DAYS_BEFORE, (days - last) / _DAYS_AFTER).min(axis=1)
+    return np.where(away <= 0, 1.0, _NEAR_MISS * np.exp(-away.clip(0, 50)))
+
+
+def own_match(keywords: Values, meaning: Values) -> Values:
+    """How well each card matches by itself, as a share of the best."""
+    return np.maximum(keywords, meaning / (meaning.max() or 1.0))
+
+
+def say_of_form(own: Values) -> Values:
+    """How far a card's form (its length and traits) may count.
+
+    Form picks the likelier among many that match alike. It has little say among few candidates,
+    and less for a card that doesn't match by itself, lest a long neighbour beat a plain match.
+    """
+    return min(len(own) / _CROWD, 1.0) * (_LEAST_SAY + (1 - _LEAST_SAY) * own)
+
+
+def say_of_context(own: Values, threaded: NDArray[np.bool_]) -> Values:
+    """How far a turn may lean on its thread. Among few candidates, it must mostly match itself."""
+    least = min(max(len(own) / _THRONG, _LEAST_CONTEXT), 1.0)
+    return np.where(threaded, least + (1 - least) * own, 1.0)
+
+
+def say_of_date(match: Values, bits: NDArray[np.int64]) -> Values:
+    """How far a date may count. The day on which a timeless fact was stored only tips a balance."""
+    return np.where(bits & traits.DATED, np.sqrt(match / (match.max() or 1.0)), match)
+
+
+def has(bits: NDArray[np.int64], trait: int) -> Values:
+    """Whether each card has *trait*."""
+    return np.where(bits & trait, 1.0, 0.0)
+
+
+def length(relative_lengths: Values, threaded: NDArray[np.bool_]) -> Values:
+    """Grows with the logarithm of a turn's length, within bounds."""
+    grown = np.log(relative_lengths.clip(_SHORTEST, _LONGEST) / _SHORTEST)
+    return np.where(threaded, grown / np.log(_LONGEST / _SHORTEST), _STANDALONE)
+
+
+def substance(bits: NDArray[np.int64], threaded: NDArray[np.bool_]) -> Values:
+    """The share of four marks that a turn has: no question, first person, a name, a time."""
+    marks = 1 - has(bits, traits.QUESTION) + sum(has(bits, trait) for trait in _TELLING)
+    return np.where(threaded, marks / (1 + len(_TELLING)), _STANDALONE)

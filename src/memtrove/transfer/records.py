@@ -1,0 +1,96 @@
+"""Taking whole records out of a store, in an order in which they can be put into another."""
+
+import collections
+from collections.abc import Collection, Iterator, Sequence
+
+import attrs
+
+from memtrove.engine.handle import Handle
+from memtrove.model.batches import batched
+from memtrove.model.filters import Filter, Space
+from memtrove.model.memory import Event, EventKind, Memory
+from memtrove.model.records import Record
+
+_PAGE = 256
+_NAMES_A_MEMORY = (EventKind.SUPERSEDED, EventKind.MERGED)
+
+
+@attrs.frozen
+class Dossier:
+    """All that a store knows of one memory, but for what it can derive again."""
+
+    record: Record
+    history: tuple[Event, ...]
+
+
+def write_order(handle: Handle, *, everything: bool) -> list[int]:
+    """The numbers of the records to export, oldest first, and each thread in its own order.
+
+    The two differ where a keyed memory was replaced by one that joined a thread.
+    """
+    where = _scope(handle, everything)
+    numbers: list[int] = []
+    threads: dict[int, list[tuple[int, int]]] = collections.defaultdict(list)
+    for page in handle.pages(where):
+        numbers += (record.number for record in page)
+        if members := [record.number for record in page if record.memory.thread]:
+            for card in handle.storage.cards(attrs.evolve(where, numbers=members)):
+                threads[card.thread or 0].append((card.position or 0, card.number))
+    moved = {
+        place: number
+        for thread in threads.values()
+        for place, (_, number) in zip(sorted(n for _, n in thread), sorted(thread), strict=True)
+        if place != number
+    }
+    return [moved.get(number, number) for number in reversed(numbers)]
+
+
+def read(handle: Handle, numbers: Sequence[int], *, everything: bool) -> Iterator[Dossier]:
+    """Those of *numbers* that are still stored, read a page at a time."""
+    where = _scope(handle, everything)
+    for wanted in batched(numbers, _PAGE):
+        stored = {r.number: r for r in handle.records(attrs.evolve(where, numbers=wanted))}
+        page = [_dossier(handle, stored[number]) for number in wanted if number in stored]
+        secret = set() if everything else _private_to_others(handle, page)
+        yield from (_without(secret, each) if secret else each for each in page)
+
+
+def _scope(handle: Handle, everything: bool) -> Filter:
+    return Filter(spaces=None, hidden=None) if everything else handle.own(hidden=None)
+
+
+def _dossier(handle: Handle, record: Record) -> Dossier:
+    """Events that someone has added since the record was read are left out."""
+    events = handle.storage.history(record)
+    return Dossier(record, tuple(e for e in events if e.memory.version <= record.memory.version))
+
+
+def _private_to_others(handle: Handle, page: Sequence[Dossier]) -> set[str]:
+    """The ids of other agents' private memories that *page* mentions."""
+    ids: set[str] = set()
+    for dossier in page:
+        ids.update(dossier.record.supersedes, dossier.record.memory.sources)
+        for event in dossier.history:
+            ids.update(event.memory.sources)
+            if event.detail and event.kind in _NAMES_A_MEMORY:
+                ids.add(event.detail)
+    if ids:
+        ids -= {record.memory.id for record in handle.records(handle.own(ids=ids, hidden=None))}
+    others = handle.records(Filter(spaces=None, ids=ids, hidden=None)) if ids else []
+    return {r.memory.id for r in others if Space.of(r.memory).owner not in ("", handle.agent)}
+
+
+def _without(ids: Collection[str], dossier: Dossier) -> Dossier:
+    def cleaned(memory: Memory) -> Memory:
+        return attrs.evolve(memory, sources=tuple(id for id in memory.sources if id not in ids))
+
+    record = dossier.record
+    supersedes = tuple(id for id in record.supersedes if id not in ids)
+    return Dossier(
+        attrs.evolve(record, memory=cleaned(record.memory), supersedes=supersedes),
+        tuple(
+            attrs.evolve(event, memory=cleaned(event.memory))
+            for event in dossier.history
+            if event.detail not in ids
+        ),
+    )

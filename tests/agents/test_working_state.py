@@ -1,0 +1,116 @@
+from datetime import timedelta
+
+import pytest
+
+from memtrove.errors import InvalidInput
+from tests.looking import ids
+
+
+@pytest.fixture
+def state(folder_location, open_store):
+    """The working state of a store that has files."""
+    return open_store(folder_location).working_state
+
+
+@pytest.mark.parametrize("content", ["Next: tests", "---\ntitle: mine\n---\r\n日本語 \n"])
+def test_a_note_is_written_read_and_cleared(store, content):
+    assert store.working_state.read() is None
+    store.working_state.write("replaced")
+    note = store.working_state.write(content)
+    assert (store.working_state.read(), note.content) == (note, content)
+    for _ in range(2):
+        store.working_state.clear()
+        assert store.working_state.read() is None
+
+
+def test_there_is_one_note_for_each_project(store, other):
+    store.working_state.write("atlas")
+    assert other.working_state.read().content == "atlas"
+    assert store.view(project="other", also_reads="atlas").working_state.read() is None
+
+
+def test_a_note_is_no_memory(store, embedder):
+    store.working_state.write("the callback")
+    assert embedder.calls == []
+    assert ids(store.list()) == ids(store.search("callback")) == []
+    assert store.context("callback").text == ""
+
+
+@pytest.mark.parametrize(("options", "days"), [({}, 7), ({"ttl_days": 0.5}, 0.5)])
+def test_an_expired_note_reads_as_none_and_the_audit_reports_it(store, clock, options, days):
+    store.working_state.write("x", **options)
+    clock.advance(days=days, seconds=-1)
+    assert (store.working_state.read().content, store.archivist.audit()) == ("x", [])
+    clock.advance(seconds=1)
+    assert store.working_state.read() is store.sessions.activate("x").working_state is None
+    assert [finding.kind for finding in store.archivist.audit()] == ["expired_working_state"]
+
+
+def test_a_refused_note_leaves_the_old_one(store):
+    store.working_state.write("x" * 20_000)
+    for content in ("y" * 20_001, " "):
+        with pytest.raises(InvalidInput, match="content"):
+            store.working_state.write(content)
+    assert store.working_state.read().content == "x" * 20_000
+
+
+def test_without_files_there_is_no_path(open_store):
+    assert open_store("memory://").working_state.path is None
+
+
+def test_an_expired_note_stays_on_disk_and_touching_it_does_not_refresh_it(state, clock):
+    state.write("still here")
+    clock.advance(days=8)
+    state.path.touch()
+    assert state.read() is None
+    assert state.path.read_text().endswith("still here")
+
+
+@pytest.mark.parametrize(
+    ("saved", "days"),
+    [
+        ("café".encode(), 3),
+        ("---\nttl_days: 30\n---\ncafé".encode(), 30),
+        ("---\r\nauthor: me\r\n---\r\ncafé".encode("utf-8-sig"), 3),
+        ("café".encode("utf-16"), 3),
+        ("café".encode("cp1252"), 3),
+    ],
+)
+def test_a_hand_edit_is_read_back_and_dated_when_first_seen(state, clock, saved, days):
+    state.write("old", ttl_days=3)
+    clock.advance(days=100)
+    state.path.write_bytes(saved)
+    first_seen = clock()
+    assert state.read().content == "café"
+    clock.advance(days=1)
+    note = state.read()
+    assert (note.updated_at, note.expires_at) == (first_seen, first_seen + timedelta(days=days))
+
+
+def test_the_file_may_be_made_and_removed_by_hand(state):
+    state.path.write_text("by hand")
+    assert state.read().content == "by hand"
+    state.path.unlink()
+    assert state.read() is None
+
+
+def test_any_project_name_is_safe_as_a_file_name(folder_location, open_store):
+    store = open_store(folder_location)
+    names = [
+        "../../up",
+        "/root",
+        "a/b",
+        "a-b",
+        "A-b",
+        "..",
+        "CON",
+        "日本語",
+        "x" * 256,
+        "*",
+        "a\nb",
+    ]
+    states = {name: store.view(project=name).working_state for name in names}
+    for name, state in states.items():
+        state.write(name)
+    assert [state.read().content for state in states.values()] == names
+    assert len(list(store.working_state.path.parent.iterdir())) == len(names)

@@ -1,0 +1,134 @@
+from datetime import UTC, date, datetime
+
+import numpy as np
+import pytest
+from pytest import approx  # noqa: PT013
+
+from memtrove.model.records import Card
+from memtrove.model.times import micros
+from memtrove.search import candidates, signals, threads
+from memtrove.search.query import Query
+from memtrove.text import bm25, traits
+from memtrove.text.analysis import Analyzer
+from memtrove.text.dates import Period
+
+
+def card(text="x", thread=None, position=None, author=None, number=1):
+    terms = Analyzer().terms(text)
+    fields = (author, 0, bm25.join(terms), len(terms), traits.traits(text), None, "fact", 1, 0, 0)
+    return Card(number, thread, position, *fields)
+
+
+def query(text):
+    now = datetime(2025, 1, 1, tzinfo=UTC)
+    return Query.parse(text, analyzer=Analyzer(), now=now, mode="hybrid", embed=lambda _: None)
+
+
+def test_counts_are_of_whole_terms():
+    assert signals.counts([card("cat cat catalog")], ["cat", "dog"]).tolist() == [[2, 0]]
+
+
+def test_keywords_is_the_indexes_bm25():
+    values = signals.keywords(np.array([[2, 1], [1, 0]]), np.array([1, 3]), np.array([2, 0.5]))
+    best = bm25.saturation(2, 20, 10) + 3 * bm25.saturation(1, 20, 10)
+    assert values == approx([1, bm25.saturation(1, 5, 10) / best])
+
+
+def test_exact_is_shared_by_those_that_earn_it():
+    counts = np.array([[1, 1], [2, 1], [0, 1], [1, 0]])
+    assert signals.exact(counts, [False, False], 2) == approx([1 / 2, 1 / 2, 0, 0])
+    assert signals.exact(counts, [False, False], 4.8) == approx([1 / 16, 1 / 16, 0, 0])
+    assert signals.exact(counts, [False, True], 2) == approx([1 / 2, 1 / 2, 1 / 3, 0])
+
+
+def test_identifiers_are_taken_whole_and_a_product_name_is_none():
+    found = query("Does Ada's ERR_X come from a/b.go, getId or C++ on the 8th?").identifiers
+    assert found == {"err_x", "a/b.go", "getid"}
+
+
+def test_meaning_is_the_best_chunks_and_is_guessed_without_vectors():
+    cards = [card(number=number) for number in (1, 2, 3)]
+    vectors = {1: np.array([[0, 1], [0.8, 0.6]]), 3: np.array([[-1, 0]])}
+    meaning = signals.meaning(cards, np.array([1, 0]), vectors)
+    assert signals.with_guesses(meaning, np.array([0, 0.5, 1])) == approx([0.8, 0.4, 0])
+
+
+def test_what_all_candidates_share_counts_less():
+    only_shared, telling = np.array([1, 0, 0]), np.array([0.6, 0.5, 0.62])
+    asked = np.array([0.9, 0.44, 0])
+    vector = signals.distinctive(asked, [only_shared[None]] * 50)
+    assert asked @ only_shared > asked @ telling
+    assert vector @ only_shared < vector @ telling
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("what did ada say", [1, 0, 0, 0, 1]),
+        ("Did Lovelace thank Will?", [1, 0.6, 0, 0, 1]),
+        ("what will agent-2 do", [0, 0, 0, 1, 0]),
+    ],
+)
+def test_author(text, expected):
+    names = ["Ada Lovelace", "Will", "agent-1", "agent-2"]
+    cards = [*(card("Ada", 1, author=name) for name in names), card(author="Ada Lovelace")]
+    asked = query(text)
+    assert signals.author(cards, signals.named_authors(cards, asked), asked.names) == approx(
+        expected
+    )
+
+
+def test_the_subject_of_a_fact_counts_as_its_author():
+    cards = [card("Ada likes tea"), card("Bob likes Ada")]
+    assert signals.author(cards, {}, query("What does Ada like?").names).tolist() == [1, 0]
+
+
+def test_closeness_fades_more_slowly_afterwards():
+    moments = [micros(datetime(2024, 5, day, 23, 59, tzinfo=UTC)) for day in (7, 10, 13)]
+    day = date(2024, 5, 10)
+    before, on, after = signals.closeness(moments, [Period(day, day)])
+    assert 0 < before < after < on == 1
+
+
+def test_length_and_substance_are_bounded_and_leave_facts_alone():
+    threaded = np.array([True, True, False, False])
+    lengths = signals.length(np.array([0, 99, 0, 99]), threaded)
+    bits = np.array([traits.traits(text) for text in ("Oh?", "I saw Oslo today") * 2])
+    assert lengths == approx([0, 1, 0.7, 0.7])
+    assert signals.substance(bits, threaded) == approx([0, 1, 0.7, 0.7])
+
+
+def test_form_has_its_full_say_only_for_a_match_in_a_crowd():
+    own = signals.own_match(np.array([1, 0, 0]), np.array([0, 0.3, 0]))
+    assert signals.say_of_form(own).max() < 0.1
+    crowded = signals.say_of_form(np.tile(own, 20))
+    assert crowded[:3] == approx([1, 1, 0.5])
+
+
+def test_context_stays_in_its_thread():
+    cards = [card(), card(), *(card("x", 7, n) for n in range(4)), card("x", 8, 4)]
+    groups, counts, idf = threads.groups(cards), np.eye(7)[:, [3]], np.ones(1)
+    assert groups.tolist() == [0, 1, 2, 2, 2, 2, 3]
+    assert threads.best(counts[:, 0], groups).tolist() == [0, 0, 1, 1, 1, 1, 0]
+    assert threads.coverage(counts, idf, groups).tolist() == [0, 0, 1, 1, 1, 1, 0]
+    _, outside, before, itself, after, later, other = threads.window(cards, groups, counts, idf, 1)
+    assert itself > after > before > outside == other == 0
+    assert after > later > 0
+
+
+def test_unseen_turns_count_as_distance():
+    cards = [card("x", 7, 0), card("x", 7, 500)]
+    values = threads.window(cards, threads.groups(cards), np.array([[1], [0]]), np.ones(1), 20)
+    assert values == approx([1, 0])
+
+
+def test_a_reply_is_the_next_authors_run_of_turns():
+    said = [("a", "Why?"), ("b", "Well"), ("b", "Because"), ("a", "Oh"), ("b", "Yes")]
+    cards = [card(text, 1, n, author) for n, (author, text) in enumerate(said)]
+    assert threads.reply(cards, np.ones(5)).tolist() == [0, 1, 1, 0, 0]
+    assert threads.reply([cards[0], cards[2]], np.ones(2)).tolist() == [0, 0]
+
+
+def test_surroundings_that_touch_are_joined():
+    cards = [card("x", 1, 12), card(), card("x", 2, 10), card("x", 1, 10), card("x", 1, 50)]
+    assert candidates.surroundings(cards) == [(1, 7, 18), (1, 47, 56), (2, 7, 16)]
