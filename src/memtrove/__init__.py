@@ -2,12 +2,12 @@
 
 from typing import TYPE_CHECKING
 
-from memtrove.agents.inbox import Signal
 from memtrove.agents.sessions import Session
 from memtrove.agents.working_state import Note
 from memtrove.archivist.audit import Finding
 from memtrove.archivist.run import Report
 from memtrove.memories.drafts import NewMemory
+from memtrove.memories.signals import Signal
 from memtrove.model.limits import Limits
 from memtrove.model.memory import Event, Memory, Step
 from memtrove.model.policies import TypePolicy

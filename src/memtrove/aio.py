@@ -18,11 +18,12 @@ from datetime import datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Concatenate, Generic, ParamSpec, Self, TypeVar, overload
 
-from memtrove.agents.inbox import Inbox, Signal
+from memtrove.agents.inbox import Inbox
 from memtrove.agents.sessions import Session, Sessions
 from memtrove.agents.working_state import Note, WorkingState
 from memtrove.archivist.run import Archivist
 from memtrove.errors import InvalidInput
+from memtrove.memories.signals import Signal
 from memtrove.model.limits import Limits
 from memtrove.model.memory import Memory
 from memtrove.model.policies import TypePolicy

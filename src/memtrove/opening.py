@@ -32,13 +32,6 @@ def open_backend(location: Location) -> Backend:
     return _opener(scheme[1].lower() if scheme else "file")(location)
 
 
-def scratch_backend() -> Backend:
-    """As `memory://`, without the slow search for its entry point."""
-    from memtrove.backends import memory
-
-    return memory.open_backend("memory://")
-
-
 def choose(embedder: EmbedderSpec) -> Choice | None:
     """The embedder that the caller insists on: none for `None` and "auto"."""
     if embedder is None or _is_auto(embedder):

@@ -1,28 +1,30 @@
-"""`MemoryStore`: the everyday verbs. The work is done in `memtrove.services`."""
+"""`MemoryStore`: the everyday verbs. The folders beside it do the work."""
 
 import builtins
-import contextlib
 import os
 from collections.abc import Iterable, Iterator, Mapping
 from datetime import datetime, timedelta
 from pathlib import Path
 from types import EllipsisType
-from typing import Any, Self, Unpack, cast
+from typing import Any, Self, Unpack
+
+import attrs
 
 from memtrove import opening
+from memtrove.agents import feedback
 from memtrove.agents.inbox import Inbox
 from memtrove.agents.sessions import Sessions
 from memtrove.agents.working_state import WorkingState
 from memtrove.archivist.run import Archivist
 from memtrove.engine import backup, upkeep
-from memtrove.engine.core import Clock, Core, system_clock
+from memtrove.engine.core import Core
 from memtrove.engine.embedding import Embedding
-from memtrove.engine.handle import Handle
-from memtrove.engine.selection import Filters
+from memtrove.engine.handle import Handle, Scope
+from memtrove.engine.options import Clock, Options
 from memtrove.memories import adding, editing, erasure, reading
 from memtrove.memories.drafts import Names, NewMemory
 from memtrove.memories.edits import Changes
-from memtrove.model import checks, policies
+from memtrove.model import checks
 from memtrove.model.limits import Limits
 from memtrove.model.memory import Event, Memory
 from memtrove.model.policies import TypePolicy
@@ -30,6 +32,7 @@ from memtrove.model.results import Added, Context, Edited, Hit, Outcome, Page, P
 from memtrove.model.times import When
 from memtrove.model.weights import Weights
 from memtrove.opening import EmbedderSpec, Location
+from memtrove.projects.erasure import purge_project
 from memtrove.protocols import Backend, Storage, Synthesizer, TextIndex, VectorIndex
 from memtrove.search import context, pipeline, similar
 
@@ -61,19 +64,23 @@ class MemoryStore:
         language: str | None = None,
     ) -> None:
         choice = opening.choose(embedder)
+        options = Options(
+            clock=clock,
+            limits=limits,
+            types=types,
+            weights=weights,
+            session_idle=session_idle,
+            synthesizer=synthesizer,
+            language=language,
+        )
         core = Core(
             backend=Backend(storage, text_index, vector_index, folder),
             embedding=Embedding(opening.finder(embedder, choice)),
-            clock=system_clock if clock is None else clock,
-            limits=Limits() if limits is None else limits,
-            weights=Weights() if weights is None else weights,
-            session_idle=session_idle,
-            synthesizer=synthesizer,
+            options=options,
         )
-        self._handle = Handle(core, project, agent, also_reads)
+        self._handle = Handle(core, Scope.parse(project, agent, also_reads))
         self._core: Core | None = core
-        added = {} if types is None else policies.added_types(types)
-        upkeep.prepare(self._handle, choice=choice, types=added, language=language)
+        upkeep.prepare(self._handle, choice)
 
     @classmethod
     def open(
@@ -96,32 +103,23 @@ class MemoryStore:
 
         Without a *location* that is `$MEMTROVE_STORE`, or else the user's data folder.
         """
-
-        def over(backend: Backend) -> MemoryStore:
-            return cls(
-                backend.storage,
-                backend.text_index,
-                backend.vector_index,
-                embedder,
-                folder=backend.folder,
-                project=project,
-                agent=agent,
-                also_reads=also_reads,
-                clock=clock,
-                limits=limits,
-                types=types,
-                weights=weights,
-                session_idle=session_idle,
-                synthesizer=synthesizer,
-                language=language,
-            )
-
-        # A rehearsal without files, so that a bad option is refused before a store is made.
-        with contextlib.closing(opening.scratch_backend()) as scratch:
-            over(scratch)
+        options: dict[str, Any] = {
+            "clock": clock,
+            "limits": limits,
+            "types": types,
+            "weights": weights,
+            "session_idle": session_idle,
+            "synthesizer": synthesizer,
+            "language": language,
+        }
+        # Checked here too, so that a bad argument is refused before a store is made.
+        Options(**options)
+        opening.choose(embedder)
+        scope = Scope.parse(project, agent, also_reads)
         backend = opening.open_backend(location)
+        parts = backend.storage, backend.text_index, backend.vector_index, embedder
         try:
-            return cast(Self, over(backend))
+            return cls(*parts, folder=backend.folder, **attrs.asdict(scope), **options)
         except BaseException:
             backend.close()
             raise
@@ -136,12 +134,12 @@ class MemoryStore:
         """A cheap handle on the same store. It inherits what it is not given."""
         view = object.__new__(type(self))
         view._core = None
-        view._handle = Handle(
-            self._handle.core,
+        scope = Scope.parse(
             self.project if project is None else project,
             self.agent if agent is ... else agent,
             self.also_reads if also_reads is None else also_reads,
         )
+        view._handle = Handle(self._handle.core, scope)
         return view
 
     def close(self) -> None:
@@ -266,7 +264,17 @@ class MemoryStore:
         forgotten: bool = False,
     ) -> Iterator[Memory]:
         """Every match, lazily, newest first. With *forgotten*, those that `restore` could bring."""
-        filters = Filters(types, topics, domain, author, thread, since, until, metadata, pinned)
+        filters = {
+            "types": types,
+            "topics": topics,
+            "domain": domain,
+            "author": author,
+            "thread": thread,
+            "since": since,
+            "until": until,
+            "metadata": metadata,
+            "pinned": pinned,
+        }
         return reading.listing(self._handle, filters, id_prefix=id_prefix, forgotten=forgotten)
 
     def history(self, id: str) -> builtins.list[Event]:
@@ -298,7 +306,16 @@ class MemoryStore:
         metadata: Mapping[str, Any] | None = None,
     ) -> Page:
         """Find memories by their words and their meaning. *query* is plain text, never syntax."""
-        filters = Filters(types, topics, domain, author, thread, since, until, metadata)
+        filters = {
+            "types": types,
+            "topics": topics,
+            "domain": domain,
+            "author": author,
+            "thread": thread,
+            "since": since,
+            "until": until,
+            "metadata": metadata,
+        }
         return pipeline.search(
             self._handle, query, limit=limit, offset=offset, mode=mode, filters=filters
         )
@@ -335,7 +352,7 @@ class MemoryStore:
 
         A stale one is superseded by *replacement*, which is an id or the corrected sentence.
         """
-        return editing.feedback(self._handle, id, verdict, replacement, session_id)
+        return feedback.feedback(self._handle, id, verdict, replacement, session_id)
 
     def forget(self, id: str) -> Memory:
         """Hide a memory from everything but `history` and `restore`."""
@@ -351,7 +368,7 @@ class MemoryStore:
 
     def purge_project(self, project: str) -> Purged:
         """Erase all that this handle's project holds. Name it, to show that you mean it."""
-        return erasure.purge_project(self._handle, checks.identifier(project, "project"))
+        return purge_project(self._handle, checks.identifier(project, "project"))
 
     def flush(self) -> None:
         """Bring vectors and indexes up to date now. Searches are right without it."""
@@ -371,3 +388,8 @@ class MemoryStore:
     def backup(self, path: str | os.PathLike[str]) -> Path:
         """Copy the whole store into a new folder, which then opens as a store."""
         return backup.backup(self._handle, path)
+
+
+def handle_of(store: MemoryStore) -> Handle:
+    """For memtrove's own functions that take a store, such as `export_memories`. Not public."""
+    return store._handle

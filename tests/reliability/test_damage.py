@@ -10,7 +10,7 @@ import pytest
 from benchmarks.trials.processes import files
 from memtrove import MemoryStore
 from memtrove.backends.indexes import hnsw
-from memtrove.backends.indexes.snapshots import Shelf, is_content
+from memtrove.backends.indexes.snapshots import Snapshots, is_content
 from memtrove.errors import BackendError, MemtroveError
 from memtrove.testing import FakeClock, HashEmbedder
 from tests.reliability.helpers import contents, fill, found
@@ -31,8 +31,8 @@ def answers(store):
 def is_whole(index):
     """Whether the folder holds one snapshot, and that matches its own manifest."""
     (snapshot,) = index.iterdir()
-    shelves = (Shelf(index, layout) for layout in range(1, 20))
-    return snapshot.is_dir() and any(shelf.is_intact(shelf.newest()) for shelf in shelves)
+    layouts = (Snapshots(index, layout) for layout in range(1, 20))
+    return snapshot.is_dir() and any(each.is_intact(each.newest()) for each in layouts)
 
 
 @pytest.fixture(scope="module")

@@ -60,7 +60,7 @@ def test_the_graph_finds_what_exact_search_does(folder_location, monkeypatch):
 
 
 def test_a_large_index_is_rewritten_for_a_bulk_load_alone(folder, open_store, monkeypatch):
-    monkeypatch.setattr(hnsw, "_trifle", lambda changes: 1_000)
+    monkeypatch.setattr(hnsw, "_tolerated_tail", lambda changes: 1_000)
     store = open_store(folder)
 
     def flushed():

@@ -9,7 +9,7 @@ import pytest
 
 from benchmarks.trials import kills
 from benchmarks.trials.processes import Child, files, together
-from memtrove.backends.indexes.snapshots import Shelf
+from memtrove.backends.indexes.snapshots import Snapshots
 from memtrove.backends.sqlite import SqliteStorage, schema
 from memtrove.engine import upkeep
 from memtrove.errors import BackendError
@@ -47,14 +47,14 @@ def test_drafts_of_killed_flushes_do_not_pile_up(folder, open_store):
     store = open_store(folder)
     fill(store, 5)
     for _ in range(3):
-        die_in(Shelf, "_manifest", store.flush)
+        die_in(Snapshots, "_manifest", store.flush)
     assert len(list(folder.glob("text-index/draft-*"))) == 1
     store.flush()
     assert len(list(folder.glob("*-index/*"))) == 2
     assert len(found(store, "entry", mode="keyword")) == 5
 
 
-@pytest.mark.parametrize(("owner", "step"), [(Shelf, "_manifest"), (SqliteStorage, "scrub")])
+@pytest.mark.parametrize(("owner", "step"), [(Snapshots, "_manifest"), (SqliteStorage, "scrub")])
 def test_a_killed_purge_is_finished_by_the_next_open(folder, open_store, owner, step):
     store = open_store(folder)
     secret = store.add("The password is xyzzyplugh").memory
@@ -69,7 +69,7 @@ def test_a_killed_project_purge_leaves_no_working_state(folder, open_store):
     store = open_store(folder, agent=None)
     store.add("Anything")
     store.working_state.write("The password is xyzzyplugh")
-    die_in(Shelf, "_manifest", lambda: store.purge_project("atlas"))
+    die_in(Snapshots, "_manifest", lambda: store.purge_project("atlas"))
     open_store(folder)
     assert not any(b"xyzzyplugh" in data for data in files(folder).values())
 

@@ -11,6 +11,7 @@ from memtrove.errors import InvalidInput, NotFound
 from memtrove.model.filters import Filter
 from memtrove.model.memory import Event
 from memtrove.model.records import Record
+from memtrove.store import handle_of
 from memtrove.transfer import export_memories, import_memories, native_format
 
 TYPES = {"recipe": TypePolicy(9, merges=False)}
@@ -51,7 +52,7 @@ def fill(store, clock):
 
 def everything_in(store):
     """As text, since equality takes 1 for True."""
-    storage = store._handle.storage
+    storage = handle_of(store).storage
     records = storage.records(Filter(spaces=None, hidden=None))
     return [repr((attrs.evolve(r, number=0), storage.history(r))) for r in records]
 

@@ -1,30 +1,17 @@
-"""Signals: one agent pointing another at a memory."""
+"""The signals that wait for an agent."""
 
 from collections.abc import Iterable, Iterator
-from datetime import datetime
 
 import attrs
 
 from memtrove.engine.handle import Handle
 from memtrove.engine.transaction import Transaction, transact
-from memtrove.errors import InvalidInput, NotFound
+from memtrove.errors import NotFound
 from memtrove.memories.reading import merged_into
+from memtrove.memories.signals import Signal, item_kind
 from memtrove.model import checks, codec
-from memtrove.model.memory import EventKind, Visibility, new_id
 from memtrove.model.records import Item, Record
-from memtrove.model.writes import EraseItem, PutItem
-
-
-@attrs.frozen(kw_only=True)
-class Signal:
-    """A request to look at a memory."""
-
-    id: str
-    memory_id: str
-    sender: str | None
-    sent_at: datetime
-    version: int
-    """The memory's version at the time, or when it took in the one that was signalled."""
+from memtrove.model.writes import EraseItem
 
 
 @attrs.frozen
@@ -65,34 +52,7 @@ class Inbox:
 
     def _items(self) -> tuple[Item, ...]:
         handle = self._handle
-        return tuple(handle.storage.items(handle.project, _kind(handle.agent or "")))
-
-
-def send(transaction: Transaction, record: Record, to: str, collection: str | None) -> None:
-    memory, handle = record.memory, transaction.handle
-    if memory.visibility == Visibility.AGENT:
-        raise InvalidInput("signal needs a shared memory, and this one is private to its agent.")
-    if collection == "me" or collection not in (None, memory.project):
-        raise InvalidInput(
-            f"collection {collection!r} is not this memory's shared project: "
-            f"give {memory.project!r}, or leave it out."
-        )
-    recipient = memory.agent if to == "owner" else to
-    if recipient is None:
-        raise InvalidInput("signal is 'owner', but no agent created this memory: name a recipient.")
-    # The id starts with a count, which keeps signals in order when the clock stands still.
-    waiting = handle.storage.items(memory.project, _kind(recipient))
-    place = max((int(item.key[:8], 16) for item in waiting), default=0) + 1
-    signal = Signal(
-        id=f"{place:08x}{new_id()}",
-        memory_id=memory.id,
-        sender=handle.agent,
-        sent_at=transaction.now,
-        version=memory.version,
-    )
-    item = Item(memory.project, _kind(recipient), signal.id, codec.to_json(signal))
-    transaction.write(PutItem(item))
-    transaction.log(record, EventKind.SIGNALLED, recipient)
+        return tuple(handle.storage.items(handle.project, item_kind(handle.agent or "")))
 
 
 def _deliverable(handle: Handle, items: Iterable[Item]) -> dict[str, Signal]:
@@ -122,7 +82,3 @@ def _ids(signals: Iterable[object]) -> Iterator[str]:
             given if isinstance(given, Iterable) and not isinstance(given, str) else [given]
         ):
             yield each.id if isinstance(each, Signal) else checks.identifier(each, "signal")
-
-
-def _kind(recipient: str) -> str:
-    return f"signal:{recipient}"

@@ -7,13 +7,14 @@ from typing import Any, TypeVar, overload
 
 import attrs
 
-from memtrove.agents.inbox import Inbox, Signal
+from memtrove.agents.inbox import Inbox
 from memtrove.agents.working_state import Note, WorkingState
 from memtrove.engine.handle import Handle
 from memtrove.engine.transaction import Transaction, transact
 from memtrove.errors import InvalidInput, NotFound
 from memtrove.memories import adding
 from memtrove.memories.drafts import NewMemory
+from memtrove.memories.signals import Signal
 from memtrove.model import checks, codec, times
 from memtrove.model.memory import Memory, new_id
 from memtrove.model.records import Item, Record
@@ -201,7 +202,7 @@ def _read(handle: Handle, id: object) -> tuple[Item, _State]:
 
 
 def _is_closed(handle: Handle, state: _State, now: datetime) -> bool:
-    return state.outcome is not None or now - state.active_at >= handle.core.session_idle
+    return state.outcome is not None or now - state.active_at >= handle.core.options.session_idle
 
 
 def _scope(handle: Handle) -> str:

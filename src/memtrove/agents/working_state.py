@@ -11,13 +11,12 @@ from pathlib import Path
 
 import attrs
 
+from memtrove.engine.core import WORKING_STATE_FOLDER
 from memtrove.engine.handle import Handle
 from memtrove.engine.transaction import Transaction, transact
 from memtrove.errors import BackendError
 from memtrove.model import checks, codec
 from memtrove.model.writes import EraseItem
-
-FOLDER = "working-state"
 
 _KIND = "working_state"
 _DEFAULT_DAYS = 7
@@ -115,7 +114,7 @@ def _path(handle: Handle) -> Path | None:
     if (folder := handle.core.backend.folder) is None:
         return None
     readable = re.sub(r"[^a-z0-9]+", "-", handle.project.lower()).strip("-")[:40] or "project"
-    return folder / FOLDER / f"{readable}-{_checksum(handle.project)[:16]}.md"
+    return folder / WORKING_STATE_FOLDER / f"{readable}-{_checksum(handle.project)[:16]}.md"
 
 
 def _note(text: str, seen: _Seen) -> Note:

@@ -107,7 +107,7 @@ def _plan(handle: Handle) -> _Plan:
     return _Plan(
         expired=[Twins((r,)) for r in handle.scan(handle.own()) if has_expired(r.memory, now)],
         untidy=[group for group in groups if group.copies or group.deserves_promotion],
-        related=list(summaries.related(handle, kept)) if handle.core.synthesizer else [],
+        related=list(summaries.related(handle, kept)) if handle.core.options.synthesizer else [],
     )
 
 

@@ -69,7 +69,7 @@ def sum_up(handle: Handle, sources: Sequence[Record], content: str | None = None
 
 
 def _synthesized(handle: Handle, memories: list[Memory], *, private: bool) -> str | None:
-    if (synthesizer := handle.core.synthesizer) is None:
+    if (synthesizer := handle.core.options.synthesizer) is None:
         raise InvalidInput(
             "content is missing and there is no synthesizer: "
             "give content, or open the store with synthesizer=…."

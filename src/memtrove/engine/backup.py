@@ -4,7 +4,7 @@ import os
 import shutil
 from pathlib import Path
 
-from memtrove.agents import working_state
+from memtrove.engine.core import WORKING_STATE_FOLDER
 from memtrove.engine.handle import Handle
 from memtrove.errors import BackendError, InvalidInput
 from memtrove.model import checks
@@ -29,7 +29,7 @@ def backup(handle: Handle, path: str | os.PathLike[str]) -> Path:
         target.mkdir(mode=0o700, parents=True, exist_ok=True)
         try:
             if backend.folder:
-                _copy_notes(backend.folder / working_state.FOLDER, target / working_state.FOLDER)
+                _copy_notes(backend.folder / WORKING_STATE_FOLDER, target / WORKING_STATE_FOLDER)
             backend.storage.copy_to(target)
         except BaseException:
             _empty(target)

@@ -1,27 +1,21 @@
 """What all the handles on one open store share."""
 
-from collections.abc import Callable, Sequence
-from datetime import UTC, datetime, timedelta
+from collections.abc import Sequence
 from pathlib import Path
 
 import attrs
 
 from memtrove.engine.embedding import Embedding
+from memtrove.engine.options import Options
 from memtrove.engine.settings import UNSET, StoredSettings
 from memtrove.errors import InvalidInput
-from memtrove.model import checks, times
-from memtrove.model.limits import Limits
-from memtrove.model.weights import Weights
 from memtrove.model.writes import Write
-from memtrove.protocols import Backend, Follower, Synthesizer
+from memtrove.protocols import Backend, Follower
 
-Clock = Callable[[], datetime]
+WORKING_STATE_FOLDER = "working-state"
+"""Where a store's folder holds the notes that people edit by hand."""
 
 _ROLES = {"storage": "commit", "text_index": "match", "vector_index": "nearest"}
-
-
-def system_clock() -> datetime:
-    return datetime.now(UTC)
 
 
 @attrs.define(kw_only=True, eq=False)
@@ -30,11 +24,7 @@ class Core:
 
     backend: Backend
     embedding: Embedding
-    clock: Clock
-    limits: Limits
-    weights: Weights
-    session_idle: timedelta
-    synthesizer: Synthesizer | None
+    options: Options
     followers: list[Follower] = attrs.field(init=False)
     closed: bool = attrs.field(default=False, init=False)
     _settings: StoredSettings = attrs.field(default=StoredSettings(UNSET), init=False)
@@ -49,17 +39,6 @@ class Core:
         if not isinstance(self.backend.folder, Path | None):
             raise InvalidInput("folder must be a pathlib.Path, or None.")
         self.followers = self.backend.followers
-        for name, kind in (("limits", Limits), ("weights", Weights), ("session_idle", timedelta)):
-            if not isinstance(getattr(self, name), kind):
-                raise InvalidInput(f"{name} must be a {kind.__name__}.")
-        if self.session_idle <= timedelta(0):
-            raise InvalidInput("session_idle must be longer than zero.")
-        if not callable(self.clock):
-            raise InvalidInput("clock must be a callable that returns an aware datetime.")
-        checks.optional_callable(self.synthesizer, "synthesizer", "(directives, memories) -> text")
-
-    def now(self) -> datetime:
-        return times.moment(self.clock(), "The clock's time")
 
     def settings(self) -> StoredSettings:
         """The settings as they are now: another process may have changed them."""

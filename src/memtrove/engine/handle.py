@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from datetime import datetime
-from typing import Any
+from typing import Any, Self
 
 import attrs
 
@@ -19,28 +19,33 @@ _PAGE = 256
 _MOST_PROJECTS = 64
 
 
-def _project_names(names: object) -> tuple[str, ...]:
-    return checks.identifiers(names, "also_reads", _MOST_PROJECTS)
+@attrs.frozen
+class Scope:
+    """Whose memories a handle reads and writes."""
+
+    project: str
+    agent: str | None
+    also_reads: tuple[str, ...]
+
+    @classmethod
+    def parse(cls, project: object, agent: object, also_reads: object) -> Self:
+        return cls(
+            checks.identifier(project, "project"),
+            None if agent is None else checks.identifier(agent, "agent"),
+            checks.identifiers(also_reads, "also_reads", _MOST_PROJECTS),
+        )
 
 
-@attrs.define(eq=False)
 class Handle:
     """Reads that cannot reach what the project and agent may not see."""
 
-    _core: Core
-    project: str
-    agent: str | None
-    also_reads: tuple[str, ...] = attrs.field(converter=_project_names)
-    projects: tuple[str, ...] = attrs.field(init=False)
-    spaces: tuple[Space, ...] = attrs.field(init=False)
-    closed: bool = attrs.field(default=False, init=False)
-
-    def __attrs_post_init__(self) -> None:
-        self.project = checks.identifier(self.project, "project")
-        self.agent = None if self.agent is None else checks.identifier(self.agent, "agent")
+    def __init__(self, core: Core, scope: Scope) -> None:
+        self._core = core
+        self.project, self.agent, self.also_reads = scope.project, scope.agent, scope.also_reads
         owners = ("", self.agent) if self.agent else ("",)
         self.projects = tuple(dict.fromkeys((self.project, *self.also_reads)))
         self.spaces = tuple(Space(name, owner) for name in self.projects for owner in owners)
+        self.closed = False
 
     def require_open(self) -> None:
         if self.closed or self._core.closed:
@@ -57,10 +62,10 @@ class Handle:
 
     @property
     def limits(self) -> Limits:
-        return self.core.limits
+        return self.core.options.limits
 
     def now(self) -> datetime:
-        return self.core.now()
+        return self.core.options.now()
 
     def visible(self, **conditions: Any) -> Filter:
         """A filter over all that this handle reads."""

@@ -8,30 +8,15 @@ from typing import Any, Self
 import attrs
 
 from memtrove.engine import labels
+from memtrove.engine.handle import Handle
 from memtrove.engine.labels import By
 from memtrove.model import checks, policies, times
 from memtrove.model.filters import Filter
-from memtrove.model.limits import Limits
 from memtrove.model.memory import Memory, happened
 
 
-@attrs.frozen
-class Filters:
-    """The filters as the caller gave them, not yet checked."""
-
-    types: object = None
-    topics: object = None
-    domain: object = None
-    author: object = None
-    thread: object = None
-    since: object = None
-    until: object = None
-    metadata: object = None
-    pinned: object = None
-
-
 @attrs.frozen(kw_only=True)
-class Criteria:
+class Selection:
     """What a caller asks of the memories to be returned."""
 
     types: tuple[str, ...] = ()
@@ -47,25 +32,32 @@ class Criteria:
     pinned: bool | None = None
 
     @classmethod
-    def parse(
-        cls, given: Filters, limits: Limits, known: Mapping[str, policies.TypePolicy]
-    ) -> Self:
-        types = checks.several(given.types, "types", limits.batch)
-        since, until, pinned = given.since, given.until, given.pinned
-        return cls(
+    def parse(cls, handle: Handle, given: Mapping[str, object], among: Filter) -> Self:
+        """Check the filters that a caller has *given*, by name.
+
+        A domain that starts no path *among* the memories may stand anywhere in one.
+        """
+        limits, known = handle.limits, handle.core.settings().policies
+        types = checks.several(given.get("types"), "types", limits.batch)
+        since, until, pinned = map(given.get, ("since", "until", "pinned"))
+        selection = cls(
             types=tuple(policies.known_type(name, known, "types") for name in types),
-            topics=checks.topics(given.topics, "topics", limits),
-            domain=checks.domain(given.domain, limits),
-            author=checks.optional_name(given.author, "author", limits),
-            thread=checks.optional_name(given.thread, "thread", limits),
+            topics=checks.topics(given.get("topics"), "topics", limits),
+            domain=checks.domain(given.get("domain"), limits),
+            author=checks.optional_name(given.get("author"), "author", limits),
+            thread=checks.optional_name(given.get("thread"), "thread", limits),
             since=None if since is None else times.moment(since, "since"),
             until=None if until is None else times.last_moment(until, "until"),
-            metadata=checks.metadata(given.metadata, limits),
+            metadata=checks.metadata(given.get("metadata"), limits),
             pinned=None if pinned is None else checks.flag(pinned, "pinned"),
         )
+        if selection.domain is None:
+            return selection
+        starts = handle.records(cls(domain=selection.domain).narrow(among), limit=1)
+        return attrs.evolve(selection, anchored=bool(starts))
 
     def narrow(self, where: Filter) -> Filter:
-        """*where* with these criteria added. It may let through a few that `admits` refuses."""
+        """*where* with these conditions added. It may let through a few that `admits` refuses."""
         projects = {space.project for space in where.spaces or ()}
         return attrs.evolve(
             where,

@@ -6,7 +6,7 @@ from typing import Self
 
 import attrs
 
-from memtrove.model import codec
+from memtrove.model import checks, codec
 from memtrove.model.policies import BUILT_IN, TypePolicy
 from memtrove.model.records import Item
 from memtrove.text import analysis
@@ -61,3 +61,8 @@ class StoredSettings:
 @functools.cache
 def analyzer_for(language: str) -> analysis.Analyzer:
     return analysis.Analyzer(language)
+
+
+def known_language(name: str) -> str:
+    """*name* as the settings hold it, or `InvalidInput` if there is no stemmer for it."""
+    return analyzer_for(checks.identifier(name, "language").lower()).language

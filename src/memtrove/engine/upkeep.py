@@ -2,20 +2,18 @@
 
 import contextlib
 import warnings
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import attrs
 
+from memtrove.engine import scrubbing
 from memtrove.engine.embedding import PROBE, Choice
 from memtrove.engine.handle import Handle
-from memtrove.engine.settings import Settings, StoredSettings, analyzer_for
+from memtrove.engine.settings import Settings, StoredSettings, known_language
 from memtrove.engine.transaction import Transaction, transact
 from memtrove.errors import BackendError, InvalidInput, MemtroveWarning
-from memtrove.memories import erasure
-from memtrove.model import checks
 from memtrove.model.filters import Filter
-from memtrove.model.policies import TypePolicy
 from memtrove.model.records import Record
 from memtrove.model.writes import DropVectors, PutItem
 from memtrove.text import analysis
@@ -28,11 +26,9 @@ _EVERYTHING = Filter(spaces=None, hidden=None)
 _UNEMBEDDED = Filter(spaces=None, unembedded=True)
 
 
-def prepare(
-    handle: Handle, *, choice: Choice | None, types: Mapping[str, TypePolicy], language: str | None
-) -> None:
-    """Check a store that is being opened against the caller's wishes, and finish what was left."""
-    language = language and _language(language)
+def prepare(handle: Handle, choice: Choice | None) -> None:
+    """Check a store that is being opened against the caller's options, and finish what was left."""
+    language, types = handle.core.options.language, handle.core.options.types
 
     def agreed(stored: StoredSettings) -> Settings:
         values = stored.values
@@ -55,14 +51,14 @@ def prepare(
     if handle.core.settings().values.analysis != analysis.VERSION:
         _derive_all(handle, None)
     with contextlib.suppress(BackendError):
-        erasure.finish(handle)
+        scrubbing.finish(handle)
 
 
 def flush(handle: Handle) -> None:
     core = handle.core
     if core.embedding.choice(core.settings().values.model):
         _rewrite(handle, _UNEMBEDDED, embed=True)
-    erasure.finish(handle)
+    scrubbing.finish(handle)
     for follower in core.followers:
         follower.flush()
 
@@ -99,7 +95,7 @@ def reindex(
     core = handle.core
     changes: dict[str, Any] = {}
     if language is not None:  # only then are the terms mixed, and each open has to see to that
-        changes |= {"language": _language(language), "analysis": 0}
+        changes |= {"language": known_language(language), "analysis": 0}
     if choice is not None:
         choice.embed([PROBE], "document")  # before the old vectors go
         changes["model"] = choice.model
@@ -115,10 +111,6 @@ def reindex(
 
 def _edition(record: Record) -> tuple[int, int]:
     return record.number, record.memory.version
-
-
-def _language(name: str) -> str:
-    return analyzer_for(checks.identifier(name, "language").lower()).language
 
 
 def _change_settings(handle: Handle, change: Callable[[StoredSettings], Settings]) -> None:

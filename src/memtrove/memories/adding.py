@@ -77,17 +77,17 @@ def draft_each(
 
 def admit(transaction: Transaction, record: Record) -> Added:
     """Stage a draft: as a new memory, or onto the one that it matches or replaces."""
-    return _Desk.open(transaction, [record]).admit(record)
+    return _Admission.open(transaction, [record]).admit(record)
 
 
 def admit_each(
     transaction: Transaction, records: Sequence[Record | MemtroveError]
 ) -> list[Added | MemtroveError]:
-    desk = _Desk.open(transaction, [each for each in records if isinstance(each, Record)])
+    admission = _Admission.open(transaction, [each for each in records if isinstance(each, Record)])
     results: list[Added | MemtroveError] = []
     for record in records:
         try:
-            results.append(desk.admit(record) if isinstance(record, Record) else record)
+            results.append(admission.admit(record) if isinstance(record, Record) else record)
         except (InvalidInput, NotFound) as error:
             results.append(error)
     return results
@@ -107,7 +107,7 @@ def _add_batch(handle: Handle, items: Sequence[object]) -> Sequence[Added | Memt
 
 
 @attrs.frozen
-class _Desk:
+class _Admission:
     """Knows which stored or staged memories the drafts of one commit could turn out to be."""
 
     transaction: Transaction
@@ -116,7 +116,7 @@ class _Desk:
     succession: Succession
 
     @classmethod
-    def open(cls, transaction: Transaction, records: Sequence[Record]) -> "_Desk":
+    def open(cls, transaction: Transaction, records: Sequence[Record]) -> "_Admission":
         handle = transaction.handle
         claims = {record.memory.id: claim_of(record.memory) for record in records}
         wanted = labels_of(handle.project, claims.values())

@@ -1,25 +1,18 @@
-"""Purging: taking memories out of the storage, and then out of every file."""
+"""Purging memories, with the copies that were merged into them."""
 
-import warnings
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 
 import attrs
 
-from memtrove.agents.working_state import WorkingState
-from memtrove.engine import labels
+from memtrove.engine import scrubbing
 from memtrove.engine.handle import Handle
 from memtrove.engine.labels import By
 from memtrove.engine.transaction import Transaction, transact
-from memtrove.errors import BackendError, InvalidInput, MemtroveWarning
+from memtrove.errors import InvalidInput
 from memtrove.memories.reading import merged_into
-from memtrove.model.filters import Filter
-from memtrove.model.memory import EventKind, new_id
-from memtrove.model.records import Item, Record
+from memtrove.model.memory import EventKind
+from memtrove.model.records import Record
 from memtrove.model.results import Purged
-from memtrove.model.writes import Erase, EraseItem
-
-_DEBT = "unscrubbed"
-"""An item that is committed with each erasure, and removed once the files are clean."""
 
 
 def purge(handle: Handle, ids: Sequence[str]) -> Purged:
@@ -30,70 +23,11 @@ def purge(handle: Handle, ids: Sequence[str]) -> Purged:
         named = [handle.find_own(id, hidden=None) for id in ids]
         doomed = _with_merged_copies(handle, named)
         _mend_chains(transaction, doomed)
-        _erase(transaction, doomed.values())
+        scrubbing.erase(transaction, doomed.values())
         return list(doomed)
 
     erased = transact(handle, decide)
-    return Purged(tuple(erased), _derived(handle, erased), _try_to_finish(handle))
-
-
-def purge_project(handle: Handle, name: str) -> Purged:
-    if name != handle.project or handle.agent is not None:
-        raise InvalidInput(
-            "A project is purged with every agent's private memories, so only through a handle "
-            f"on it that has no agent: view(project={name!r}, agent=None).purge_project({name!r})."
-        )
-    types = handle.core.settings().policies
-    where = Filter(spaces=None, labels=[labels.group([name], By.TYPE, *types)], hidden=None)
-
-    def decide(transaction: Transaction) -> list[str]:
-        doomed = [record for record in transaction.read(where) if record.memory.project == name]
-        _erase(transaction, doomed)
-        for item in handle.storage.items(name):
-            transaction.write(EraseItem(item))
-        return [record.memory.id for record in doomed]
-
-    WorkingState(handle).clear()  # first: nothing would come back for its file after a kill
-    erased = transact(handle, decide)
-    return Purged(tuple(erased), (), _try_to_finish(handle))
-
-
-def finish(handle: Handle) -> None:
-    """Scrub the files, if an erasure is waiting for that."""
-    if not (debts := handle.storage.items("", _DEBT)):
-        return
-    for follower in handle.core.followers:
-        follower.scrub()
-    if not any(debt in debts for debt in handle.storage.items("", _DEBT)):
-        return  # someone else has finished it meanwhile
-    handle.storage.scrub()
-
-    def decide(transaction: Transaction) -> None:
-        for debt in handle.storage.items("", _DEBT):
-            if debt in debts:
-                transaction.write(EraseItem(debt))
-
-    transact(handle, decide)
-
-
-def _try_to_finish(handle: Handle) -> bool:
-    try:
-        finish(handle)
-    except BackendError as error:
-        warnings.warn(
-            f"The memories are erased, but files may still hold their text: {error} "
-            "The next open, flush or purge tries again.",
-            MemtroveWarning,
-            stacklevel=2,
-        )
-        return False
-    return True
-
-
-def _erase(transaction: Transaction, records: Collection[Record]) -> None:
-    for record in records:
-        transaction.write(Erase(record))
-    transaction.put_item(Item("", _DEBT, new_id(), {}), {})
+    return Purged(tuple(erased), _derived(handle, erased), scrubbing.try_to_finish(handle))
 
 
 def _with_merged_copies(handle: Handle, records: Sequence[Record]) -> dict[str, Record]:

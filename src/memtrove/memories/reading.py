@@ -3,15 +3,12 @@
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-import attrs
-
 from memtrove.engine.handle import Handle
 from memtrove.engine.labels import By
-from memtrove.engine.selection import Criteria, Filters
+from memtrove.engine.selection import Selection
 from memtrove.engine.succession import Succession, presented
 from memtrove.errors import InvalidInput, NotFound
 from memtrove.model import checks, policies, times
-from memtrove.model.filters import Filter
 from memtrove.model.memory import Event, EventKind, Memory
 from memtrove.model.records import Record
 from memtrove.model.results import Stats
@@ -33,7 +30,7 @@ def get(handle: Handle, id: str | None, key: str | None) -> Memory:
 
 
 def listing(
-    handle: Handle, filters: Filters, *, id_prefix: str | None, forgotten: bool
+    handle: Handle, filters: Mapping[str, object], *, id_prefix: str | None, forgotten: bool
 ) -> Iterator[Memory]:
     """Checks its arguments at once, and reads as it is iterated."""
     now = handle.now()
@@ -43,28 +40,14 @@ def listing(
         live_at=None if hidden else times.micros(now),
         id_prefix=None if id_prefix is None else checks.identifier(id_prefix, "id_prefix"),
     )
-    criteria = resolve(handle, filters, where, handle.core.settings().policies)
+    selection = Selection.parse(handle, filters, where)
 
     def memories() -> Iterator[Memory]:
-        for page in handle.pages(criteria.narrow(where)):
-            wanted = [record for record in page if criteria.admits(record.memory)]
+        for page in handle.pages(selection.narrow(where)):
+            wanted = [record for record in page if selection.admits(record.memory)]
             yield from map(Succession.of(handle, wanted, now).present, wanted)
 
     return memories()
-
-
-def resolve(
-    handle: Handle,
-    filters: Filters,
-    where: Filter,
-    known: Mapping[str, policies.TypePolicy],
-) -> Criteria:
-    """The caller's filters. A domain that starts no visible path may stand anywhere in one."""
-    criteria = Criteria.parse(filters, handle.limits, known)
-    if criteria.domain is None:
-        return criteria
-    starts = handle.records(Criteria(domain=criteria.domain).narrow(where), limit=1)
-    return attrs.evolve(criteria, anchored=bool(starts))
 
 
 def history(handle: Handle, id: str) -> list[Event]:

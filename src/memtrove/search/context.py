@@ -8,7 +8,7 @@ from collections.abc import Iterator
 import attrs
 
 from memtrove.engine.handle import Handle
-from memtrove.engine.selection import Criteria, Filters
+from memtrove.engine.selection import Selection
 from memtrove.engine.succession import current
 from memtrove.model import checks, times
 from memtrove.model.memory import Memory, happened
@@ -47,7 +47,7 @@ class _Entry:
 
 
 @attrs.define
-class _Room:
+class _Budget:
     """What is left of the budget."""
 
     left: int
@@ -69,7 +69,7 @@ class _Room:
 def context(handle: Handle, query: str, budget: int) -> Context:
     budget = checks.integer(budget, "budget", least=0)
     directives, pinned, tasks, hits = _sections(handle, query, budget // _SMALLEST_ENTRY)
-    room, brief = _Room(budget), budget * _LONG_ENTRY
+    room, brief = _Budget(budget), budget * _LONG_ENTRY
     # Who gets room, in order. Only directives can crowd out the best hits.
     room.admit(directives)
     room.admit(hits[:_BEST_HITS], share=0.3, longest=brief)
@@ -91,21 +91,21 @@ def context(handle: Handle, query: str, budget: int) -> Context:
 def _sections(handle: Handle, query: str, most: int) -> Iterator[list[_Entry]]:
     """Directives, pinned memories, open tasks and hits. A memory is in the first that has it."""
     limit, now = min(_MOST_HITS, handle.limits.results), handle.now()
-    page = pipeline.search(handle, query, limit=limit, offset=0, mode="hybrid", filters=Filters())
+    page = pipeline.search(handle, query, limit=limit, offset=0, mode="hybrid", filters={})
     excerpts = {hit.memory.id: hit.snippet for hit in page.hits}
     relevant = [hit.memory for hit in page.hits if not hit.succeeded_by]
 
-    def standing(criteria: Criteria) -> list[Memory]:
+    def standing(selection: Selection) -> list[Memory]:
         """Those that bear on the query first, then the newest."""
-        where = criteria.narrow(handle.visible(live_at=times.micros(now)))
+        where = selection.narrow(handle.visible(live_at=times.micros(now)))
         newest = itertools.islice(current(handle, where, now), most)
-        return [*filter(criteria.admits, relevant), *(record.memory for record in newest)]
+        return [*filter(selection.admits, relevant), *(record.memory for record in newest)]
 
     placed: set[str] = set()
     for title, memories in (
-        ("Directives", standing(Criteria(types=("directive",)))),
-        ("Pinned", standing(Criteria(pinned=True))),
-        ("Open tasks", standing(Criteria(types=("task",)))),
+        ("Directives", standing(Selection(types=("directive",)))),
+        ("Pinned", standing(Selection(pinned=True))),
+        ("Open tasks", standing(Selection(types=("task",)))),
         ("Relevant memories", relevant),
     ):
         fresh = {memory.id: memory for memory in memories if memory.id not in placed}

@@ -1,7 +1,7 @@
 """From ranked candidates to pages of hits: succession, folding and a stable order."""
 
 import itertools
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from datetime import datetime
 from enum import StrEnum
 
@@ -9,11 +9,10 @@ import attrs
 
 from memtrove.engine import entries, upkeep
 from memtrove.engine.handle import Handle
-from memtrove.engine.selection import Filters
+from memtrove.engine.selection import Selection
 from memtrove.engine.settings import StoredSettings
 from memtrove.engine.succession import Succession
 from memtrove.errors import InvalidInput
-from memtrove.memories import reading
 from memtrove.model import checks, policies, times
 from memtrove.model.filters import Filter
 from memtrove.model.memory import Memory
@@ -37,7 +36,7 @@ class Mode(StrEnum):
 
 
 def search(
-    handle: Handle, text: str, *, limit: int, offset: int, mode: str, filters: Filters
+    handle: Handle, text: str, *, limit: int, offset: int, mode: str, filters: Mapping[str, object]
 ) -> Page:
     text = checks.text(text, "query", handle.limits.query)
     limit = checks.integer(limit, "limit", least=1, most=handle.limits.results)
@@ -46,7 +45,7 @@ def search(
     core, now = handle.core, handle.now()
     live = handle.visible(live_at=times.micros(now))
     settings = core.settings()
-    criteria = reading.resolve(handle, filters, live, settings.policies)
+    selection = Selection.parse(handle, filters, live)
     if how != Mode.KEYWORD and upkeep.embed_some(handle, settings):
         settings = core.settings()
     query = Query.parse(
@@ -59,9 +58,9 @@ def search(
     wordless = entries.is_wordless(text)
 
     def wanted(memory: Memory) -> bool:
-        return criteria.admits(memory) and (wordless or entries.says_something(memory))
+        return selection.admits(memory) and (wordless or entries.says_something(memory))
 
-    lineup = _Lineup(handle, wanted, now, _ranker(handle, query, criteria.narrow(live), settings))
+    lineup = _Lineup(handle, wanted, now, _ranker(handle, query, selection.narrow(live), settings))
     places = lineup.first(offset + limit + 1)
     shown = places[offset : offset + limit]
     hits = [place.hit(_excerpt(handle, place.record, query)) for place in shown]
@@ -119,7 +118,7 @@ def _ranker(
         vector_index=core.backend.vector_index,
         where=where,
         depth=depth,
-        weights=core.weights,
+        weights=core.options.weights,
         strength=strength,
     )
 

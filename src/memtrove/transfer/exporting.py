@@ -12,7 +12,7 @@ import attrs
 from memtrove.engine.upkeep import Progress
 from memtrove.errors import BackendError, InvalidInput
 from memtrove.model import checks
-from memtrove.store import MemoryStore
+from memtrove.store import MemoryStore, handle_of
 from memtrove.transfer import native_format, records
 from memtrove.transfer.reports import ExportReport
 
@@ -28,7 +28,7 @@ def export_memories(
 
     With *everything*, that is every project and every agent's private memories.
     """
-    handle, target = store._handle, checks.path(path, "path", "the path of a file")
+    handle, target = handle_of(store), checks.path(path, "path", "the path of a file")
     checks.flag(everything, "everything")
     checks.optional_callable(progress, "progress", "(done, total) -> None")
     with _replacing(target) as file:
@@ -38,10 +38,10 @@ def export_memories(
         header = native_format.Header(memories=len(numbers), everything=everything, types=types)
         width = file.write(f"{header.line()}\n".encode()) - 1
         written, projects = 0, set()
-        for dossier in records.read(handle, numbers, everything=everything):
-            file.write(f"{native_format.line(dossier)}\n".encode())
+        for full in records.read(handle, numbers, everything=everything):
+            file.write(f"{native_format.line(full)}\n".encode())
             written += 1
-            projects.add(dossier.record.memory.project)
+            projects.add(full.record.memory.project)
             if progress:
                 progress(written, len(numbers))
         file.seek(0)  # some may have been purged meanwhile

@@ -12,7 +12,7 @@ from memtrove.memories.drafts import NewMemory
 from memtrove.model import checks
 from memtrove.model.batches import batched
 from memtrove.model.results import Disposition
-from memtrove.store import MemoryStore
+from memtrove.store import MemoryStore, handle_of
 from memtrove.transfer import readers
 from memtrove.transfer.readers import Found, Problem
 from memtrove.transfer.readers.records import DERIVED_KEY, keep
@@ -82,7 +82,7 @@ def _fresh(
     """The records to add. The others are counted or reported."""
     items = [_as_new(found) for found in batch]
     keys = set()  # a reader gives one key to identical records only
-    for found, new, known in zip(batch, items, recognise(store._handle, items), strict=True):
+    for found, new, known in zip(batch, items, recognise(handle_of(store), items), strict=True):
         changed = known and known.differs and not str(new.key).startswith(DERIVED_KEY)
         if known and changed and not replace:
             message = (

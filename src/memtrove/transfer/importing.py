@@ -7,7 +7,7 @@ from memtrove.engine.upkeep import Progress
 from memtrove.errors import InvalidInput
 from memtrove.memories import adding
 from memtrove.model import checks
-from memtrove.store import MemoryStore
+from memtrove.store import MemoryStore, handle_of
 from memtrove.transfer import foreign, native, readers
 from memtrove.transfer.reports import ImportReport
 
@@ -38,11 +38,11 @@ def import_memories(
     if format == "memtrove":
         if replace:
             raise InvalidInput("replace (--replace) is for other tools' files: leave it out.")
-        tally = native.read_into(store._handle, source, everything, progress)
+        tally = native.read_into(handle_of(store), source, everything, progress)
     else:
         if everything:
             raise InvalidInput("everything (--all) is for memtrove's own exports: leave it out.")
         tally = foreign.read_into(store, source, format, replace, progress)
     if tally.added > adding.BULK:
-        upkeep.flush_quietly(store._handle)
+        upkeep.flush_quietly(handle_of(store))
     return tally.report(format)

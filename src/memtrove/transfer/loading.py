@@ -18,7 +18,7 @@ from memtrove.model.memory import Memory
 from memtrove.model.policies import TypePolicy
 from memtrove.model.records import Record
 from memtrove.model.writes import Log, PutItem
-from memtrove.transfer.records import Dossier
+from memtrove.transfer.records import FullRecord
 
 _Address = tuple[str, str]
 """A project and an id."""
@@ -38,24 +38,24 @@ def learn_types(handle: Handle, types: Mapping[str, TypePolicy]) -> list[str]:
     return transact(handle, decide)
 
 
-def load(handle: Handle, dossiers: Sequence[Dossier]) -> list[bool | InvalidInput]:
+def load(handle: Handle, full_records: Sequence[FullRecord]) -> list[bool | InvalidInput]:
     """For each: `True` if it was stored, `False` if it was there already, or why it was not."""
-    memories = [dossier.record.memory for dossier in dossiers]
+    memories = [full.record.memory for full in full_records]
     spaces = list({Space.of(memory) for memory in memories})
     attempts = itertools.count()
 
     def decide(transaction: Transaction) -> list[bool | InvalidInput]:
         # Only a conflict suggests that an id is taken in another space, and looking is slow.
-        dock = _Dock.open(transaction, memories, None if next(attempts) else spaces)
+        loader = _Loader.open(transaction, memories, None if next(attempts) else spaces)
         results: list[bool | InvalidInput] = []
-        for dossier in dossiers:
+        for full in full_records:
             try:
-                results.append(dock.take(dossier))
+                results.append(loader.take(full))
             except InvalidInput as error:
                 results.append(error)
         return results
 
-    return transact(handle, decide) if dossiers else []
+    return transact(handle, decide) if full_records else []
 
 
 def is_same(one: Memory, other: Memory) -> bool:
@@ -65,7 +65,7 @@ def is_same(one: Memory, other: Memory) -> bool:
 
 
 @attrs.frozen
-class _Dock:
+class _Loader:
     """Knows the ids, keys and links that the records of one commit could run into."""
 
     transaction: Transaction
@@ -76,7 +76,7 @@ class _Dock:
     @classmethod
     def open(
         cls, transaction: Transaction, memories: Sequence[Memory], spaces: Sequence[Space] | None
-    ) -> "_Dock":
+    ) -> "_Loader":
         ids = {memory.id for memory in memories}
         stored = transaction.handle.records(Filter(spaces=spaces, ids=ids, hidden=None))
         keys = [
@@ -90,8 +90,8 @@ class _Dock:
             collections.defaultdict(list),
         )
 
-    def take(self, dossier: Dossier) -> bool:
-        record, memory = dossier.record, dossier.record.memory
+    def take(self, full: FullRecord) -> bool:
+        record, memory = full.record, full.record.memory
         if stored := self.by_id.get((memory.project, memory.id)):
             if _holds(stored, record):
                 return False
@@ -110,7 +110,7 @@ class _Dock:
                 "which would be a cycle: remove that id."
             )
         self.transaction.stage(record, None)
-        for event in dossier.history:
+        for event in full.history:
             self.transaction.write(Log(event))
         self.by_id[memory.project, memory.id] = record
         self.keys.add((Space.of(memory), memory.key))

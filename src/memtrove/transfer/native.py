@@ -15,7 +15,7 @@ from memtrove.transfer.readers import Problem, json_records
 from memtrove.transfer.readers.decoding import open_text
 from memtrove.transfer.readers.json_records import Entry
 from memtrove.transfer.readers.records import Records
-from memtrove.transfer.records import Dossier
+from memtrove.transfer.records import FullRecord
 from memtrove.transfer.reports import Tally
 
 _BATCH = 200
@@ -73,7 +73,7 @@ def _header(
 
 def _parsed(
     entries: Iterator[Entry | Problem], parser: native_format.Parser, records: Records
-) -> Iterator[tuple[int, Dossier] | Problem]:
+) -> Iterator[tuple[int, FullRecord] | Problem]:
     origin = None
     for entry in entries:
         if isinstance(entry, Problem):
@@ -82,28 +82,28 @@ def _parsed(
         try:
             if "memtrove" in entry.members:
                 raise InvalidInput("A second header was not read: import each export by itself.")
-            dossier = parser.dossier(entry.members)
+            full = parser.full_record(entry.members)
             origin = origin or entry.members["project"]
             if parser.project and entry.members["project"] != origin:
                 raise InvalidInput(
                     f"project is {shown(entry.members['project'])}, and earlier records have "
                     f"{shown(origin)}: keep them apart with everything=True (--all)."
                 )
-            yield entry.line, dossier
+            yield entry.line, full
         except InvalidInput as error:
             yield records.problem(entry.line, error)
 
 
 def _load(
-    handle: Handle, batch: list[tuple[int, Dossier] | Problem], records: Records, tally: Tally
+    handle: Handle, batch: list[tuple[int, FullRecord] | Problem], records: Records, tally: Tally
 ) -> None:
     tally.problems += (each for each in batch if isinstance(each, Problem))
     good = [each for each in batch if not isinstance(each, Problem)]
-    results = loading.load(handle, [dossier for _, dossier in good])
-    for (line, dossier), result in zip(good, results, strict=True):
+    results = loading.load(handle, [full for _, full in good])
+    for (line, full), result in zip(good, results, strict=True):
         if isinstance(result, InvalidInput):
             tally.problems.append(records.problem(line, result))
         else:
             tally.added += result
             tally.already_there += not result
-            tally.projects.add(dossier.record.memory.project)
+            tally.projects.add(full.record.memory.project)

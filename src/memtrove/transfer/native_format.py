@@ -20,7 +20,7 @@ from memtrove.model.limits import Limits
 from memtrove.model.memory import Event, EventKind, Memory, Status, new_id
 from memtrove.model.policies import TypePolicy
 from memtrove.model.records import Record
-from memtrove.transfer.records import Dossier
+from memtrove.transfer.records import FullRecord
 
 VERSION = 1
 
@@ -71,11 +71,11 @@ class Header:
         )
 
 
-def line(dossier: Dossier) -> str:
-    record = dossier.record
+def line(full: FullRecord) -> str:
+    record = full.record
     history = [
         {**_members(event, _EVENT), "memory": _members(event.memory, _MEMORY)}
-        for event in dossier.history
+        for event in full.history
     ]
     members = _members(record.memory, _MEMORY) | _members(record, _RECORD)
     return _line({**members, "history": history})
@@ -90,7 +90,7 @@ class Parser:
     project: str | None
     """Where all memories go, unless each keeps its own."""
 
-    def dossier(self, members: Mapping[str, Any]) -> Dossier:
+    def full_record(self, members: Mapping[str, Any]) -> FullRecord:
         given = _present(members, "The record", (*_MEMORY, *_RECORD, "history"), _REQUIRED)
         memory = self._memory(given)
         if (hidden := given.get("hidden")) not in (None, *_HIDING):
@@ -109,7 +109,7 @@ class Parser:
             except InvalidInput as error:
                 raise InvalidInput(f"In event {number} of history: {error}") from None
         created = Event(id=new_id(), kind=EventKind.CREATED, at=memory.created_at, memory=memory)
-        return Dossier(record, tuple(history or [created]))
+        return FullRecord(record, tuple(history or [created]))
 
     def _memory(self, given: Mapping[str, Any]) -> Memory:
         moments: dict[str, Any] = {name: times.moment(given[name], name) for name in _TIMES}

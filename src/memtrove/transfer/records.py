@@ -16,7 +16,7 @@ _NAMES_A_MEMORY = (EventKind.SUPERSEDED, EventKind.MERGED)
 
 
 @attrs.frozen
-class Dossier:
+class FullRecord:
     """All that a store knows of one memory, but for what it can derive again."""
 
     record: Record
@@ -45,12 +45,12 @@ def write_order(handle: Handle, *, everything: bool) -> list[int]:
     return [moved.get(number, number) for number in reversed(numbers)]
 
 
-def read(handle: Handle, numbers: Sequence[int], *, everything: bool) -> Iterator[Dossier]:
+def read(handle: Handle, numbers: Sequence[int], *, everything: bool) -> Iterator[FullRecord]:
     """Those of *numbers* that are still stored, read a page at a time."""
     where = _scope(handle, everything)
     for wanted in batched(numbers, _PAGE):
         stored = {r.number: r for r in handle.records(attrs.evolve(where, numbers=wanted))}
-        page = [_dossier(handle, stored[number]) for number in wanted if number in stored]
+        page = [_with_history(handle, stored[number]) for number in wanted if number in stored]
         secret = set() if everything else _private_to_others(handle, page)
         yield from (_without(secret, each) if secret else each for each in page)
 
@@ -59,18 +59,18 @@ def _scope(handle: Handle, everything: bool) -> Filter:
     return Filter(spaces=None, hidden=None) if everything else handle.own(hidden=None)
 
 
-def _dossier(handle: Handle, record: Record) -> Dossier:
+def _with_history(handle: Handle, record: Record) -> FullRecord:
     """Events that someone has added since the record was read are left out."""
     events = handle.storage.history(record)
-    return Dossier(record, tuple(e for e in events if e.memory.version <= record.memory.version))
+    return FullRecord(record, tuple(e for e in events if e.memory.version <= record.memory.version))
 
 
-def _private_to_others(handle: Handle, page: Sequence[Dossier]) -> set[str]:
+def _private_to_others(handle: Handle, page: Sequence[FullRecord]) -> set[str]:
     """The ids of other agents' private memories that *page* mentions."""
     ids: set[str] = set()
-    for dossier in page:
-        ids.update(dossier.record.supersedes, dossier.record.memory.sources)
-        for event in dossier.history:
+    for full in page:
+        ids.update(full.record.supersedes, full.record.memory.sources)
+        for event in full.history:
             ids.update(event.memory.sources)
             if event.detail and event.kind in _NAMES_A_MEMORY:
                 ids.add(event.detail)
@@ -80,17 +80,17 @@ def _private_to_others(handle: Handle, page: Sequence[Dossier]) -> set[str]:
     return {r.memory.id for r in others if Space.of(r.memory).owner not in ("", handle.agent)}
 
 
-def _without(ids: Collection[str], dossier: Dossier) -> Dossier:
+def _without(ids: Collection[str], full: FullRecord) -> FullRecord:
     def cleaned(memory: Memory) -> Memory:
         return attrs.evolve(memory, sources=tuple(id for id in memory.sources if id not in ids))
 
-    record = dossier.record
+    record = full.record
     supersedes = tuple(id for id in record.supersedes if id not in ids)
-    return Dossier(
+    return FullRecord(
         attrs.evolve(record, memory=cleaned(record.memory), supersedes=supersedes),
         tuple(
             attrs.evolve(event, memory=cleaned(event.memory))
-            for event in dossier.history
+            for event in full.history
             if event.detail not in ids
         ),
     )

@@ -13,6 +13,7 @@ import pytest
 from memtrove import MemoryStore
 from memtrove.backends.postgres import locks, pool
 from memtrove.errors import BackendError, InvalidInput
+from memtrove.store import handle_of
 
 REFUSES_SPACES = psycopg.pq.version() >= 180_000
 """An older libpq reads a space in a URL as part of the value."""
@@ -176,6 +177,6 @@ def test_no_repr_or_log_shows_the_password(postgres_location, as_new_role, schem
     with MemoryStore.open(location, embedder=None) as store:
         with pytest.raises(BackendError, match="permission denied") as failure:
             store.add("Not allowed")
-        backend = store._handle.core.backend
+        backend = handle_of(store).core.backend
         said = repr([store, backend, vars(backend.storage._pool), failure.value.__cause__])
     assert urlsplit(location).password not in said + str(failure.value) + caplog.text

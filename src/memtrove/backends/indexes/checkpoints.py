@@ -13,7 +13,7 @@ from pathlib import Path
 from memtrove.backends import feed
 from memtrove.backends.feed import ChangeFeed, Mark
 from memtrove.backends.indexes.replica import Replica, V
-from memtrove.backends.indexes.snapshots import Shelf, Snapshot
+from memtrove.backends.indexes.snapshots import Snapshot, Snapshots
 from memtrove.backends.locks import Busy, FileLock
 from memtrove.errors import BackendError, closed_error
 
@@ -42,13 +42,13 @@ class Checkpointed(Replica[V], abc.ABC):
     """
 
     def __init__(
-        self, source: ChangeFeed, shelf: Shelf, blank: Callable[[], V], *, vectors: bool
+        self, source: ChangeFeed, snapshots: Snapshots, blank: Callable[[], V], *, vectors: bool
     ) -> None:
-        self._shelf = shelf
-        self._building = FileLock(shelf.path.with_suffix(".lock"))
+        self._snapshots = snapshots
+        self._building = FileLock(snapshots.path.with_suffix(".lock"))
         self._working = threading.Lock()
         self._base: Snapshot | None = None
-        self._shelved = 0
+        self._snapshot_changes = 0
         self._worker: threading.Thread | None = None
         self._starting = threading.Lock()
         self._rests_until = 0.0
@@ -70,10 +70,10 @@ class Checkpointed(Replica[V], abc.ABC):
     def nudge(self) -> None:
         with contextlib.suppress(BackendError):
             head = self._feed.head()
-            if self._is_far(self._shelved, head):
-                newest = self._shelf.newest()
-                self._shelved = newest.mark.changes if newest else 0
-                if self._is_far(self._shelved, head):
+            if self._is_far(self._snapshot_changes, head):
+                newest = self._snapshots.newest()
+                self._snapshot_changes = newest.mark.changes if newest else 0
+                if self._is_far(self._snapshot_changes, head):
                     self._work_in_background()
 
     def flush(self) -> None:
@@ -106,20 +106,20 @@ class Checkpointed(Replica[V], abc.ABC):
     def _scrub(self, *, afresh: bool) -> None:
         """Whoever opens the store during a purge scrubs too, and finds most of it done."""
         with self._turn():
-            kept = self._shelf.newest()
+            kept = self._snapshots.newest()
             if not (kept and (kept.is_afresh or not afresh) and self._holds_nothing_removed(kept)):
                 kept = self._advance(afresh=afresh)
-            self._shelf.keep_only(kept)
+            self._snapshots.keep_only(kept)
             self._adopt(kept)
-            if not self._shelf.is_tidy():
-                raise BackendError(f"Old files in {self._shelf.path} could not be removed.")
+            if not self._snapshots.is_tidy():
+                raise BackendError(f"Old files in {self._snapshots.path} could not be removed.")
 
     def _holds_nothing_removed(self, snapshot: Snapshot) -> bool:
         changed = self._feed.changed(snapshot.mark)
         return (
             changed is not None
             and all(change.entry for change in feed.read(self._feed, changed[1], vectors=False))
-            and self._shelf.is_intact(snapshot)
+            and self._snapshots.is_intact(snapshot)
         )
 
     def _is_far(self, changes: int, head: Mark) -> bool:
@@ -135,7 +135,7 @@ class Checkpointed(Replica[V], abc.ABC):
             (view, self._base), changed = loaded, fresh
         else:
             view, self._base, changed = self._blank(), None, self._feed.everything()
-            if self._shelf.newest():  # damaged, or of another history
+            if self._snapshots.newest():  # damaged, or of another history
                 self._work_in_background()
         if self._is_far(self._base.mark.changes if self._base else 0, changed[0]):
             self._work_in_background()
@@ -144,7 +144,7 @@ class Checkpointed(Replica[V], abc.ABC):
     def _load_newest(self) -> tuple[V, Snapshot] | None:
         """Tries again if the snapshot is replaced while it is being read."""
         tried = None
-        while (snapshot := self._shelf.newest()) and snapshot != tried:
+        while (snapshot := self._snapshots.newest()) and snapshot != tried:
             if self._is_usable(snapshot):
                 with contextlib.suppress(*_UNUSABLE):
                     return self._load(snapshot.path), snapshot
@@ -152,26 +152,26 @@ class Checkpointed(Replica[V], abc.ABC):
         return None
 
     def _is_usable(self, snapshot: Snapshot) -> bool:
-        return bool(self._feed.changed(snapshot.mark)) and self._shelf.is_intact(snapshot)
+        return bool(self._feed.changed(snapshot.mark)) and self._snapshots.is_intact(snapshot)
 
     @contextlib.contextmanager
     def _turn(self) -> Iterator[None]:
-        """The shelf, for this thread alone."""
+        """The snapshots, for this thread alone."""
         try:
             with self._building.held(_PATIENCE_SECONDS), self._working:
                 yield
         except _UNUSABLE as error:
             raise BackendError(
-                f"Cannot write the index in {self._shelf.path} ({error}): "
+                f"Cannot write the index in {self._snapshots.path} ({error}): "
                 "check that the folder is writable, and that the disk has room."
             ) from error
 
     def _advance(self, *, afresh: bool) -> Snapshot:
         """An intact snapshot at the head. Leftovers go first, as they may be filling the disk."""
-        previous = self._shelf.newest()
-        self._shelf.keep_only(previous)
+        previous = self._snapshots.newest()
+        self._snapshots.keep_only(previous)
         changed = None if afresh or previous is None else self._feed.changed(previous.mark)
-        if previous and changed and self._shelf.is_intact(previous):
+        if previous and changed and self._snapshots.is_intact(previous):
             if not changed[1]:
                 return previous
             with contextlib.suppress(*_UNUSABLE):
@@ -180,7 +180,7 @@ class Checkpointed(Replica[V], abc.ABC):
 
     def _publish(self, previous: Path | None, mark: Mark, numbers: list[int]) -> Snapshot:
         write = functools.partial(self._build, previous, numbers)
-        return self._shelf.publish(mark, write, afresh=previous is None)
+        return self._snapshots.publish(mark, write, afresh=previous is None)
 
     def _adopt(self, snapshot: Snapshot) -> None:
         """Move a view that is in use onto an intact snapshot, and drop its tail."""
@@ -204,7 +204,7 @@ class Checkpointed(Replica[V], abc.ABC):
     def _work(self) -> None:
         try:
             with self._working, self._building.held(0):
-                newest = self._shelf.newest()
+                newest = self._snapshots.newest()
                 recent = newest and not self._is_far(newest.mark.changes, self._feed.head())
                 if not (newest and recent and self._is_usable(newest)):
                     newest = self._advance(afresh=False)
@@ -213,5 +213,5 @@ class Checkpointed(Replica[V], abc.ABC):
             self._rests_until = time.monotonic() + _REST_WHILE_BUSY_SECONDS
         except (BackendError, *_UNUSABLE) as error:
             self._rests_until = time.monotonic() + _REST_AFTER_FAILURE_SECONDS
-            log.warning("Cannot update the index in %s: %s", self._shelf.path, error)
+            log.warning("Cannot update the index in %s: %s", self._snapshots.path, error)
         _give_back_memory()

@@ -18,7 +18,7 @@ from memtrove.backends.indexes import sketches, table_files
 from memtrove.backends.indexes.checkpoints import Checkpointed
 from memtrove.backends.indexes.exact import NUMBER, SPACE, GrowingTable, Table
 from memtrove.backends.indexes.sketches import Sketches
-from memtrove.backends.indexes.snapshots import Shelf, Snapshot
+from memtrove.backends.indexes.snapshots import Snapshot, Snapshots
 from memtrove.model.filters import Filter
 from memtrove.model.records import Vectors
 
@@ -48,7 +48,7 @@ def _graph(dimensions: int) -> Any:
     return hnswlib.Index(space="ip", dim=dimensions)
 
 
-def _trifle(changes: int) -> int:
+def _tolerated_tail(changes: int) -> int:
     return min(changes // 32, 8_192) if changes >= _LARGE else 0
 
 
@@ -125,7 +125,7 @@ class HnswIndex(Checkpointed[_Overlay]):
     """A `VectorIndex` with its files in *folder*, which may be deleted at any time."""
 
     def __init__(self, source: ChangeFeed, folder: str | os.PathLike[str]) -> None:
-        super().__init__(source, Shelf(Path(folder), _LAYOUT), _Overlay, vectors=True)
+        super().__init__(source, Snapshots(Path(folder), _LAYOUT), _Overlay, vectors=True)
 
     def nearest(self, vector: Vectors, where: Filter, limit: int) -> list[tuple[int, float]]:
         with self._current() as view:
@@ -136,18 +136,18 @@ class HnswIndex(Checkpointed[_Overlay]):
             return view.vectors(where)
 
     def flush(self) -> None:
-        newest = self._shelf.newest()
-        if not (newest and self._will_do(newest)):
+        newest = self._snapshots.newest()
+        if not (newest and self._is_recent_enough(newest)):
             super().flush()
 
-    def _will_do(self, snapshot: Snapshot) -> bool:
-        """A large graph is rewritten for a bulk load, but not for a trifle of single writes."""
+    def _is_recent_enough(self, snapshot: Snapshot) -> bool:
+        """A large graph is rewritten for a bulk load, but not for a few single writes."""
         if not (changed := self._feed.changed(snapshot.mark)):
             return False
         head, numbers = changed
         singly = len(numbers) <= _BULK_COMMIT * (head.commits - snapshot.mark.commits)
-        trifling = singly and len(numbers) < _trifle(snapshot.mark.changes)
-        return trifling and (snapshot == self._base or self._shelf.is_intact(snapshot))
+        few = singly and len(numbers) < _tolerated_tail(snapshot.mark.changes)
+        return few and (snapshot == self._base or self._snapshots.is_intact(snapshot))
 
     def scrub(self) -> None:
         """Every new snapshot blanks the vectors that are gone."""
@@ -155,7 +155,7 @@ class HnswIndex(Checkpointed[_Overlay]):
 
     def _longest_tail(self, changes: int) -> int:
         """A snapshot rewrites the whole graph, so a larger store takes one less often."""
-        return max(2_048, _trifle(changes))
+        return max(2_048, _tolerated_tail(changes))
 
     def _load(self, folder: Path) -> _Overlay:
         table = table_files.load(folder)

@@ -32,7 +32,7 @@ class Snapshot:
 
 
 @attrs.frozen
-class Shelf:
+class Snapshots:
     """The folder in which one index keeps its snapshots."""
 
     path: Path

@@ -18,7 +18,7 @@ from memtrove.backends import feed
 from memtrove.backends.feed import Change, ChangeFeed
 from memtrove.backends.indexes.checkpoints import Checkpointed
 from memtrove.backends.indexes.postings import Postings, best
-from memtrove.backends.indexes.snapshots import Shelf, is_content
+from memtrove.backends.indexes.snapshots import Snapshots, is_content
 from memtrove.model.filters import Filter, Space
 from memtrove.model.records import Entry, Statistics
 from memtrove.model.times import NEVER
@@ -212,7 +212,7 @@ class TantivyIndex(Checkpointed[_Overlay]):
     """A `TextIndex` with its files in *folder*, which may be deleted at any time."""
 
     def __init__(self, source: ChangeFeed, folder: str | os.PathLike[str]) -> None:
-        super().__init__(source, Shelf(Path(folder), _LAYOUT), _Overlay, vectors=False)
+        super().__init__(source, Snapshots(Path(folder), _LAYOUT), _Overlay, vectors=False)
 
     def statistics(self, terms: Collection[str], spaces: Sequence[Space]) -> Statistics:
         with self._current() as view:

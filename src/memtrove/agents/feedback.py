@@ -1,0 +1,87 @@
+"""Feedback: what an agent thought of a memory that it was given."""
+
+from enum import StrEnum
+
+import attrs
+
+from memtrove.agents import sessions
+from memtrove.engine.handle import Handle
+from memtrove.engine.labels import By
+from memtrove.engine.succession import presented, superseding
+from memtrove.engine.transaction import Transaction, transact
+from memtrove.errors import InvalidInput
+from memtrove.memories import adding, drafts
+from memtrove.memories.editing import filed_with
+from memtrove.model import checks
+from memtrove.model.memory import EventKind, Memory
+from memtrove.model.records import Record
+
+_STALE_FACTOR = 0.5
+
+
+class Verdict(StrEnum):
+    """What an agent thought of a memory that it was given."""
+
+    USED = "used"
+    IRRELEVANT = "irrelevant"
+    STALE = "stale"
+
+
+def feedback(
+    handle: Handle, id: str, verdict: str, replacement: str | None, session_id: str | None
+) -> Memory:
+    said = checks.choice(verdict, "verdict", Verdict)
+    if replacement is not None:
+        checks.text(replacement, "replacement", handle.limits.content)
+        if said != Verdict.STALE:
+            raise InvalidInput("replacement only goes with the verdict 'stale': leave it out.")
+
+    def decide(transaction: Transaction) -> None:
+        old = handle.find_own(id)
+        remark = f"{id} {said}"
+        repeated = session_id is not None and not sessions.is_first(transaction, remark)
+        if replacement is not None:
+            _replace(transaction, old, replacement)
+        if repeated:
+            return
+        if said == Verdict.USED:
+            transaction.save(_used(transaction, old), old, EventKind.USED)
+        elif said == Verdict.STALE and replacement is None:
+            confidence = old.memory.confidence * _STALE_FACTOR
+            record = old.revised(transaction.now, confidence=confidence)
+            record = attrs.evolve(record, memory=drafts.settled(record.memory))
+            transaction.save(record, old, EventKind.STALE)
+        else:
+            transaction.log(old, EventKind(said))
+
+    transact(handle, decide, session_id=session_id)
+    return presented(handle, handle.find(id, hidden=None), handle.now())
+
+
+def _used(transaction: Transaction, old: Record) -> Record:
+    agent = transaction.handle.agent
+    used_by = old.used_by if agent is None or agent in old.used_by else (*old.used_by, agent)
+    record = old.revised(transaction.now, confirmed_at=transaction.now)
+    return attrs.evolve(record, used_by=used_by, uses=old.uses + 1)
+
+
+def _replace(transaction: Transaction, stale: Record, replacement: str) -> None:
+    """Have *replacement* supersede *stale*. A single word is an id; more are the new text."""
+    handle, memory = transaction.handle, stale.memory
+    if replacement.isascii() and len(replacement.split()) == 1:
+        old = handle.find_own(replacement)
+        record = superseding(transaction, old, [memory.id])
+        if record != old:
+            transaction.save(record.revised(transaction.now), old, EventKind.EDITED)
+        return
+    successors = handle.records(handle.own(labels=handle.label(By.SUPERSEDES, memory.id)))
+    if all(each.memory.content != replacement for each in successors):
+        new = filed_with(
+            memory,
+            replacement,
+            type="skill" if memory.type == "procedure" else memory.type,
+            pinned=memory.pinned,
+            metadata=memory.metadata,
+            supersedes=memory.id,
+        )
+        adding.admit(transaction, adding.draft(handle, new))

@@ -1,0 +1,54 @@
+"""Erasing records, and then clearing what they have left in files."""
+
+import warnings
+from collections.abc import Collection
+
+from memtrove.engine.handle import Handle
+from memtrove.engine.transaction import Transaction, transact
+from memtrove.errors import BackendError, MemtroveWarning
+from memtrove.model.memory import new_id
+from memtrove.model.records import Item, Record
+from memtrove.model.writes import Erase, EraseItem
+
+_PENDING = "unscrubbed"
+"""An item that is committed with each erasure, and removed once the files are clean."""
+
+
+def finish(handle: Handle) -> None:
+    """Scrub the files, if an erasure is waiting for that."""
+    if not (pending := handle.storage.items("", _PENDING)):
+        return
+    for follower in handle.core.followers:
+        follower.scrub()
+    if not any(item in pending for item in handle.storage.items("", _PENDING)):
+        return  # someone else has finished it meanwhile
+    handle.storage.scrub()
+
+    def decide(transaction: Transaction) -> None:
+        for item in handle.storage.items("", _PENDING):
+            if item in pending:
+                transaction.write(EraseItem(item))
+
+    transact(handle, decide)
+
+
+def try_to_finish(handle: Handle) -> bool:
+    """As `finish`, but a failure is a warning. Says whether the files are clean."""
+    try:
+        finish(handle)
+    except BackendError as error:
+        warnings.warn(
+            f"The memories are erased, but files may still hold their text: {error} "
+            "The next open, flush or purge tries again.",
+            MemtroveWarning,
+            stacklevel=2,
+        )
+        return False
+    return True
+
+
+def erase(transaction: Transaction, records: Collection[Record]) -> None:
+    """Stage the erasure of *records*, with a note that the files have to be scrubbed."""
+    for record in records:
+        transaction.write(Erase(record))
+    transaction.put_item(Item("", _PENDING, new_id(), {}), {})
