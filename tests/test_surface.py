@@ -61,7 +61,8 @@ def described(name, value):
 def members(name, cls):
     if name.startswith(("memtrove.testing.contract", "memtrove.backends")):
         return  # their methods are tests, or those of a protocol
-    own = {*vars(cls), *vars(cls).get("__annotations__", ())}
+    parts = cls.__mro__ if cls is memtrove.MemoryStore else [cls]
+    own = {name for part in parts for name in (*vars(part), *inspect.get_annotations(part))}
     for member in own - {"model_config", "model_post_init"}:
         if not member.startswith("_"):
             yield from described(f"{name}.{member}", getattr(cls, member, None))
@@ -95,7 +96,7 @@ def test_nothing_becomes_public_by_accident():
 
 def test_the_reference_names_every_module_class_and_method():
     reference = (Path(__file__).parents[1] / "docs" / "api.md").read_text("utf-8")
-    methods = [name for name in vars(memtrove.MemoryStore) if not name.startswith("_")]
+    methods = [name for name in dir(memtrove.MemoryStore) if not name.startswith("_")]
     names = [*MODULES.split(), *memtrove.__all__, *methods]
     assert [name for name in names if not re.search(rf"[`.]{name}\b", reference)] == []
 

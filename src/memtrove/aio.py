@@ -41,7 +41,7 @@ __all__ = [
 ]
 
 P = ParamSpec("P")
-S = TypeVar("S")
+S = TypeVar("S", covariant=True)
 T = TypeVar("T")
 
 _PAGE = 256

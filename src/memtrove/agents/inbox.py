@@ -21,17 +21,31 @@ class Inbox:
     _handle: Handle
 
     def list(self) -> list[Signal]:
-        """Oldest first. A signal about a forgotten memory waits until that is restored.
+        """Read the unread signals.
 
-        One about a memory that was merged away points to the memory that was kept.
+        A signal about a forgotten memory waits until that is restored. One about a memory that was
+        merged away points to the memory that was kept.
+
+        Returns:
+            The signals, oldest first.
+
+        Raises:
+            BackendError: The store cannot be read.
         """
         unread = _deliverable(self._handle, self._items()).values()
         return sorted(unread, key=lambda signal: (signal.sent_at, signal.id))
 
     def ack(self, *signals: Signal | str | Iterable[Signal | str]) -> int:
-        """Remove signals, each given as itself, by its id or by its memory's id; or lists of such.
+        """Mark signals as read, which removes them.
 
-        Returns how many were removed. An id that names none of ours is `NotFound`.
+        Args:
+            *signals: Each is a signal, its id, its memory's id, or a list of such.
+
+        Returns:
+            How many were removed.
+
+        Raises:
+            NotFound: An id names no unread signal of this agent. None is removed then.
         """
         ids = set(_ids(signals))
 

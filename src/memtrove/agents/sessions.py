@@ -66,10 +66,19 @@ class Session:
     def commit(
         self, outcome: str, verified: bool = False, steps: str | Iterable[str] = ()
     ) -> Memory | None:
-        """Close the session with 'success', 'partial' or 'failure'.
+        """Close the session, and keep what it taught.
 
-        The steps of a verified success are stored as a `procedure`, and those of a failure as a
-        `warning`. Returns that memory, if there is one.
+        Args:
+            outcome: `"success"`, `"partial"` or `"failure"`.
+            verified: Whether the result was checked.
+            steps: What was done. Those of a verified success are stored as a `procedure`, and those
+                of a failure as a `warning`.
+
+        Returns:
+            That memory, if there is one.
+
+        Raises:
+            InvalidInput: An argument is refused, or the session is closed already.
         """
         handle, limit = self._handle, self._handle.limits.content
         ending = checks.choice(outcome, "outcome", Ending)
@@ -90,7 +99,18 @@ class Sessions:
     _handle: Handle
 
     def activate(self, task: str, *, budget: int = 2000) -> Session:
-        """Start work on *task*, with a context of at most *budget* tokens."""
+        """Start work on a task.
+
+        Args:
+            task: What is to be done. The briefing holds what bears on it.
+            budget: The most tokens that the briefing's context may take.
+
+        Returns:
+            The open session, with its briefing.
+
+        Raises:
+            InvalidInput: An argument is refused.
+        """
         handle = self._handle
         state = _State(
             task=checks.text(task, "task", handle.limits.query),
@@ -104,7 +124,17 @@ class Sessions:
         return session
 
     def get(self, id: str) -> Session:
-        """A session, open or closed, with its briefing made afresh."""
+        """Find a session again, whether it is open or closed.
+
+        Args:
+            id: The session's id.
+
+        Returns:
+            The session, with a fresh briefing.
+
+        Raises:
+            NotFound: This agent has no such session in this project.
+        """
         return self._session(id, _read(self._handle, id)[1])
 
     @overload
@@ -133,7 +163,23 @@ class Sessions:
         occurred_at: times.When | None = None,
         memories: Iterable[Mapping[str, Any]] | None = None,
     ) -> Added | list[Outcome]:
-        """Store one claim, or a batch of `memories` that succeed or fail one by one."""
+        """Store one claim, or several, as a part of a session.
+
+        Args:
+            session_id: An open session's id.
+            scope: That session's `scope`.
+            content: The text of a single claim.
+            type: Its type.
+            occurred_at: When it happened, if not now.
+            memories: In place of those three, mappings of them, which succeed or fail one by one.
+
+        Returns:
+            What `add` returns or, for *memories*, what `add_many` does.
+
+        Raises:
+            InvalidInput: An argument is refused, or the session is closed.
+            NotFound: The session is unknown.
+        """
         handle = self._handle
         if checks.text(scope, "scope", handle.limits.query) != _scope(handle):
             raise InvalidInput(

@@ -59,7 +59,14 @@ class WorkingState:
         return path
 
     def read(self) -> Note | None:
-        """The note, unless there is none or it has expired."""
+        """Read the note, with any edit that was made to its file.
+
+        Returns:
+            The note, or `None` if there is none or it has expired.
+
+        Raises:
+            BackendError: Its file cannot be read.
+        """
 
         def decide(transaction: Transaction) -> Note | None:
             note = look(self._handle, transaction)
@@ -68,7 +75,19 @@ class WorkingState:
         return transact(self._handle, decide)
 
     def write(self, content: str, ttl_days: float = _DEFAULT_DAYS) -> Note:
-        """Replace the note."""
+        """Replace the note.
+
+        Args:
+            content: The new text.
+            ttl_days: In how many days it expires.
+
+        Returns:
+            The new note.
+
+        Raises:
+            InvalidInput: An argument is refused.
+            BackendError: Its file cannot be written.
+        """
         handle, path = self._handle, self.path
         content = checks.text(content, "content", handle.limits.working_state)
         days = checks.number(ttl_days, "ttl_days", least=1e-6, most=_MOST_DAYS)
@@ -79,7 +98,11 @@ class WorkingState:
         return _note(text, seen)
 
     def clear(self) -> None:
-        """Remove the note, if there is one."""
+        """Remove the note, if there is one.
+
+        Raises:
+            BackendError: Its file cannot be removed.
+        """
 
         def decide(transaction: Transaction) -> None:
             if (item := self._handle.item(_KIND)).version:

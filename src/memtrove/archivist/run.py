@@ -44,7 +44,17 @@ class Archivist:
     _handle: Handle
 
     def run(self, dry_run: bool = False) -> Report:
-        """Tidy up, and delete sessions closed for over 30 days. A second run does nothing more."""
+        """Tidy up, and delete sessions closed for over 30 days. A second run does nothing more.
+
+        Args:
+            dry_run: Only report what would be done.
+
+        Returns:
+            What was retired, merged, promoted and summed up.
+
+        Raises:
+            InvalidInput: *dry_run* is not a bool.
+        """
         checks.flag(dry_run, "dry_run")
         plan = _plan(self._handle)
         if dry_run:
@@ -58,9 +68,19 @@ class Archivist:
         return done.report(dry_run=False, summaries=_sum_up_each(self._handle, plan.related))
 
     def consolidate(self, ids: str | Iterable[str], content: str | None = None) -> Memory:
-        """Store a `summary` of the given memories: *content*, or what the synthesizer writes.
+        """Store a `summary` of some memories, which stay as they are.
 
-        The sources stay as they are. If any of them is private, so is the summary.
+        Args:
+            ids: Their ids. If any of them is private, so is the summary.
+            content: The summary's text. By default the synthesizer writes it.
+
+        Returns:
+            The summary, with those memories as its `sources`.
+
+        Raises:
+            InvalidInput: There are no ids, or neither *content* nor the synthesizer gives a text.
+            NotFound: An id is unknown.
+            BackendError: The synthesizer fails.
         """
         handle = self._handle
         sources = [handle.find(id) for id in checks.identifiers(ids, "ids", handle.limits.results)]
@@ -71,7 +91,14 @@ class Archivist:
         return summary
 
     def audit(self) -> list[audit.Finding]:
-        """What deserves a look. Changes nothing."""
+        """Look for what deserves attention. This changes nothing.
+
+        Returns:
+            The findings, each with what could be done about it.
+
+        Raises:
+            BackendError: The store cannot be read.
+        """
         return audit.findings(self._handle)
 
 

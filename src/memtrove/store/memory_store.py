@@ -1,0 +1,260 @@
+"""Opening a store, and making handles on it."""
+
+from collections.abc import Mapping
+from datetime import datetime, timedelta
+from pathlib import Path
+from types import EllipsisType
+from typing import Any, Self
+
+import attrs
+
+from memtrove import opening
+from memtrove.agents.inbox import Inbox
+from memtrove.agents.sessions import Sessions
+from memtrove.agents.working_state import WorkingState
+from memtrove.archivist.run import Archivist
+from memtrove.engine import upkeep
+from memtrove.engine.core import Core
+from memtrove.engine.embedding import Embedding
+from memtrove.engine.handle import Handle, Scope
+from memtrove.engine.options import Clock, Options
+from memtrove.memories.drafts import Names
+from memtrove.model.limits import Limits
+from memtrove.model.policies import TypePolicy
+from memtrove.model.weights import Weights
+from memtrove.opening import EmbedderSpec, Location
+from memtrove.protocols import Backend, Storage, Synthesizer, TextIndex, VectorIndex
+from memtrove.store.maintenance import Maintenance
+from memtrove.store.reading import Reading
+from memtrove.store.searching import Searching
+from memtrove.store.writing import Writing
+
+
+class MemoryStore(Writing, Reading, Searching, Maintenance):
+    """One project's and one agent's handle on a store. It may be shared among threads.
+
+    Most programs get one from `open`. The constructor is for those who compose their own
+    backend. Any method raises `BackendError` if the backend fails or the handle is closed.
+
+    Args:
+        storage: Keeps the records.
+        text_index: Finds them by their terms.
+        vector_index: Finds them by meaning.
+        embedder: As in `open`, but there is none by default.
+        folder: Where the working state may be kept as a file.
+        project, agent, also_reads, clock, limits, types, weights, session_idle, synthesizer,
+            language: As in `open`.
+    """
+
+    def __init__(
+        self,
+        storage: Storage,
+        text_index: TextIndex,
+        vector_index: VectorIndex,
+        embedder: EmbedderSpec = None,
+        *,
+        folder: Path | None = None,
+        project: str = "default",
+        agent: str | None = None,
+        also_reads: Names = (),
+        clock: Clock | None = None,
+        limits: Limits | None = None,
+        types: Mapping[str, TypePolicy | float | None] | None = None,
+        weights: Weights | None = None,
+        session_idle: timedelta = timedelta(hours=24),
+        synthesizer: Synthesizer | None = None,
+        language: str | None = None,
+    ) -> None:
+        choice = opening.choose(embedder)
+        options = Options(
+            clock=clock,
+            limits=limits,
+            types=types,
+            weights=weights,
+            session_idle=session_idle,
+            synthesizer=synthesizer,
+            language=language,
+        )
+        core = Core(
+            backend=Backend(storage, text_index, vector_index, folder),
+            embedding=Embedding(opening.finder(embedder, choice)),
+            options=options,
+        )
+        self._handle = Handle(core, Scope.parse(project, agent, also_reads))
+        self._core: Core | None = core
+        upkeep.prepare(self._handle, choice)
+
+    @classmethod
+    def open(
+        cls,
+        location: Location = None,
+        *,
+        project: str = "default",
+        agent: str | None = None,
+        also_reads: Names = (),
+        embedder: EmbedderSpec = "auto",
+        clock: Clock | None = None,
+        limits: Limits | None = None,
+        types: Mapping[str, TypePolicy | float | None] | None = None,
+        weights: Weights | None = None,
+        session_idle: timedelta = timedelta(hours=24),
+        synthesizer: Synthesizer | None = None,
+        language: str | None = None,
+    ) -> Self:
+        """Open a store, and make it if it is new.
+
+        Args:
+            location: A folder, `"memory://"` or a database URL. By default `$MEMTROVE_STORE`, or
+                else the user's data folder.
+            project: The project whose memories the handle reads and writes.
+            agent: Who is writing. It also sees its own private memories.
+            also_reads: Other projects that the handle reads, and cannot change.
+            embedder: `"auto"` for the store's own or the default model, `None` for keywords alone,
+                an ONNX model's hub name or folder, or an `Embedder`.
+            clock: Returns the present time as an aware datetime.
+            limits: The sizes above which input is refused.
+            types: Types to add to the store, each with a `TypePolicy` or a half-life in days.
+            weights: How much each ranking signal counts.
+            session_idle: How long a session may be idle before it closes.
+            synthesizer: Writes the archivist's summaries.
+            language: The language of stemming and stop words in a new store.
+
+        Returns:
+            A handle to `close`, or to use in a `with` block.
+
+        Raises:
+            InvalidInput: An argument is refused, or the store has another embedder or language.
+            BackendError: The store cannot be reached, is damaged, or has a newer format.
+        """
+        options: dict[str, Any] = {
+            "clock": clock,
+            "limits": limits,
+            "types": types,
+            "weights": weights,
+            "session_idle": session_idle,
+            "synthesizer": synthesizer,
+            "language": language,
+        }
+        # Checked here too, so that a bad argument is refused before a store is made.
+        Options(**options)
+        opening.choose(embedder)
+        scope = Scope.parse(project, agent, also_reads)
+        backend = opening.open_backend(location)
+        options |= attrs.asdict(scope) | {"folder": backend.folder}
+        try:
+            return cls(
+                backend.storage, backend.text_index, backend.vector_index, embedder, **options
+            )
+        except BaseException:
+            backend.close()
+            raise
+
+    def view(
+        self,
+        *,
+        project: str | None = None,
+        agent: str | EllipsisType | None = ...,
+        also_reads: Names | None = None,
+    ) -> Self:
+        """Make a cheap handle on the same store. It inherits what it is not given.
+
+        Args:
+            project: The project that the view reads and writes.
+            agent: Its agent, or `None` for no agent.
+            also_reads: Other projects that it reads.
+
+        Returns:
+            A handle that closes with the store.
+
+        Raises:
+            InvalidInput: A name is blank, too long or not text.
+        """
+        view = object.__new__(type(self))
+        view._core = None
+        scope = Scope.parse(
+            self.project if project is None else project,
+            self.agent if agent is ... else agent,
+            self.also_reads if also_reads is None else also_reads,
+        )
+        view._handle = Handle(self._handle.core, scope)
+        return view
+
+    def close(self) -> None:
+        """Close the store and its views. On a view, close only that view.
+
+        Closing twice is harmless. Other calls on a closed handle raise `BackendError`.
+        """
+        self._handle.closed = True
+        if self._core:
+            self._core.close()
+
+    def __enter__(self) -> Self:
+        self._handle.require_open()
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    def __repr__(self) -> str:
+        return f"<MemoryStore project={self.project!r} agent={self.agent!r}>"
+
+    @property
+    def project(self) -> str:
+        """The project that this handle reads and writes."""
+        return self._handle.project
+
+    @property
+    def agent(self) -> str | None:
+        """The agent that this handle writes as, if any."""
+        return self._handle.agent
+
+    @property
+    def also_reads(self) -> tuple[str, ...]:
+        """The other projects that this handle reads."""
+        return self._handle.also_reads
+
+    @property
+    def limits(self) -> Limits:
+        """The sizes above which input is refused."""
+        return self._handle.limits
+
+    @property
+    def types(self) -> Mapping[str, TypePolicy]:
+        """Every type that the store knows, built in or added."""
+        return dict(self._handle.core.settings().policies)
+
+    @property
+    def sessions(self) -> Sessions:
+        """The sessions of this handle's agent."""
+        return Sessions(self._handle)
+
+    @property
+    def inbox(self) -> Inbox:
+        """The unread signals for this handle's agent."""
+        return Inbox(self._handle)
+
+    @property
+    def working_state(self) -> WorkingState:
+        """The project's scratch note."""
+        return WorkingState(self._handle)
+
+    @property
+    def archivist(self) -> Archivist:
+        """Tidies and audits the project."""
+        return Archivist(self._handle)
+
+    def now(self) -> datetime:
+        """Read the store's clock.
+
+        Returns:
+            The time, in UTC.
+
+        Raises:
+            InvalidInput: The clock did not return an aware datetime.
+        """
+        return self._handle.now()
+
+
+def handle_of(store: MemoryStore) -> Handle:
+    """For memtrove's own functions that take a store, such as `export_memories`. Not public."""
+    return store._handle

@@ -1,0 +1,122 @@
+"""The methods of `MemoryStore` that read memories without a query."""
+
+import builtins
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from memtrove.engine.handle import Handle
+from memtrove.memories import reading
+from memtrove.memories.drafts import Names
+from memtrove.model.memory import Event, Memory
+from memtrove.model.results import Stats
+from memtrove.model.times import When
+
+
+class Reading:
+    """A part of `MemoryStore`."""
+
+    _handle: Handle
+
+    def get(self, id: str | None = None, *, key: str | None = None) -> Memory:
+        """Read one memory, even if it has expired.
+
+        Args:
+            id: Its id.
+            key: Its key, in place of the id.
+
+        Returns:
+            Its latest version.
+
+        Raises:
+            InvalidInput: Both or neither are given.
+            NotFound: It is unknown, forgotten, or not visible to this handle.
+        """
+        return reading.get(self._handle, id, key)
+
+    def list(
+        self,
+        *,
+        types: Names | None = None,
+        topics: Names | None = None,
+        domain: str | None = None,
+        author: str | None = None,
+        thread: str | None = None,
+        since: When | None = None,
+        until: When | None = None,
+        metadata: Mapping[str, Any] | None = None,
+        pinned: bool | None = None,
+        id_prefix: str | None = None,
+        forgotten: bool = False,
+    ) -> Iterator[Memory]:
+        """Go through the live memories that pass the filters, newest first.
+
+        Args:
+            types: Keep memories of any of these types.
+            topics: Keep those that have all of these topics.
+            domain: Keep those at or below this path.
+            author: Keep those by this author.
+            thread: Keep those in this thread.
+            since: Keep those that happened at this time or later.
+            until: Keep those that happened at this time or earlier.
+            metadata: Keep those whose metadata holds these values.
+            pinned: Keep only those that are pinned, or only those that are not.
+            id_prefix: Keep those whose id starts so.
+            forgotten: List the forgotten, retired and merged memories instead.
+
+        Returns:
+            An iterator that reads as it goes.
+
+        Raises:
+            InvalidInput: A filter is refused.
+        """
+        filters = {
+            "types": types,
+            "topics": topics,
+            "domain": domain,
+            "author": author,
+            "thread": thread,
+            "since": since,
+            "until": until,
+            "metadata": metadata,
+            "pinned": pinned,
+        }
+        return reading.listing(self._handle, filters, id_prefix=id_prefix, forgotten=forgotten)
+
+    def history(self, id: str) -> builtins.list[Event]:
+        """Read all that has happened to a memory, even a forgotten one.
+
+        Args:
+            id: The memory's id.
+
+        Returns:
+            Its events, oldest first, each with the version that it left.
+
+        Raises:
+            NotFound: The memory is unknown, or not visible to this handle.
+        """
+        return reading.history(self._handle, id)
+
+    def strength(self, id: str) -> float:
+        """Work out how far a memory has faded.
+
+        Args:
+            id: The memory's id.
+
+        Returns:
+            Its confidence, decayed by the time since it was last confirmed.
+
+        Raises:
+            NotFound: The memory is unknown, forgotten, or not visible to this handle.
+        """
+        return reading.strength(self._handle, id)
+
+    def stats(self) -> Stats:
+        """Count what this handle can see.
+
+        Returns:
+            The counts, with the store's embedder and language.
+
+        Raises:
+            BackendError: The store cannot be read.
+        """
+        return reading.stats(self._handle)
