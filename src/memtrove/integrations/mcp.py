@@ -9,7 +9,7 @@ import logging
 import signal
 import sys
 import threading
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from importlib.metadata import version
 from typing import Any
 
@@ -61,17 +61,27 @@ def serve(store: MemoryStore, *, allow_projects: str | Iterable[str] = ()) -> No
 def create_server(store: MemoryStore, *, allow_projects: str | Iterable[str] = ()) -> Server[Any]:
     """The SDK's server with the memory tools, for a transport of your own."""
     projects = Projects.of(store, allow_projects)
+    return server_with(TOOLS, lambda _: projects)
+
+
+def server_with(
+    tools: Mapping[str, Tool],
+    projects_for: Callable[[Any], Projects],
+    instructions: str = _INSTRUCTIONS,
+) -> Server[Any]:
+    """A server of *tools*. *projects_for* gets a call's HTTP request, if any. Not public."""
 
     async def list_tools(_: object, __: object) -> types.ListToolsResult:
-        return types.ListToolsResult(tools=[_definition(tool) for tool in TOOLS.values()])
+        return types.ListToolsResult(tools=[_definition(tool) for tool in tools.values()])
 
-    async def call_tool(_: object, call: types.CallToolRequestParams) -> types.CallToolResult:
-        return await anyio.to_thread.run_sync(_answer, projects, call.name, call.arguments or {})
+    async def call_tool(context: Any, call: types.CallToolRequestParams) -> types.CallToolResult:
+        projects, arguments = projects_for(context.request), call.arguments or {}
+        return await anyio.to_thread.run_sync(_answer, tools, projects, call.name, arguments)
 
     return Server(
         "memtrove",
         version=version("memtrove"),
-        instructions=_INSTRUCTIONS,
+        instructions=instructions,
         on_list_tools=list_tools,
         on_call_tool=call_tool,
     )
@@ -106,10 +116,12 @@ def _definition(tool: Tool) -> types.Tool:
     )
 
 
-def _answer(projects: Projects, name: str, arguments: Mapping[str, Any]) -> types.CallToolResult:
+def _answer(
+    tools: Mapping[str, Tool], projects: Projects, name: str, arguments: Mapping[str, Any]
+) -> types.CallToolResult:
     """A failure is a result too: the model reads results, and never sees protocol errors."""
     try:
-        result = _named(name).call(projects, arguments)
+        result = _named(tools, name).call(projects, arguments)
     except MemtroveError as error:
         return _failure(str(error))
     except Exception as error:
@@ -119,10 +131,10 @@ def _answer(projects: Projects, name: str, arguments: Mapping[str, Any]) -> type
     return types.CallToolResult(content=[text], structured_content=result)
 
 
-def _named(name: str) -> Tool:
-    if name not in TOOLS:
-        raise InvalidInput(f"There is no tool {checks.shown(name)}: use {', '.join(TOOLS)}.")
-    return TOOLS[name]
+def _named(tools: Mapping[str, Tool], name: str) -> Tool:
+    if name not in tools:
+        raise InvalidInput(f"There is no tool {checks.shown(name)}: use {', '.join(tools)}.")
+    return tools[name]
 
 
 def _failure(message: str) -> types.CallToolResult:
