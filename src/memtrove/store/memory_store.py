@@ -1,5 +1,6 @@
 """Opening a store, and making handles on it."""
 
+import warnings
 from collections.abc import Mapping
 from datetime import datetime, timedelta
 from pathlib import Path
@@ -18,11 +19,13 @@ from memtrove.engine.core import Core
 from memtrove.engine.embedding import Embedding
 from memtrove.engine.handle import Handle, Scope
 from memtrove.engine.options import Clock, Options
+from memtrove.errors import MemtroveWarning
 from memtrove.memories.drafts import Names
 from memtrove.model.limits import Limits
 from memtrove.model.policies import TypePolicy
 from memtrove.model.weights import Weights
 from memtrove.opening import EmbedderSpec, Location
+from memtrove.projects import users
 from memtrove.protocols import Backend, Storage, Synthesizer, TextIndex, VectorIndex
 from memtrove.store.maintenance import Maintenance
 from memtrove.store.reading import Reading
@@ -152,14 +155,15 @@ class MemoryStore(Writing, Reading, Searching, Maintenance):
     def view(
         self,
         *,
-        project: str | None = None,
+        project: str | EllipsisType | None = ...,
         agent: str | EllipsisType | None = ...,
         also_reads: Names | None = None,
     ) -> Self:
         """Make a cheap handle on the same store. It inherits what it is not given.
 
         Args:
-            project: The project that the view reads and writes.
+            project: The project that the view reads and writes. `None` inherits it too, but warns,
+                since that is usually a missing id.
             agent: Its agent, or `None` for no agent.
             also_reads: Other projects that it reads.
 
@@ -169,15 +173,36 @@ class MemoryStore(Writing, Reading, Searching, Maintenance):
         Raises:
             InvalidInput: A name is blank, too long or not text.
         """
+        if project is None:
+            warnings.warn(
+                f"project is None, so this view reads and writes {self.project!r}. If you mean "
+                "that, leave project out; for one user's memories, use for_user(id).",
+                MemtroveWarning,
+                stacklevel=2,
+            )
         view = object.__new__(type(self))
         view._core = None
         scope = Scope.parse(
-            self.project if project is None else project,
+            self.project if project is None or project is ... else project,
             self.agent if agent is ... else agent,
             self.also_reads if also_reads is None else also_reads,
         )
         view._handle = Handle(self._handle.core, scope)
         return view
+
+    def for_user(self, id: users.UserId) -> Self:
+        """Make a view on one user's memories: the project `PROJECT/users/ID`.
+
+        Args:
+            id: Any text, a whole number or a UUID. Different ids never share a project.
+
+        Returns:
+            A cheap handle with this one's agent and `also_reads`. It needs no closing.
+
+        Raises:
+            InvalidInput: *id* is `None`, blank or of another type.
+        """
+        return self.view(project=users.project_of(users.user_name(id, self.limits), self.project))
 
     def close(self) -> None:
         """Close the store and its views. On a view, close only that view.

@@ -2,7 +2,6 @@
 
 import collections
 import functools
-import hashlib
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
@@ -12,6 +11,7 @@ from memtrove.memories.drafts import NewMemory
 from memtrove.model import checks
 from memtrove.model.batches import batched
 from memtrove.model.results import Disposition
+from memtrove.projects.users import project_of
 from memtrove.store import MemoryStore, handle_of
 from memtrove.transfer import readers
 from memtrove.transfer.readers import Found, Problem
@@ -39,9 +39,7 @@ def read_into(
             else:
                 by_user[each.user].append(each)
         for user, found in by_user.items():
-            project = (
-                _project_of(user, store.project) if user and len(counts) > 1 else store.project
-            )
+            project = project_of(user, store.project) if user and len(counts) > 1 else store.project
             if user:
                 tally.users[user] = project
             _add(store.view(project=project, also_reads=()), found, replace, tally)
@@ -49,15 +47,6 @@ def read_into(
         if progress:
             progress(done, max(done, counts.total()))
     return tally
-
-
-def _project_of(user: str, parent: str) -> str:
-    """Below the importing project, so that no name in a file can reach an unrelated one."""
-    name = f"{parent}/users/{user.replace('%', '%25').replace('/', '%2F')}"
-    if len(name) < checks.MAX_IDENTIFIER:
-        return name
-    suffix = f"~{hashlib.sha256(name.encode()).hexdigest()[:32]}"
-    return name[: checks.MAX_IDENTIFIER - len(suffix)] + suffix
 
 
 def _add(store: MemoryStore, batch: Sequence[Found], replace: bool, tally: Tally) -> None:
