@@ -109,6 +109,10 @@ class AsyncSession(_Face[Session]):
 
     commit = _offloaded(Session.commit)
 
+    @_like(Session.to_dict)
+    def to_dict(self) -> dict[str, Any]:
+        return self._sync.to_dict()
+
 
 class AsyncSessions(_Face[Sessions]):
     """The sessions of a handle's agent."""
@@ -201,6 +205,10 @@ class AsyncMemoryStore(_Face[MemoryStore]):
     @_like(MemoryStore.view)
     def view(self, **kwargs: Any) -> "AsyncMemoryStore":
         return type(self)(self._sync.view(**kwargs))
+
+    @_like(MemoryStore.for_user)
+    def for_user(self, *args: Any, **kwargs: Any) -> "AsyncMemoryStore":
+        return type(self)(self._sync.for_user(*args, **kwargs))
 
     close = _offloaded(MemoryStore.close)
 

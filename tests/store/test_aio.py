@@ -25,7 +25,7 @@ TWINS = {
     WorkingState: aio.AsyncWorkingState,
     Archivist: aio.AsyncArchivist,
 }
-NOT_COROUTINES = {"open", "view", "list", "now"}
+NOT_COROUTINES = {"open", "view", "for_user", "list", "now", "to_dict"}
 
 
 def public(cls):
@@ -46,7 +46,7 @@ def test_the_surface_is_the_same(sync, twin):
         if callable(theirs):
             assert inspect.signature(ours).parameters == inspect.signature(theirs).parameters, name
             assert (ours.__name__, ours.__doc__) == (name, theirs.__doc__)
-            if sync is not MemoryStore or name not in NOT_COROUTINES:
+            if name not in NOT_COROUTINES or sync is Inbox:
                 assert inspect.iscoroutinefunction(ours), name
 
 

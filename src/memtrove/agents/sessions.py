@@ -19,6 +19,7 @@ from memtrove.model import checks, codec, times
 from memtrove.model.memory import Memory, new_id
 from memtrove.model.records import Item, Record
 from memtrove.model.results import Added, Context, Outcome
+from memtrove.model.values import Value
 from memtrove.model.writes import EraseItem
 from memtrove.search.context import context
 
@@ -50,7 +51,7 @@ class _State:
 
 
 @attrs.frozen(kw_only=True)
-class Session:
+class Session(Value):
     """A briefing for a task, and the means to close it."""
 
     id: str

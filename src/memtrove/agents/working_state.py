@@ -16,6 +16,7 @@ from memtrove.engine.handle import Handle
 from memtrove.engine.transaction import Transaction, transact
 from memtrove.errors import BackendError
 from memtrove.model import checks, codec
+from memtrove.model.values import Value
 from memtrove.model.writes import EraseItem
 
 _KIND = "working_state"
@@ -26,7 +27,7 @@ _TTL = re.compile(r"^ttl_days:[ \t]*([0-9]{1,5}(?:\.[0-9]+)?(?:e-[0-9]+)?)\s*$",
 
 
 @attrs.frozen
-class Note:
+class Note(Value):
     """A project's working state."""
 
     content: str

@@ -12,6 +12,7 @@ from memtrove.engine.succession import current
 from memtrove.model import policies, times
 from memtrove.model.memory import has_expired
 from memtrove.model.records import Record
+from memtrove.model.values import Value
 from memtrove.search import similar
 
 _FADED_BELOW = 0.25
@@ -33,7 +34,7 @@ class FindingKind(StrEnum):
 
 
 @attrs.frozen
-class Finding:
+class Finding(Value):
     """One thing to look at, and what could be done about it."""
 
     kind: FindingKind

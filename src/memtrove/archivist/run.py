@@ -18,12 +18,13 @@ from memtrove.model import checks, times
 from memtrove.model.batches import batched
 from memtrove.model.memory import EventKind, Memory, has_expired
 from memtrove.model.records import Record
+from memtrove.model.values import Value
 
 _BATCH = 200
 
 
 @attrs.frozen(kw_only=True)
-class Report:
+class Report(Value):
     """What a run did, or on a dry run would do."""
 
     dry_run: bool

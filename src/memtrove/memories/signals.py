@@ -9,11 +9,12 @@ from memtrove.errors import InvalidInput
 from memtrove.model import codec
 from memtrove.model.memory import EventKind, Visibility, new_id
 from memtrove.model.records import Item, Record
+from memtrove.model.values import Value
 from memtrove.model.writes import PutItem
 
 
 @attrs.frozen(kw_only=True)
-class Signal:
+class Signal(Value):
     """A request to look at a memory."""
 
     id: str

@@ -3,10 +3,11 @@
 import attrs
 
 from memtrove.errors import InvalidInput
+from memtrove.model.values import Value
 
 
 @attrs.frozen(kw_only=True)
-class Limits:
+class Limits(Value):
     """Upper bounds on input, checked before any work. Text is measured in characters."""
 
     content: int = 200_000

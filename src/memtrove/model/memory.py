@@ -7,6 +7,8 @@ from typing import Any
 
 import attrs
 
+from memtrove.model.values import Value
+
 
 class Visibility(StrEnum):
     """Who can see a memory: everyone in its project, or only the agent that wrote it."""
@@ -26,7 +28,7 @@ class Status(StrEnum):
 
 
 @attrs.frozen
-class Step:
+class Step(Value):
     """One checkbox of a task."""
 
     text: str
@@ -34,7 +36,7 @@ class Step:
 
 
 @attrs.frozen(kw_only=True)
-class Memory:
+class Memory(Value):
     """One version of something remembered. All times are in UTC."""
 
     id: str
@@ -89,7 +91,7 @@ class EventKind(StrEnum):
 
 
 @attrs.frozen(kw_only=True)
-class Event:
+class Event(Value):
     """One entry in a memory's history, with the memory as that left it."""
 
     id: str

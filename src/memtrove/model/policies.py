@@ -9,6 +9,7 @@ from memtrove.errors import InvalidInput
 from memtrove.model import checks
 from memtrove.model.memory import Memory
 from memtrove.model.times import micros
+from memtrove.model.values import Value
 
 FLOOR = 0.05
 """Decay stops at this share of a memory's confidence."""
@@ -25,7 +26,7 @@ def _half_life(days: object) -> float | None:
 
 
 @attrs.frozen
-class TypePolicy:
+class TypePolicy(Value):
     """How memories of one type age, and whether the archivist may merge their duplicates."""
 
     half_life_days: float | None = attrs.field(default=None, converter=_half_life)

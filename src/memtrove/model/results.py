@@ -1,11 +1,13 @@
 """What the store's verbs return."""
 
 from enum import StrEnum
+from typing import Any
 
 import attrs
 
 from memtrove.errors import MemtroveError
 from memtrove.model.memory import Memory
+from memtrove.model.values import Value
 
 
 class Disposition(StrEnum):
@@ -17,7 +19,7 @@ class Disposition(StrEnum):
 
 
 @attrs.frozen
-class Added:
+class Added(Value):
     """The result of `add`."""
 
     memory: Memory
@@ -26,7 +28,7 @@ class Added:
 
 
 @attrs.frozen
-class Outcome:
+class Outcome(Value):
     """How one item of `add_many` fared: it has either `data` or an `error`."""
 
     index: int
@@ -37,9 +39,19 @@ class Outcome:
     def ok(self) -> bool:
         return self.error is None
 
+    def to_dict(self) -> dict[str, Any]:
+        """Convert the outcome for `json.dumps`.
+
+        Returns:
+            Its fields and `ok`. An error is an object with a `type` and a `message`.
+        """
+        error = self.error and {"type": type(self.error).__name__, "message": str(self.error)}
+        data = self.data and self.data.to_dict()
+        return {"index": self.index, "data": data, "error": error, "ok": self.ok}
+
 
 @attrs.frozen
-class Edited:
+class Edited(Value):
     """The result of `edit`."""
 
     memory: Memory
@@ -48,7 +60,7 @@ class Edited:
 
 
 @attrs.frozen(kw_only=True)
-class Hit:
+class Hit(Value):
     """A memory that a search found."""
 
     memory: Memory
@@ -66,7 +78,7 @@ class Hit:
 
 
 @attrs.frozen
-class Page:
+class Page(Value):
     """One page of a search."""
 
     hits: list[Hit]
@@ -76,7 +88,7 @@ class Page:
 
 
 @attrs.frozen
-class Context:
+class Context(Value):
     """Markdown for a prompt, and the memories in it."""
 
     text: str
@@ -85,7 +97,7 @@ class Context:
 
 
 @attrs.frozen
-class Purged:
+class Purged(Value):
     """The result of `purge`."""
 
     erased: tuple[str, ...]
@@ -96,7 +108,7 @@ class Purged:
 
 
 @attrs.frozen(kw_only=True)
-class Stats:
+class Stats(Value):
     """Counts over what a handle can see."""
 
     memories: int

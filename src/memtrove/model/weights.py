@@ -4,6 +4,7 @@ import attrs
 
 from memtrove.errors import InvalidInput
 from memtrove.model.checks import shown
+from memtrove.model.values import Value
 
 _LARGEST = 1_000
 
@@ -17,7 +18,7 @@ def _weight(_: object, field: "attrs.Attribute[float]", value: object) -> None:
 
 
 @attrs.frozen(kw_only=True)
-class Weights:
+class Weights(Value):
     """What each signal, itself between 0 and 1, adds to a hit's score.
 
     `benchmarks/fit.py` fits the defaults, but for those in its `POLICY`.

@@ -4,11 +4,12 @@ from pathlib import Path
 
 import attrs
 
+from memtrove.model.values import Value
 from memtrove.transfer.readers import Problem
 
 
 @attrs.frozen(kw_only=True)
-class ExportReport:
+class ExportReport(Value):
     """The result of `export_memories`."""
 
     path: Path
@@ -17,7 +18,7 @@ class ExportReport:
 
 
 @attrs.frozen(kw_only=True)
-class ImportReport:
+class ImportReport(Value):
     """The result of `import_memories`. Every record is in one of the counts, or is a problem."""
 
     format: str

@@ -13,6 +13,7 @@ from memtrove.errors import InvalidInput
 from memtrove.model import checks
 from memtrove.model.limits import Limits
 from memtrove.model.policies import TASK_TYPES
+from memtrove.model.values import Value
 from memtrove.transfer.readers.decoding import UNDECODABLE
 from memtrove.transfer.readers.values import composed, identifier
 
@@ -46,7 +47,7 @@ class Found:
 
 
 @attrs.frozen
-class Problem:
+class Problem(Value):
     """A record that was not read, and why."""
 
     source: str
