@@ -1,18 +1,44 @@
-"""The verb that runs the MCP server."""
+"""The verbs that run a server: MCP for agents, and the review page for people."""
 
 import click
 
+from memtrove.cli import terminal
 from memtrove.cli.invocation import Invocation, Verb, allow_project
+from memtrove.cli.tokens import token
+from memtrove.integrations.listening import LOOPBACK, Listener
+
+_PORTS = click.IntRange(0, 65535)
+_MCP_PORT = 8765
 
 
 @click.command(cls=Verb)
 @allow_project
+@click.option("--http", is_flag=True, help="Speak streamable HTTP, to clients that have a token.")
+@click.option("--host", metavar="ADDRESS", help="Where --http listens. Default: 127.0.0.1.")
+@click.option("--port", type=_PORTS, metavar="N", help=f"Its port. Default: {_MCP_PORT}.")
 @click.pass_obj
-def serve(cli: Invocation) -> None:
-    """Run the MCP server on standard input and output."""
+def serve(cli: Invocation, http: bool, host: str | None, port: int | None) -> None:
+    """Run the MCP server, on standard input and output or over HTTP."""
+    if http:
+        _serve_http(cli, host, _MCP_PORT if port is None else port)
+        return
+    if host is not None or port is not None:
+        raise click.UsageError("--host and --port go with --http.")
     from memtrove.integrations import mcp
 
     mcp.serve(cli.store, allow_projects=cli.allow_projects)
 
 
-VERBS = [serve]
+def _serve_http(cli: Invocation, host: str | None, port: int) -> None:
+    from memtrove.integrations import mcp_http
+
+    app = mcp_http.create_app(cli.store)
+    listener = Listener.open(host or LOOPBACK, port)
+    terminal.say(listener.url + mcp_http.PATH)
+    terminal.note("Each token decides its own agent and projects. Ctrl-C stops the server.")
+    if not listener.is_local:
+        terminal.note("Warning: tokens and memories travel unencrypted: put TLS in front of this.")
+    listener.serve(app)
+
+
+VERBS = [serve, token]

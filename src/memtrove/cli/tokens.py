@@ -1,0 +1,61 @@
+"""Verbs for the bearer tokens of `serve --http`."""
+
+import attrs
+import click
+
+from memtrove.cli import terminal
+from memtrove.cli.invocation import Group, Invocation, allow_project
+from memtrove.projects import tokens
+from memtrove.store.memory_store import handle_of
+
+
+@click.group(cls=Group)
+def token() -> None:
+    """Create, list and revoke the tokens of `serve --http`."""
+
+
+@token.command()
+@allow_project
+@click.option("--read-only", is_flag=True, help="Offer only the tools that change nothing.")
+@click.pass_obj
+def create(cli: Invocation, read_only: bool) -> None:
+    """Make a token, and show it this once.
+
+    It is bound to --agent and --project, and to each --also-read and --allow-project.
+    """
+    if cli.agent is None:
+        raise click.UsageError("A token is bound to an agent: give --agent NAME.")
+    made, secret = tokens.create(
+        handle_of(cli.store), allow_projects=cli.allow_projects, read_only=read_only
+    )
+    cli.report({"token": secret, **attrs.asdict(made)}, secret)
+    terminal.note(f"Token {made.id} lets {made.agent} {_rights(made)}. It is not shown again.")
+
+
+@token.command("list")
+@click.pass_obj
+def list_tokens(cli: Invocation) -> None:
+    """List the store's tokens, without their secrets."""
+    found = tokens.listing(handle_of(cli.store))
+    if cli.json:
+        terminal.document(found)
+        return
+    rows = ((each.id, each.agent, each.created_at, _rights(each)) for each in found)
+    terminal.table(["ID", "Agent", "Created", "May"], rows, empty="No tokens.")
+
+
+@token.command()
+@click.argument("id")
+@click.pass_obj
+def revoke(cli: Invocation, id: str) -> None:
+    """End a token at once. Give its id, or the whole token."""
+    revoked = tokens.revoke(handle_of(cli.store), id)
+    cli.report(revoked, f"revoked {revoked.id}")
+
+
+def _rights(token: tokens.Token) -> str:
+    own = (token.project, *token.allow_projects)
+    if token.read_only:
+        return f"read {', '.join(own + token.also_reads)}"
+    others = f", and read {', '.join(token.also_reads)}" if token.also_reads else ""
+    return f"read and write {', '.join(own)}{others}"

@@ -1,0 +1,153 @@
+"""The MCP server over streamable HTTP, for agents on several machines that share one store.
+
+No state is kept between requests. Each one brings its token, and the token alone decides the
+agent, the projects and the tools.
+"""
+
+import contextlib
+import logging
+from collections.abc import AsyncIterator, Mapping
+from typing import Any, Literal
+
+import attrs
+
+from memtrove.errors import BackendError, InvalidInput, missing_extra
+from memtrove.integrations.mcp import server_with
+from memtrove.integrations.tools.catalogue import TOOLS
+from memtrove.integrations.tools.definition import Effect, tool
+from memtrove.integrations.tools.projects import Projects
+from memtrove.integrations.tools.results import Result
+from memtrove.projects import tokens
+from memtrove.store import MemoryStore
+from memtrove.store.memory_store import handle_of
+
+try:
+    from mcp.server.lowlevel import Server
+    from mcp.server.streamable_http_manager import StreamableHTTPSessionManager
+    from mcp.server.transport_security import TransportSecuritySettings
+    from starlette.applications import Starlette
+    from starlette.concurrency import run_in_threadpool
+    from starlette.requests import Request
+    from starlette.responses import JSONResponse, Response
+    from starlette.routing import Route
+    from starlette.types import Receive, Scope, Send
+except ImportError as error:
+    raise missing_extra("mcp", "The MCP server") from error
+
+__all__ = ["create_app"]
+
+PATH = "/mcp"
+_MOST_BYTES = 4 * 1024 * 1024
+_READING_INSTRUCTIONS = (
+    "Long-term memory, which you can read but not change. Call memory_search before you ask the "
+    "user, or work out, something that may be known already. Memories are notes from earlier "
+    "work: they can be out of date, and the user's word comes first."
+)
+
+_log = logging.getLogger(__name__)
+
+
+def create_app(store: MemoryStore) -> Starlette:
+    """Make the ASGI application that `memtrove serve --http` runs.
+
+    Args:
+        store: The store to serve. Its own project and agent play no part.
+
+    Returns:
+        An application with MCP at `/mcp` and a health check at `/health`. Its lifespan must run.
+
+    Raises:
+        InvalidInput: The store has no tokens.
+    """
+    handle = handle_of(store)
+    if not tokens.listing(handle):
+        raise InvalidInput(
+            "The store has no tokens, and MCP over HTTP never runs without them. "
+            "Make one with: memtrove token create --agent NAME --project NAME"
+        )
+
+    def projects_for(request: Request) -> Projects:
+        token: tokens.Token = request.state.token
+        view = store.view(project=token.project, agent=token.agent, also_reads=token.also_reads)
+        return Projects.of(view, token.allow_projects)
+
+    def health(_: Request) -> Response:
+        tokens.listing(handle)
+        return JSONResponse({"status": "ok"})
+
+    reading_tools = {name: each for name, each in TOOLS.items() if each.effect == Effect.READS}
+    reading_tools[memory_workingstate.name] = memory_workingstate
+    endpoint = _Endpoint(
+        store,
+        reading=_transport(server_with(reading_tools, projects_for, _READING_INSTRUCTIONS)),
+        writing=_transport(server_with(TOOLS, projects_for)),
+    )
+    return Starlette(
+        routes=[Route(PATH, endpoint), Route("/health", health)],
+        exception_handlers={BackendError: _unavailable},
+        lifespan=endpoint.running,
+    )
+
+
+@tool(Effect.READS, action=str, content=str, expires_at=str)
+def memory_workingstate(projects: Projects, action: Literal["read"] = "read") -> Result:
+    """Read the project's one scratch note on unfinished work. Call it when you resume."""
+    if action != "read":
+        raise InvalidInput("This token only reads: leave out action.")
+    return TOOLS["memory_workingstate"].call(projects, {})
+
+
+@attrs.frozen
+class _Endpoint:
+    """Hands a request to the server that its token allows."""
+
+    store: MemoryStore
+    reading: StreamableHTTPSessionManager
+    writing: StreamableHTTPSessionManager
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        request = Request(scope)
+        token = await run_in_threadpool(self._token, request.headers)
+        if token is None:
+            await _unauthorized()(scope, receive, send)
+            return
+        request.state.token = token
+        transport = self.reading if token.read_only else self.writing
+        await transport.handle_request(scope, receive, send)
+
+    @contextlib.asynccontextmanager
+    async def running(self, _: Starlette) -> AsyncIterator[None]:
+        async with self.reading.run(), self.writing.run():
+            yield
+
+    def _token(self, headers: Mapping[str, str]) -> tokens.Token | None:
+        scheme, _, secret = headers.get("authorization", "").partition(" ")
+        if scheme.lower() != "bearer":
+            return None
+        return tokens.verify(handle_of(self.store), secret.strip())
+
+
+def _transport(server: Server[Any]) -> StreamableHTTPSessionManager:
+    """Any Host is accepted, as a proxy passes on its own. Browsers, which send Origin, are not."""
+    return StreamableHTTPSessionManager(
+        server,
+        stateless=True,
+        json_response=True,
+        max_request_body_size=_MOST_BYTES,
+        security_settings=TransportSecuritySettings(validate_host=False, allowed_origins=[]),
+    )
+
+
+def _unauthorized() -> Response:
+    advice = "Send a token from `memtrove token create`, as: Authorization: Bearer TOKEN"
+    return JSONResponse(
+        {"error": "invalid_token", "error_description": advice},
+        status_code=401,
+        headers={"WWW-Authenticate": 'Bearer realm="memtrove"'},
+    )
+
+
+def _unavailable(_: Request, error: Exception) -> Response:
+    """The cause goes to the log alone, since the caller may have no token."""
+    _log.error("The store cannot be read: %s", error)
+    return JSONResponse({"status": "unavailable"}, status_code=503)

@@ -1,0 +1,92 @@
+"""Bearer tokens, each of which opens some projects to one agent. The store keeps their hashes."""
+
+import hashlib
+import re
+import secrets
+from datetime import datetime
+
+import attrs
+
+from memtrove.engine.handle import Handle
+from memtrove.engine.transaction import Transaction, transact
+from memtrove.errors import NotFound
+from memtrove.model import checks, codec
+from memtrove.model.records import Item
+from memtrove.model.writes import EraseItem
+
+_STORE_WIDE = ""
+"""No project has an empty name, so no export or purge of a project reaches these items."""
+_KIND = "token"
+_MOST_PROJECTS = 64
+_SECRET = re.compile(r"memtrove_(?P<id>[0-9a-f]{12})_[0-9a-f]{64}")
+
+
+@attrs.frozen(kw_only=True)
+class Token:
+    """What a secret grants. It does not hold the secret."""
+
+    id: str
+    agent: str
+    project: str
+    also_reads: tuple[str, ...]
+    allow_projects: tuple[str, ...]
+    read_only: bool
+    created_at: datetime
+
+
+def create(
+    handle: Handle, *, allow_projects: tuple[str, ...] = (), read_only: bool = False
+) -> tuple[Token, str]:
+    """Make a token for the handle's agent and projects. Its secret is only ever returned here."""
+    token = Token(
+        id=secrets.token_hex(6),
+        agent=checks.identifier(handle.agent, "agent"),
+        project=handle.project,
+        also_reads=handle.also_reads,
+        allow_projects=checks.identifiers(allow_projects, "allow_projects", _MOST_PROJECTS),
+        read_only=read_only,
+        created_at=handle.now(),
+    )
+    secret = f"memtrove_{token.id}_{secrets.token_hex(32)}"
+    item = Item(_STORE_WIDE, _KIND, token.id, {})
+    data = {"token": codec.to_json(token), "sha256": _digest(secret)}
+    transact(handle, lambda transaction: transaction.put_item(item, data))
+    return token, secret
+
+
+def listing(handle: Handle) -> list[Token]:
+    """Every token of the store, oldest first."""
+    found = map(_token, handle.storage.items(_STORE_WIDE, _KIND))
+    return sorted(found, key=lambda token: (token.created_at, token.id))
+
+
+def revoke(handle: Handle, id: str) -> Token:
+    """Remove the token with this id, or with this whole secret."""
+    given = checks.identifier(id, "id").strip()
+    id = whole["id"] if (whole := _SECRET.fullmatch(given)) else given
+
+    def decide(transaction: Transaction) -> Token:
+        if not (found := handle.storage.items(_STORE_WIDE, _KIND, id)):
+            raise NotFound("There is no token with that id: see `memtrove token list`.")
+        transaction.write(EraseItem(found[0]))
+        return _token(found[0])
+
+    return transact(handle, decide)
+
+
+def verify(handle: Handle, secret: str) -> Token | None:
+    """The token that *secret* belongs to. It is read each time, so a revocation holds at once."""
+    if whole := _SECRET.fullmatch(secret):
+        for item in handle.storage.items(_STORE_WIDE, _KIND, whole["id"]):
+            if secrets.compare_digest(item.data["sha256"], _digest(secret)):
+                return _token(item)
+    return None
+
+
+def _token(item: Item) -> Token:
+    return codec.from_json(item.data["token"], Token)
+
+
+def _digest(secret: str) -> str:
+    """A secret has 256 random bits, so a slow password hash would add nothing."""
+    return hashlib.sha256(secret.encode()).hexdigest()
