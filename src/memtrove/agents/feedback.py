@@ -33,6 +33,7 @@ def feedback(
     said = checks.choice(verdict, "verdict", Verdict)
     if replacement is not None:
         checks.text(replacement, "replacement", handle.limits.content)
+        replacement = handle.secrets.screen(replacement, "replacement")
         if said != Verdict.STALE:
             raise InvalidInput("replacement only goes with the verdict 'stale': leave it out.")
 

@@ -8,6 +8,7 @@ import attrs
 
 from memtrove.engine import labels
 from memtrove.engine.core import Core
+from memtrove.engine.screening import Secrets
 from memtrove.errors import InvalidInput, NotFound, closed_error
 from memtrove.model import checks
 from memtrove.model.filters import Filter, Space
@@ -63,6 +64,10 @@ class Handle:
     @property
     def limits(self) -> Limits:
         return self.core.options.limits
+
+    @property
+    def secrets(self) -> Secrets:
+        return self.core.options.secrets
 
     def now(self) -> datetime:
         return self.core.options.now()

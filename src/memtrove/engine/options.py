@@ -6,6 +6,7 @@ from datetime import UTC, datetime, timedelta
 import attrs
 from attrs.converters import default_if_none
 
+from memtrove.engine.screening import Secrets
 from memtrove.engine.settings import known_language
 from memtrove.errors import InvalidInput
 from memtrove.model import checks, policies, times
@@ -29,6 +30,10 @@ def _language(name: str | None) -> str | None:
     return name and known_language(name)
 
 
+def _secrets(policy: object) -> Secrets:
+    return checks.choice(policy, "secrets", Secrets)
+
+
 @attrs.frozen(kw_only=True)
 class Options:
     """See `MemoryStore.open`. `None` stands for the default."""
@@ -40,6 +45,7 @@ class Options:
     session_idle: timedelta
     synthesizer: Synthesizer | None
     language: str | None = attrs.field(converter=_language)
+    secrets: Secrets = attrs.field(default=Secrets.KEEP, converter=_secrets)
 
     def __attrs_post_init__(self) -> None:
         for name, kind in (("limits", Limits), ("weights", Weights), ("session_idle", timedelta)):

@@ -60,16 +60,15 @@ def draft_each(
     results: list[Record | MemtroveError] = []
     for item in items:
         try:
-            results.append(
-                drafts.draft(
-                    read(item),
-                    project=handle.project,
-                    agent=handle.agent,
-                    now=handle.now(),
-                    limits=limits,
-                    known=known,
-                )
+            record = drafts.draft(
+                read(item),
+                project=handle.project,
+                agent=handle.agent,
+                now=handle.now(),
+                limits=limits,
+                known=known,
             )
+            results.append(handle.secrets.screen_record(record, limits))
         except InvalidInput as error:
             results.append(error)
     return results

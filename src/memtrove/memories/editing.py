@@ -29,6 +29,7 @@ def edit(handle: Handle, id: str, changes: Mapping[str, Any]) -> Edited:
                 f"{old.memory.version}: get it again, and repeat the edit if it is still needed."
             )
         record = attrs.evolve(old, memory=change.apply(old.memory, now, handle.limits))
+        record = handle.secrets.screen_record(record, handle.limits, old.memory)
         record = superseding(transaction, record, change.supersedes)
         changed = differs(record.memory, old.memory) or record.supersedes != old.supersedes
         # An output counts as a change, so that `if_version` makes its retry safe too.

@@ -50,12 +50,22 @@ def load(handle: Handle, full_records: Sequence[FullRecord]) -> list[bool | Inva
         results: list[bool | InvalidInput] = []
         for full in full_records:
             try:
-                results.append(loader.take(full))
+                results.append(loader.take(_screened(handle, full)))
             except InvalidInput as error:
                 results.append(error)
         return results
 
     return transact(handle, decide) if full_records else []
+
+
+def _screened(handle: Handle, full: FullRecord) -> FullRecord:
+    """Every version is screened: a secret that was edited out is still in the history."""
+    secrets, limits = handle.secrets, handle.limits
+    history = (
+        attrs.evolve(event, memory=secrets.screen_memory(event.memory, limits))
+        for event in full.history
+    )
+    return FullRecord(secrets.screen_record(full.record, limits), tuple(history))
 
 
 def is_same(one: Memory, other: Memory) -> bool:
