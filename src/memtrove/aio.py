@@ -163,6 +163,7 @@ class AsyncWorkingState(_Face[WorkingState]):
 
     read = _offloaded(WorkingState.read)
     write = _offloaded(WorkingState.write)
+    undo = _offloaded(WorkingState.undo)
     clear = _offloaded(WorkingState.clear)
 
 

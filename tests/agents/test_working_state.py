@@ -2,7 +2,7 @@ from datetime import timedelta
 
 import pytest
 
-from memtrove.errors import InvalidInput
+from memtrove.errors import Conflict, InvalidInput, NotFound
 from tests.looking import ids
 
 
@@ -114,3 +114,68 @@ def test_any_project_name_is_safe_as_a_file_name(folder_location, open_store):
         state.write(name)
     assert [state.read().content for state in states.values()] == names
     assert len(list(store.working_state.path.parent.iterdir())) == len(names)
+
+
+def test_an_overwrite_is_undone_with_its_author(store, other, clock):
+    store.working_state.write("the plan", ttl_days=2)
+    other.working_state.write("the code")
+    assert store.working_state.read().author == "coder"
+    clock.advance(days=3)
+    note = other.working_state.undo()
+    assert note == store.working_state.read()
+    assert (note.content, note.author) == ("the plan", "planner")
+    assert note.expires_at == clock() + timedelta(days=2)
+
+
+def test_undo_goes_round_the_last_five_notes(store):
+    for content in "abcdeeff":
+        store.working_state.write(content)
+    assert "".join(store.working_state.undo().content for _ in range(6)) == "edcbfe"
+
+
+def test_clearing_leaves_nothing_to_undo(store):
+    store.working_state.write("first")
+    with pytest.raises(NotFound, match="no earlier"):
+        store.working_state.undo()
+    store.working_state.write("second")
+    store.working_state.clear()
+    with pytest.raises(NotFound, match="no earlier"):
+        store.working_state.undo()
+
+
+@pytest.mark.parametrize("read_first", [False, True])
+def test_a_hand_edit_has_no_author_and_can_be_brought_back(state, read_first):
+    state.write("written")
+    state.path.write_text("by hand")
+    if read_first:
+        assert state.read().author is None
+    state.write("over it")
+    notes = [state.undo(), state.undo()]
+    assert [(n.content, n.author) for n in notes] == [("by hand", None), ("written", "planner")]
+    assert state.path.read_text().endswith("written")
+
+
+def test_a_reader_that_comes_before_the_new_file_leaves_the_authors_right(
+    folder_location, open_store
+):
+    state = open_store(folder_location).working_state
+    state.write("the plan")
+    old = state.path.read_bytes()
+    open_store(folder_location, agent="coder").working_state.write("the code")
+    new = state.path.read_bytes()
+    for data, author in ((old, "planner"), (new, "coder")):
+        state.path.write_bytes(data)
+        assert state.read().author == author
+
+
+def test_a_file_that_is_too_long_to_read_can_be_replaced(state):
+    state.path.write_text("x" * 100_000)
+    assert state.write("short") == state.read()
+
+
+def test_if_content_refuses_to_overwrite_what_the_writer_has_not_seen(store, other):
+    store.working_state.write("first", if_content="")
+    other.working_state.write("second", if_content="first")
+    with pytest.raises(Conflict, match="changed"):
+        store.working_state.write("third", if_content="first")
+    assert store.working_state.read().content == "second"

@@ -36,6 +36,7 @@ EXAMPLES = {
     "task remove": ["{id}", "0"],
     "state read": [],
     "state write": ["{text}"],
+    "state undo": [],
     "state clear": [],
     "state path": [],
     "inbox list": [],
@@ -67,6 +68,7 @@ def example(run, tmp_path):
         id = store.add(task, type="task", metadata={HOSTILE: HOSTILE}, **names).memory.id
         store.add(HOSTILE, type="note")
         store.edit(id, signal=HOSTILE)
+        store.working_state.write(f"Before {HOSTILE}")
         store.working_state.write(HOSTILE)
     (tmp_path / "users.json").write_text(json.dumps([{"memory": "Tea", "user_id": HOSTILE}]))
 

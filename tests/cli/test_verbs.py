@@ -155,6 +155,9 @@ def test_working_state(run, ask):
     ask("state", "write", "-", "--ttl-days", "1", stdin=b"Half way\nthrough\n")
     assert run("state", "read").out == "Half way\nthrough\n"
     assert ask("state", "path")["path"].endswith(".md")
+    ask("--agent", "coder", "state", "write", "Something else")
+    assert "Written by coder" in run("state", "read").err
+    assert run("state", "undo").out == "Half way\nthrough\n"
     ask("state", "clear")
     assert run("state", "read").out == ""
 

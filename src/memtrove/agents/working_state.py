@@ -5,7 +5,7 @@ import hashlib
 import os
 import re
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from datetime import datetime, timedelta
 from pathlib import Path
 
@@ -14,14 +14,16 @@ import attrs
 from memtrove.engine.core import WORKING_STATE_FOLDER
 from memtrove.engine.handle import Handle
 from memtrove.engine.transaction import Transaction, transact
-from memtrove.errors import BackendError
+from memtrove.errors import BackendError, Conflict, NotFound
 from memtrove.model import checks, codec
+from memtrove.model.records import Item
 from memtrove.model.values import Value
 from memtrove.model.writes import EraseItem
 
 _KIND = "working_state"
 _DEFAULT_DAYS = 7
 _MOST_DAYS = 36_500
+_EARLIER_NOTES = 4
 _FRONT_MATTER = re.compile(r"---[ \t]*\r?\n((?:[\w-]+:[^\n]*\n|\r?\n)*)---[ \t]*(?:\r?\n|$)")
 _TTL = re.compile(r"^ttl_days:[ \t]*([0-9]{1,5}(?:\.[0-9]+)?(?:e-[0-9]+)?)\s*$", re.MULTILINE)
 
@@ -33,16 +35,20 @@ class Note(Value):
     content: str
     updated_at: datetime
     expires_at: datetime
+    author: str | None = None
+    """The agent that wrote it. `None` for a handle without one, and for an edit of the file."""
 
 
 @attrs.frozen
 class _Seen:
-    """When the note was first seen as it is now. Where there is no file, this holds its text."""
+    """A note, and when it was first seen as it is now."""
 
     checksum: str
     at: datetime
     ttl_days: float
     text: str | None = None
+    """With its front matter. An edit of the file is copied here only when it is replaced."""
+    author: str | None = None
 
 
 @attrs.frozen
@@ -75,31 +81,62 @@ class WorkingState:
 
         return transact(self._handle, decide)
 
-    def write(self, content: str, ttl_days: float = _DEFAULT_DAYS) -> Note:
-        """Replace the note.
+    def write(
+        self, content: str, ttl_days: float = _DEFAULT_DAYS, *, if_content: str | None = None
+    ) -> Note:
+        """Replace the note. The old one is kept for `undo`.
 
         Args:
             content: The new text.
             ttl_days: In how many days it expires.
+            if_content: Write only if this is still the note's text. `""` stands for no note.
 
         Returns:
             The new note.
 
         Raises:
             InvalidInput: An argument is refused.
+            Conflict: The note is not *if_content*.
             BackendError: Its file cannot be written.
         """
-        handle, path = self._handle, self.path
+        handle = self._handle
         content = checks.text(content, "content", handle.limits.working_state)
         days = checks.number(ttl_days, "ttl_days", least=1e-6, most=_MOST_DAYS)
         text = f"---\nttl_days: {days:.12g}\n---\n{content}"
-        seen = _Seen(_checksum(text), handle.now(), days, text if path is None else None)
-        with contextlib.nullcontext() if path is None else _replacing(path, text):
-            transact(handle, lambda each: each.put_item(handle.item(_KIND), codec.to_json(seen)))
-        return _note(text, seen)
+        new = _Seen(_checksum(text), handle.now(), days, text, handle.agent)
+
+        def earlier(current: _Seen | None, others: list[_Seen]) -> list[_Seen]:
+            note = current and _note(current)
+            shown = note.content if note and handle.now() < note.expires_at else ""
+            if if_content not in (None, shown):
+                raise Conflict("The working state has changed meanwhile: read it again.")
+            return [current, *others] if current else others
+
+        return self._replace(new, earlier)
+
+    def undo(self) -> Note:
+        """Bring back the note that was written before this one, with its author.
+
+        The last five notes form a ring. Each call goes one further back, and then round to the
+        newest, so undoing loses nothing either.
+
+        Returns:
+            That note. Its time to live starts again.
+
+        Raises:
+            NotFound: There is no earlier note.
+            BackendError: Its file cannot be read or written.
+        """
+        _, others = _notes(self._handle, self._handle.item(_KIND))
+        if not others:
+            raise NotFound("There is no earlier working state to bring back.")
+        return self._replace(
+            attrs.evolve(others[0], at=self._handle.now()),
+            lambda current, others: [*others, current] if current else others,
+        )
 
     def clear(self) -> None:
-        """Remove the note, if there is one.
+        """Remove the note and those that it replaced. This cannot be undone.
 
         Raises:
             BackendError: Its file cannot be removed.
@@ -115,23 +152,66 @@ class WorkingState:
                     leftover.unlink(missing_ok=True)
         transact(self._handle, decide)
 
+    def _replace(
+        self, new: _Seen, earlier: Callable[[_Seen | None, list[_Seen]], list[_Seen]]
+    ) -> Note:
+        """Make *new* the note. *earlier* orders the ones to keep, given what `_notes` finds."""
+        handle, path = self._handle, self.path
+
+        def decide(transaction: Transaction) -> None:
+            item = handle.item(_KIND)
+            try:
+                current, others = _notes(handle, item)
+            except BackendError:  # a file that cannot be read may still be replaced
+                current, others = None, _stored(item)
+            _store(transaction, item, new, earlier(current, others))
+
+        with contextlib.nullcontext() if path is None else _replacing(path, new.text or ""):
+            transact(handle, decide)
+        return _note(new)
+
 
 def look(handle: Handle, transaction: Transaction | None = None) -> Note | None:
     """The note, even if it has expired. A hand edit dates from now; *transaction* records that."""
-    item, path = handle.item(_KIND), _path(handle)
-    seen = codec.from_json(item.data, _Seen) if item.version else None
-    text = _read(path, handle.limits.working_state) if path else seen and seen.text
-    if not text:
+    item = handle.item(_KIND)
+    current, others = _notes(handle, item)
+    if current is None:
         return None
-    if seen is None or seen.checksum != _checksum(text):
-        front = _FRONT_MATTER.match(text)
-        stated = front and _TTL.search(front.group(1))
-        days = float(stated.group(1)) if stated else seen.ttl_days if seen else _DEFAULT_DAYS
-        seen = _Seen(_checksum(text), handle.now(), min(days, _MOST_DAYS))
-        if transaction:
-            transaction.put_item(item, codec.to_json(seen))
-    note = _note(text, seen)
-    return note if note.content.strip() else None
+    if transaction and current.checksum != item.data.get("checksum"):
+        written = any(each.checksum == current.checksum and each.text for each in _stored(item))
+        _store(transaction, item, current if written else attrs.evolve(current, text=None), others)
+    return _note(current)
+
+
+def _notes(handle: Handle, item: Item) -> tuple[_Seen | None, list[_Seen]]:
+    """The current note with its text, and the others in the order in which `undo` meets them."""
+    stored, path = _stored(item), _path(handle)
+    text = _read(path, handle.limits.working_state) if path else stored[0].text if stored else None
+    current = _identified(text, stored, handle.now()) if text and _content(text).strip() else None
+    return current, [each for each in stored if each.text and each.text != text]
+
+
+def _identified(text: str, stored: list[_Seen], now: datetime) -> _Seen:
+    """What is known of *text*. It matches an earlier note while a writer's file is on its way."""
+    checksum = _checksum(text)
+    for each in stored:
+        if each.checksum == checksum:
+            return attrs.evolve(each, text=text, at=each.at if each is stored[0] else now)
+    front = _FRONT_MATTER.match(text)
+    stated = front and _TTL.search(front.group(1))
+    days = float(stated.group(1)) if stated else stored[0].ttl_days if stored else _DEFAULT_DAYS
+    return _Seen(checksum, now, min(days, _MOST_DAYS), text)
+
+
+def _stored(item: Item) -> list[_Seen]:
+    notes = [item.data, *item.data.get("earlier", ())] if item.version else []
+    return [codec.from_json(each, _Seen) for each in notes]
+
+
+def _store(transaction: Transaction, item: Item, current: _Seen, earlier: list[_Seen]) -> None:
+    kept = [each for each in earlier if each.text and each.checksum != current.checksum]
+    data = codec.to_json(current) | {"earlier": [codec.to_json(e) for e in kept[:_EARLIER_NOTES]]}
+    transaction.put_item(item, data)
 
 
 def _path(handle: Handle) -> Path | None:
@@ -141,10 +221,14 @@ def _path(handle: Handle) -> Path | None:
     return folder / WORKING_STATE_FOLDER / f"{readable}-{_checksum(handle.project)[:16]}.md"
 
 
-def _note(text: str, seen: _Seen) -> Note:
+def _note(seen: _Seen) -> Note:
+    expires_at = seen.at + timedelta(days=seen.ttl_days)
+    return Note(_content(seen.text or ""), seen.at, expires_at, seen.author)
+
+
+def _content(text: str) -> str:
     front = _FRONT_MATTER.match(text)
-    content = text[front.end() :] if front else text
-    return Note(content, seen.at, seen.at + timedelta(days=seen.ttl_days))
+    return text[front.end() :] if front else text
 
 
 def _checksum(text: str) -> str:

@@ -19,6 +19,8 @@ def read(cli: Invocation) -> None:
     note = cli.store.working_state.read()
     if note or cli.json:
         cli.report(note, note.content if note else "")
+        if note and note.author and not cli.json:
+            terminal.note(f"Written by {note.author} on {note.updated_at.date()}.")
     else:
         terminal.note("No working state.")
 
@@ -35,8 +37,16 @@ def write(cli: Invocation, text: str, ttl_days: float) -> None:
 
 @state.command()
 @click.pass_obj
+def undo(cli: Invocation) -> None:
+    """Bring back the note that was written before this one."""
+    note = cli.store.working_state.undo()
+    cli.report(note, note.content)
+
+
+@state.command()
+@click.pass_obj
 def clear(cli: Invocation) -> None:
-    """Remove the note."""
+    """Remove the note, and those that it replaced."""
     cli.store.working_state.clear()
     cli.report({"cleared": True}, "cleared")
 
