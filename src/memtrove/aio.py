@@ -265,6 +265,7 @@ class AsyncMemoryStore(_Face[MemoryStore]):
     add_many = _offloaded(MemoryStore.add_many)
     get = _offloaded(MemoryStore.get)
     history = _offloaded(MemoryStore.history)
+    predecessors = _offloaded(MemoryStore.predecessors)
     strength = _offloaded(MemoryStore.strength)
     stats = _offloaded(MemoryStore.stats)
     search = _offloaded(MemoryStore.search)

@@ -21,6 +21,7 @@ from memtrove.model.records import Record
 from memtrove.model.values import Value
 
 _BATCH = 200
+_MOST_IDS = 1_000_000
 
 
 @attrs.frozen(kw_only=True)
@@ -44,23 +45,28 @@ class Archivist:
 
     _handle: Handle
 
-    def run(self, dry_run: bool = False) -> Report:
+    def run(self, dry_run: bool = False, *, only: str | Iterable[str] | None = None) -> Report:
         """Tidy up, and delete sessions closed for over 30 days. A second run does nothing more.
 
         Args:
             dry_run: Only report what would be done.
+            only: The ids of the memories to act on, as a dry run has named them. A group is
+                merged or summed up only if all of it is among them. Sessions are left alone.
 
         Returns:
             What was retired, merged, promoted and summed up.
 
         Raises:
-            InvalidInput: *dry_run* is not a bool.
+            InvalidInput: An argument is refused.
         """
         checks.flag(dry_run, "dry_run")
         plan = _plan(self._handle)
+        if only is not None:
+            plan = plan.within(set(checks.identifiers(only, "only", _MOST_IDS)))
         if dry_run:
             return plan.report(dry_run=True)
-        sessions.delete_old(self._handle)
+        if only is None:
+            sessions.delete_old(self._handle)
         done = attrs.evolve(
             plan,
             expired=_carry_out(self._handle, _retire, plan.expired),
@@ -110,6 +116,13 @@ class _Plan:
     expired: list[Twins]
     untidy: list[Twins]
     related: list[list[Record]]
+
+    def within(self, ids: set[str]) -> "_Plan":
+        return _Plan(
+            expired=[group for group in self.expired if ids.issuperset(_ids(group.records))],
+            untidy=[group for group in self.untidy if ids.issuperset(_ids(group.records))],
+            related=[group for group in self.related if ids.issuperset(_ids(group))],
+        )
 
     def report(self, *, dry_run: bool, summaries: Iterable[str] = ()) -> Report:
         return Report(

@@ -54,6 +54,18 @@ def history(handle: Handle, id: str) -> list[Event]:
     return handle.storage.history(handle.find(id, hidden=None))
 
 
+def predecessors(handle: Handle, id: str) -> list[Memory]:
+    record = handle.find(id, hidden=None)
+    linked = handle.records(handle.visible(ids=record.supersedes))
+    olders = [each for each in linked if each.memory.project == record.memory.project]
+    if record.memory.type == "directive":  # it supersedes skills by their topics, without a link
+        skills = handle.records(handle.visible(labels=handle.label(By.TYPE, "skill")))
+        among = Succession.of(handle, skills, handle.now())
+        olders += [s for s in skills if s not in olders and record in among.successors(s.memory)]
+    olders.sort(key=lambda each: -each.number)
+    return list(map(Succession.of(handle, olders, handle.now()).present, olders))
+
+
 def merged_into(handle: Handle, record: Record) -> str | None:
     """The id of the memory that was kept in its place, if the archivist has merged it away."""
     if record.hidden != EventKind.MERGED:

@@ -96,6 +96,20 @@ class Reading:
         """
         return reading.history(self._handle, id)
 
+    def predecessors(self, id: str) -> builtins.list[Memory]:
+        """Read the memories that one directly supersedes.
+
+        Args:
+            id: The memory's id. It may be forgotten.
+
+        Returns:
+            Those that this handle can `get`, newest first.
+
+        Raises:
+            NotFound: The memory is unknown, or not visible to this handle.
+        """
+        return reading.predecessors(self._handle, id)
+
     def strength(self, id: str) -> float:
         """Work out how far a memory has faded.
 
