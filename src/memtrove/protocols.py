@@ -42,6 +42,7 @@ __all__ = [
     "Follower",
     "Item",
     "Log",
+    "NonBlocking",
     "Purpose",
     "Put",
     "PutItem",
@@ -156,6 +157,14 @@ class Copyable(Protocol):
 
     def copy_to(self, folder: Path) -> None:
         """Fill the empty *folder*, so that it opens as a store."""
+
+
+@runtime_checkable
+class NonBlocking(Protocol):
+    """A storage that can commit without waiting for other writers. A search's upkeep does so."""
+
+    def try_commit(self, writes: Sequence[Write], /) -> bool:
+        """As `Storage.commit`, but apply nothing and return `False` if it would have to wait."""
 
 
 @attrs.frozen

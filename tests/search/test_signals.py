@@ -4,10 +4,13 @@ import numpy as np
 import pytest
 from pytest import approx  # noqa: PT013
 
+from memtrove import MemoryStore
 from memtrove.model.records import Card
 from memtrove.model.times import micros
 from memtrove.search import candidates, signals, threads
-from memtrove.search.query import Query
+from memtrove.search.query import parse
+from memtrove.search.request import Request
+from memtrove.store import handle_of
 from memtrove.text import bm25, traits
 from memtrove.text.analysis import Analyzer
 from memtrove.text.dates import Period
@@ -20,8 +23,8 @@ def card(text="x", thread=None, position=None, author=None, number=1):
 
 
 def query(text):
-    now = datetime(2025, 1, 1, tzinfo=UTC)
-    return Query.parse(text, analyzer=Analyzer(), now=now, mode="hybrid", embed=lambda _: None)
+    with MemoryStore.open("memory://", embedder=None) as store:
+        return parse(Request.parse(handle_of(store), text, limit=1, filters={}))
 
 
 def test_counts_are_of_whole_terms():
@@ -98,10 +101,10 @@ def test_length_and_substance_are_bounded_and_leave_facts_alone():
     assert signals.substance(bits, threaded) == approx([0, 1, 0.7, 0.7])
 
 
-def test_form_has_its_full_say_only_for_a_match_in_a_crowd():
+def test_form_has_its_full_weight_only_for_a_match_in_a_crowd():
     own = signals.own_match(np.array([1, 0, 0]), np.array([0, 0.3, 0]))
-    assert signals.say_of_form(own).max() < 0.1
-    crowded = signals.say_of_form(np.tile(own, 20))
+    assert signals.weight_of_form(own).max() < 0.1
+    crowded = signals.weight_of_form(np.tile(own, 20))
     assert crowded[:3] == approx([1, 1, 0.5])
 
 

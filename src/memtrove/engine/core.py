@@ -10,7 +10,7 @@ from memtrove.engine.options import Options
 from memtrove.engine.settings import UNSET, StoredSettings
 from memtrove.errors import InvalidInput
 from memtrove.model.writes import Write
-from memtrove.protocols import Backend, Follower
+from memtrove.protocols import Backend, Follower, NonBlocking
 
 WORKING_STATE_FOLDER = "working-state"
 """Where a store's folder holds the notes that people edit by hand."""
@@ -50,6 +50,18 @@ class Core:
 
     def commit(self, writes: Sequence[Write]) -> None:
         self.backend.storage.commit(writes)
+        self._nudge()
+
+    def try_commit(self, writes: Sequence[Write]) -> bool:
+        """Commit, unless the storage says that another writer would have to be waited for."""
+        if not isinstance(storage := self.backend.storage, NonBlocking):
+            storage.commit(writes)
+        elif not storage.try_commit(writes):
+            return False
+        self._nudge()
+        return True
+
+    def _nudge(self) -> None:
         for follower in self.followers:
             follower.nudge()
 

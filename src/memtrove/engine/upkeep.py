@@ -12,10 +12,10 @@ from memtrove.engine.embedding import PROBE, Choice
 from memtrove.engine.handle import Handle
 from memtrove.engine.settings import Settings, StoredSettings, known_language
 from memtrove.engine.transaction import Transaction, transact
-from memtrove.errors import BackendError, InvalidInput, MemtroveWarning
+from memtrove.errors import BackendError, Conflict, InvalidInput, MemtroveWarning
 from memtrove.model.filters import Filter
 from memtrove.model.records import Record
-from memtrove.model.writes import DropVectors, PutItem
+from memtrove.model.writes import DropVectors, Expect, PutItem
 from memtrove.text import analysis
 
 Progress = Callable[[int, int], object]
@@ -71,22 +71,29 @@ def flush_quietly(handle: Handle) -> None:
         warnings.warn(f"Everything is stored, but not indexed: {error}", MemtroveWarning, 2)
 
 
-def embed_some(handle: Handle, settings: StoredSettings) -> bool:
-    """Give a few memories the vectors they lack, before a search. Says whether any lacked them."""
-    embedding = handle.core.embedding
+def embed_some(handle: Handle) -> None:
+    """Give a few memories the vectors they lack, before a search. It never waits for a writer."""
+    core = handle.core
+    embedding, settings = core.embedding, core.settings()
     if not embedding.choice(settings.values.model):
-        return False
+        return
     where, refused = handle.visible(unembedded=True), embedding.refused
     found = handle.records(where, limit=_EMBEDDED_PER_SEARCH + len(refused))
     lacking = [record for record in found if _edition(record) not in refused][:_EMBEDDED_PER_SEARCH]
-    if lacking:
-        numbers = [record.number for record in lacking]
-        with contextlib.suppress(BackendError):  # a full disk must not stop a search
-            _rewrite_page(handle, numbers, embed=True)
-            if not embedding.is_down:  # what is left now waits for an edit or a flush
-                left = map(_edition, handle.records(attrs.evolve(where, numbers=numbers)))
-                refused.update(set(left).intersection(map(_edition, lacking)))
-    return bool(lacking)
+    if not lacking:
+        return
+    where = attrs.evolve(where, numbers=[record.number for record in lacking])
+    editions = frozenset(map(_edition, lacking))
+    with contextlib.suppress(BackendError, Conflict):  # a full disk must not stop a search
+        if not core.try_commit([Expect(where, editions)]):  # so as not to embed in vain
+            return
+        transaction = Transaction(handle, settings, handle.now(), None)
+        for record in reversed(lacking):
+            transaction.stage(record, record, embed=True)
+        if (writes := transaction.writes({})) and not core.try_commit(writes):
+            return
+        if not embedding.is_down:  # what is left now waits for an edit or a flush
+            refused.update(editions.intersection(map(_edition, handle.records(where))))
 
 
 def reindex(

@@ -1,45 +1,113 @@
 """Which memories are worth scoring."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 
 import attrs
 
 from memtrove.model.filters import Filter
-from memtrove.model.records import Card
-from memtrove.protocols import TextIndex, VectorIndex
+from memtrove.model.records import Card, Statistics, Vectors
+from memtrove.search import signals, threads
 from memtrove.search.query import Query
+from memtrove.search.request import Mode, Request
 from memtrove.search.signals import DAY, EPOCH
+from memtrove.text import bm25
 
+_WITH_NEIGHBOURS = 0.55
+"""The neighbours of this many candidates, as a share of the depth, are scored too."""
 _TURNS_BEFORE, _TURNS_AFTER = 3, 6
 _DAYS_TO_TELL = 7
 
 
-def from_indexes(
-    query: Query,
-    idf: Mapping[str, float],
-    text_index: TextIndex,
-    vector_index: VectorIndex,
-    where: Filter,
-    depth: int,
+@attrs.frozen(kw_only=True)
+class Candidates:
+    """All that the later stages read of the memories that the indexes propose."""
+
+    cards: list[Card]
+    """In reading order."""
+    vectors: Mapping[int, Vectors]
+    statistics: Statistics
+    direction: Vectors | None
+    """What `meaning` compares with: see `signals.distinctive`."""
+    depth: int
+    exhausted: bool
+    """Whether the indexes have no more to give."""
+
+
+def gather(request: Request, query: Query, depth: int) -> Candidates:
+    """The best *depth* of each index."""
+    backend, where = request.handle.core.backend, request.where
+    by_terms, statistics = query.mode != Mode.SEMANTIC, Statistics(0, 0, {})
+    if by_terms and query.terms:
+        statistics = backend.text_index.statistics(query.terms, where.spaces or ())
+    numbers, exhausted = _from_indexes(request, query, statistics, depth)
+    cards = backend.storage.cards(attrs.evolve(where, numbers=numbers)) if numbers else []
+    direction, vectors = query.vector, _vectors(request, query, cards)
+    if direction is not None and by_terms:
+        direction = signals.distinctive(direction, [vectors[n] for n in sorted(vectors)])
+    return Candidates(
+        cards=threads.reading_order(cards),
+        vectors=vectors,
+        statistics=statistics,
+        direction=direction,
+        depth=depth,
+        exhausted=exhausted,
+    )
+
+
+def in_threads(query: Query, found: Candidates) -> bool:
+    """Whether the candidates have neighbours that could count."""
+    return query.mode != Mode.SEMANTIC and any(card.thread is not None for card in found.cards)
+
+
+def with_neighbours(
+    request: Request, query: Query, found: Candidates, best_first: Sequence[Card]
+) -> Candidates:
+    """*found*, and the turns around the best of them."""
+    if not (spans := surroundings(best_first[: round(found.depth * _WITH_NEIGHBOURS)])):
+        return found
+    known = {card.number for card in found.cards}
+    around = request.handle.storage.cards(attrs.evolve(request.where, spans=spans))
+    added = [card for card in around if card.number not in known]
+    return attrs.evolve(
+        found,
+        cards=threads.reading_order(found.cards + added),
+        vectors={**found.vectors, **_vectors(request, query, added)},
+    )
+
+
+def _from_indexes(
+    request: Request, query: Query, statistics: Statistics, depth: int
 ) -> tuple[set[int], bool]:
     """The numbers of each index's best, and whether that is all they have.
 
     A date in the query gets a smaller search of its own: in a large store, what happened then
     need not be among the best of all time.
     """
-    dated = _dated(query, where)
+    backend, rarity = request.handle.core.backend, bm25.weights(statistics)
+    shares = zip(query.terms, query.shares, strict=True)
+    idf = {term: share * rarity[term] for term, share in shares if term in rarity}
 
     def ask(where: Filter, limit: int) -> list[list[tuple[int, float]]]:
+        vector = query.vector
         return [
-            text_index.match(idf, where, limit) if idf else [],
-            [] if query.vector is None else vector_index.nearest(query.vector, where, limit),
+            backend.text_index.match(idf, where, limit) if idf else [],
+            [] if vector is None else backend.vector_index.nearest(vector, where, limit),
         ]
 
-    answers = ask(where, depth)
+    answers = ask(request.where, depth)
     exhausted = all(len(answer) < depth for answer in answers)
-    if dated and not exhausted:
+    if not exhausted and (dated := _dated(query, request.where)):
         answers += ask(dated, max(depth // 3, 1))
     return {number for answer in answers for number, _ in answer}, exhausted
+
+
+def _vectors(request: Request, query: Query, cards: Sequence[Card]) -> dict[int, Vectors]:
+    if query.vector is None or not cards:
+        return {}
+    where = Filter(spaces=request.where.spaces, numbers=[card.number for card in cards])
+    found = request.handle.core.backend.vector_index.vectors(where)
+    # Another process may have changed the store's model since the query was embedded.
+    return {number: each for number, each in found.items() if each.shape[1] == len(query.vector)}
 
 
 def surroundings(cards: Iterable[Card]) -> list[tuple[int, int, int]]:

@@ -14,6 +14,7 @@ from memtrove.model import checks, times
 from memtrove.model.memory import Memory, happened
 from memtrove.model.results import Context
 from memtrove.search import pipeline
+from memtrove.search.request import Request
 from memtrove.text.snippets import estimate_tokens, snippet
 
 _MOST_HITS = 24
@@ -91,7 +92,7 @@ def context(handle: Handle, query: str, budget: int) -> Context:
 def _sections(handle: Handle, query: str, most: int) -> Iterator[list[_Entry]]:
     """Directives, pinned memories, open tasks and hits. A memory is in the first that has it."""
     limit, now = min(_MOST_HITS, handle.limits.results), handle.now()
-    page = pipeline.search(handle, query, limit=limit, offset=0, mode="hybrid", filters={})
+    page = pipeline.search(Request.parse(handle, query, limit=limit, filters={}))
     excerpts = {hit.memory.id: hit.snippet for hit in page.hits}
     relevant = [hit.memory for hit in page.hits if not hit.succeeded_by]
 

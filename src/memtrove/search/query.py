@@ -1,17 +1,14 @@
 """A query, read once."""
 
 import re
-from collections.abc import Callable
-from datetime import UTC, datetime
-from typing import Literal
 
 import attrs
 
+from memtrove.errors import InvalidInput
 from memtrove.model.records import Vectors
+from memtrove.search.request import Mode, Request
 from memtrove.text import dates, traits
 from memtrove.text.analysis import MOST_QUERY_TERMS, Analyzer
-
-Mode = Literal["hybrid", "keyword", "semantic"]
 
 _IDENTIFIER = re.compile(
     r"\w[_/\\]\w|\w\.[a-z]{2}|\b[a-z]{2,}[A-Z][a-z]|[A-Za-z][-.]?\d{3}|\d[a-z]\d"
@@ -24,6 +21,7 @@ _WHOLE = 0.6
 class Query:
     """What a search looks for."""
 
+    text: str
     mode: Mode
     analyzer: Analyzer
     terms: tuple[str, ...]
@@ -39,36 +37,44 @@ class Query:
     asks_for: int
     """See `traits.asked_for`."""
 
-    @classmethod
-    def parse(
-        cls,
-        text: str,
-        *,
-        analyzer: Analyzer,
-        now: datetime,
-        mode: Mode,
-        embed: Callable[[str], Vectors | None],
-    ) -> "Query":
-        """Read *text*. *embed* gives a unit vector, or `None` where there is no embedder."""
-        words = text.split()[:MOST_QUERY_TERMS]
-        terms, shares = tuple(analyzer.query_terms(text)), _shares(words, analyzer)
-        return cls(
-            mode=mode,
-            analyzer=analyzer,
-            terms=terms,
-            shares=tuple(shares.get(term, 1.0) for term in terms),
-            vector=None if mode == "keyword" else embed(text),
-            identifiers=frozenset(_wholes(list(filter(_IDENTIFIER.search, words)), analyzer)),
-            names=_wholes([word for word in words[1:] if word.istitle() and word != "I"], analyzer),
-            mentions=dates.find(text, now.astimezone(UTC).date()),
-            asks_for=traits.asked_for(text),
-        )
-
     def place_of(self, author: str) -> tuple[int, tuple[str, ...]] | None:
         """Where the query names *author*, by first or last name, and with which terms."""
         said = (*self.terms, *self.names)
         used = tuple(term for term in _wholes(author.split(), self.analyzer) if term in said)
         return (said.index(used[0]), used) if used else None
+
+
+def parse(request: Request) -> Query:
+    """Read the request's text, and embed it unless the search is by keywords."""
+    text, analyzer = request.text, request.handle.core.settings().analyzer
+    words = text.split()[:MOST_QUERY_TERMS]
+    terms, shares = tuple(analyzer.query_terms(text)), _shares(words, analyzer)
+    return Query(
+        text=text,
+        mode=request.mode,
+        analyzer=analyzer,
+        terms=terms,
+        shares=tuple(shares.get(term, 1.0) for term in terms),
+        vector=None if request.mode == Mode.KEYWORD else _embed(request),
+        identifiers=frozenset(_wholes(list(filter(_IDENTIFIER.search, words)), analyzer)),
+        names=_wholes([word for word in words[1:] if word.istitle() and word != "I"], analyzer),
+        mentions=dates.find(text, request.now.date()),
+        asks_for=traits.asked_for(text),
+    )
+
+
+def _embed(request: Request) -> Vectors | None:
+    core = request.handle.core
+    embedding, model = core.embedding, core.settings().values.model
+    if request.mode != Mode.SEMANTIC:
+        return embedding.attempt(model, [request.text], "query")[0]
+    if (choice := embedding.choice(model)) is None:
+        raise InvalidInput(
+            "mode 'semantic' needs an embedder, and this store was opened without one that fits: "
+            "pass one, install the 'semantic' extra, or use mode 'keyword'."
+        )
+    vector: Vectors = choice.embed([request.text], "query", model)[0]
+    return vector
 
 
 def _shares(words: list[str], analyzer: Analyzer) -> dict[str, float]:

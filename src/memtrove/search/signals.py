@@ -22,12 +22,12 @@ _COMMON_PART = 0.9
 _FEW_VECTORS = 10
 _LATER_AUTHOR = 0.6
 _NEAR_MISS, _DAYS_BEFORE, _DAYS_AFTER = 0.75, 3, 14
-_THRONG, _LEAST_CONTEXT = 120, 0.3
+_MANY_FOR_CONTEXT, _LEAST_CONTEXT = 120, 0.3
 _LOOK_UP = 2.4
 """Words: two, each of which may be a compound."""
 _WELL_COVERED = 0.5
 _SHORTEST, _LONGEST = 1 / 5, 2.5
-_CROWD, _LEAST_SAY = 50, 0.5
+_MANY_FOR_FORM, _LEAST_FORM = 50, 0.5
 _STANDALONE = 0.7
 """The `length` and `substance` of a memory outside threads: someone thought it worth keeping."""
 _TELLING = (traits.NAME, traits.TIME, traits.FIRST_PERSON)
@@ -59,14 +59,14 @@ def exact(counts: Values, is_identifier: Sequence[bool], words: float) -> Values
     """
     holds = counts > 0
     complete = holds.all(axis=1) & holds.any(axis=1)
-    feats = np.column_stack([complete, holds[:, np.array(is_identifier, bool)]])
-    shares = feats / np.maximum(feats.sum(axis=0), 1)
+    earned = np.column_stack([complete, holds[:, np.array(is_identifier, bool)]])
+    shares = earned / np.maximum(earned.sum(axis=0), 1)
     shares[:, 0] *= (_LOOK_UP / max(words, _LOOK_UP)) ** 3
     best: Values = shares.max(axis=1)
     return best
 
 
-def say_of_keywords(counts: Values, idf: Values, is_identifier: Sequence[bool]) -> float:
+def weight_of_keywords(counts: Values, idf: Values, is_identifier: Sequence[bool]) -> float:
     """How far keywords may count against meaning: little, if no card holds much of the query."""
     if any(is_identifier) and counts[:, np.array(is_identifier)].any():
         return 1.0
@@ -149,22 +149,22 @@ def own_match(keywords: Values, meaning: Values) -> Values:
     return np.maximum(keywords, meaning / (meaning.max() or 1.0))
 
 
-def say_of_form(own: Values) -> Values:
+def weight_of_form(own: Values) -> Values:
     """How far a card's form (its length and traits) may count.
 
-    Form picks the likelier among many that match alike. It has little say among few candidates,
+    Form picks the likelier among many that match alike. It counts little among few candidates,
     and less for a card that doesn't match by itself, lest a long neighbour beat a plain match.
     """
-    return min(len(own) / _CROWD, 1.0) * (_LEAST_SAY + (1 - _LEAST_SAY) * own)
+    return min(len(own) / _MANY_FOR_FORM, 1.0) * (_LEAST_FORM + (1 - _LEAST_FORM) * own)
 
 
-def say_of_context(own: Values, threaded: NDArray[np.bool_]) -> Values:
+def weight_of_context(own: Values, threaded: NDArray[np.bool_]) -> Values:
     """How far a turn may lean on its thread. Among few candidates, it must mostly match itself."""
-    least = min(max(len(own) / _THRONG, _LEAST_CONTEXT), 1.0)
+    least = min(max(len(own) / _MANY_FOR_CONTEXT, _LEAST_CONTEXT), 1.0)
     return np.where(threaded, least + (1 - least) * own, 1.0)
 
 
-def say_of_date(match: Values, bits: NDArray[np.int64]) -> Values:
+def weight_of_date(match: Values, bits: NDArray[np.int64]) -> Values:
     """How far a date may count. The day on which a timeless fact was stored only tips a balance."""
     return np.where(bits & traits.DATED, np.sqrt(match / (match.max() or 1.0)), match)
 

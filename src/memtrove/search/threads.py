@@ -18,7 +18,7 @@ from memtrove.text import traits
 _STEPS = np.array([step for step in range(-8, 9) if step])
 """The turns on each side that can count."""
 _FADES_FORWARD, _FADES_BACK = 100, 50
-"""The distance in terms over which a word's say falls to 1/e: a subject lingers once raised."""
+"""The distance in terms over which a word's weight falls to 1/e: a subject lingers once raised."""
 _NEIGHBOUR = 0.8
 _LONG = 3
 """A text of more than this many mean lengths has its counts thinned."""

@@ -8,6 +8,7 @@ from memtrove.memories.drafts import Names
 from memtrove.model.results import Context, Hit, Page
 from memtrove.model.times import When
 from memtrove.search import context, pipeline, similar
+from memtrove.search.request import Request
 
 
 class Searching:
@@ -64,9 +65,10 @@ class Searching:
             "until": until,
             "metadata": metadata,
         }
-        return pipeline.search(
+        request = Request.parse(
             self._handle, query, limit=limit, offset=offset, mode=mode, filters=filters
         )
+        return pipeline.search(request)
 
     def recall(
         self, query: str, *, domain: str | None = None, limit: int = 10, offset: int = 0

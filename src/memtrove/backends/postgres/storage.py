@@ -33,14 +33,18 @@ class PostgresStorage:
     def commit(self, writes: Sequence[Write], /) -> None:
         with self._pool.lend() as db:
             db.run(locks.begin(db.schema, locks.needed(writes)))
-            try:
-                due = commit.apply(db, writes)
-            except Conflict:
-                db.run("ROLLBACK")
-                raise
-            _finish(db)
+            due = _apply(db, writes)
         for graph in due:
             self._try_to_build(graph)
+
+    def try_commit(self, writes: Sequence[Write], /) -> bool:
+        with self._pool.lend() as db:
+            db.run("BEGIN")
+            if not locks.try_to_take(db, locks.needed(writes)):
+                db.run("ROLLBACK")
+                return False
+            _apply(db, writes)  # a graph that is due waits for the next commit that may block
+        return True
 
     def records(
         self, where: Filter, *, before: int | None = None, limit: int | None = None
@@ -118,6 +122,17 @@ class PostgresStorage:
                 db.run("COMMIT")
         except BackendError as error:
             _log.warning("A large project is searched without a graph for now: %s", error)
+
+
+def _apply(db: Connection, writes: Sequence[Write]) -> list[graphs.Graph]:
+    """Apply *writes* and end the open transaction. Returns the graphs that are due."""
+    try:
+        due = commit.apply(db, writes)
+    except Conflict:
+        db.run("ROLLBACK")
+        raise
+    _finish(db)
+    return due
 
 
 def _finish(db: Connection) -> None:

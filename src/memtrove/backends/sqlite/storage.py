@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 
 from memtrove.backends.feed import Mark
-from memtrove.backends.locks import FileLock
+from memtrove.backends.locks import Busy, FileLock
 from memtrove.backends.sqlite import commit, queries, schema
 from memtrove.backends.sqlite.pool import Pool, failure
 from memtrove.errors import BackendError
@@ -69,6 +69,26 @@ class SqliteStorage:
             schema.format_of(db, self._path)
             commit.apply(db, writes)
 
+    def try_commit(self, writes: Sequence[Write]) -> bool:
+        with (
+            contextlib.suppress(Busy),
+            self._own_errors(),
+            self._lock.held(0),
+            self._pool.lend() as db,
+            _busy_timeout(db, 0),
+            db,
+        ):
+            try:
+                db.execute("BEGIN IMMEDIATE")
+            except sqlite3.OperationalError as error:
+                if error.sqlite_errorcode & 0xFF == sqlite3.SQLITE_BUSY:
+                    return False
+                raise
+            schema.format_of(db, self._path)
+            commit.apply(db, writes)
+            return True
+        return False
+
     def records(
         self, where: Filter, *, before: int | None = None, limit: int | None = None
     ) -> list[Record]:
@@ -121,15 +141,10 @@ class SqliteStorage:
 
         `secure_delete` alone is not enough: it misses the copies that moving a row leaves.
         """
-        with self._writing() as db:
-            (usual,) = db.execute("PRAGMA busy_timeout").fetchone()
-            db.execute(f"PRAGMA busy_timeout = {_SCRUB_PATIENCE_MILLISECONDS}")
-            try:
-                self._empty_log(db)  # first, so as not to rewrite the file in vain
-                db.execute("VACUUM")
-                self._empty_log(db)
-            finally:
-                db.execute(f"PRAGMA busy_timeout = {usual}")
+        with self._writing() as db, _busy_timeout(db, _SCRUB_PATIENCE_MILLISECONDS):
+            self._empty_log(db)  # first, so as not to rewrite the file in vain
+            db.execute("VACUUM")
+            self._empty_log(db)
 
     def copy_to(self, folder: Path) -> None:
         draft = folder / _UNFINISHED_COPY
@@ -188,3 +203,13 @@ class SqliteStorage:
             yield
         except (OSError, sqlite3.Error) as error:
             raise failure(self._path, error) from error
+
+
+@contextlib.contextmanager
+def _busy_timeout(db: sqlite3.Connection, milliseconds: int) -> Iterator[None]:
+    (usual,) = db.execute("PRAGMA busy_timeout").fetchone()
+    db.execute(f"PRAGMA busy_timeout = {milliseconds}")
+    try:
+        yield
+    finally:
+        db.execute(f"PRAGMA busy_timeout = {usual}")

@@ -1,0 +1,111 @@
+"""The candidates' signals, as arrays with a value for each card."""
+
+from collections.abc import Mapping
+
+import attrs
+import numpy as np
+from numpy.typing import NDArray
+
+from memtrove.model import policies
+from memtrove.model.policies import TypePolicy
+from memtrove.model.records import Card
+from memtrove.search import signals, threads
+from memtrove.search.candidates import Candidates
+from memtrove.search.query import Query
+from memtrove.search.request import Mode
+from memtrove.search.signals import Values
+from memtrove.text import bm25
+
+_REPLY_AS_MATCH = 0.25
+_AUTHOR_AS_KEYWORD = 0.2
+"""What is left of a term's weight once it has served to name an author."""
+
+
+@attrs.frozen
+class Features:
+    """What is known for and against each candidate, before any weight is applied."""
+
+    candidates: Candidates
+    signals: Mapping[str, Values]
+    """By the names of `Weights`. Each value is from 0 to 1."""
+    traits: NDArray[np.int64]
+    counts: Values
+    """How often each card (a row) holds each of the query's terms (a column)."""
+
+
+def measure(query: Query, found: Candidates) -> Features:
+    """Every signal but `strength`, which depends on the time and not on the query."""
+    cards = found.cards
+    bits = np.array([card.traits for card in cards], np.int64)
+    counts = signals.counts(cards, query.terms)
+    if not cards:
+        return Features(found, {}, bits, counts)
+    named = signals.named_authors(cards, query)
+    meaning = np.zeros(len(cards))
+    if found.direction is not None:
+        meaning = signals.meaning(cards, found.direction, found.vectors)
+    if query.mode == Mode.SEMANTIC:
+        # Each memory stands alone here, so it is its own thread.
+        values = dict.fromkeys(("meaning", "thread_meaning"), np.nan_to_num(meaning))
+    else:
+        naming = {term for terms in named.values() for term in terms}
+        values = _from_text(query, found, counts, bits, meaning, naming)
+    values["author"] = signals.author(cards, named, query.names if "keywords" in values else ())
+    periods = [period for readings in query.mentions for period in readings]
+    values["date"] = signals.closeness([card.happened for card in cards], periods)
+    return Features(found, values, bits, counts)
+
+
+def strength(cards: list[Card], known: Mapping[str, TypePolicy], now: int) -> Values:
+    """Each card's confidence, decayed as its type demands."""
+    unknown = TypePolicy()  # a type that another process added a moment ago
+    return np.array(
+        [
+            policies.decayed(
+                card.confidence,
+                now - card.confirmed,
+                known.get(card.type, unknown).half_life_days,
+                card.pinned,
+            )
+            for card in cards
+        ]
+    )
+
+
+def _from_text(
+    query: Query,
+    found: Candidates,
+    counts: Values,
+    bits: NDArray[np.int64],
+    meaning: Values,
+    naming: set[str],
+) -> dict[str, Values]:
+    cards, statistics = found.cards, found.statistics
+    rarity = [bm25.idf(statistics.frequencies[t], statistics.documents) for t in query.terms]
+    idf = np.multiply(rarity, query.shares)
+    idf[[term in naming for term in query.terms]] *= _AUTHOR_AS_KEYWORD
+    mean_length = max(statistics.total_length / max(statistics.documents, 1), 1.0)
+    lengths = np.array([card.length for card in cards]) / mean_length
+    threaded = np.array([card.thread is not None for card in cards])
+    groups = threads.groups(cards)
+
+    keywords = signals.keywords(counts, idf, lengths)
+    meaning = signals.with_guesses(meaning, keywords)
+    identifiers = [term in query.identifiers for term in query.terms]
+    wording = signals.weight_of_keywords(counts, idf, identifiers) if meaning.any() else 1.0
+    own = signals.own_match(wording * keywords, meaning)
+    reply = wording * threads.reply(cards, keywords)
+    context = signals.weight_of_context(np.maximum(own, _REPLY_AS_MATCH * reply), threaded)
+    form = signals.weight_of_form(own)
+    return {
+        "keywords": wording * keywords,
+        "meaning": meaning,
+        "exact": signals.exact(counts, identifiers, sum(query.shares)),
+        "window": wording * context * threads.window(cards, groups, counts, idf, mean_length),
+        "reply": reply,
+        "thread_keywords": wording * context * threads.coverage(counts, idf, groups),
+        "thread_meaning": context * threads.best(meaning, groups),
+        "answer": form * signals.has(bits, query.asks_for),
+        "length": form * signals.length(lengths, threaded),
+        "substance": form * signals.substance(bits, threaded),
+    }

@@ -1,0 +1,56 @@
+"""From places to the hits that a caller gets."""
+
+import collections
+
+from memtrove.engine.handle import Handle
+from memtrove.model.records import Record
+from memtrove.model.results import Hit, Page
+from memtrove.search.arranging import Order, Place
+from memtrove.search.query import Query
+from memtrove.search.request import Request
+from memtrove.text.chunks import chunks
+from memtrove.text.snippets import estimate_tokens, snippet
+
+
+def page(request: Request, query: Query, order: Order) -> Page:
+    """The stretch of *order* that was asked for."""
+    collapsed = collections.defaultdict(list)
+    for place, twin in order.folded:
+        collapsed[place].append(twin.memory.id)
+    end = request.offset + request.limit
+    hits = [
+        _hit(place, _excerpt(request.handle, place.record, query), collapsed[place])
+        for place in order.places[request.offset : end]
+    ]
+    return Page(hits, sum(hit.est_tokens for hit in hits), end if len(order.places) > end else None)
+
+
+def _hit(place: Place, excerpt: str, collapsed: list[str]) -> Hit:
+    memory = place.succession.present(place.record)
+    return Hit(
+        memory=memory,
+        score=place.score,
+        snippet=excerpt,
+        est_tokens=estimate_tokens(memory.content),
+        succeeded_by=tuple(each.memory.id for each in place.succession.successors(memory)),
+        collapsed=tuple(collapsed),
+        explanation=dict(place.explanation),
+    )
+
+
+def _excerpt(handle: Handle, record: Record, query: Query) -> str:
+    content = record.memory.content
+
+    def nearest_chunk() -> str:
+        where = handle.visible(numbers=[record.number])
+        matrix = handle.core.backend.vector_index.vectors(where).get(record.number)
+        parts = chunks(content)
+        if (
+            query.vector is None
+            or matrix is None
+            or matrix.shape != (len(parts), len(query.vector))
+        ):
+            return ""
+        return parts[int((matrix @ query.vector).argmax())]
+
+    return snippet(content, query.terms, query.analyzer.terms, nearest_chunk)

@@ -1,0 +1,60 @@
+"""What a search is asked for: the caller's arguments, checked."""
+
+from collections.abc import Mapping
+from datetime import datetime
+from enum import StrEnum
+from typing import Self
+
+import attrs
+
+from memtrove.engine.handle import Handle
+from memtrove.engine.selection import Selection
+from memtrove.model import checks, times
+from memtrove.model.filters import Filter
+
+
+class Mode(StrEnum):
+    """Where a search looks."""
+
+    HYBRID = "hybrid"
+    KEYWORD = "keyword"
+    SEMANTIC = "semantic"
+
+
+@attrs.frozen(kw_only=True)
+class Request:
+    """One search: who asks, for what, and among which memories."""
+
+    handle: Handle
+    text: str
+    mode: Mode
+    limit: int
+    offset: int
+    now: datetime
+    selection: Selection
+    where: Filter
+    """The live memories that the handle sees, narrowed by the selection as far as labels can."""
+
+    @classmethod
+    def parse(
+        cls,
+        handle: Handle,
+        text: str,
+        *,
+        limit: int,
+        offset: int = 0,
+        mode: str = Mode.HYBRID,
+        filters: Mapping[str, object],
+    ) -> Self:
+        now = handle.now()
+        live = handle.visible(live_at=times.micros(now))
+        return cls(
+            handle=handle,
+            text=checks.text(text, "query", handle.limits.query),
+            limit=checks.integer(limit, "limit", least=1, most=handle.limits.results),
+            offset=checks.integer(offset, "offset", least=0),
+            mode=checks.choice(mode, "mode", Mode),
+            now=now,
+            selection=(selection := Selection.parse(handle, filters, live)),
+            where=selection.narrow(live),
+        )
