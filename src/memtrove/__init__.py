@@ -6,6 +6,8 @@ from memtrove.agents.sessions import Session
 from memtrove.agents.working_state import Note
 from memtrove.archivist.audit import Finding
 from memtrove.archivist.run import Report
+from memtrove.conversations.recording import Recorded
+from memtrove.conversations.threads import Thread
 from memtrove.memories.drafts import NewMemory
 from memtrove.memories.signals import Signal
 from memtrove.model.limits import Limits
@@ -13,6 +15,7 @@ from memtrove.model.memory import Event, Memory, Step
 from memtrove.model.policies import TypePolicy
 from memtrove.model.results import Added, Context, Edited, Hit, Outcome, Page, Purged, Stats
 from memtrove.model.weights import Weights
+from memtrove.projects.listing import Project
 from memtrove.store import MemoryStore
 
 __all__ = [
@@ -30,12 +33,15 @@ __all__ = [
     "Note",
     "Outcome",
     "Page",
+    "Project",
     "Purged",
+    "Recorded",
     "Report",
     "Session",
     "Signal",
     "Stats",
     "Step",
+    "Thread",
     "TypePolicy",
     "Weights",
 ]

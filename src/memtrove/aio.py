@@ -263,6 +263,9 @@ class AsyncMemoryStore(_Face[MemoryStore]):
 
     add = _offloaded(MemoryStore.add)
     add_many = _offloaded(MemoryStore.add_many)
+    add_messages = _offloaded(MemoryStore.add_messages)
+    threads = _offloaded(MemoryStore.threads)
+    projects = _offloaded(MemoryStore.projects)
     get = _offloaded(MemoryStore.get)
     history = _offloaded(MemoryStore.history)
     predecessors = _offloaded(MemoryStore.predecessors)

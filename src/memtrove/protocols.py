@@ -15,6 +15,7 @@ from memtrove.model.codec import dumps, loads
 from memtrove.model.filters import Filter, Space
 from memtrove.model.memory import Event, Memory
 from memtrove.model.records import Card, Entry, Item, Record, Statistics, Vectors
+from memtrove.model.totals import SpaceTotal, ThreadTotal
 from memtrove.model.writes import (
     DropVectors,
     Erase,
@@ -31,6 +32,7 @@ __all__ = [
     "Backend",
     "Card",
     "Copyable",
+    "Countable",
     "DropVectors",
     "Embedder",
     "Entry",
@@ -48,10 +50,12 @@ __all__ = [
     "PutItem",
     "Record",
     "Space",
+    "SpaceTotal",
     "Statistics",
     "Storage",
     "Synthesizer",
     "TextIndex",
+    "ThreadTotal",
     "VectorIndex",
     "Vectors",
     "Write",
@@ -165,6 +169,20 @@ class NonBlocking(Protocol):
 
     def try_commit(self, writes: Sequence[Write], /) -> bool:
         """As `Storage.commit`, but apply nothing and return `False` if it would have to wait."""
+
+
+@runtime_checkable
+class Countable(Protocol):
+    """A storage that can sum up its memories without loading them. Results are in any order."""
+
+    def numbers(self, where: Filter) -> list[int]:
+        """The number of each match."""
+
+    def space_totals(self, prefix: str, live_at: int) -> list[SpaceTotal]:
+        """A total for each space whose project's name starts with *prefix*."""
+
+    def thread_totals(self, where: Filter) -> list[ThreadTotal]:
+        """A total for each thread that has matches."""
 
 
 @attrs.frozen

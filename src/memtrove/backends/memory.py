@@ -13,11 +13,12 @@ import attrs
 from memtrove import forks
 from memtrove.backends.feed import Mark
 from memtrove.backends.indexes import ExactIndex, PostingsIndex
-from memtrove.model import codec, writes
-from memtrove.model.filters import Filter
+from memtrove.model import codec, totals, writes
+from memtrove.model.filters import Filter, Space
 from memtrove.model.memory import Event, Memory
 from memtrove.model.records import Card, Entry, Item, Record, Vectors
 from memtrove.model.times import micros
+from memtrove.model.totals import SpaceTotal, ThreadTotal
 from memtrove.protocols import Backend
 
 __all__ = ["open_backend"]
@@ -34,7 +35,7 @@ def open_backend(location: str) -> Backend:
 class _Row:
     """Records are kept as text, as elsewhere, so that no caller can reach into the store."""
 
-    project: str
+    space: Space
     id: str
     version: int
     hidden: bool
@@ -114,6 +115,20 @@ class MemoryStorage:
 
     def count(self, where: Filter) -> int:
         return len(self.cards(where))
+
+    def numbers(self, where: Filter) -> list[int]:
+        return [card.number for card in self.cards(where)]
+
+    def space_totals(self, prefix: str, live_at: int) -> list[SpaceTotal]:
+        live = Filter(spaces=None, live_at=live_at)
+        with self._lock:
+            rows = [row for row in self._rows.values() if row.space.project.startswith(prefix)]
+        return totals.of_spaces(
+            (r.space, r.card.confirmed if r.meets(live) else None) for r in rows
+        )
+
+    def thread_totals(self, where: Filter) -> list[ThreadTotal]:
+        return totals.of_threads(self.cards(where))
 
     def history(self, record: Record) -> list[Event]:
         with self._lock:
@@ -226,7 +241,7 @@ class MemoryStorage:
 
     def _stored(self, memory: Memory) -> _Row | None:
         rows = (self._rows[number] for number in self._numbers.get(memory.id, ()))
-        return next((row for row in rows if row.project == memory.project), None)
+        return next((row for row in rows if row.space.project == memory.project), None)
 
     def _require_row(self, memory: Memory) -> _Row:
         if (row := self._stored(memory)) is None:
@@ -263,7 +278,7 @@ class MemoryStorage:
             pinned=memory.pinned,
         )
         return _Row(
-            project=memory.project,
+            space=Space.of(memory),
             id=memory.id,
             version=memory.version,
             hidden=put.record.hidden is not None,

@@ -1,17 +1,31 @@
 """Reading memories without a query."""
 
 from collections.abc import Iterator, Mapping
+from enum import StrEnum
 from typing import Any
 
+import attrs
+
+from memtrove.engine.counting import countable
 from memtrove.engine.handle import Handle
 from memtrove.engine.labels import By
 from memtrove.engine.selection import Selection
 from memtrove.engine.succession import Succession, presented
 from memtrove.errors import InvalidInput, NotFound
 from memtrove.model import checks, policies, times
+from memtrove.model.batches import batched
 from memtrove.model.memory import Event, EventKind, Memory
 from memtrove.model.records import Record
 from memtrove.model.results import Stats
+
+_PAGE = 256
+
+
+class Order(StrEnum):
+    """Which memories `list` gives first."""
+
+    NEWEST = "newest"
+    OLDEST = "oldest"
 
 
 def get(handle: Handle, id: str | None, key: str | None) -> Memory:
@@ -30,20 +44,40 @@ def get(handle: Handle, id: str | None, key: str | None) -> Memory:
 
 
 def listing(
-    handle: Handle, filters: Mapping[str, object], *, id_prefix: str | None, forgotten: bool
+    handle: Handle,
+    filters: Mapping[str, object],
+    *,
+    id_prefix: str | None,
+    forgotten: bool,
+    expired: bool,
+    order: str,
 ) -> Iterator[Memory]:
     """Checks its arguments at once, and reads as it is iterated."""
     now = handle.now()
-    hidden = checks.flag(forgotten, "forgotten")
+    hidden, expired = checks.flag(forgotten, "forgotten"), checks.flag(expired, "expired")
+    oldest_first = checks.choice(order, "order", Order) == Order.OLDEST
     where = handle.visible(
         hidden=hidden,
-        live_at=None if hidden else times.micros(now),
+        live_at=None if hidden or expired else times.micros(now),
         id_prefix=None if id_prefix is None else checks.identifier(id_prefix, "id_prefix"),
     )
     selection = Selection.parse(handle, filters, where)
+    where = selection.narrow(where)
+
+    def pages() -> Iterator[list[Record]]:
+        if not (oldest_first or expired):
+            yield from handle.pages(where)
+            return
+        matching = countable(handle).numbers
+        numbers = set(matching(where))
+        if expired:
+            numbers.difference_update(matching(attrs.evolve(where, live_at=times.micros(now))))
+        for batch in batched(sorted(numbers, reverse=not oldest_first), _PAGE):
+            page = handle.records(attrs.evolve(where, numbers=batch))
+            yield page[::-1] if oldest_first else page
 
     def memories() -> Iterator[Memory]:
-        for page in handle.pages(selection.narrow(where)):
+        for page in pages():
             wanted = [record for record in page if selection.admits(record.memory)]
             yield from map(Succession.of(handle, wanted, now).present, wanted)
 

@@ -21,6 +21,10 @@ def micros(moment: datetime) -> int:
     return (moment - _EPOCH) // _TICK
 
 
+def from_micros(count: int) -> datetime:
+    return _EPOCH + count * _TICK
+
+
 def moment(value: object, field: str) -> datetime:
     """*value* in UTC. A bare date stands for its first moment."""
     return _in_utc(_parse(value, field), field, time.min)

@@ -19,6 +19,6 @@ class Value:
         Returns:
             A copy of every public field. Times are RFC 3339 text, and tuples are lists.
         """
-        names = (field.name for field in attrs.fields(type(self)))  # type: ignore[misc]
+        names = (field.name for field in attrs.fields(type(self)))  # type: ignore[arg-type]
         fields = {name: codec.to_json(getattr(self, name)) for name in names if name[0] != "_"}
         return dict(json.loads(json.dumps(fields)))  # which leaves no enum, and nothing shared

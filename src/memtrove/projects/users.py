@@ -36,3 +36,10 @@ def project_of(user: str, parent: str) -> str:
         return name
     suffix = f"~{hashlib.sha256(name.encode()).hexdigest()[:32]}"
     return name[: checks.MAX_IDENTIFIER - len(suffix)] + suffix
+
+
+def user_of(project: str) -> str | None:
+    """The id that `project_of` made this name from, unless it is another name or was shortened."""
+    parent, _, segment = project.rpartition("/users/")
+    user = segment.replace("%2F", "/").replace("%25", "%")
+    return user if parent and user.strip() and project_of(user, parent) == project else None

@@ -27,13 +27,14 @@ from memtrove.model.weights import Weights
 from memtrove.opening import EmbedderSpec, Location
 from memtrove.projects import users
 from memtrove.protocols import Backend, Storage, Synthesizer, TextIndex, VectorIndex
+from memtrove.store.conversing import Conversing
 from memtrove.store.maintenance import Maintenance
 from memtrove.store.reading import Reading
 from memtrove.store.searching import Searching
 from memtrove.store.writing import Writing
 
 
-class MemoryStore(Writing, Reading, Searching, Maintenance):
+class MemoryStore(Writing, Reading, Searching, Conversing, Maintenance):
     """One project's and one agent's handle on a store. It may be shared among threads.
 
     Most programs get one from `open`. The constructor is for those who compose their own

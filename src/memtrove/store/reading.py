@@ -47,8 +47,10 @@ class Reading:
         pinned: bool | None = None,
         id_prefix: str | None = None,
         forgotten: bool = False,
+        expired: bool = False,
+        order: str = "newest",
     ) -> Iterator[Memory]:
-        """Go through the live memories that pass the filters, newest first.
+        """Go through the live memories that pass the filters.
 
         Args:
             types: Keep memories of any of these types.
@@ -62,6 +64,8 @@ class Reading:
             pinned: Keep only those that are pinned, or only those that are not.
             id_prefix: Keep those whose id starts so.
             forgotten: List the forgotten, retired and merged memories instead.
+            expired: List the memories that have expired instead.
+            order: `"newest"` or `"oldest"` first, by when they were first stored.
 
         Returns:
             An iterator that reads as it goes.
@@ -80,7 +84,14 @@ class Reading:
             "metadata": metadata,
             "pinned": pinned,
         }
-        return reading.listing(self._handle, filters, id_prefix=id_prefix, forgotten=forgotten)
+        return reading.listing(
+            self._handle,
+            filters,
+            id_prefix=id_prefix,
+            forgotten=forgotten,
+            expired=expired,
+            order=order,
+        )
 
     def history(self, id: str) -> builtins.list[Event]:
         """Read all that has happened to a memory, even a forgotten one.

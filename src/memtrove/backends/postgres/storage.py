@@ -9,7 +9,7 @@ from operator import itemgetter
 import numpy as np
 import psycopg
 
-from memtrove.backends.postgres import commit, graphs, locks, queries, schema
+from memtrove.backends.postgres import commit, graphs, locks, queries, schema, totals
 from memtrove.backends.postgres.connection import Connection, Row, cause
 from memtrove.backends.postgres.pool import Pool
 from memtrove.errors import BackendError, Conflict
@@ -17,6 +17,7 @@ from memtrove.model import codec
 from memtrove.model.filters import Filter
 from memtrove.model.memory import Event
 from memtrove.model.records import Card, Item, Record, Vectors
+from memtrove.model.totals import SpaceTotal, ThreadTotal
 from memtrove.model.writes import Write
 
 _CARD = ", ".join(f"m.{field}" for field in Card._fields)
@@ -80,6 +81,17 @@ class PostgresStorage:
 
     def count(self, where: Filter) -> int:
         return int(self._read(queries.select("count(*)", where), where)[0][0])
+
+    def numbers(self, where: Filter) -> list[int]:
+        return [number for (number,) in self._read(queries.select("m.number", where), where)]
+
+    def space_totals(self, prefix: str, live_at: int) -> list[SpaceTotal]:
+        with self._pool.lend() as db:
+            return totals.of_spaces(db, prefix, live_at)
+
+    def thread_totals(self, where: Filter) -> list[ThreadTotal]:
+        with self._pool.lend() as db:
+            return totals.of_threads(db, where)
 
     def history(self, record: Record) -> list[Event]:
         with self._pool.lend() as db:

@@ -11,13 +11,14 @@ import numpy as np
 
 from memtrove.backends.feed import Mark
 from memtrove.backends.locks import Busy, FileLock
-from memtrove.backends.sqlite import commit, queries, schema
+from memtrove.backends.sqlite import commit, queries, schema, totals
 from memtrove.backends.sqlite.pool import Pool, failure
 from memtrove.errors import BackendError
 from memtrove.model import codec
 from memtrove.model.filters import Filter
 from memtrove.model.memory import Event
 from memtrove.model.records import Card, Entry, Item, Record, Vectors
+from memtrove.model.totals import SpaceTotal, ThreadTotal
 from memtrove.model.writes import Write
 
 FILE_NAME = "memtrove.db"
@@ -120,6 +121,18 @@ class SqliteStorage:
     def count(self, where: Filter) -> int:
         with self._pool.lend() as db:
             return int(db.execute(*queries.select("count(*)", where)).fetchone()[0])
+
+    def numbers(self, where: Filter) -> list[int]:
+        with self._pool.lend() as db:
+            return [number for (number,) in db.execute(*queries.select("m.number", where))]
+
+    def space_totals(self, prefix: str, live_at: int) -> list[SpaceTotal]:
+        with self._pool.lend() as db:
+            return totals.of_spaces(db, prefix, live_at)
+
+    def thread_totals(self, where: Filter) -> list[ThreadTotal]:
+        with self._pool.lend() as db:
+            return totals.of_threads(db, where)
 
     def history(self, record: Record) -> list[Event]:
         query = "SELECT event FROM events WHERE number = ? ORDER BY serial"

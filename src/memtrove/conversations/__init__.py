@@ -1,0 +1,1 @@
+"""Conversations: reading messages, storing the new ones, and drawing facts from them."""

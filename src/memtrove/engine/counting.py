@@ -1,0 +1,35 @@
+"""Totals from any storage: its own if it is `Countable`, or else worked out by reading."""
+
+import attrs
+
+from memtrove.engine.handle import Handle
+from memtrove.model import times, totals
+from memtrove.model.filters import Filter, Space
+from memtrove.model.totals import SpaceTotal, ThreadTotal
+from memtrove.protocols import Countable
+
+
+def countable(handle: Handle) -> Countable:
+    storage = handle.storage
+    return storage if isinstance(storage, Countable) else _ByReading(handle)
+
+
+@attrs.frozen
+class _ByReading:
+    """`Countable`, through the methods that every storage has."""
+
+    _handle: Handle
+
+    def numbers(self, where: Filter) -> list[int]:
+        return [card.number for card in self._handle.storage.cards(where)]
+
+    def space_totals(self, prefix: str, live_at: int) -> list[SpaceTotal]:
+        now = times.from_micros(live_at)
+        return totals.of_spaces(
+            (Space.of(memory), times.micros(memory.confirmed_at) if record.is_live(now) else None)
+            for record in self._handle.scan(Filter(spaces=None, hidden=None))
+            if (memory := record.memory).project.startswith(prefix)
+        )
+
+    def thread_totals(self, where: Filter) -> list[ThreadTotal]:
+        return totals.of_threads(self._handle.storage.cards(where))

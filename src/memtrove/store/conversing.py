@@ -1,0 +1,79 @@
+"""The methods of `MemoryStore` for a product with many users and their conversations."""
+
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+from memtrove.conversations import recording, threads
+from memtrove.conversations.recording import Recorded
+from memtrove.conversations.threads import Thread
+from memtrove.engine.handle import Handle
+from memtrove.memories.drafts import Names
+from memtrove.model.times import When
+from memtrove.projects import listing
+from memtrove.projects.listing import Project
+
+
+class Conversing:
+    """A part of `MemoryStore`."""
+
+    _handle: Handle
+
+    def add_messages(
+        self,
+        messages: Iterable[object],
+        *,
+        thread: str,
+        include: Names = (),
+        append: bool = False,
+        occurred_at: When | None = None,
+        expires_at: When | None = None,
+        metadata: Mapping[str, Any] | None = None,
+    ) -> Recorded:
+        """Store what is new in a conversation, as memories of type `message`: all of it, or none.
+
+        Args:
+            messages: OpenAI's, Anthropic's or LangChain's messages, in order. Give the whole
+                conversation, its last part, or only the new ones. A role becomes the `author`.
+            thread: The conversation's id.
+            include: `"system"` to keep system prompts too, `"tool"` for tool calls and results.
+            append: Whether all are known to be new, so that none is compared with the thread.
+            occurred_at: When the new messages were sent, if not now.
+            expires_at: When they stop being found, as in `add`.
+            metadata: A JSON object for each of them.
+
+        Returns:
+            The messages that were stored.
+
+        Raises:
+            InvalidInput: An argument or a message is refused.
+        """
+        fields = {"occurred_at": occurred_at, "expires_at": expires_at, "metadata": metadata}
+        return recording.add_messages(
+            self._handle, messages, thread=thread, include=include, append=append, fields=fields
+        )
+
+    def threads(self) -> list[Thread]:
+        """List the threads of this handle's project.
+
+        Returns:
+            Those with live memories that the handle can see, the most recently active first.
+
+        Raises:
+            BackendError: The store cannot be read.
+        """
+        return threads.threads(self._handle)
+
+    def projects(self, *, whole_store: bool = False) -> list[Project]:
+        """List this handle's project and those below it, such as its users'.
+
+        Args:
+            whole_store: List every project of the store instead, and count every agent's private
+                memories too. This is for whoever runs the store.
+
+        Returns:
+            The projects, in order of their full names.
+
+        Raises:
+            InvalidInput: *whole_store* is not a boolean.
+        """
+        return listing.projects(self._handle, whole_store)

@@ -1,0 +1,36 @@
+"""What a `Countable` storage reports, against what it reads."""
+
+import pytest
+
+from memtrove.model import times, totals
+from memtrove.protocols import Backend, Countable, Filter
+from memtrove.testing.contract import samples
+from memtrove.testing.contract.samples import ELSEWHERE, PRIVATE, SHARED, put
+
+
+def _countable(backend: Backend) -> Countable:
+    if not isinstance(backend.storage, Countable):
+        pytest.skip("The storage is not Countable, which is optional.")
+    return backend.storage
+
+
+class Totals:
+    """Part of `BackendContract`."""
+
+    def test_numbers_and_thread_totals_agree_with_the_cards(self, backend: Backend) -> None:
+        storage = _countable(backend)
+        backend.storage.commit(samples.varied(48))
+        for where in (*samples.index_filters(), Filter(spaces=[SHARED], hidden=None)):
+            cards = backend.storage.cards(where)
+            assert sorted(storage.numbers(where)) == sorted(card.number for card in cards)
+            assert sorted(storage.thread_totals(where)) == sorted(totals.of_threads(cards))
+
+    def test_space_totals_count_the_live_memories_of_every_space(self, backend: Backend) -> None:
+        storage, confirmed = _countable(backend), times.micros(samples.NOW)
+        shared = [put("a"), put("b", expires=11), put("c", expires=10)]
+        others = [put("d", space=PRIVATE, hidden=True), put("e", space=ELSEWHERE)]
+        backend.storage.commit(shared + others)
+        here = {(SHARED, 2, confirmed), (PRIVATE, 0, None)}
+        assert set(storage.space_totals("atl", 10)) == here
+        assert set(storage.space_totals("", 10)) == {*here, (ELSEWHERE, 1, confirmed)}
+        assert storage.space_totals("a%", 10) == []

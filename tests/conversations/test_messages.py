@@ -1,0 +1,94 @@
+from types import SimpleNamespace
+
+import pytest
+from langchain_core import messages as lc
+
+from memtrove import MemoryStore
+
+CALL = {"name": "track", "arguments": '{"order": 7}'}
+OPENAI = [
+    {"role": "developer", "content": "Be brief"},
+    {
+        "role": "user",
+        "content": [
+            {"type": "text", "text": "Where is it?"},
+            {"type": "image_url", "image_url": {"url": "data:image/png;base64,AAAA"}},
+        ],
+    },
+    {"role": "assistant", "content": None, "tool_calls": [{"type": "function", "function": CALL}]},
+    {"role": "tool", "tool_call_id": "1", "content": "Leeds"},
+    SimpleNamespace(role="assistant", content="In Leeds", tool_calls=None),
+]
+RESPONSES = [
+    {"role": "system", "content": "Be brief"},
+    {"role": "user", "content": [{"type": "input_text", "text": "Where is it?"}]},
+    {"type": "reasoning", "summary": []},
+    {"type": "function_call", **CALL},
+    {"type": "function_call_output", "output": "Leeds"},
+    {
+        "type": "message",
+        "role": "assistant",
+        "content": [{"type": "output_text", "text": "In Leeds"}],
+    },
+]
+ANTHROPIC = [
+    {"role": "system", "content": [{"type": "text", "text": "Be brief"}]},
+    {"role": "user", "content": "Where is it?"},
+    {
+        "role": "assistant",
+        "content": [
+            {"type": "thinking", "thinking": "I should look"},
+            {"type": "tool_use", "name": "track", "input": {"order": 7}},
+        ],
+    },
+    {
+        "role": "user",
+        "content": [{"type": "tool_result", "content": [{"type": "text", "text": "Leeds"}]}],
+    },
+    {"role": "assistant", "content": [SimpleNamespace(type="text", text="In Leeds")]},
+]
+LANGCHAIN = [
+    lc.SystemMessage("Be brief"),
+    lc.HumanMessage(["Where is it?"]),
+    lc.AIMessage("", tool_calls=[{"id": "1", "name": "track", "args": {"order": 7}}]),
+    lc.ToolMessage("Leeds", tool_call_id="1"),
+    lc.RemoveMessage("0"),
+    lc.AIMessageChunk("In Leeds"),
+]
+DUMPED = [message.model_dump() for message in LANGCHAIN]
+
+
+def said(messages, **options):
+    with MemoryStore.open("memory://", embedder=None) as store:
+        recorded = store.add_messages(messages, thread="t", **options)
+    return [(memory.author, memory.content) for memory in recorded.messages]
+
+
+@pytest.mark.parametrize(
+    "messages", [OPENAI, RESPONSES, ANTHROPIC, LANGCHAIN, DUMPED, lc.messages_to_dict(LANGCHAIN)]
+)
+def test_every_format_tells_the_same_conversation(messages):
+    assert said(messages) == [("user", "Where is it?"), ("assistant", "In Leeds")]
+    assert said(messages, include=["system", "tool"]) == [
+        ("system", "Be brief"),
+        ("user", "Where is it?"),
+        ("tool", 'track({"order": 7})'),
+        ("tool", "Leeds"),
+        ("assistant", "In Leeds"),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("messages", "expected"),
+    [
+        ([("human", "Hi"), ("ai", "Hello")], [("user", "Hi"), ("assistant", "Hello")]),
+        ([lc.ChatMessage("Hi", role="Ada")], [("Ada", "Hi")]),
+        (lc.HumanMessage("Hi"), [("user", "Hi")]),
+        ({"role": "User", "content": " Hi\n"}, [("user", " Hi\n")]),
+        ([{"role": "user", "content": ["One", {"text": "two"}]}], [("user", "One\ntwo")]),
+        ([{"role": "assistant", "content": None, "refusal": "No"}], [("assistant", "No")]),
+        (iter([{"role": "user", "content": " "}]), []),
+    ],
+)
+def test_other_shapes(messages, expected):
+    assert said(messages) == expected
