@@ -82,3 +82,13 @@ def test_an_unclear_working_state_call_keeps_the_note(call, store, arguments, na
     store.working_state.write("Halfway")
     assert named in call.refused("workingstate", **arguments)
     assert store.working_state.read().content == "Halfway"
+
+
+def test_the_working_state_names_its_author_and_an_overwrite_is_undone(call, connect, store):
+    coder = connect(store.view(agent="coder"))
+    assert "replaced" not in call("workingstate", action="write", content="The plan")
+    assert coder("activate", task="Go on")["working_state_author"] == "planner"
+    assert coder("workingstate", action="write", content="Code")["replaced"]["author"] == "planner"
+    assert call("workingstate")["author"] == "coder"
+    undone = coder("workingstate", action="undo")
+    assert (undone["content"], undone["author"]) == ("The plan", "planner")

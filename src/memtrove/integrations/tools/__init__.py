@@ -1,22 +1,66 @@
 """The MCP server's tools as plain typed functions, for any agent framework."""
 
-from collections.abc import Callable, Iterable
+import inspect
+from collections.abc import Awaitable, Callable, Iterable
 from typing import Any
 
-from memtrove.integrations.tools.catalogue import TOOLS
+from memtrove.aio import AsyncMemoryStore
+from memtrove.errors import InvalidInput
+from memtrove.integrations.stores import AnyStore, synchronous
+from memtrove.integrations.tools import catalogue
 from memtrove.integrations.tools.projects import Projects
-from memtrove.store import MemoryStore
+from memtrove.model import checks
 
 __all__ = ["memory_tools"]
 
 
 def memory_tools(
-    store: MemoryStore, *, allow_projects: str | Iterable[str] = (), raise_errors: bool = False
-) -> list[Callable[..., dict[str, Any]]]:
-    """Functions with names, type hints and docstrings, that take and return JSON data.
+    store: AnyStore | Callable[[], AnyStore | Awaitable[AnyStore]],
+    *,
+    allow_projects: str | Iterable[str] = (),
+    raise_errors: bool = False,
+    only: str | Iterable[str] | None = None,
+    asynchronous: bool | None = None,
+) -> list[Callable[..., Any]]:
+    """Make the tools: functions with type hints and docstrings, that take and return JSON data.
 
-    They write to the store's project, and to *allow_projects*. An exception would end most
-    agent loops, so a refused call returns `{"ok": False, "error": …}`, unless *raise_errors*.
+    Args:
+        store: The store that they use. Or a function without arguments that gives the store for
+            each call, such as `lambda: store.for_user(current_user.get())`. What that function
+            raises is the program's error and not the model's, so it is always raised.
+        allow_projects: Projects that they may write to, besides the store's own.
+        raise_errors: Raise a `MemtroveError` for a refused call. That would end most agent loops,
+            so by default the call returns `{"ok": False, "error": …}`.
+        only: The names of the tools to make, with or without `memory_`. By default all.
+        asynchronous: Whether to make coroutine functions. By default they are made if *store* is
+            an `AsyncMemoryStore` or a coroutine function.
+
+    Returns:
+        The functions, each with its tool's name.
+
+    Raises:
+        InvalidInput: An argument is refused.
     """
-    projects = Projects.of(store, allow_projects)
-    return [tool.bound_to(projects, raise_errors=raise_errors) for tool in TOOLS.values()]
+    tools, allowed = catalogue.chosen(only), Projects.names(allow_projects)
+    must_await = inspect.iscoroutinefunction(store)
+    if asynchronous is None:
+        asynchronous = must_await or isinstance(store, AsyncMemoryStore)
+    if must_await and not checks.flag(asynchronous, "asynchronous"):
+        raise InvalidInput("store is a coroutine function, so the tools must be asynchronous.")
+    if not callable(store):
+        synchronous(store)
+
+    def current() -> object:
+        return store() if callable(store) else store
+
+    def projects() -> Projects:
+        return Projects.of(synchronous(current()), allowed)
+
+    async def awaited_projects() -> Projects:
+        given = current()
+        given = await given if inspect.isawaitable(given) else given
+        return Projects.of(synchronous(given), allowed)
+
+    if asynchronous:
+        return [tool.as_coroutine_function(awaited_projects, raise_errors) for tool in tools]
+    return [tool.as_function(projects, raise_errors) for tool in tools]

@@ -37,6 +37,12 @@ class Shape:
         return copy.deepcopy(self.schema)
 
 
+def nullable(schema: Schema) -> Schema:
+    """*schema* with null allowed, which a model in strict mode sends for "not given"."""
+    choices = {"enum": [*schema["enum"], None]} if "enum" in schema else {}
+    return schema | {"type": [schema["type"], "null"]} | choices
+
+
 def _array(items: Schema) -> Shape:
     return Shape({"type": "array", "items": items})
 
@@ -46,7 +52,9 @@ def _record(properties: Schema, required: list[str]) -> Schema:
 
 
 _TEXT, _INTEGER = {"type": "string"}, {"type": "integer"}
-_CLAIM = _record({"content": _TEXT, "type": _TEXT, "occurred_at": _TEXT}, ["content", "type"])
+_CLAIM = _record(
+    {"content": _TEXT, "type": _TEXT, "occurred_at": nullable(_TEXT)}, ["content", "type"]
+)
 _STEP = _record({"index": _INTEGER, "text": _TEXT}, ["index", "text"])
 
 Texts = Annotated[list[str] | str, _array(_TEXT)]
@@ -57,7 +65,7 @@ Object = Annotated[dict[str, Any] | str, Shape({"type": "object"})]
 
 
 def schema_of(hint: Any) -> Schema:
-    """`None` is not spelled out: it means the same as leaving the argument out."""
+    """The schema of a type hint, without any `| None`."""
     if hint in _JSON_TYPES:
         return {"type": _JSON_TYPES[hint]}
     first, *rest = get_args(hint)

@@ -1,6 +1,11 @@
 """Every tool by name, in the order in which a model meets them."""
 
+from collections.abc import Iterable
+
+from memtrove.errors import InvalidInput
 from memtrove.integrations.tools import reading, sessions, writing
+from memtrove.integrations.tools.definition import Tool
+from memtrove.model import checks
 
 TOOLS = {
     tool.name: tool
@@ -21,3 +26,15 @@ TOOLS = {
         sessions.memory_commit,
     )
 }
+
+
+def chosen(only: str | Iterable[str] | None) -> list[Tool]:
+    """The tools that *only* names, with or without their common prefix."""
+    if only is None:
+        return list(TOOLS.values())
+    names = [
+        f"memory_{name.removeprefix('memory_')}" for name in checks.identifiers(only, "only", 99)
+    ]
+    if unknown := [name for name in names if name not in TOOLS]:
+        raise InvalidInput(f"only names {unknown[0]!r}, which is no tool: use {', '.join(TOOLS)}.")
+    return [tool for name, tool in TOOLS.items() if name in names]

@@ -1,16 +1,21 @@
 """Which projects the tools may read and write."""
 
-import contextlib
 from collections.abc import Iterable, Mapping
 from typing import Self
 
 import attrs
 
 from memtrove.errors import InvalidInput, NotFound
+from memtrove.memories import prefixes
 from memtrove.model import checks
+from memtrove.model.memory import Memory
+from memtrove.projects.personal import PERSONAL
 from memtrove.store import MemoryStore
+from memtrove.store.memory_store import handle_of
 
 _MOST_PROJECTS = 64
+_SHORTEST_PREFIX = 4
+"""For a change. A model that makes up the id "1" must not hit the one memory that starts so."""
 
 
 @attrs.frozen
@@ -22,13 +27,17 @@ class Projects:
 
     @classmethod
     def of(cls, store: MemoryStore, allowed: str | Iterable[str]) -> Self:
-        names = checks.identifiers(allowed, "allow_projects", _MOST_PROJECTS)
+        names = cls.names(allowed)
         others = {n: store.view(project=n, also_reads=()) for n in names if n != store.project}
         return cls(store, {store.project: store, **others})
 
+    @staticmethod
+    def names(allowed: str | Iterable[str]) -> tuple[str, ...]:
+        return checks.identifiers(allowed, "allow_projects", _MOST_PROJECTS)
+
     def reading(self, project: str | None) -> MemoryStore:
         """A handle on *project* alone, or else on all that the store reads."""
-        if project is None or project == "":
+        if project is None:
             return self.store
         readable = dict.fromkeys([*self.writable, *self.store.also_reads])
         if checks.identifier(project, "project") not in readable:
@@ -39,7 +48,7 @@ class Projects:
         return self.store.view(project=project, also_reads=())
 
     def writing(self, project: str | None) -> MemoryStore:
-        if project is None or project == "":
+        if project is None:
             return self.store
         if checks.identifier(project, "project") not in self.writable:
             raise InvalidInput(
@@ -48,20 +57,31 @@ class Projects:
             )
         return self.writable[project]
 
-    def home(self, memory_id: str) -> str:
-        """The project that holds this memory, even a forgotten one."""
-        memory_id = checks.identifier(memory_id, "memory_id")
-        for store in self.writable.values():
-            with contextlib.suppress(NotFound):
-                return store.get(memory_id).project
-            for memory in store.list(id_prefix=memory_id, forgotten=True):
-                if memory.id == memory_id:
-                    return memory.project
-        raise NotFound(f"There is no memory {memory_id!r}: find its id with memory_search.")
+    def personal(self) -> MemoryStore:
+        if PERSONAL not in self.writable:
+            raise InvalidInput(
+                "These tools have no personal scope: leave out scope, or have the user start them "
+                f"with --project-from-repo (allow_projects={PERSONAL!r} in Python)."
+            )
+        return self.writable[PERSONAL]
 
-    def changing(self, memory_id: str) -> MemoryStore:
-        """The handle through which this memory can be changed."""
-        return self.writing(self.home(memory_id))
+    def find(self, given: object, field: str = "memory_id", *, to_change: bool = True) -> Memory:
+        """The memory with this id, or the only one whose id starts so. It may be forgotten."""
+        id = checks.identifier(given, field)
+        memory = prefixes.meant([handle_of(store) for store in self.writable.values()], id)
+        if memory is None or (to_change and memory.id != id and len(id) < _SHORTEST_PREFIX):
+            raise NotFound(f"There is no memory {id!r}: find its whole id with memory_search.")
+        return memory
+
+    def find_all(self, given: object, field: str) -> list[Memory]:
+        return [
+            self.find(id, field) for id in checks.identifiers(given, field, self.store.limits.batch)
+        ]
+
+    def changing(self, memory_id: str) -> tuple[MemoryStore, str]:
+        """The handle through which this memory can be changed, and its whole id."""
+        memory = self.find(memory_id)
+        return self.writing(memory.project), memory.id
 
     def need_agent(self, what: str) -> None:
         if self.store.agent is None:

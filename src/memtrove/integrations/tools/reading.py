@@ -73,7 +73,8 @@ def memory_get(projects: Projects, memory_id: str, *, offset: int = 0) -> Result
     excerpt is not enough, and before editing steps. Long content comes in parts: pass next_offset
     as offset.
     """
-    return results.whole(projects.reading(projects.home(memory_id)).get(memory_id), offset)
+    memory = projects.find(memory_id, to_change=False)
+    return results.whole(projects.reading(memory.project).get(memory.id), offset)
 
 
 @tool(Effect.READS, results=list, next_offset=int)

@@ -1,10 +1,12 @@
 """The tools that frame a piece of work. Their docstrings are written for the model."""
 
+import contextlib
 from enum import StrEnum
 from typing import Any, Literal
 
-from memtrove.errors import InvalidInput
-from memtrove.integrations.tools import results
+from memtrove.agents.working_state import Note
+from memtrove.errors import InvalidInput, NotFound
+from memtrove.integrations.tools import habits, results
 from memtrove.integrations.tools.arguments import Claims, Texts
 from memtrove.integrations.tools.definition import Effect, tool
 from memtrove.integrations.tools.projects import Projects
@@ -15,12 +17,15 @@ from memtrove.store import MemoryStore
 
 _SMALL_BATCH = 10
 """In a larger one there is room only for the id of each entry's closest look-alike."""
+_SHORTEST_REPLACEMENT = 6
+"""A shorter word, such as "8080" or "dead", is too likely to start some id by chance."""
 
 
 class _Action(StrEnum):
     READ = "read"
     WRITE = "write"
     CLEAR = "clear"
+    UNDO = "undo"
 
 
 class _Verdict(StrEnum):
@@ -44,12 +49,14 @@ def memory_activate(projects: Projects, task: str, *, budget: int = 2000) -> Res
     note = session.working_state.content if session.working_state else ""
     if (start := results.head(note, results.FIELD_TOKENS)) != note:
         note = f"{start}… (memory_workingstate has the rest)"
+    author = session.working_state and session.working_state.author
     inbox = results.signals(projects.writable.values())
     return {
         "session_id": session.id,
         "scope": session.scope,
         "context": session.context.text,
         "working_state": note,
+        **({"working_state_author": author} if author else {}),
         "signals": results.fitting(inbox, results.FIELD_TOKENS),
         "unread_signals": sum(len(store.inbox.list()) for store in projects.writable.values()),
     }
@@ -93,8 +100,10 @@ def memory_remember(
     # The store tells the two forms apart, and refuses a mix of them.
     claims: dict[str, Any] = {"content": content, "type": type, "occurred_at": occurred_at}
     if memories is not None:
-        checks.several(memories, "memories", store.limits.batch)
-        claims["memories"] = memories
+        entries = checks.several(memories, "memories", store.limits.batch)
+        claims["memories"] = memories if isinstance(memories, str) else list(map(_claim, entries))
+    elif content is None:
+        raise InvalidInput("There is no claim: give content and type, or at least one in memories.")
     stored: Added | list[Outcome] = store.sessions.remember(
         session_id=session_id, scope=scope, **claims
     )
@@ -104,15 +113,15 @@ def memory_remember(
     return {"scope": scope, "results": [_envelope(store, each, scope, terse) for each in stored]}
 
 
-@tool(Effect.CHANGES, action=str, content=str, expires_at=str)
+@tool(Effect.CHANGES, action=str, content=str, author=str, expires_at=str)
 def memory_workingstate(
     projects: Projects,
-    action: Literal["read", "write", "clear"] = "read",
+    action: Literal["read", "write", "clear", "undo"] = "read",
     content: str | None = None,
 ) -> Result:
     """The project's one scratch note on unfinished work. It is never searched and lapses after 7
     days, so store lasting findings elsewhere. Write it before you stop, read it when you resume,
-    and clear it only if the user asks.
+    and clear it only if the user asks. undo brings back the note that a write replaced.
 
     Args:
         content: For write, in brief Markdown: the goal, files in play, recent commands, progress,
@@ -122,16 +131,18 @@ def memory_workingstate(
     if chosen == _Action.WRITE:
         if content is None:
             raise InvalidInput("action 'write' has no content: give the note's text.")
-        return {"action": "write", "expires_at": state.write(content).expires_at.isoformat()}
+        old, new = state.read(), state.write(content)
+        receipt: Result = {"action": "write", "expires_at": new.expires_at.isoformat()}
+        return receipt | ({"replaced": _origin(old)} if old and old.author != new.author else {})
     if content:
         raise InvalidInput(f"content goes with action 'write', not '{chosen}': change one of them.")
     if chosen == _Action.CLEAR:
         state.clear()
-    elif note := state.read():
+    elif note := state.undo() if chosen == _Action.UNDO else state.read():
         return {
-            "action": "read",
+            "action": chosen.value,
             "content": note.content,
-            "updated_at": note.updated_at.isoformat(),
+            **_origin(note),
             "expires_at": note.expires_at.isoformat(),
         }
     return {"action": chosen.value, "content": ""}
@@ -153,7 +164,8 @@ def memory_feedback(
     Args:
         replacement: With stale: the corrected sentence, or the id of the memory that has it.
     """
-    store, said = projects.changing(memory_id), checks.choice(verdict, "verdict", _Verdict)
+    store, memory_id = projects.changing(memory_id)
+    said = checks.choice(verdict, "verdict", _Verdict)
     receipt = {"memory_id": memory_id, "verdict": said.value}
     if said == _Verdict.ACKNOWLEDGED:
         if replacement is not None:
@@ -161,6 +173,9 @@ def memory_feedback(
         store.inbox.ack(memory_id)
         return receipt
     session_id = session_id if store is projects.store else None  # sessions span one project
+    if len(checks.token(replacement)) >= _SHORTEST_REPLACEMENT:
+        with contextlib.suppress(NotFound):  # then it is the corrected sentence
+            replacement = projects.find(replacement, "replacement").id
     memory = store.feedback(memory_id, said, replacement=replacement, session_id=session_id)
     return receipt | ({"superseded_by": memory.superseded_by} if memory.superseded_by else {})
 
@@ -184,6 +199,24 @@ def memory_commit(
     memory = projects.store.sessions.get(session_id).commit(outcome, verified, steps or ())
     kept = {"memory_id": memory.id, "type": memory.type} if memory else {}
     return {"session_id": session_id, "stored": memory is not None, **kept}
+
+
+def _claim(entry: object) -> object:
+    """An entry of a batch, read as a tool's arguments are. A bad one is left to fail alone."""
+    if isinstance(entry, dict):
+        with contextlib.suppress(InvalidInput):
+            claim = habits.renamed(entry, ["type"])
+            return (
+                claim | {"occurred_at": None}
+                if habits.is_blank(claim.get("occurred_at"))
+                else claim
+            )
+    return entry
+
+
+def _origin(note: Note) -> Result:
+    author = {"author": note.author} if note.author else {}
+    return author | {"updated_at": note.updated_at.isoformat()}
 
 
 def _receipt(store: MemoryStore, added: Added, scope: str) -> Result:

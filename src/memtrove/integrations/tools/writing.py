@@ -1,5 +1,6 @@
 """The tools that store and change memories. Their docstrings are written for the model."""
 
+from enum import StrEnum
 from typing import Any, Literal
 
 from memtrove.errors import InvalidInput
@@ -18,13 +19,19 @@ from memtrove.model import checks, policies
 from memtrove.model.memory import Visibility
 
 
+class _Scope(StrEnum):
+    PROJECT = "project"
+    AGENT = "agent"
+    PERSONAL = "personal"
+
+
 @tool(Effect.ADDS, result=str, memory_id=str, disposition=str, similar=list)
 def memory_write(
     projects: Projects,
     content: str,
     *,
     entry_type: str = "memory",
-    scope: Literal["project", "agent"] = "project",
+    scope: Literal["project", "agent", "personal"] = "project",
     project: str | None = None,
     tags: Texts | None = None,
     confidence: float = 1.0,
@@ -40,25 +47,29 @@ def memory_write(
         entry_type: memory, fact, decision, preference, constraint, lesson, warning,
             open_question, note (for memory_recall), doc, skill (a how-to), directive (a standing
             rule, always in the briefing), task (with "- [ ]" steps), and more.
-        scope: agent keeps it private to you.
+        scope: agent keeps it private to you. personal is for what the user says holds in every
+            repository, such as "I prefer pytest".
         project: Another project that you are allowed to write to.
         tags: Topics to filter by.
         confidence: 0 to 1.
         domain: A path to file it under, such as acme/billing.
         supersedes: Ids of memories that it replaces.
     """
-    store = projects.writing(project)
-    if (visibility := checks.choice(scope, "scope", Visibility)) == Visibility.AGENT:
+    reach = checks.choice(scope, "scope", _Scope)
+    store = projects.personal() if reach == _Scope.PERSONAL else projects.writing(project)
+    if project not in (None, store.project, projects.store.project):
+        raise InvalidInput("scope 'personal' is a place of its own: leave out project.")
+    if reach == _Scope.AGENT:
         projects.need_agent("scope 'agent'")
     # Checked here, so that errors use the names that the caller did.
     added = store.add(
         content,
         type=policies.known_type(entry_type, store.types, "entry_type"),
         topics=checks.topics(tags, "tags", store.limits),
-        visibility=visibility,
+        visibility=Visibility.AGENT if reach == _Scope.AGENT else Visibility.PROJECT,
         confidence=confidence,
         domain=domain,
-        supersedes=supersedes,
+        supersedes=[each.id for each in projects.find_all(supersedes, "supersedes")],
     )
     memory = added.memory
     return {
@@ -125,7 +136,8 @@ def memory_edit(
     """
     changes: dict[str, Any] = dict(locals())
     del changes["projects"], changes["memory_id"]
-    store = projects.changing(memory_id)
+    store, memory_id = projects.changing(memory_id)
+    changes["supersedes"] = [each.id for each in projects.find_all(supersedes, "supersedes")]
     if content is not None and is_serialized_object(
         checks.text(content, "content", store.limits.content)
     ):
@@ -146,7 +158,7 @@ def memory_forget(projects: Projects, memory_id: str, *, undo: bool = False) -> 
     """Hide a memory from every search and briefing. Call it when the user asks you to forget it,
     or it should never have been stored. It is not erased: undo brings it back.
     """
-    store = projects.changing(memory_id)
+    store, memory_id = projects.changing(memory_id)
     memory = store.restore(memory_id) if checks.flag(undo, "undo") else store.forget(memory_id)
     return {"memory_id": memory.id, "forgotten": not undo}
 
@@ -159,15 +171,15 @@ def memory_consolidate(projects: Projects, memory_ids: Texts, content: str) -> R
     Args:
         content: The summary.
     """
-    ids = checks.identifiers(memory_ids, "memory_ids", projects.store.limits.batch)
-    if not ids:
+    sources = projects.find_all(memory_ids, "memory_ids")
+    if not sources:
         raise InvalidInput("memory_ids is empty: name the memories to sum up.")
-    homes = {projects.home(memory_id) for memory_id in ids}
+    homes = {memory.project for memory in sources}
     if homes <= {projects.store.project, *projects.store.also_reads}:
         store = projects.store
     elif len(homes) == 1:
         store = projects.writing(homes.pop())
     else:
         raise InvalidInput("memory_ids are from different projects: sum up each project's apart.")
-    summary = store.archivist.consolidate(ids, content)
+    summary = store.archivist.consolidate([memory.id for memory in sources], content)
     return {"memory_id": summary.id, "sources": list(summary.sources)}
