@@ -1,3 +1,5 @@
+from datetime import timedelta
+
 import pytest
 
 from memtrove.errors import InvalidInput, NotFound
@@ -105,7 +107,7 @@ def test_a_current_memory_never_folds_into_a_superseded_one(store, add, limit):
 
 def test_new_text_under_a_key_is_current_whatever_superseded_the_old(store, add):
     keyed = add("Uses vim", key="editor")
-    store.feedback(keyed.id, "stale", replacement="Uses emacs")
+    add("Uses emacs", supersedes=keyed.id)
     assert add("Uses vim", key="editor").superseded_by is not None
     current = add("Uses helix", key="editor")
     assert (current.superseded_by, store.get(key="editor")) == (None, current)
@@ -128,6 +130,23 @@ def test_a_replacement_text_is_filed_where_the_stale_memory_was_and_only_once(st
         new = store.get(store.feedback(old.id, "stale", replacement="It is 5434").superseded_by)
     assert {name: getattr(new, name) for name in filing} == filing
     assert ids(store.list()) == [new.id, old.id]
+
+
+def test_a_replacement_text_takes_over_the_key_and_the_expiry(store, add, clock):
+    old = add("The door code is 1234", key="door", expires_at=clock() + timedelta(days=3))
+    for _ in range(2):
+        stale = store.feedback(old.id, "stale", replacement="The door code is 5678")
+    new = store.get(key="door")
+    assert (new.id, new.content) == (stale.superseded_by, "The door code is 5678")
+    assert (new.expires_at, stale.content) == (old.expires_at, old.content)
+    assert add("The door code is 9012", key="door").id == new.id
+
+
+def test_the_replacement_of_an_expired_memory_is_live(store, add, clock):
+    old = add("The door code is 1234", expires_at=clock() + timedelta(days=3))
+    clock.advance(days=4)
+    store.feedback(old.id, "stale", replacement="The door code is 5678")
+    assert [memory.content for memory in store.list()] == ["The door code is 5678"]
 
 
 def test_a_replacement_goes_only_with_stale(store, add):

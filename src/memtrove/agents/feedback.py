@@ -13,7 +13,7 @@ from memtrove.errors import InvalidInput
 from memtrove.memories import adding, drafts
 from memtrove.memories.editing import filed_with
 from memtrove.model import checks
-from memtrove.model.memory import EventKind, Memory
+from memtrove.model.memory import EventKind, Memory, has_expired
 from memtrove.model.records import Record
 
 _STALE_FACTOR = 0.5
@@ -53,7 +53,7 @@ def feedback(
             record = attrs.evolve(record, memory=drafts.settled(record.memory))
             transaction.save(record, old, EventKind.STALE)
         else:
-            transaction.log(old, EventKind(said))
+            transaction.log(transaction.latest(old), EventKind(said))
 
     transact(handle, decide, session_id=session_id)
     return presented(handle, handle.find(id, hidden=None), handle.now())
@@ -83,6 +83,10 @@ def _replace(transaction: Transaction, stale: Record, replacement: str) -> None:
             type="skill" if memory.type == "procedure" else memory.type,
             pinned=memory.pinned,
             metadata=memory.metadata,
+            key=memory.key,
+            expires_at=None if has_expired(memory, transaction.now) else memory.expires_at,
             supersedes=memory.id,
         )
+        if memory.key is not None:  # A key names one memory, so it moves to the replacement.
+            transaction.save(stale.revised(transaction.now, key=None), stale, EventKind.EDITED)
         adding.admit(transaction, adding.draft(handle, new))
