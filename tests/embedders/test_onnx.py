@@ -12,7 +12,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from memtrove.embedders.model_files import POOLING, PROMPTS, find_graph, hub_folder
+from memtrove.embedders.model_files import POOLING, PROMPTS, REVISIONS, find_graph, hub_folder
 from memtrove.embedders.onnx import DEFAULT_MODEL, OnnxEmbedder, available
 from memtrove.errors import BackendError, InvalidInput
 from memtrove.text.chunks import chunks
@@ -160,13 +160,15 @@ def test_the_quantised_graph_is_preferred(tmp_path):
 
 
 @pytest.mark.model
-def test_it_downloads_once_and_asks_for_nothing_else(make_folder, tmp_path):
-    make_folder(f"hub/{DEFAULT_MODEL}/resolve/main", {POOLING: {"pooling_mode": "mean"}})
+def test_it_downloads_the_pinned_revision_once_and_asks_for_nothing_else(make_folder, tmp_path):
+    pinned = REVISIONS[DEFAULT_MODEL]
+    make_folder(f"hub/{DEFAULT_MODEL}/resolve/{pinned}", {POOLING: {"pooling_mode": "mean"}})
+    make_folder(f"hub/{DEFAULT_MODEL}/resolve/main", {POOLING: {"pooling_mode": "max"}})
     requests = []
 
     class Mirror(SimpleHTTPRequestHandler):
         def end_headers(self):
-            self.send_header("X-Repo-Commit", "a" * 40)
+            self.send_header("X-Repo-Commit", pinned if pinned in self.path else "a" * 40)
             self.send_header("ETag", Path(self.path).stem)
             super().end_headers()
 
@@ -180,7 +182,7 @@ def test_it_downloads_once_and_asks_for_nothing_else(make_folder, tmp_path):
             environment = empty_cache(tmp_path, server.server_port)
             assert run(TRY_TO_EMBED, **environment) == "(1, 384)\n"
             fetched = [path for method, path in requests if method == "GET"]
-            assert fetched == [f"main/{POOLING}", "main/model.onnx", "main/tokenizer.json"]
+            assert fetched == [f"{pinned}/{n}" for n in (POOLING, "model.onnx", "tokenizer.json")]
             requests.clear()
             assert run(TRY_TO_EMBED, **environment) == "(1, 384)\n"
             assert requests == []

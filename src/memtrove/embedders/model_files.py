@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import os
 from http import HTTPStatus
 from pathlib import Path
@@ -11,6 +12,9 @@ from memtrove.errors import BackendError
 TOKENIZER = "tokenizer.json"
 POOLING = "1_Pooling/config.json"
 PROMPTS = "config_sentence_transformers.json"
+REVISIONS = {"Xenova/all-MiniLM-L6-v2": "751bff37182d3f1213fa05d7196b954e230abad9"}
+"""The commits that are used whatever the hub has now, so that a name always means one model."""
+
 _GRAPHS = ("onnx/model_quantized.onnx", "onnx/model.onnx", "model.onnx")
 _NEEDED = f"A model needs {TOKENIZER} and one of {', '.join(_GRAPHS)}."
 
@@ -56,25 +60,26 @@ def _cached(name: str) -> Path | None:
     from huggingface_hub.constants import HF_HUB_CACHE
 
     repository = Path(HF_HUB_CACHE, "models--" + name.replace("/", "--"))
-    revision = repository / "refs" / "main"
-    if not revision.is_file():
+    main = repository / "refs" / "main"
+    if name not in REVISIONS and not main.is_file():
         return None
-    folder = repository / "snapshots" / revision.read_text().strip()
+    folder = repository / "snapshots" / (REVISIONS.get(name) or main.read_text().strip())
     return folder if _graph_in(folder) else None
 
 
 def _download(name: str) -> Path | None:
     from huggingface_hub import hf_hub_download
 
+    download = functools.partial(hf_hub_download, name, revision=REVISIONS.get(name))
     graph = next((file for file in _GRAPHS if _on_hub(name, file)), None)
     if graph is None:
         return None
     # The tokenizer comes last, so that an interrupted download never passes for a whole one.
     for file in (POOLING, PROMPTS, f"{graph}_data"):
         if _on_hub(name, file):
-            hf_hub_download(name, file)
-    hf_hub_download(name, graph)
-    return Path(hf_hub_download(name, TOKENIZER)).parent
+            download(file)
+    download(graph)
+    return Path(download(TOKENIZER)).parent
 
 
 def _on_hub(name: str, file: str) -> bool:
@@ -83,7 +88,7 @@ def _on_hub(name: str, file: str) -> bool:
     from huggingface_hub.errors import HfHubHTTPError
 
     try:
-        get_hf_file_metadata(hf_hub_url(name, file))
+        get_hf_file_metadata(hf_hub_url(name, file, revision=REVISIONS.get(name)))
     except HfHubHTTPError as error:
         # By status, since a mirror's 404 lacks the header that makes it an EntryNotFoundError.
         if error.response.status_code != HTTPStatus.NOT_FOUND:
