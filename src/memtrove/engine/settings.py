@@ -55,7 +55,12 @@ class StoredSettings:
         return analyzer_for(self.values.language)
 
     def replaced_by(self, values: Settings) -> Self:
-        return attrs.evolve(self, item=attrs.evolve(self.item, data=codec.to_json(values)))
+        """The settings with *values*, and with the fields that only a newer version knows."""
+        unknown = codec.unknown_fields(self.item.data, codec.to_json(self.values))
+        if values.model != self.values.model:
+            unknown.pop("model", None)  # Those fields describe the old model.
+        data = codec.with_fields(codec.to_json(values), unknown)
+        return attrs.evolve(self, item=attrs.evolve(self.item, data=data))
 
 
 @functools.cache

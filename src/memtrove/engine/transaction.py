@@ -82,6 +82,8 @@ class Transaction:
         """
         if earlier := self._staged.get(_address(record)):
             old = earlier.old
+        if old and old.unknown:
+            record = attrs.evolve(record, unknown=old.unknown)
         self._staged[_address(record)] = _Staged(record, old, embed)
 
     def log(self, record: Record, kind: EventKind, detail: str | None = None) -> Event:
@@ -105,7 +107,8 @@ class Transaction:
         return self.log(record, kind, detail)
 
     def put_item(self, item: Item, data: Mapping[str, Any]) -> None:
-        self.write(PutItem(attrs.evolve(item, data=data)))
+        """Store *data* in *item*. Its other fields stay, as they may be a newer version's."""
+        self.write(PutItem(attrs.evolve(item, data={**item.data, **data})))
 
     def write(self, write: Write) -> None:
         self._others.append(write)

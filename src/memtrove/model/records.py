@@ -32,6 +32,8 @@ class Record:
     uses: int = 0
     number: int = attrs.field(default=0, eq=False)
     """Its place in write order, from 1 up and never reused. Storage assigns it."""
+    unknown: Mapping[str, Any] = attrs.field(factory=dict, eq=False, repr=False)
+    """Stored fields that only a newer version knows. They are written back as they were."""
 
     def is_live(self, now: datetime) -> bool:
         return self.hidden is None and not has_expired(self.memory, now)

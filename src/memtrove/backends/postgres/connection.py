@@ -34,6 +34,7 @@ _SETTINGS = """
     SET enable_memoize = off;
     SET max_parallel_workers_per_gather = 0;
     SET jit = off;
+    SET memtrove.format = 2;
     SET hnsw.iterative_scan = relaxed_order;
     SET hnsw.ef_search = 100;
     -- A commit must see what was committed while it waited for its locks.

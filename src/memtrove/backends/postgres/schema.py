@@ -119,6 +119,28 @@ MIGRATIONS: Sequence[str] = (
     ALTER TABLE events ALTER event SET STATISTICS 0;
     ALTER TABLE items ALTER data SET STATISTICS 0;
     """,
+    """
+    -- A client that opened the store before a migration must not write after it. Each client
+    -- says which format it writes, and every commit writes to one of these three tables.
+    CREATE FUNCTION memtrove_check_format() RETURNS trigger LANGUAGE plpgsql AS $$
+    DECLARE
+        stored integer;
+        client integer := nullif(current_setting('memtrove.format', true), '');
+    BEGIN
+        EXECUTE format('SELECT version FROM %I.memtrove_format', TG_TABLE_SCHEMA) INTO stored;
+        IF coalesce(client, 1) < stored THEN
+            RAISE 'the store now has format %, newer than this client writes; upgrade memtrove',
+                stored USING HINT = format('To write by hand: SET memtrove.format = %s', stored);
+        END IF;
+        RETURN NULL;
+    END $$;
+    CREATE TRIGGER check_format BEFORE INSERT OR UPDATE OR DELETE ON memories
+        EXECUTE FUNCTION memtrove_check_format();
+    CREATE TRIGGER check_format BEFORE INSERT OR UPDATE OR DELETE ON events
+        EXECUTE FUNCTION memtrove_check_format();
+    CREATE TRIGGER check_format BEFORE INSERT OR UPDATE OR DELETE ON items
+        EXECUTE FUNCTION memtrove_check_format();
+    """,
 )
 """The scripts that lead from each format to the next. Released ones never change."""
 

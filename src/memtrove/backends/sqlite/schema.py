@@ -70,6 +70,9 @@ MIGRATIONS: Sequence[Sequence[str]] = (
         "INSERT INTO log VALUES (0, 0, random(), x'')",
         f"PRAGMA application_id = {APPLICATION_ID}",
     ),
+    # Format 2 has the same tables, with other terms and more fields in its JSON. The new number
+    # stops a writer of format 1, which would mix the terms and drop the fields.
+    (),
 )
 """The statements that lead from each format to the next. Released ones never change."""
 
