@@ -45,7 +45,6 @@ def oversized(store, task, huge):
     yield "toggle", lambda: store.edit(task, toggle=itertools.count())
     yield "limit", lambda: store.search("text", limit=10**12)
     yield "limit", lambda: store.similar(task, limit=10**12)
-    yield "query", lambda: store.context(huge)
     yield "id", lambda: store.get(huge)
     yield "ids", lambda: store.archivist.consolidate(endless(), "Text")
     yield "task", lambda: store.sessions.activate(huge)

@@ -31,7 +31,7 @@ def test_an_empty_store_gives_an_empty_pack(store):
 def test_nothing_superseded_is_in_the_pack(store, add):
     variants = {"type": "directive"}, {"pinned": True}, {"type": "task"}, {}
     old = [add(f"old rule {n}", **fields).id for n, fields in enumerate(variants)]
-    add("old skill", type="skill", topics="git")
+    old.append(add("old rule 4", type="skill", topics="git").id)
     new = add("The new way", type="directive", topics="git", supersedes=old)
     assert store.context("old rule").memories == [new]
 

@@ -202,7 +202,7 @@ class Sessions:
             scope=_scope(handle),
             task=state.task,
             closed=_is_closed(handle, state, handle.now()),
-            context=context(handle, state.task, state.budget),
+            context=context(handle, state.task, budget=state.budget),
             working_state=WorkingState(handle).read(),
             signals=Inbox(handle).list(),
             handle=handle,

@@ -21,6 +21,7 @@ _EXCERPT = 160
 @click.argument("query", type=options.text)
 @options.paging
 @click.option("--mode", type=click.Choice(["hybrid", "keyword", "semantic"]), default="hybrid")
+@click.option("--min-relevance", type=float, default=0.0, help="The least relevance, from 0 to 1.")
 @options.filters
 @click.pass_obj
 def search(cli: Invocation, /, query: str, **given: Any) -> None:
@@ -102,10 +103,13 @@ def history(cli: Invocation, id: str) -> None:
 @click.command(cls=Verb)
 @click.argument("query", type=options.text)
 @click.option("--budget", type=int, default=2000, help="The most tokens. Default: 2000.")
+@click.option("--min-relevance", type=float, help="The least relevance; 0 for any. Default: 0.3.")
+@click.option("--exclude-thread", metavar="NAME", help="Leave out this conversation.")
+@options.filters
 @click.pass_obj
-def context(cli: Invocation, query: str, budget: int) -> None:
+def context(cli: Invocation, /, query: str, **given: Any) -> None:
     """Write what an agent should know, as Markdown for a prompt."""
-    pack = cli.store.context(query, budget=budget)
+    pack = cli.store.context(query, **given)
     cli.report(pack, pack.text)
 
 
@@ -120,9 +124,11 @@ def _show_page(cli: Invocation, page: Page) -> None:
 
     def row(hit: Hit) -> tuple[str, ...]:
         memory = hit.memory
-        return memory.id, f"{hit.score:.2f}", _kind(memory), _marked(cli, memory, hit.snippet)
+        figures = f"{hit.score:.2f}", f"{hit.relevance:.2f}"
+        return memory.id, *figures, _kind(memory), _marked(cli, memory, hit.snippet)
 
-    terminal.table(["ID", "Score", "Type", "Content"], map(row, page.hits), empty="Nothing found.")
+    columns = ["ID", "Score", "Relevance", "Type", "Content"]
+    terminal.table(columns, map(row, page.hits), empty="Nothing found.")
     if page.next_offset is not None:
         terminal.note(f"There are more: go on with --offset {page.next_offset}.")
 

@@ -80,6 +80,12 @@ class Succession:
     def is_current(self, memory: Memory) -> bool:
         return next(self.successors(memory), None) is None
 
+    def overruling(self, memory: Memory) -> Record | None:
+        """The directive that outranks a skill by its topics, if nothing has replaced the skill."""
+        if any(record.is_live(self._now) for record in _following(self._links, memory)):
+            return None
+        return next(self.successors(memory), None)
+
     def present(self, record: Record) -> Memory:
         """The memory as callers get it."""
         nearest = next(self.successors(record.memory), None)

@@ -66,6 +66,8 @@ class Hit(Value):
     memory: Memory
     score: float
     """Higher is better. Comparable within one search only."""
+    relevance: float = 0.0
+    """How surely it bears on the query, from 0 to 1. Comparable between searches and stores."""
     snippet: str
     est_tokens: int
     """What the full content would cost in a prompt."""

@@ -8,7 +8,6 @@ import attrs
 from memtrove.engine import entries
 from memtrove.engine.succession import Succession
 from memtrove.model import times
-from memtrove.model.memory import Memory
 from memtrove.model.records import Record
 from memtrove.search.request import Request
 from memtrove.search.scoring import Ranking
@@ -21,6 +20,7 @@ class Place:
     record: Record
     succession: Succession
     score: float
+    relevance: float
     explanation: Mapping[str, float]
     fold: int | None
 
@@ -95,18 +95,18 @@ class _Builder:
         """The records, checked once more: labels are inexact, and an edit may have come between."""
         handle = self.request.handle
         where = handle.visible(numbers=numbers, live_at=times.micros(self.request.now))
-        return {r.number: r for r in handle.records(where) if self._is_wanted(r.memory)}
+        return {r.number: r for r in handle.records(where) if self._is_wanted(r)}
 
     def place(self, record: Record, succession: Succession, ranking: Ranking, i: int) -> None:
         # A later round can turn up a better score than the last place has; the order stands.
-        earned = ranking.scores[i]
+        earned, relevance = float(ranking.scores[i]), float(ranking.relevance[i])
         score = min(earned, self.places[-1].score) if self.places else earned
         late = {"found_late": score - earned} if score < earned else {}
         for heir in reversed(self._heirs(record, succession)):
             fold = entries.fold(heir.memory)
-            self._offer(Place(heir, succession, score, {"succession": score}, fold))
+            self._offer(Place(heir, succession, score, relevance, {"succession": score}, fold))
         explanation = ranking.explain(i) | late
-        self._offer(Place(record, succession, score, explanation, ranking.cards[i].fold))
+        self._offer(Place(record, succession, score, relevance, explanation, ranking.cards[i].fold))
 
     def fold(self, record: Record, succession: Succession, fold: int | None) -> bool:
         """Fold *record* into its twin, if any. What holds today never hides behind what doesn't."""
@@ -135,10 +135,13 @@ class _Builder:
         return line[1:]
 
     def _latest_successor(self, record: Record, succession: Succession) -> Record | None:
-        later = [s for s in succession.successors(record.memory) if self._is_wanted(s.memory)]
+        later = [s for s in succession.successors(record.memory) if self._is_wanted(s)]
         return max(later, key=lambda s: (succession.is_current(s.memory), s.number), default=None)
 
-    def _is_wanted(self, memory: Memory) -> bool:
-        return self.request.selection.admits(memory) and (
-            entries.says_something(memory) or entries.is_wordless(self.request.text)
+    def _is_wanted(self, record: Record) -> bool:
+        request = self.request
+        return (
+            request.selection.admits(record.memory)
+            and record.number not in request.excluded
+            and (entries.says_something(record.memory) or entries.is_wordless(request.text))
         )

@@ -65,7 +65,7 @@ def with_neighbours(
     """*found*, and the turns around the best of them."""
     if not (spans := surroundings(best_first[: round(found.depth * _WITH_NEIGHBOURS)])):
         return found
-    known = {card.number for card in found.cards}
+    known = {card.number for card in found.cards} | request.excluded
     around = request.handle.storage.cards(attrs.evolve(request.where, spans=spans))
     added = [card for card in around if card.number not in known]
     return attrs.evolve(
@@ -87,18 +87,19 @@ def _from_indexes(
     shares = zip(query.terms, query.shares, strict=True)
     idf = {term: share * rarity[term] for term, share in shares if term in rarity}
 
-    def ask(where: Filter, limit: int) -> list[list[tuple[int, float]]]:
-        vector = query.vector
-        return [
-            backend.text_index.match(idf, where, limit) if idf else [],
-            [] if vector is None else backend.vector_index.nearest(vector, where, limit),
-        ]
+    def ask(where: Filter, limit: int) -> list[list[int]]:
+        vector, more = query.vector, limit + len(request.excluded)
+        answers = (
+            backend.text_index.match(idf, where, more) if idf else [],
+            [] if vector is None else backend.vector_index.nearest(vector, where, more),
+        )
+        return [[n for n, _ in each if n not in request.excluded][:limit] for each in answers]
 
     answers = ask(request.where, depth)
     exhausted = all(len(answer) < depth for answer in answers)
     if not exhausted and (dated := _dated(query, request.where)):
         answers += ask(dated, max(depth // 3, 1))
-    return {number for answer in answers for number, _ in answer}, exhausted
+    return set().union(*answers), exhausted
 
 
 def _vectors(request: Request, query: Query, cards: Sequence[Card]) -> dict[int, Vectors]:

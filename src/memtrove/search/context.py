@@ -2,18 +2,20 @@
 
 import itertools
 import math
-import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 
 import attrs
 
 from memtrove.engine.handle import Handle
+from memtrove.engine.labels import By
 from memtrove.engine.selection import Selection
-from memtrove.engine.succession import current
+from memtrove.engine.succession import Succession, current
+from memtrove.errors import InvalidInput
 from memtrove.model import checks, times
-from memtrove.model.memory import Memory, happened
+from memtrove.model.memory import Memory
+from memtrove.model.records import Record
 from memtrove.model.results import Context
-from memtrove.search import pipeline
+from memtrove.search import lines, pipeline, relevance
 from memtrove.search.request import Request
 from memtrove.text.snippets import estimate_tokens, snippet
 
@@ -24,7 +26,9 @@ _SMALLEST_ENTRY = 12
 _LONG_ENTRY = 0.2
 """Of the budget. A longer entry stays an excerpt until the others have had their turn."""
 
-_CONTROL = re.compile(r"[\x00-\x08\x0e-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+_MOST_READ = 500_000
+"""Characters at each end of a prompt. What lies between them in a longer one is passed over."""
+_MOST_EXCLUDED = 10_000
 
 
 @attrs.define
@@ -34,17 +38,19 @@ class _Entry:
     memory: Memory
     heading: str
     excerpt: str | None
+    label: str
     line: str = ""
 
     def wordings(self, longest: float) -> Iterator[str]:
         """The lines that it could have, the fullest first."""
-        whole = _line(self.memory, self.memory.content)
-        if self.memory.type == "directive":  # half of one could mean its opposite
+        memory = self.memory
+        whole = lines.line(memory, self.label, memory.content)
+        if memory.type == "directive":  # half of one could mean its opposite
             yield whole
             return
         if estimate_tokens(whole) <= longest:
             yield whole
-        yield _line(self.memory, self.excerpt or snippet(self.memory.content, (), str.split))
+        yield lines.line(memory, self.label, self.excerpt or snippet(memory.content, (), str.split))
 
 
 @attrs.define
@@ -67,9 +73,56 @@ class _Budget:
                     break
 
 
-def context(handle: Handle, query: str, budget: int) -> Context:
+def context(
+    handle: Handle,
+    prompt: str,
+    *,
+    budget: int,
+    min_relevance: float | None = None,
+    standing: bool = True,
+    exclude_thread: str | None = None,
+    exclude_ids: object = None,
+    filters: Mapping[str, object] | None = None,
+) -> Context:
     budget = checks.integer(budget, "budget", least=0)
-    directives, pinned, tasks, hits = _sections(handle, query, budget // _SMALLEST_ENTRY)
+    request = Request.parse(
+        handle,
+        _readable(prompt),
+        limit=min(_MOST_HITS, handle.limits.results),
+        min_relevance=relevance.FLOOR if min_relevance is None else min_relevance,
+        filters=filters or {},
+    )
+    request = attrs.evolve(request, excluded=_excluded(handle, exclude_thread, exclude_ids))
+    most = budget // _SMALLEST_ENTRY if checks.flag(standing, "standing") else 0
+    return _packed(budget, *_sections(request, most))
+
+
+def _readable(prompt: object) -> str:
+    """A prompt is whatever a user typed or pasted, so only a value that is no text is refused."""
+    if not isinstance(prompt, str):
+        raise InvalidInput(f"query must be text, not {type(prompt).__name__}.")
+    if len(prompt) > 2 * _MOST_READ:
+        prompt = f"{prompt[:_MOST_READ]}\n{prompt[-_MOST_READ:]}"
+    return checks.UNSTORABLE.sub(" ", prompt)
+
+
+def _excluded(handle: Handle, thread: object, ids: object) -> frozenset[int]:
+    """The numbers of the memories that the model has already."""
+    wheres = []
+    if thread := checks.optional_name(thread, "exclude_thread", handle.limits):
+        wheres.append(handle.visible(labels=handle.label(By.THREAD, thread)))
+    if ids := checks.identifiers(ids, "exclude_ids", _MOST_EXCLUDED):
+        wheres.append(handle.visible(ids=ids))
+    return frozenset(card.number for where in wheres for card in handle.storage.cards(where))
+
+
+def _packed(
+    budget: int,
+    directives: list[_Entry],
+    pinned: list[_Entry],
+    tasks: list[_Entry],
+    hits: list[_Entry],
+) -> Context:
     room, brief = _Budget(budget), budget * _LONG_ENTRY
     # Who gets room, in order. Only directives can crowd out the best hits.
     room.admit(directives)
@@ -89,18 +142,23 @@ def context(handle: Handle, query: str, budget: int) -> Context:
     return Context(text, [entry.memory for entry in chosen], estimate_tokens(text))
 
 
-def _sections(handle: Handle, query: str, most: int) -> Iterator[list[_Entry]]:
-    """Directives, pinned memories, open tasks and hits. A memory is in the first that has it."""
-    limit, now = min(_MOST_HITS, handle.limits.results), handle.now()
-    page = pipeline.search(Request.parse(handle, query, limit=limit, filters={}))
-    excerpts = {hit.memory.id: hit.snippet for hit in page.hits}
-    relevant = [hit.memory for hit in page.hits if not hit.succeeded_by]
+def _sections(request: Request, most: int) -> Iterator[list[_Entry]]:
+    """Directives, pinned memories, open tasks and hits. A memory is in the first that has it.
+
+    Each of the first three has those that bear on the prompt, and then its *most* newest.
+    """
+    handle, now = request.handle, request.now
+    hits = pipeline.search(request).hits if request.text.strip() else []
+    excerpts = {hit.memory.id: hit.snippet for hit in hits}
+    skills = [hit.memory for hit in hits if hit.succeeded_by and hit.memory.type == "skill"]
+    succession = Succession.of(handle, map(Record, skills), now)
+    overruled = {skill.id: succession.overruling(skill) for skill in skills}
+    relevant = [hit.memory for hit in hits if not hit.succeeded_by or overruled.get(hit.memory.id)]
 
     def standing(selection: Selection) -> list[Memory]:
-        """Those that bear on the query first, then the newest."""
         where = selection.narrow(handle.visible(live_at=times.micros(now)))
-        newest = itertools.islice(current(handle, where, now), most)
-        return [*filter(selection.admits, relevant), *(record.memory for record in newest)]
+        newest = (r.memory for r in current(handle, where, now) if r.number not in request.excluded)
+        return [*filter(selection.admits, relevant), *itertools.islice(newest, most)]
 
     placed: set[str] = set()
     for title, memories in (
@@ -111,13 +169,12 @@ def _sections(handle: Handle, query: str, most: int) -> Iterator[list[_Entry]]:
     ):
         fresh = {memory.id: memory for memory in memories if memory.id not in placed}
         placed.update(fresh)
-        yield [_Entry(memory, f"\n## {title}\n", excerpts.get(id)) for id, memory in fresh.items()]
-
-
-def _line(memory: Memory, text: str) -> str:
-    """One line, so that stored text can never start a heading or an entry."""
-    kind = f"{memory.type}, {memory.status}" if memory.type == "task" else memory.type
-    by = f", by {memory.author}" if memory.author not in (None, memory.agent) else ""
-    entry = f"[{memory.id}] ({kind}, {happened(memory).date()}{by}) {text}"
-    lines = filter(None, map(str.strip, entry.splitlines()))
-    return f"- {_CONTROL.sub('', ' ⏎ '.join(lines))}\n"
+        yield [
+            _Entry(
+                memory,
+                f"\n## {title}\n",
+                excerpts.get(id),
+                lines.label(handle, memory, overruled.get(id)),
+            )
+            for id, memory in fresh.items()
+        ]

@@ -30,6 +30,7 @@ def _hit(place: Place, excerpt: str, collapsed: list[str]) -> Hit:
     return Hit(
         memory=memory,
         score=place.score,
+        relevance=place.relevance,
         snippet=excerpt,
         est_tokens=estimate_tokens(memory.content),
         succeeded_by=tuple(each.memory.id for each in place.succession.successors(memory)),

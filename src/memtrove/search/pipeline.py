@@ -9,6 +9,7 @@ from memtrove.search.candidates import gather, in_threads, with_neighbours
 from memtrove.search.features import measure
 from memtrove.search.pages import page
 from memtrove.search.query import parse
+from memtrove.search.relevance import cut, judge
 from memtrove.search.request import Mode, Request
 from memtrove.search.scoring import score
 
@@ -35,6 +36,8 @@ def search(request: Request) -> Page:
             candidates = with_neighbours(request, query, candidates, rough.cards)
         features = measure(query, candidates)
         ranking = score(request, features)
+        ranking = judge(query, features, ranking)
+        ranking = cut(ranking, request.min_relevance, _PLACES * scale)
         count = needed if ranking.exhausted else min(needed, _PLACES * scale)
         order = arrange(request, ranking, order, count)
         if ranking.exhausted or len(order.places) >= needed:

@@ -30,10 +30,13 @@ class Request:
     mode: Mode
     limit: int
     offset: int
+    min_relevance: float
     now: datetime
     selection: Selection
     where: Filter
     """The live memories that the handle sees, narrowed by the selection as far as labels can."""
+    excluded: frozenset[int] = frozenset()
+    """The numbers of memories that take no part, not even as another's neighbour."""
 
     @classmethod
     def parse(
@@ -44,16 +47,19 @@ class Request:
         limit: int,
         offset: int = 0,
         mode: str = Mode.HYBRID,
+        min_relevance: float = 0.0,
         filters: Mapping[str, object],
     ) -> Self:
+        """Check every argument but *text*, for which `search` and `context` have own rules."""
         now = handle.now()
         live = handle.visible(live_at=times.micros(now))
         return cls(
             handle=handle,
-            text=checks.text(text, "query", handle.limits.query),
+            text=text,
             limit=checks.integer(limit, "limit", least=1, most=handle.limits.results),
             offset=checks.integer(offset, "offset", least=0),
             mode=checks.choice(mode, "mode", Mode),
+            min_relevance=checks.number(min_relevance, "min_relevance", least=0, most=1),
             now=now,
             selection=(selection := Selection.parse(handle, filters, live)),
             where=selection.narrow(live),

@@ -1,9 +1,11 @@
 """From features to an order: a score is the weighted sum of the signals."""
 
 from collections.abc import Mapping
+from typing import Self
 
 import attrs
 import numpy as np
+from numpy.typing import NDArray
 
 from memtrove.model import times
 from memtrove.model.records import Card
@@ -18,14 +20,34 @@ _MATCHING = ("keywords", "meaning", "exact", "window", "reply", "thread_keywords
 
 @attrs.frozen
 class Ranking:
-    """Candidates, best first."""
+    """Candidates, best first. Each array has a value for each card."""
 
     cards: list[Card]
-    scores: list[float]
+    scores: Values
     shares: Mapping[str, Values]
-    """For each signal, what it adds to each score."""
+    """For each signal, what it adds to the scores."""
+    relevance: Values
+    """All ones until `relevance.judge` has seen them."""
     exhausted: bool
     """Whether a deeper search would find no more."""
+
+    @classmethod
+    def of(cls, cards: list[Card], shares: Mapping[str, Values], *, exhausted: bool) -> Self:
+        """*cards* by the sum of their *shares*, and the later written first among equals."""
+        scores = sum(shares.values(), np.zeros(len(cards)))
+        numbers = np.array([card.number for card in cards])
+        unordered = cls(cards, scores, shares, np.ones(len(cards)), exhausted)
+        return unordered.only(np.lexsort((numbers, scores))[::-1])
+
+    def only(self, rows: NDArray[np.intp]) -> Self:
+        """The cards at *rows*, in that order."""
+        return attrs.evolve(
+            self,
+            cards=[self.cards[row] for row in rows.tolist()],
+            scores=self.scores[rows],
+            shares={name: each[rows] for name, each in self.shares.items()},
+            relevance=self.relevance[rows],
+        )
 
     def explain(self, index: int) -> dict[str, float]:
         """The signals that add to a card's score, and by how much."""
@@ -36,7 +58,7 @@ def score(request: Request, measured: Features, *, roughly: bool = False) -> Ran
     """Order the candidates. To pick those whose neighbours are read, *roughly* is enough."""
     core, cards = request.handle.core, measured.candidates.cards
     if not cards:
-        return Ranking([], [], {}, measured.candidates.exhausted)
+        return Ranking.of([], {}, exhausted=measured.candidates.exhausted)
     weights, values = core.options.weights, dict(measured.signals)
     match = np.sum([getattr(weights, n) * values[n] for n in _MATCHING if n in values], axis=0)
     match /= sum(getattr(weights, name) for name in _MATCHING) or 1.0
@@ -45,13 +67,7 @@ def score(request: Request, measured: Features, *, roughly: bool = False) -> Ran
         values["strength"] = features.strength(cards, known, now) * match
     values["date"] = values.pop("date") * signals.weight_of_date(match, measured.traits)
     shares = {name: getattr(weights, name) * each for name, each in values.items()}
-    scores = np.sum(list(shares.values()), axis=0)
-    order = np.lexsort(([card.number for card in cards], scores))[::-1]
     if request.mode == Mode.KEYWORD:
-        order = order[measured.counts[order].any(axis=1)]
-    return Ranking(
-        [cards[row] for row in order.tolist()],
-        scores[order].tolist(),
-        {name: each[order] for name, each in shares.items()},
-        measured.candidates.exhausted,
-    )
+        rows = np.flatnonzero(measured.counts.any(axis=1))
+        cards, shares = [cards[row] for row in rows], {n: v[rows] for n, v in shares.items()}
+    return Ranking.of(cards, shares, exhausted=measured.candidates.exhausted)

@@ -47,6 +47,7 @@ def look_alikes(handle: Handle, record: Record, among: Filter, limit: int) -> li
                 Hit(
                     memory=memory,
                     score=passed[best],
+                    relevance=min(passed[best], 1.0),
                     snippet=snippet(memory.content, terms, analyzer.terms),
                     est_tokens=estimate_tokens(memory.content),
                     explanation={best: passed[best]},

@@ -5,6 +5,7 @@ from typing import Any
 
 from memtrove.engine.handle import Handle
 from memtrove.memories.drafts import Names
+from memtrove.model import checks
 from memtrove.model.results import Context, Hit, Page
 from memtrove.model.times import When
 from memtrove.search import context, pipeline, similar
@@ -23,6 +24,7 @@ class Searching:
         limit: int = 10,
         offset: int = 0,
         mode: str = "hybrid",
+        min_relevance: float = 0.0,
         types: Names | None = None,
         topics: Names | None = None,
         domain: str | None = None,
@@ -39,6 +41,7 @@ class Searching:
             limit: The most hits to return.
             offset: How many hits to skip: the `next_offset` of the page before.
             mode: `"hybrid"`, `"keyword"` or `"semantic"`.
+            min_relevance: Leave out hits whose `relevance`, from 0 to 1, is lower.
             types: Keep memories of any of these types.
             topics: Keep those that have all of these topics.
             domain: Keep those at or below this path.
@@ -66,7 +69,13 @@ class Searching:
             "metadata": metadata,
         }
         request = Request.parse(
-            self._handle, query, limit=limit, offset=offset, mode=mode, filters=filters
+            self._handle,
+            checks.text(query, "query", self._handle.limits.query),
+            limit=limit,
+            offset=offset,
+            mode=mode,
+            min_relevance=min_relevance,
+            filters=filters,
         )
         return pipeline.search(request)
 
@@ -107,17 +116,68 @@ class Searching:
         """
         return similar.similar(self._handle, id, limit)
 
-    def context(self, query: str, *, budget: int = 2000) -> Context:
-        """Pack the directives, pinned memories, open tasks and best hits for a prompt.
+    def context(
+        self,
+        query: str,
+        *,
+        budget: int = 2000,
+        min_relevance: float | None = None,
+        standing: bool = True,
+        exclude_thread: str | None = None,
+        exclude_ids: Names | None = None,
+        types: Names | None = None,
+        topics: Names | None = None,
+        domain: str | None = None,
+        author: str | None = None,
+        thread: str | None = None,
+        since: When | None = None,
+        until: When | None = None,
+        metadata: Mapping[str, Any] | None = None,
+    ) -> Context:
+        """Pack what an agent should know for a prompt: what always holds, and what bears on it.
+
+        The filters narrow the search, and not the standing sections.
 
         Args:
-            query: What the user typed.
+            query: Whatever the user typed, of any length. If it is blank, nothing is searched.
             budget: The most tokens that the text may take, by estimate.
+            min_relevance: The `relevance` that a hit needs. By default 0.3; with 0, any will do.
+            standing: Whether to give all directives, pinned memories and open tasks, and not only
+                those that bear on the query.
+            exclude_thread: Leave out this thread, which the model has already.
+            exclude_ids: Leave out these memories, which the model has already.
+            types: Keep memories of any of these types.
+            topics: Keep those that have all of these topics.
+            domain: Keep those at or below this path.
+            author: Keep those by this author.
+            thread: Keep those in this thread.
+            since: Keep those that happened at this time or later.
+            until: Keep those that happened at this time or earlier.
+            metadata: Keep those whose metadata holds these values.
 
         Returns:
-            Markdown, and the memories in it.
+            Markdown, and the memories in it. Both may be empty.
 
         Raises:
             InvalidInput: An argument is refused.
         """
-        return context.context(self._handle, query, budget)
+        filters = {
+            "types": types,
+            "topics": topics,
+            "domain": domain,
+            "author": author,
+            "thread": thread,
+            "since": since,
+            "until": until,
+            "metadata": metadata,
+        }
+        return context.context(
+            self._handle,
+            query,
+            budget=budget,
+            min_relevance=min_relevance,
+            standing=standing,
+            exclude_thread=exclude_thread,
+            exclude_ids=exclude_ids,
+            filters=filters,
+        )
