@@ -14,7 +14,9 @@ PROJECT = "--editable", ".[test,hnsw]"
 @nox.session
 def lint(session):
     """Check style, types and the direction of imports."""
-    session.install(*PROJECT, "ruff", "mypy", "import-linter", "types-PyYAML")
+    session.install(
+        *PROJECT, "ruff", "mypy", "import-linter", "types-PyYAML", "types-python-dateutil"
+    )
     session.run("ruff", "check", ".")
     session.run("ruff", "format", "--check", ".")
     session.run("mypy")

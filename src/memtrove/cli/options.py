@@ -6,6 +6,7 @@ import functools
 import json
 import sys
 from collections.abc import Callable
+from datetime import datetime
 from typing import Any, BinaryIO
 
 import click
@@ -53,6 +54,14 @@ def json_object(given: str) -> Any:
         raise click.BadParameter(f'give a JSON object such as {{"ticket": 7}} ({error}).') from None
 
 
+def when(given: str) -> str | datetime:
+    """A time without a zone is local time. The library reads, or refuses, all else."""
+    with contextlib.suppress(ValueError, OverflowError):
+        if ":" in given and (time := datetime.fromisoformat(given.strip().upper())).tzinfo is None:
+            return time.astimezone()
+    return given
+
+
 def several(*names: str, metavar: str, help: str, type: Any = str) -> Decorator:
     """An option that may be repeated, and is `None` if it is left out."""
     return click.option(
@@ -89,8 +98,8 @@ filters = together(
     domain,
     click.option("--author", metavar="NAME", help="Said by this author."),
     click.option("--thread", metavar="NAME", help="In this thread."),
-    click.option("--since", metavar="WHEN", help="From this date or RFC 3339 time on."),
-    click.option("--until", metavar="WHEN", help="Up to this date or time."),
+    click.option("--since", type=when, metavar="WHEN", help="From this date or time on."),
+    click.option("--until", type=when, metavar="WHEN", help="Up to this date or time."),
     metadata,
 )
 attributes = together(
@@ -99,7 +108,7 @@ attributes = together(
     several("--macro-topic", "macro_topics", metavar="TOPIC", help="A broad topic; up to three."),
     domain,
     click.option("--confidence", type=float, help="From 0 to 1."),
-    click.option("--expires-at", metavar="WHEN", help="A date, an RFC 3339 time, or never."),
+    click.option("--expires-at", type=when, metavar="WHEN", help="A date, a time, or never."),
     click.option("--ephemeral", is_flag=True, default=None, help="Expire in 90 days."),
     click.option("--pinned/--unpinned", default=None, help="A pinned memory never fades."),
     metadata,
