@@ -101,6 +101,7 @@ class WorkingState:
         """
         handle = self._handle
         content = checks.text(content, "content", handle.limits.working_state)
+        content = handle.secrets.screen(content, "content")
         days = checks.number(ttl_days, "ttl_days", least=1e-6, most=_MOST_DAYS)
         text = f"---\nttl_days: {days:.12g}\n---\n{content}"
         new = _Seen(_checksum(text), handle.now(), days, text, handle.agent)
@@ -209,7 +210,12 @@ def _stored(item: Item) -> list[_Seen]:
 
 
 def _store(transaction: Transaction, item: Item, current: _Seen, earlier: list[_Seen]) -> None:
-    kept = [each for each in earlier if each.text and each.checksum != current.checksum]
+    hide = transaction.handle.secrets.hide  # an edit of the file has not been screened
+    kept = [
+        attrs.evolve(each, text=text, checksum=_checksum(text))
+        for each in earlier
+        if (text := hide(each.text or "")) and each.checksum != current.checksum
+    ]
     data = codec.to_json(current) | {"earlier": [codec.to_json(e) for e in kept[:_EARLIER_NOTES]]}
     transaction.put_item(item, data)
 

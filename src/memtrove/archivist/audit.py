@@ -7,6 +7,7 @@ from enum import StrEnum
 import attrs
 
 from memtrove.agents import working_state
+from memtrove.engine import screening
 from memtrove.engine.handle import Handle
 from memtrove.engine.succession import current
 from memtrove.model import policies, times
@@ -14,6 +15,7 @@ from memtrove.model.memory import has_expired
 from memtrove.model.records import Record
 from memtrove.model.values import Value
 from memtrove.search import similar
+from memtrove.text import secrets
 
 _FADED_BELOW = 0.25
 """Of the memory's own confidence: two half-lives."""
@@ -31,6 +33,7 @@ class FindingKind(StrEnum):
     STALE_TASK = "stale_task"
     MISSING_VECTOR = "missing_vector"
     INDEX_DRIFT = "index_drift"
+    SECRET = "secret"
 
 
 @attrs.frozen
@@ -46,12 +49,30 @@ def findings(handle: Handle) -> list[Finding]:
     now = handle.now()
     live = list(current(handle, handle.own(live_at=times.micros(now)), now))
     return [
+        *_secrets(handle),
         *_expired(handle, now),
         *_neglected(handle, live, now),
         *_look_alikes(handle, live),
         *_missing_vectors(handle, now),
         *_drift(handle),
     ]
+
+
+def _secrets(handle: Handle) -> Iterator[Finding]:
+    """Forgotten memories and earlier versions count: they are still on the disk."""
+    note = working_state.look(handle)
+    if note and (kinds := {secret.kind for secret in secrets.find(note.content)}):
+        message = f"The working state holds a secret ({', '.join(sorted(kinds))}): clear it."
+        yield Finding(FindingKind.SECRET, message)
+    for record in handle.scan(handle.own(hidden=None)):
+        history = handle.storage.history(record) if record.memory.version > 1 else ()
+        versions = [record.memory, *(event.memory for event in history)]
+        if kinds := set().union(*map(screening.kinds_in, versions)):
+            message = (
+                f"It or its history holds a secret ({', '.join(sorted(kinds))}): "
+                "revoke the secret, and purge the memory."
+            )
+            yield Finding(FindingKind.SECRET, message, (record.memory.id,))
 
 
 def _expired(handle: Handle, now: datetime) -> Iterator[Finding]:

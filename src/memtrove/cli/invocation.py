@@ -1,16 +1,21 @@
 """What every verb shares: the global options, the store that they name, and ids."""
 
 import contextlib
+import functools
 import itertools
 import os
+import warnings
+from pathlib import Path
 from typing import Any
 
 import attrs
 import click
 
 from memtrove.cli import terminal
-from memtrove.errors import InvalidInput, NotFound
+from memtrove.engine.screening import Secrets
+from memtrove.errors import InvalidInput, MemtroveWarning, NotFound
 from memtrove.model.memory import Memory
+from memtrove.projects.personal import PERSONAL
 from memtrove.store import MemoryStore
 
 _CANDIDATES_SHOWN = 5
@@ -21,13 +26,38 @@ class Invocation:
     """One run of the command. The store is opened when a verb first asks for it."""
 
     location: str | None = None
-    project: str = attrs.Factory(lambda: os.environ.get("MCP_PROJECT") or "default")
+    named_project: str | None = None
+    project_from_repo: bool = False
+    personal: bool = False
+    directory: str = os.curdir
     agent: str | None = None
     also_reads: tuple[str, ...] = ()
     allow_projects: tuple[str, ...] = ()
     embedder: str = "auto"
+    secrets: str = Secrets.KEEP
     json: bool = False
     _store: MemoryStore | None = None
+
+    @functools.cached_property
+    def project(self) -> str:
+        if self.personal:
+            return PERSONAL
+        if self.named_project is not None:
+            return self.named_project
+        if self.project_from_repo:
+            from memtrove.projects import repository
+
+            return repository.project_of(self.folder)
+        return os.environ.get("MCP_PROJECT") or "default"
+
+    @property
+    def folder(self) -> Path:
+        """Where to look for a repository. A client with no folder open names one that isn't."""
+        folder = Path(os.path.expanduser(self.directory))  # noqa: PTH111 (that one can raise)
+        if not folder.is_dir():
+            message = f"--directory {folder} is not a folder, and so in no repository."
+            warnings.warn(message, MemtroveWarning, stacklevel=2)
+        return folder
 
     @property
     def store(self) -> MemoryStore:
@@ -38,6 +68,7 @@ class Invocation:
                 agent=self.agent,
                 also_reads=self.also_reads,
                 embedder=None if self.embedder.lower() == "none" else self.embedder,
+                secrets=self.secrets,
             )
         return self._store
 
@@ -81,6 +112,9 @@ def _keep(context: click.Context, option: click.Parameter, value: Any) -> None:
         value = getattr(context.obj, str(option.name)) + value
     if value is not None and value is not False:
         setattr(context.obj, str(option.name), value)
+    if option.name == "project_from_repo" and value:
+        context.obj.also_reads += (PERSONAL,)
+        context.obj.allow_projects += (PERSONAL,)
 
 
 allow_project = click.option(
@@ -98,7 +132,19 @@ _GLOBAL_OPTIONS: dict[tuple[str, ...], dict[str, Any]] = {
         "metavar": "LOCATION",
         "help": "A folder or a database URL. Default: $MEMTROVE_STORE, or your data folder.",
     },
-    ("--project",): {"metavar": "P", "help": 'Default: $MCP_PROJECT, or "default".'},
+    ("--project", "named_project"): {
+        "metavar": "P",
+        "help": 'Default: $MCP_PROJECT, or "default".',
+    },
+    ("--project-from-repo",): {
+        "is_flag": True,
+        "help": "Take the project from the git repository, and read the personal scope too.",
+    },
+    ("--directory",): {"metavar": "FOLDER", "help": "Look for the repository here."},
+    ("--personal",): {
+        "is_flag": True,
+        "help": "Work on the personal scope, which every repository reads.",
+    },
     ("--agent",): {"metavar": "A", "help": "Act as this agent, and see its private memories."},
     ("--also-read", "also_reads"): {
         "metavar": "P",
@@ -108,6 +154,10 @@ _GLOBAL_OPTIONS: dict[tuple[str, ...], dict[str, Any]] = {
     ("--embedder",): {
         "metavar": "auto|none|NAME",
         "help": "The store's own model (the default), keywords only, or a model's name or folder.",
+    },
+    ("--secrets",): {
+        "type": click.Choice([each.value for each in Secrets]),
+        "help": "What to do with tokens, keys and passwords in what is stored. Default: keep.",
     },
     ("--json",): {"is_flag": True, "help": "Write one JSON document."},
 }

@@ -32,6 +32,10 @@ class Secrets(StrEnum):
             return secrets.masked(text, any_case=any_case)
         return self.screen_name(text, field, any_case=any_case)
 
+    def hide(self, text: str) -> str:
+        """For text that there is no point in refusing, such as a query or an old note."""
+        return text if self is Secrets.KEEP else secrets.masked(text)
+
     def screen_name(self, name: str, field: str, *, any_case: bool = False) -> str:
         """A name is refused and never masked: two names that differ would become one."""
         if self is not Secrets.KEEP and (

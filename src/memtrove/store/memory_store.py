@@ -47,7 +47,7 @@ class MemoryStore(Writing, Reading, Searching, Conversing, Maintenance):
         embedder: As in `open`, but there is none by default.
         folder: Where the working state may be kept as a file.
         project, agent, also_reads, clock, limits, types, weights, session_idle, synthesizer,
-            language: As in `open`.
+            language, secrets: As in `open`.
     """
 
     def __init__(
@@ -68,6 +68,7 @@ class MemoryStore(Writing, Reading, Searching, Conversing, Maintenance):
         session_idle: timedelta = timedelta(hours=24),
         synthesizer: Synthesizer | None = None,
         language: str | None = None,
+        secrets: str = "keep",
     ) -> None:
         choice = opening.choose(embedder)
         options = Options(
@@ -78,6 +79,7 @@ class MemoryStore(Writing, Reading, Searching, Conversing, Maintenance):
             session_idle=session_idle,
             synthesizer=synthesizer,
             language=language,
+            secrets=secrets,
         )
         core = Core(
             backend=Backend(storage, text_index, vector_index, folder),
@@ -104,6 +106,7 @@ class MemoryStore(Writing, Reading, Searching, Conversing, Maintenance):
         session_idle: timedelta = timedelta(hours=24),
         synthesizer: Synthesizer | None = None,
         language: str | None = None,
+        secrets: str = "keep",
     ) -> Self:
         """Open a store, and make it if it is new.
 
@@ -122,6 +125,8 @@ class MemoryStore(Writing, Reading, Searching, Conversing, Maintenance):
             session_idle: How long a session may be idle before it closes.
             synthesizer: Writes the archivist's summaries.
             language: The language of stemming and stop words in a new store.
+            secrets: What to do with a token, a private key or a password in a URL that is about
+                to be stored: `"keep"` it, `"mask"` it, or `"refuse"` the write.
 
         Returns:
             A handle to `close`, or to use in a `with` block.
@@ -138,6 +143,7 @@ class MemoryStore(Writing, Reading, Searching, Conversing, Maintenance):
             "session_idle": session_idle,
             "synthesizer": synthesizer,
             "language": language,
+            "secrets": secrets,
         }
         # Checked here too, so that a bad argument is refused before a store is made.
         Options(**options)

@@ -1,0 +1,138 @@
+import pytest
+
+from memtrove import Limits, MemoryStore
+from memtrove.errors import InvalidInput
+from memtrove.testing import HashEmbedder
+from memtrove.transfer import export_memories, import_memories
+
+RANDOM = "q7zp2lmx9cvb4nkr8tyw3hsd6fgj5aeu0oi1"
+TOKEN = f"ghp_{RANDOM}"
+MASK = "[masked GitHub token]"
+
+
+def _session(store, task="deploy"):
+    return store.sessions.activate(task)
+
+
+WAYS_IN = {
+    "content": lambda store, id: store.add(f"Deploy with {TOKEN}"),
+    "task": lambda store, id: store.add(f"Go\n- [ ] use {TOKEN}", type="task"),
+    "topic": lambda store, id: store.add("Deploy", topics=[f"AIza{RANDOM}"]),
+    "domain": lambda store, id: store.add("Deploy", domain=f"ci/{TOKEN}"),
+    "author": lambda store, id: store.add("Deploy", author=TOKEN),
+    "metadata": lambda store, id: store.add("Deploy", metadata={"env": [{"token": TOKEN}]}),
+    "label": lambda store, id: store.add("Go", metadata={"SecretAccessKey": RANDOM + "abcd"}),
+    "edit": lambda store, id: store.edit(id, content=f"Use {TOKEN}"),
+    "edit metadata": lambda store, id: store.edit(id, metadata={"token": TOKEN}),
+    "step": lambda store, id: store.edit(id, add_steps=[f"rotate {TOKEN}"]),
+    "summary": lambda store, id: store.edit(id, set_summary=f"It was {TOKEN}"),
+    "output": lambda store, id: store.edit(id, output=f"It was {TOKEN}"),
+    "feedback": lambda store, id: store.feedback(id, "stale", replacement=f"Now use {TOKEN}"),
+    "working state": lambda store, id: store.working_state.write(f"Trying {TOKEN}"),
+    "session": lambda store, id: _session(store, f"Rotate {TOKEN}"),
+    "lesson": lambda store, id: _session(store).commit("failure", steps=[f"tried {TOKEN}"]),
+}
+
+
+class Listening(HashEmbedder):
+    heard = ""
+
+    def embed(self, texts, *, purpose):
+        self.heard += " ".join(texts)
+        return super().embed(texts, purpose=purpose)
+
+
+@pytest.fixture
+def embedder():
+    return Listening()
+
+
+def on_disk(folder):
+    return any(RANDOM.encode() in path.read_bytes() for path in folder.rglob("*") if path.is_file())
+
+
+@pytest.mark.parametrize("way", WAYS_IN)
+@pytest.mark.parametrize("policy", ["keep", "mask", "refuse"])
+def test_a_secret_reaches_the_disk_or_the_embedder_only_if_it_is_kept(
+    tmp_path, open_store, embedder, policy, way
+):
+    with open_store(tmp_path, secrets=policy) as store:
+        id = store.add("Ship\n- [ ] build", type="task").memory.id
+        if policy == "refuse":
+            with pytest.raises(InvalidInput, match="holds a secret") as refusal:
+                WAYS_IN[way](store, id)
+            assert RANDOM not in str(refusal.value)
+        else:
+            WAYS_IN[way](store, id)
+    assert (on_disk(tmp_path) or RANDOM in embedder.heard) == (policy == "keep")
+
+
+def test_the_rest_of_a_masked_memory_is_kept_and_found(location, open_store):
+    store = open_store(location, secrets="mask").view(agent="coder")
+    added = store.add(f"Deploy with {TOKEN}", metadata={"token": TOKEN, "tries": 2})
+    assert added.memory.content == f"Deploy with {MASK}"
+    assert added.memory.metadata == {"token": MASK, "tries": 2}
+    assert [hit.memory for hit in store.search("deploy").hits] == [added.memory]
+
+
+def test_the_default_keeps_secrets_and_a_slip_is_refused():
+    with MemoryStore.open("memory://", embedder=None) as store:
+        assert store.add(TOKEN).memory.content == TOKEN
+    with pytest.raises(InvalidInput, match="secrets must be one of keep, mask, refuse"):
+        MemoryStore.open("memory://", secrets="hide")
+
+
+@pytest.mark.parametrize("fields", [{"key": TOKEN}, {"thread": TOKEN}, {"metadata": {TOKEN: 1}}])
+def test_a_name_is_refused_since_two_masked_names_would_be_one(open_store, fields):
+    with pytest.raises(InvalidInput, match="holds a secret"):
+        open_store("memory://", secrets="mask").add("Deploy", **fields)
+
+
+def test_masking_cannot_take_content_over_its_limit(open_store):
+    store = open_store("memory://", secrets="mask", limits=Limits(content=16))
+    with pytest.raises(InvalidInput, match="with its secrets masked"):
+        store.add("ftp://a:b@host")
+
+
+def test_a_refused_item_does_not_stop_its_batch(open_store):
+    outcomes = open_store("memory://", secrets="refuse").add_many(
+        [{"content": TOKEN}, {"content": "Deploy on Fridays"}]
+    )
+    assert [outcome.error is None for outcome in outcomes] == [False, True]
+
+
+def test_a_stored_secret_does_not_block_other_changes(folder_location, open_store):
+    id = open_store(folder_location).add(TOKEN).memory.id
+    store = open_store(folder_location, secrets="refuse")
+    assert store.edit(id, pinned=True).memory.pinned
+    assert store.forget(id).id == id
+
+
+@pytest.mark.parametrize("name", ["export.jsonl", "notes.md"])
+@pytest.mark.parametrize("policy", ["mask", "refuse"])
+def test_an_import_is_screened_with_its_history(tmp_path, open_store, name, policy):
+    source = open_store("memory://")
+    source.edit(source.add(f"Deploy with {TOKEN}").memory.id, content="Deploy with the CI's token")
+    export_memories(source, tmp_path / "export.jsonl")
+    (tmp_path / "notes.md").write_text(f"- Deploy with {TOKEN}\n")
+    with open_store(tmp_path / "store", secrets=policy) as store:
+        first, second = (import_memories(store, tmp_path / name) for _ in range(2))
+    expected = (1, 0, 0) if policy == "mask" else (0, 0, 1)
+    assert (first.added, second.added, len(second.problems)) == expected
+    assert RANDOM not in repr(first)
+    assert not on_disk(tmp_path / "store")
+
+
+def test_the_audit_finds_stored_secrets_wherever_they_are(store, add):
+    live, edited, forgotten = (add(f"{verb} {TOKEN}").id for verb in ("Use", "Try", "Drop"))
+    in_metadata = add("Rotate yearly", metadata={"token": TOKEN}).id
+    add("Fixed in 0f1e2d3c4b5a69780f1e2d3c4b5a69780f1e2d3c")
+    store.edit(edited, content="Try the CI's token")
+    store.forget(forgotten)
+    store.working_state.write(f"Trying {TOKEN}")
+    found = [finding for finding in store.archivist.audit() if finding.kind == "secret"]
+    assert {finding.memory_ids for finding in found} == {
+        (),
+        *((id,) for id in (live, edited, forgotten, in_metadata)),
+    }
+    assert all("GitHub token" in each.message and RANDOM not in each.message for each in found)
