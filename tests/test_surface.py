@@ -24,7 +24,7 @@ PROMISED = set(Path(__file__).with_name("surface.txt").read_text("utf-8").splitl
 MODULES = """
     memtrove.integrations.mcp_http
     memtrove memtrove.errors memtrove.protocols memtrove.testing memtrove.testing.contract
-    memtrove.aio memtrove.backends.memory
+    memtrove.aio memtrove.extraction memtrove.backends.memory
     memtrove.transfer memtrove.backends.sqlite memtrove.backends.indexes
     memtrove.embedders.onnx memtrove.embedders.langchain memtrove.integrations.mcp
     memtrove.integrations.tools memtrove.integrations.langchain memtrove.integrations.langgraph

@@ -22,6 +22,7 @@ from memtrove.agents.inbox import Inbox
 from memtrove.agents.sessions import Session, Sessions
 from memtrove.agents.working_state import Note, WorkingState
 from memtrove.archivist.run import Archivist
+from memtrove.engine.offloading import in_thread
 from memtrove.errors import InvalidInput
 from memtrove.memories.signals import Signal
 from memtrove.model.limits import Limits
@@ -78,7 +79,7 @@ def _offloaded(
     @functools.wraps(method)
     async def call(self: _Face[S], /, *args: P.args, **kwargs: P.kwargs) -> T:
         bound: Callable[P, T] = getattr(self._sync, method.__name__)  # a subclass may override it
-        return await asyncio.to_thread(bound, *args, **kwargs)
+        return await in_thread(bound, *args, **kwargs)
 
     return call
 
@@ -119,11 +120,11 @@ class AsyncSessions(_Face[Sessions]):
 
     @_like(Sessions.activate)
     async def activate(self, *args: Any, **kwargs: Any) -> AsyncSession:
-        return AsyncSession(await asyncio.to_thread(self._sync.activate, *args, **kwargs))
+        return AsyncSession(await in_thread(self._sync.activate, *args, **kwargs))
 
     @_like(Sessions.get)
     async def get(self, *args: Any, **kwargs: Any) -> AsyncSession:
-        return AsyncSession(await asyncio.to_thread(self._sync.get, *args, **kwargs))
+        return AsyncSession(await in_thread(self._sync.get, *args, **kwargs))
 
     if TYPE_CHECKING:  # a ParamSpec cannot carry overloads
 
@@ -196,7 +197,7 @@ class AsyncMemoryStore(_Face[MemoryStore]):
 
     @classmethod
     async def _opened(cls, open: Callable[[], MemoryStore]) -> Self:
-        opening = asyncio.get_running_loop().run_in_executor(None, open)
+        opening = in_thread(open)
         try:
             return cls(await asyncio.shield(opening))
         except asyncio.CancelledError:  # the thread goes on, and nobody else could close its store
@@ -256,14 +257,15 @@ class AsyncMemoryStore(_Face[MemoryStore]):
 
     @_like(MemoryStore.list)
     async def list(self, **filters: Any) -> AsyncIterator[Memory]:
-        memories = await asyncio.to_thread(self._sync.list, **filters)
-        while page := await asyncio.to_thread(lambda: [*itertools.islice(memories, _PAGE)]):
+        memories = await in_thread(self._sync.list, **filters)
+        while page := await in_thread(lambda: [*itertools.islice(memories, _PAGE)]):
             for memory in page:
                 yield memory
 
     add = _offloaded(MemoryStore.add)
     add_many = _offloaded(MemoryStore.add_many)
     add_messages = _offloaded(MemoryStore.add_messages)
+    extract = _offloaded(MemoryStore.extract)
     threads = _offloaded(MemoryStore.threads)
     projects = _offloaded(MemoryStore.projects)
     get = _offloaded(MemoryStore.get)

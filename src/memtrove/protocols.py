@@ -1,10 +1,10 @@
-"""The seams: what a backend, an embedder or a synthesizer has to provide.
+"""The seams: what a backend, an embedder, an extractor or a synthesizer has to provide.
 
 All of them are called from several threads at once. Backends raise `BackendError` for their
 own failures. `memtrove.testing.contract` tests these promises.
 """
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Awaitable, Collection, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Literal, Protocol, runtime_checkable
 
@@ -12,6 +12,7 @@ import attrs
 from numpy.typing import ArrayLike
 
 from memtrove.model.codec import dumps, loads
+from memtrove.model.facts import Fact
 from memtrove.model.filters import Filter, Space
 from memtrove.model.memory import Event, Memory
 from memtrove.model.records import Card, Entry, Item, Record, Statistics, Vectors
@@ -40,6 +41,7 @@ __all__ = [
     "EraseItem",
     "Expect",
     "ExpectItem",
+    "Extractor",
     "Filter",
     "Follower",
     "Item",
@@ -220,8 +222,24 @@ class Embedder(Protocol):
     def dimensions(self) -> int:
         """The length of a vector."""
 
-    def embed(self, texts: Sequence[str], *, purpose: Purpose) -> ArrayLike:
-        """A two-dimensional array with a row for each text."""
+    def embed(self, texts: Sequence[str], *, purpose: Purpose) -> ArrayLike | Awaitable[ArrayLike]:
+        """A two-dimensional array with a row for each text.
+
+        For an `AsyncMemoryStore` it may be `async`, and then runs on the caller's event loop.
+        """
+
+
+class Extractor(Protocol):
+    """Draws facts from new messages, usually by asking an LLM. It too may be `async`."""
+
+    def __call__(
+        self, messages: Sequence[Memory], related: Sequence[Memory], /
+    ) -> Iterable[Fact] | Awaitable[Iterable[Fact]]:
+        """The facts to store, which may name only the memories given here.
+
+        *related* holds current memories that a fact could supersede, and then the thread's few
+        messages before these.
+        """
 
 
 class Synthesizer(Protocol):

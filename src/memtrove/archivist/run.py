@@ -1,7 +1,6 @@
 """Housekeeping over the memories that a handle may change."""
 
 import functools
-import warnings
 from collections.abc import Callable, Iterable, Iterator, Sequence
 
 import attrs
@@ -12,7 +11,8 @@ from memtrove.archivist.duplicates import Twins
 from memtrove.engine.handle import Handle
 from memtrove.engine.succession import current
 from memtrove.engine.transaction import Transaction, transact
-from memtrove.errors import InvalidInput, MemtroveError, MemtroveWarning
+from memtrove.errors import InvalidInput, MemtroveError
+from memtrove.logs import warn
 from memtrove.memories import editing
 from memtrove.model import checks, times
 from memtrove.model.batches import batched
@@ -194,4 +194,4 @@ def _sum_up_each(handle: Handle, groups: Iterable[Sequence[Record]]) -> Iterator
                 yield summary.id
         except MemtroveError as error:
             message = f"{error} The next run proposes {', '.join(_ids(group))} again."
-            warnings.warn(message, MemtroveWarning, stacklevel=2)
+            warn(message)

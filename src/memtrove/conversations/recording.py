@@ -5,6 +5,7 @@ from typing import Any
 
 import attrs
 
+from memtrove.conversations import facts
 from memtrove.conversations import messages as reader
 from memtrove.conversations.messages import Message
 from memtrove.conversations.overlap import new_among
@@ -12,6 +13,7 @@ from memtrove.engine.handle import Handle
 from memtrove.engine.labels import By
 from memtrove.engine.transaction import Transaction, transact
 from memtrove.errors import MemtroveError
+from memtrove.logs import warn
 from memtrove.memories import adding
 from memtrove.memories.drafts import NewMemory
 from memtrove.model import checks
@@ -30,6 +32,10 @@ class Recorded(Value):
 
     messages: list[Memory]
     """The messages that were new, in order."""
+    facts: list[Memory] = attrs.Factory(list)
+    """What the extractor drew from them."""
+    extractor_error: str | None = None
+    """What went wrong, if the extractor failed or some of its facts were refused."""
 
 
 def add_messages(
@@ -63,7 +69,13 @@ def add_messages(
             stored.append(transaction.save(record, None, EventKind.CREATED).memory)
         return stored
 
-    return Recorded(transact(handle, decide))
+    stored = transact(handle, decide)
+    if not stored or handle.core.options.extractor is None:
+        return Recorded(stored)
+    extraction = facts.extract(handle, stored)
+    if extraction.error:
+        warn(f"The messages are stored, but facts may be missing. {extraction.error}")
+    return Recorded(stored, extraction.facts, extraction.error)
 
 
 def _new_messages(transaction: Transaction, thread: str, sent: Sequence[Message]) -> list[Message]:

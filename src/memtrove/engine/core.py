@@ -9,6 +9,7 @@ from memtrove.engine.embedding import Embedding
 from memtrove.engine.options import Options
 from memtrove.engine.settings import UNSET, StoredSettings
 from memtrove.errors import InvalidInput
+from memtrove.logs import log
 from memtrove.model.writes import Write
 from memtrove.protocols import Backend, Follower, NonBlocking
 
@@ -50,6 +51,7 @@ class Core:
 
     def commit(self, writes: Sequence[Write]) -> None:
         self.backend.storage.commit(writes)
+        log.debug("Committed %d writes.", len(writes))
         self._nudge()
 
     def try_commit(self, writes: Sequence[Write]) -> bool:

@@ -1,14 +1,15 @@
 """Stands between the store and an embedder that may be missing, failing or wrong."""
 
 import time
-import warnings
 from collections.abc import Callable, Sequence
 
 import attrs
 import numpy as np
 
+from memtrove.engine.offloading import awaited
 from memtrove.engine.settings import Model
-from memtrove.errors import BackendError, InvalidInput, MemtroveWarning
+from memtrove.errors import BackendError, InvalidInput
+from memtrove.logs import log, warn
 from memtrove.model.records import Vectors
 from memtrove.protocols import Embedder, Purpose
 
@@ -58,10 +59,12 @@ class Choice:
         try:
             return self._checked(list(texts), purpose, recorded)
         except Exception as error:
+            # Its message may quote the text, so only the kind of error is logged each time.
+            log.warning("The embedder %r failed with %s.", self.embedder.id, type(error).__name__)
             raise BackendError(f"The embedder {self.embedder.id!r} failed: {error}") from error
 
     def _checked(self, texts: list[str], purpose: Purpose, recorded: Model | None) -> Vectors:
-        rows = np.asarray(self.embedder.embed(texts, purpose=purpose), dtype=np.float64)
+        rows = np.asarray(awaited(self.embedder.embed(texts, purpose=purpose)), dtype=np.float64)
         expected = (len(texts), (recorded or self.embedder).dimensions)
         if rows.shape != expected or not rows.size:
             raise ValueError(f"it returned the shape {rows.shape} in place of {expected}.")
@@ -139,8 +142,4 @@ class Embedding:
     def _warn(self, cause: str) -> None:
         if not self._warned:
             self._warned = True
-            warnings.warn(
-                f"{cause} Going on with keywords alone; memories get their vectors later.",
-                MemtroveWarning,
-                stacklevel=2,
-            )
+            warn(f"{cause} Going on with keywords alone; memories get their vectors later.")

@@ -13,7 +13,7 @@ from memtrove.model import checks, policies, times
 from memtrove.model.limits import Limits
 from memtrove.model.policies import TypePolicy
 from memtrove.model.weights import Weights
-from memtrove.protocols import Synthesizer
+from memtrove.protocols import Extractor, Synthesizer
 
 Clock = Callable[[], datetime]
 
@@ -46,6 +46,7 @@ class Options:
     synthesizer: Synthesizer | None
     language: str | None = attrs.field(converter=_language)
     secrets: Secrets = attrs.field(default=Secrets.KEEP, converter=_secrets)
+    extractor: Extractor | None = None
 
     def __attrs_post_init__(self) -> None:
         for name, kind in (("limits", Limits), ("weights", Weights), ("session_idle", timedelta)):
@@ -57,6 +58,7 @@ class Options:
             raise InvalidInput("clock must be a callable that returns an aware datetime.")
         self.now()
         checks.optional_callable(self.synthesizer, "synthesizer", "(directives, memories) -> text")
+        checks.optional_callable(self.extractor, "extractor", "(messages, related) -> facts")
 
     def now(self) -> datetime:
         return times.moment(self.clock(), "The clock's time")

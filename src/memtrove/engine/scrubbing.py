@@ -1,11 +1,11 @@
 """Erasing records, and then clearing what they have left in files."""
 
-import warnings
 from collections.abc import Collection
 
 from memtrove.engine.handle import Handle
 from memtrove.engine.transaction import Transaction, transact
-from memtrove.errors import BackendError, MemtroveWarning
+from memtrove.errors import BackendError
+from memtrove.logs import warn
 from memtrove.model.memory import new_id
 from memtrove.model.records import Item, Record
 from memtrove.model.writes import Erase, EraseItem
@@ -37,11 +37,9 @@ def try_to_finish(handle: Handle) -> bool:
     try:
         finish(handle)
     except BackendError as error:
-        warnings.warn(
+        warn(
             f"The memories are erased, but files may still hold their text: {error} "
-            "The next open, flush or purge tries again.",
-            MemtroveWarning,
-            stacklevel=2,
+            "The next open, flush or purge tries again."
         )
         return False
     return True

@@ -1,7 +1,6 @@
 """Keeping what is derived in step with what is stored: terms, vectors and indexes."""
 
 import contextlib
-import warnings
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -12,7 +11,8 @@ from memtrove.engine.embedding import PROBE, Choice
 from memtrove.engine.handle import Handle
 from memtrove.engine.settings import Settings, StoredSettings, known_language
 from memtrove.engine.transaction import Transaction, transact
-from memtrove.errors import BackendError, Conflict, InvalidInput, MemtroveWarning
+from memtrove.errors import BackendError, Conflict, InvalidInput
+from memtrove.logs import warn
 from memtrove.model.filters import Filter
 from memtrove.model.records import Record
 from memtrove.model.writes import DropVectors, Expect, PutItem
@@ -68,7 +68,7 @@ def flush_quietly(handle: Handle) -> None:
     try:
         flush(handle)
     except BackendError as error:
-        warnings.warn(f"Everything is stored, but not indexed: {error}", MemtroveWarning, 2)
+        warn(f"Everything is stored, but not indexed: {error}")
 
 
 def embed_some(handle: Handle) -> None:

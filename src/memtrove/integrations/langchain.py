@@ -1,11 +1,11 @@
 """A LangChain retriever over a store."""
 
-import asyncio
 import itertools
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from memtrove.aio import AsyncMemoryStore
+from memtrove.engine.offloading import in_thread
 from memtrove.errors import missing_extra
 from memtrove.model import checks
 from memtrove.model.results import Hit
@@ -61,7 +61,7 @@ class MemtroveRetriever(BaseRetriever):
     async def _aget_relevant_documents(
         self, query: str, *, run_manager: AsyncCallbackManagerForRetrieverRun, **overrides: Any
     ) -> list[Document]:
-        return await asyncio.to_thread(self._retrieve, query, overrides)
+        return await in_thread(self._retrieve, query, overrides)
 
     def _retrieve(self, query: str, overrides: Mapping[str, Any]) -> list[Document]:
         checks.arguments(overrides, "The retriever", known=(*_OPTIONS, "verbose"))

@@ -3,11 +3,12 @@
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from memtrove.conversations import recording, threads
+from memtrove.conversations import facts, recording, threads
 from memtrove.conversations.recording import Recorded
 from memtrove.conversations.threads import Thread
 from memtrove.engine.handle import Handle
 from memtrove.memories.drafts import Names
+from memtrove.model.memory import Memory
 from memtrove.model.times import When
 from memtrove.projects import listing
 from memtrove.projects.listing import Project
@@ -42,7 +43,8 @@ class Conversing:
             metadata: A JSON object for each of them.
 
         Returns:
-            The messages that were stored.
+            The messages that were stored, and the facts that the store's extractor drew from them.
+            If that fails, the result and a warning say so, and the messages are kept.
 
         Raises:
             InvalidInput: An argument or a message is refused.
@@ -51,6 +53,22 @@ class Conversing:
         return recording.add_messages(
             self._handle, messages, thread=thread, include=include, append=append, fields=fields
         )
+
+    def extract(self, *ids: str) -> list[Memory]:
+        """Run the extractor on stored messages, such as those on which it failed.
+
+        Args:
+            *ids: The messages' ids.
+
+        Returns:
+            The facts that were stored.
+
+        Raises:
+            InvalidInput: The store has no extractor, or a memory is not one of its messages.
+            NotFound: An id is unknown.
+            BackendError: The extractor fails, or a fact is refused. The other facts are stored.
+        """
+        return facts.extract_again(self._handle, ids)
 
     def threads(self) -> list[Thread]:
         """List the threads of this handle's project.

@@ -1,6 +1,5 @@
 """Opening a store, and making handles on it."""
 
-import warnings
 from collections.abc import Mapping
 from datetime import datetime, timedelta
 from pathlib import Path
@@ -19,14 +18,14 @@ from memtrove.engine.core import Core
 from memtrove.engine.embedding import Embedding
 from memtrove.engine.handle import Handle, Scope
 from memtrove.engine.options import Clock, Options
-from memtrove.errors import MemtroveWarning
+from memtrove.logs import log, warn
 from memtrove.memories.drafts import Names
 from memtrove.model.limits import Limits
 from memtrove.model.policies import TypePolicy
 from memtrove.model.weights import Weights
 from memtrove.opening import EmbedderSpec, Location
 from memtrove.projects import users
-from memtrove.protocols import Backend, Storage, Synthesizer, TextIndex, VectorIndex
+from memtrove.protocols import Backend, Extractor, Storage, Synthesizer, TextIndex, VectorIndex
 from memtrove.store.conversing import Conversing
 from memtrove.store.maintenance import Maintenance
 from memtrove.store.reading import Reading
@@ -47,7 +46,7 @@ class MemoryStore(Writing, Reading, Searching, Conversing, Maintenance):
         embedder: As in `open`, but there is none by default.
         folder: Where the working state may be kept as a file.
         project, agent, also_reads, clock, limits, types, weights, session_idle, synthesizer,
-            language, secrets: As in `open`.
+            extractor, language, secrets: As in `open`.
     """
 
     def __init__(
@@ -67,6 +66,7 @@ class MemoryStore(Writing, Reading, Searching, Conversing, Maintenance):
         weights: Weights | None = None,
         session_idle: timedelta = timedelta(hours=24),
         synthesizer: Synthesizer | None = None,
+        extractor: Extractor | None = None,
         language: str | None = None,
         secrets: str = "keep",
     ) -> None:
@@ -78,6 +78,7 @@ class MemoryStore(Writing, Reading, Searching, Conversing, Maintenance):
             weights=weights,
             session_idle=session_idle,
             synthesizer=synthesizer,
+            extractor=extractor,
             language=language,
             secrets=secrets,
         )
@@ -89,6 +90,7 @@ class MemoryStore(Writing, Reading, Searching, Conversing, Maintenance):
         self._handle = Handle(core, Scope.parse(project, agent, also_reads))
         self._core: Core | None = core
         upkeep.prepare(self._handle, choice)
+        log.info("Opened a store on %s.", type(storage).__name__)
 
     @classmethod
     def open(
@@ -105,6 +107,7 @@ class MemoryStore(Writing, Reading, Searching, Conversing, Maintenance):
         weights: Weights | None = None,
         session_idle: timedelta = timedelta(hours=24),
         synthesizer: Synthesizer | None = None,
+        extractor: Extractor | None = None,
         language: str | None = None,
         secrets: str = "keep",
     ) -> Self:
@@ -124,6 +127,7 @@ class MemoryStore(Writing, Reading, Searching, Conversing, Maintenance):
             weights: How much each ranking signal counts.
             session_idle: How long a session may be idle before it closes.
             synthesizer: Writes the archivist's summaries.
+            extractor: Draws facts from the messages that `add_messages` stores.
             language: The language of stemming and stop words in a new store.
             secrets: What to do with a token, a private key or a password in a URL that is about
                 to be stored: `"keep"` it, `"mask"` it, or `"refuse"` the write.
@@ -142,6 +146,7 @@ class MemoryStore(Writing, Reading, Searching, Conversing, Maintenance):
             "weights": weights,
             "session_idle": session_idle,
             "synthesizer": synthesizer,
+            "extractor": extractor,
             "language": language,
             "secrets": secrets,
         }
@@ -181,11 +186,9 @@ class MemoryStore(Writing, Reading, Searching, Conversing, Maintenance):
             InvalidInput: A name is blank, too long or not text.
         """
         if project is None:
-            warnings.warn(
+            warn(
                 f"project is None, so this view reads and writes {self.project!r}. If you mean "
-                "that, leave project out; for one user's memories, use for_user(id).",
-                MemtroveWarning,
-                stacklevel=2,
+                "that, leave project out; for one user's memories, use for_user(id)."
             )
         view = object.__new__(type(self))
         view._core = None

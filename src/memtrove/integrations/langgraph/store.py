@@ -1,6 +1,5 @@
 """LangGraph's four operations, in terms of `MemoryStore`'s verbs."""
 
-import asyncio
 import contextlib
 import functools
 import itertools
@@ -24,6 +23,7 @@ from langgraph.store.base import (
 )
 
 from memtrove.aio import AsyncMemoryStore
+from memtrove.engine.offloading import in_thread
 from memtrove.errors import Conflict, InvalidInput, NotFound
 from memtrove.integrations.langgraph import items, matching, unfolding, values
 from memtrove.integrations.langgraph.items import Draft, Namespace, Stored
@@ -78,7 +78,7 @@ class MemtroveStore(BaseStore):
 
     async def abatch(self, ops: Iterable[Op]) -> list[Result]:
         """As `batch`, in a worker thread."""
-        return await asyncio.to_thread(self.batch, list(ops))
+        return await in_thread(self.batch, list(ops))
 
     def _step(self, op: Op) -> _Step:
         match op:

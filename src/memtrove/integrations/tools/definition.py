@@ -1,6 +1,5 @@
 """A tool is a function: its signature gives the schema, and its docstring the descriptions."""
 
-import asyncio
 import enum
 import functools
 import inspect
@@ -10,6 +9,7 @@ from typing import Any, TypeVar
 
 import attrs
 
+from memtrove.engine.offloading import in_thread
 from memtrove.errors import MemtroveError
 from memtrove.integrations.tools import habits
 from memtrove.integrations.tools.arguments import Schema, nullable, schema_of, understood
@@ -117,9 +117,7 @@ class Tool:
         """As `as_function`, with the work in a worker thread."""
 
         async def function(*args: Any, **kwargs: Any) -> Result:
-            return await asyncio.to_thread(
-                self._answer, await projects(), args, kwargs, raise_errors
-            )
+            return await in_thread(self._answer, await projects(), args, kwargs, raise_errors)
 
         return self._described(function)
 
