@@ -119,3 +119,18 @@ def test_threads_share_an_analyzer():
     with ThreadPoolExecutor(4) as pool:
         found = list(pool.map(ENGLISH.terms, (f"{stem}ing" for stem in stems)))
     assert found == [[stem] for stem in stems]
+
+
+@pytest.mark.parametrize(
+    ("text", "marked"),
+    [
+        ("We use .NET 8", [".net"]),
+        ("ASP.NET Core", [".net"]),
+        ("see (`.env`)", [".env"]),
+        ("copy config/.env.test", [".env.test", ".env"]),
+        ("set $PATH, then push --force", ["$path", "--forc"]),
+        ("Well...net income (gross).Net is $5 -- fine", []),
+    ],
+)
+def test_a_leading_mark_is_part_of_a_name(text, marked):
+    assert [term for term in Analyzer().terms(text) if not term[0].isalnum()] == marked

@@ -2,14 +2,14 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from memtrove.text.chunks import chunks
+from memtrove.text.chunks import chunks, sentences
 
 SENTENCE = "The deploy failed on the staging host."
 ASIDE = "Her cat is called Miso."
 
 
-def paragraph(sentences):
-    return " ".join([SENTENCE] * sentences)
+def paragraph(times):
+    return " ".join([SENTENCE] * times)
 
 
 def squeezed(text):
@@ -72,3 +72,14 @@ def test_nothing_is_dropped_and_no_chunk_is_blank(runs):
     result = chunks(text)
     assert squeezed("".join(result)) == squeezed(text)
     assert result == [text] or all(chunk.strip() for chunk in result)
+
+
+def test_a_long_text_has_its_sentences_and_a_short_one_none():
+    assert sentences(paragraph(3)) == []
+    assert sentences(f"{paragraph(12)} {ASIDE}") == [SENTENCE] * 12 + [ASIDE]
+
+
+@pytest.mark.parametrize("times", [200, 4000])
+def test_the_sentences_of_a_huge_text_are_few_and_end_with_its_last(times):
+    found = sentences(f"{paragraph(times)} {ASIDE}")
+    assert (len(found) < 60, found[-1]) == (True, ASIDE)

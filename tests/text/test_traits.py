@@ -1,6 +1,15 @@
 import pytest
 
-from memtrove.text.traits import FIRST_PERSON, NAME, NUMBER, QUESTION, TIME, asked_for, traits
+from memtrove.text.traits import (
+    CHANGE,
+    FIRST_PERSON,
+    NAME,
+    NUMBER,
+    QUESTION,
+    TIME,
+    asked_for,
+    traits,
+)
 
 
 @pytest.mark.parametrize(
@@ -12,7 +21,7 @@ from memtrove.text.traits import FIRST_PERSON, NAME, NUMBER, QUESTION, TIME, ask
         ("It broke last week", TIME),
         ("Born in 1990", TIME | NUMBER),
         ("Three of them", NUMBER),
-        ("They moved to Lisbon", NAME),
+        ("They moved to Lisbon", NAME | CHANGE),
         ("Hey Ada, thanks Bob", 0),
         ("I'm off to Oslo tomorrow", FIRST_PERSON | NAME | TIME),
     ],

@@ -8,9 +8,9 @@ from memtrove.model import times
 from memtrove.model.filters import Space, digest
 from memtrove.model.memory import Memory, happened
 from memtrove.model.records import Entry, Record
-from memtrove.text import bm25, sameness
+from memtrove.text import bm25, roles, sameness
 from memtrove.text.analysis import Analyzer
-from memtrove.text.chunks import chunks
+from memtrove.text.chunks import chunks, sentences
 from memtrove.text.traits import traits
 
 _LONGEST_PREFIX = 300
@@ -35,7 +35,19 @@ def says_something(memory: Memory) -> bool:
 def texts_to_embed(memory: Memory) -> list[str]:
     topics, text = passage(memory)
     prefix = f"{topics[:_LONGEST_PREFIX]}: " if topics else ""
-    return [prefix + chunk for chunk in chunks(text)]
+    return [prefix + piece for piece in pieces(text, memory.author)]
+
+
+def pieces(text: str, author: str | None) -> list[str]:
+    """The parts of *text* that get a vector each: its chunks, and then its sentences.
+
+    An assistant's turns are most of a chat's text, and seldom hold a fact in passing. So their
+    chunks have to do.
+    """
+    whole = chunks(text)
+    if roles.role_of(author) == roles.ASSISTANT:
+        return whole
+    return whole + [each for each in dict.fromkeys(sentences(text)) if each not in whole]
 
 
 def fold(memory: Memory) -> int | None:
@@ -54,7 +66,11 @@ def entry(record: Record, analyzer: Analyzer) -> Entry:
         expires=times.micros(memory.expires_at) if memory.expires_at else times.NEVER,
         terms=bm25.join(terms),
         length=len(terms),
-        traits=traits(memory.content, dated=bool(memory.occurred_at or memory.thread)),
+        traits=traits(
+            memory.content,
+            dated=bool(memory.occurred_at or memory.thread),
+            by_agent=memory.author == memory.agent is not None,
+        ),
         thread=digest(space.project, space.owner, memory.thread) if memory.thread else None,
         fold=fold(memory),
     )

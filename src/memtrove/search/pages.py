@@ -2,13 +2,13 @@
 
 import collections
 
+from memtrove.engine import entries
 from memtrove.engine.handle import Handle
 from memtrove.model.records import Record
 from memtrove.model.results import Hit, Page
 from memtrove.search.arranging import Order, Place
 from memtrove.search.query import Query
 from memtrove.search.request import Request
-from memtrove.text.chunks import chunks
 from memtrove.text.snippets import estimate_tokens, snippet
 
 
@@ -45,13 +45,9 @@ def _excerpt(handle: Handle, record: Record, query: Query) -> str:
     def nearest_chunk() -> str:
         where = handle.visible(numbers=[record.number])
         matrix = handle.core.backend.vector_index.vectors(where).get(record.number)
-        parts = chunks(content)
-        if (
-            query.vector is None
-            or matrix is None
-            or matrix.shape != (len(parts), len(query.vector))
-        ):
+        parts = entries.pieces(content, record.memory.author)
+        if query.vector is None or matrix is None or matrix.shape[1] != len(query.vector):
             return ""
-        return parts[int((matrix @ query.vector).argmax())]
+        return parts[int((matrix[: len(parts)] @ query.vector).argmax())]
 
     return snippet(content, query.terms, query.analyzer.terms, nearest_chunk)

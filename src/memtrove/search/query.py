@@ -12,6 +12,7 @@ from memtrove.text.analysis import MOST_QUERY_TERMS, Analyzer
 
 _IDENTIFIER = re.compile(
     r"\w[_/\\]\w|\w\.[a-z]{2}|\b[a-z]{2,}[A-Z][a-z]|[A-Za-z][-.]?\d{3}|\d[a-z]\d"
+    r"|^[(`'\"]?(?:[.$]|--)[A-Za-z]"
 )
 """Code, paths and reference numbers; not names such as GitHub, S3 or C++."""
 _WHOLE = 0.6

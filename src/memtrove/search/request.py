@@ -55,7 +55,7 @@ class Request:
         live = handle.visible(live_at=times.micros(now))
         return cls(
             handle=handle,
-            text=text,
+            text=handle.secrets.hide(text),
             limit=checks.integer(limit, "limit", least=1, most=handle.limits.results),
             offset=checks.integer(offset, "offset", least=0),
             mode=checks.choice(mode, "mode", Mode),

@@ -9,7 +9,7 @@ import tantivy
 from memtrove.errors import InvalidInput
 from memtrove.text import english, words
 
-VERSION = 1
+VERSION = 2
 """Raised whenever a text's terms or traits change, so that stored ones are made again."""
 
 MOST_QUERY_TERMS = 64

@@ -1,17 +1,17 @@
 """Cut text into pieces that a 256-token embedding model reads whole."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterable, Iterator, Sequence
 
-__all__ = ["chunks"]
+__all__ = ["chunks", "sentences"]
 
 # Sizes are in estimated word pieces.
 _LARGEST = 200  # leaves room for a topic prefix, and for the estimate's error
 _SHORT = 128  # up to here a text is one chunk, however many paragraphs it has
 _SMALLEST = 8  # less than this (a heading, say) goes with the paragraph after it
 _MOST_PARAGRAPHS = 64  # beyond about this many, neighbours share a chunk to bound the work
+_DILUTED = 80  # in a longer text, one sentence hardly moves the vector
+_MOST_SENTENCES = 48  # beyond about this many, neighbours share a vector
 
 _WORD_PIECE = re.compile(r"[A-Z]?[a-z]{1,6}|[A-Z]{1,2}|[0-9]{1,2}|\S")
 _HANGUL = re.compile("[\uac00-\ud7a3]")  # a syllable is read as up to three letters
@@ -22,6 +22,7 @@ _FINER_ENDS = (
     re.compile(r"\s+"),
     re.compile(r".{32}", re.DOTALL),
 )
+_SENTENCE_END = re.compile(r"(?:[.!?]\s|[\r\n\u3002\uff01\uff1f])\s*")
 
 
 def chunks(text: str) -> list[str]:
@@ -37,6 +38,19 @@ def chunks(text: str) -> list[str]:
     enough = max(_SMALLEST, total // _MOST_PARAGRAPHS)
     parts = (part for paragraph in body for part in _parts(paragraph))
     return [chunk.strip() for chunk in (*_packed(parts, enough), *_parts(last))]
+
+
+def sentences(text: str) -> list[str]:
+    """The sentences of a long *text*, so that each can be found by itself. A short one has none.
+
+    They are kept apart as far as their number allows, and the last one always.
+    """
+    if (total := _size(text)) <= _DILUTED:
+        return []
+    *body, last = _split(text.strip(), _SENTENCE_END)
+    enough = max(_SMALLEST, total // _MOST_SENTENCES)
+    groups = _packed(body, enough) if enough < _DILUTED else ()  # else no sharper than chunks
+    return [each.strip() for each in (*groups, last) if _SMALLEST // 2 <= _size(each) <= _LARGEST]
 
 
 def _size(text: str) -> int:

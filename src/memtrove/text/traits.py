@@ -10,6 +10,10 @@ NUMBER = 8
 FIRST_PERSON = 16
 DATED = 32
 """Its time is that of an event or a turn, not just of its storing."""
+BY_AGENT = 64
+"""Its author is only the agent that stored it."""
+CHANGE = 128
+"""It says that something is no longer as it was."""
 
 _READ = 2_000
 """Characters. A longer text has nearly every trait anyway."""
@@ -22,6 +26,11 @@ _WORDS = {
         january february april june july august september october november december
     """,
     NUMBER: "two three four five six seven eight nine ten twice dozen hundred thousand",
+    CHANGE: """
+        now nowadays anymore instead moved switched changed migrated replaced renamed upgraded
+        downgraded raised lowered increased reduced rescheduled postponed stopped quit became
+        actually correction
+    """,
     FIRST_PERSON: "i im ive me my we our",
 }
 _CUES = {trait: frozenset(words.split()) for trait, words in _WORDS.items()}
@@ -44,7 +53,7 @@ _ASKS_FOR = {
 }
 
 
-def traits(content: str, *, dated: bool = False) -> int:
+def traits(content: str, *, dated: bool = False, by_agent: bool = False) -> int:
     """The traits of a memory's *content*, as a set of bits."""
     text = content[:_READ]
     lower = text.lower()
@@ -55,7 +64,9 @@ def traits(content: str, *, dated: bool = False) -> int:
         | TIME * bool(_TIME_PHRASE.search(lower))
         | NUMBER * bool(_DIGIT.search(text))
         | NAME * bool(_NAME.search(text))
+        | CHANGE * any(phrase in lower for phrase in ("no longer", "these days"))
         | DATED * dated
+        | BY_AGENT * by_agent
     )
 
 

@@ -31,8 +31,12 @@ _PLAIN_LETTERS = str.maketrans(
 )
 
 _TOKEN = re.compile(
-    r"(?P<unspaced>U+)|E|[aA0]++(?:(?:[-./\\@:']|::|://|_++)[aA0]++)*+(?:(?:\+\+|\#)(?![aA0]))?"
+    r"(?P<unspaced>U+)|E"
+    r"|(?P<sigil>(?<![-.$@_aA0U)])(?:[.$@]|--)(?=[aA]))?"  # .NET, $PATH, --force; not "...so"
+    r"[aA0]++(?:(?:[-./\\@:']|::|://|_++)[aA0]++)*+(?:(?:\+\+|\#)(?![aA0]))?"
 )
+_DOTTED_PART = re.compile(r"^\.[aA0]+(?=[./\\])|(?<=[aA0])\.A{2,}\b")
+"""The .env of .env.local, and the .NET of ASP.NET."""
 # From the loosest joint of an identifier to the tightest; each pattern finds the parts.
 _PARTS = tuple(
     re.compile(pattern)
@@ -77,13 +81,18 @@ def split(text: str) -> Iterator[str]:
         word = text[token.start() : token.end()]
         if token["unspaced"]:
             yield from _characters_and_pairs(word)
-        else:
-            yield from map(fold, _whole_and_parts(word, token[0], 0))
+            continue
+        if bare := len(token["sigil"] or ""):
+            yield fold(word)
+        yield from map(fold, _whole_and_parts(word[bare:], token[0][bare:], 0))
+        if "." in word:
+            dotted = _DOTTED_PART.finditer(token[0])
+            yield from (fold(word[part.start() : part.end()]) for part in dotted)
 
 
 @lru_cache(maxsize=16_384)
 def _shape(character: str) -> str:
-    if character in "-./\\@:'_+#":
+    if character in "-./\\@:'_+#$)":
         return character
     category = unicodedata.category(character)
     if category[0] not in "LMN":

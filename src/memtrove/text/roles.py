@@ -1,0 +1,30 @@
+"""The two sides of a conversation between a person and a model."""
+
+import re
+
+USER, ASSISTANT = "user", "assistant"
+
+_ROLES = {"user": USER, "human": USER, "assistant": ASSISTANT, "ai": ASSISTANT}
+_TELL = (
+    "say|tell|give|write|make|come up|mention|suggest|recommend|list|explain|propose|provide"
+    "|describe|answer|advise|share|draft|create|generate|outline|show|offer|quote|call|mean"
+)
+_TOLD = "said|told|gave|given|wrote|made|came up|sent|taught|[a-z]{3,}(?<!e)ed"
+_ABOUT_THE_ASSISTANT = re.compile(
+    rf"\b(?:you|assistant)(?: had| have|'d|'ve| once| also| previously| earlier)? (?:{_TOLD})\b"
+    rf"|\bdid(?:n't)? (?:you|the assistant) (?:{_TELL})\b"
+    r"|\b(?:your|assistant's) (?:\w+ )?(?:answer|advice|suggestion|recommendation|list|reply"
+    r"|response|explanation|tip|idea|draft)s?\b"
+    r"|\b(?:our|that) (?:last|previous|earlier|past) (?:\w+ )?(?:chat|conversation|discussion)"
+    r"|\bwe (?:had )?(?:discussed|talked|spoke|went over)\b"
+)
+
+
+def role_of(author: str | None) -> str | None:
+    """`USER` or `ASSISTANT`, if *author* is a role and not a name."""
+    return _ROLES.get(author.lower()) if author else None
+
+
+def asked_about(query: str) -> str:
+    """Whose words *query* is after. Mostly the user's: they hold the facts and the preferences."""
+    return ASSISTANT if _ABOUT_THE_ASSISTANT.search(query.lower().replace("’", "'")) else USER
