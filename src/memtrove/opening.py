@@ -25,11 +25,15 @@ _LONGEST_LOCATION = 8_192
 
 def open_backend(location: Location) -> Backend:
     if location is None:
-        location = os.environ.get("MEMTROVE_STORE") or _user_data_folder()
+        location = default_location()
     if isinstance(location, os.PathLike):
         return _opener("file")(os.path.join(os.curdir, location))  # noqa: PTH118
     scheme = _SCHEME.match(checks.text(location, "location", _LONGEST_LOCATION))
     return _opener(scheme[1].lower() if scheme else "file")(location)
+
+
+def default_location() -> str:
+    return os.environ.get("MEMTROVE_STORE") or _user_data_folder()
 
 
 def choose(embedder: EmbedderSpec) -> Choice | None:

@@ -114,7 +114,7 @@ class Sessions:
         """
         handle = self._handle
         state = _State(
-            task=checks.text(task, "task", handle.limits.query),
+            task=handle.secrets.screen(checks.text(task, "task", handle.limits.query), "task"),
             agent=handle.agent,
             budget=checks.integer(budget, "budget", least=0),
             active_at=handle.now(),

@@ -1,6 +1,7 @@
 """Puts the verbs together, and turns whatever stops one into a line and an exit code."""
 
 import contextlib
+import io
 import os
 import sys
 import warnings
@@ -9,6 +10,7 @@ from collections.abc import Callable, Sequence
 import click
 
 from memtrove.cli import (
+    clients,
     coordination,
     reading,
     serving,
@@ -19,7 +21,7 @@ from memtrove.cli import (
     writing,
 )
 from memtrove.cli.exits import Exit
-from memtrove.cli.invocation import Group, Invocation, allow_project
+from memtrove.cli.invocation import TAKE_A_VALUE, Group, Invocation, allow_project
 from memtrove.cli.passwords import without_passwords
 from memtrove.errors import Conflict, InvalidInput, MemtroveError, MemtroveWarning, NotFound
 
@@ -42,6 +44,7 @@ _IN_OUR_TERMS = {
         *upkeep.VERBS,
         *transferring.VERBS,
         *serving.VERBS,
+        *clients.VERBS,
     ],
     context_settings={"help_option_names": ["-h", "--help"]},
 )
@@ -61,15 +64,32 @@ def run(args: Sequence[str]) -> int:
     def complain(label: str, message: object) -> None:
         terminal.note(f"{label}: {without_passwords(str(message), locations)}")
 
+    def log(_label: str, message: object) -> None:
+        from memtrove.clients import state
+
+        state.log_failure(without_passwords(str(message), locations))
+
     terminal.prepare()
     with warnings.catch_warnings():
         warnings.simplefilter("default", MemtroveWarning)
         warnings.showwarning = lambda message, *_, **__: complain("Warning", message)
         try:
-            return _outcome(args, complain)
+            if not _is_hook(args):
+                return _outcome(args, complain)
+            # To a client, exit code 2 blocks the user's prompt, and some show standard error.
+            with contextlib.redirect_stderr(io.StringIO()):
+                _outcome(args, log)
+            return Exit.OK
         except BrokenPipeError:
             _drop_output()
             return Exit.BROKEN_PIPE
+
+
+def _is_hook(args: Sequence[str]) -> bool:
+    """Whether `hook` is meant, even in a command line that cannot be parsed."""
+    free = (word for last, word in zip(["", *args], args, strict=False) if last not in TAKE_A_VALUE)
+    verb = next((word for word in free if word in memtrove.commands), None)
+    return verb == "hook" or (verb is None and "hook" in args)
 
 
 def _outcome(args: Sequence[str], complain: Callable[[str, object], None]) -> int:

@@ -34,7 +34,7 @@ class Invocation:
     also_reads: tuple[str, ...] = ()
     allow_projects: tuple[str, ...] = ()
     embedder: str = "auto"
-    secrets: str = Secrets.KEEP
+    secrets: str | None = None
     json: bool = False
     _store: MemoryStore | None = None
 
@@ -68,9 +68,15 @@ class Invocation:
                 agent=self.agent,
                 also_reads=self.also_reads,
                 embedder=None if self.embedder.lower() == "none" else self.embedder,
-                secrets=self.secrets,
+                secrets=self.secrets or Secrets.KEEP,
             )
         return self._store
+
+    def use_repository(self) -> None:
+        """Take the project from the repository. The personal scope comes with it."""
+        self.project_from_repo = True
+        self.also_reads += (PERSONAL,)
+        self.allow_projects += (PERSONAL,)
 
     def close(self) -> None:
         if self._store is not None:
@@ -113,8 +119,7 @@ def _keep(context: click.Context, option: click.Parameter, value: Any) -> None:
     if value is not None and value is not False:
         setattr(context.obj, str(option.name), value)
     if option.name == "project_from_repo" and value:
-        context.obj.also_reads += (PERSONAL,)
-        context.obj.allow_projects += (PERSONAL,)
+        context.obj.use_repository()
 
 
 allow_project = click.option(
@@ -161,6 +166,9 @@ _GLOBAL_OPTIONS: dict[tuple[str, ...], dict[str, Any]] = {
     },
     ("--json",): {"is_flag": True, "help": "Write one JSON document."},
 }
+
+
+TAKE_A_VALUE = {names[0] for names, each in _GLOBAL_OPTIONS.items() if not each.get("is_flag")}
 
 
 class Verb(click.Command):

@@ -25,6 +25,15 @@ def standard_input() -> BinaryIO:
     return sys.stdin.buffer
 
 
+def confirmed(question: str) -> bool:
+    """Asks on standard error. No answer is a no."""
+    print(f"{question} [y/N] ", end="", file=sys.stderr, flush=True)
+    answer = standard_input().readline(100)
+    if not sys.stdin.isatty():
+        print(file=sys.stderr)
+    return answer.strip().lower() in (b"y", b"yes")
+
+
 def text(given: str) -> str:
     """*given*, or for "-" all of standard input but its last line end."""
     if given != "-":

@@ -1,6 +1,5 @@
 """Verbs that add, change and remove memories."""
 
-import sys
 from typing import Any
 
 import click
@@ -118,14 +117,9 @@ def _described(edited: Edited) -> str:
 
 
 def _confirmed(doomed: list[str]) -> bool:
-    """Asks on standard error. No answer is a no."""
     for line in doomed:
         terminal.note(line)
-    print("Erase for good? [y/N] ", end="", file=sys.stderr, flush=True)
-    answer = options.standard_input().readline(100)
-    if not sys.stdin.isatty():
-        terminal.note("")
-    return answer.strip().lower() in (b"y", b"yes")
+    return options.confirmed("Erase for good?")
 
 
 VERBS = [add, edit, forget, restore, purge]

@@ -26,13 +26,13 @@ def root_of(folder: Path) -> Path | None:
     return next((each for each in above if _has_repository(each)), None)
 
 
-def project_of(folder: Path) -> str:
+def project_of(folder: Path | None) -> str:
     """Such as `github.com/acme/shop`, or `local:shop-1f0c6a2b9d3e` where no remote has a host.
 
     Raises:
         BackendError: It is in a repository that git cannot read. To guess could mix two of them.
     """
-    if (root := root_of(folder)) is None:
+    if folder is None or (root := root_of(folder)) is None:
         return OUTSIDE
     listed = re.findall(r"^(.+?)\t(.+) \(fetch\)", _git(root, "remote", "--verbose"), re.MULTILINE)
     remotes = dict(listed)

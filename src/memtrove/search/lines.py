@@ -36,8 +36,12 @@ def label(handle: Handle, memory: Memory, overruled_by: Record | None) -> str:
 
 def line(memory: Memory, label: str, text: str) -> str:
     """One line, so that stored text can never start a heading or an entry."""
-    lines = filter(None, map(str.strip, f"[{memory.id}] ({label}) {text}".splitlines()))
-    return f"- {_CONTROL.sub('', ' ⏎ '.join(lines))}\n"
+    return one_line(f"- [{memory.id}] ({label}) {text}") + "\n"
+
+
+def one_line(text: str) -> str:
+    """*text* with a sign for each line break, and without control characters."""
+    return _CONTROL.sub("", " ⏎ ".join(filter(None, map(str.strip, text.splitlines()))))
 
 
 def _telling_history(handle: Handle, memory: Memory) -> list[Event]:

@@ -1,0 +1,149 @@
+"""Verbs for coding agents. Each imports what it needs, since the hook starts at every prompt."""
+
+import sys
+import warnings
+from contextlib import closing
+from importlib.util import find_spec
+
+import click
+
+from memtrove import opening
+from memtrove.cli import options, terminal
+from memtrove.cli.exits import Exit
+from memtrove.cli.invocation import Invocation, Verb
+from memtrove.cli.passwords import without_passwords
+from memtrove.clients.catalogue import CLIENTS
+from memtrove.engine.screening import Secrets
+from memtrove.errors import InvalidInput, MemtroveError, MemtroveWarning, missing_extra
+from memtrove.projects import repository
+from memtrove.projects.personal import PERSONAL
+
+
+@click.command(cls=Verb)
+@click.argument("client", type=click.Choice(list(CLIENTS)))
+@click.option("--repo", is_flag=True, help="For this repository alone, not for all of yours.")
+@click.option("--capture", is_flag=True, help="Also store prompts, answers and summaries.")
+@click.option("--remove", is_flag=True, help="Take the server and the hooks out again.")
+@click.option("--dry-run", is_flag=True, help="Only show what would change.")
+@click.option("--yes", "-y", is_flag=True, help="Don't ask.")
+@click.pass_obj
+def setup(
+    cli: Invocation, client: str, repo: bool, capture: bool, remove: bool, dry_run: bool, yes: bool
+) -> Exit:
+    """Register the MCP server and the hooks with a coding agent.
+
+    The global options that you give are written into their commands.
+    """
+    from memtrove.clients.setup import Setup
+
+    if (root := repository.root_of(cli.folder) if repo else None) is None and repo:
+        raise InvalidInput("--repo needs a git repository: run it inside one.")
+    shared = [] if remove else _shared_options(cli, agent=client)
+    job = Setup(client=CLIENTS[client], root=root, options=shared, capture=capture)
+    plan = job.remove if remove else job.install
+    files = plan()
+    show = terminal.note if cli.json else terminal.say
+    for line in (line for file in files for line in file.diff().splitlines()):
+        show(line)
+    declined = bool(files) and not (dry_run or yes or options.confirmed("Make these changes?"))
+    if declined:
+        terminal.note("Nothing was changed. To go ahead without being asked, add --yes.")
+        return Exit.INCOMPLETE
+    if not dry_run:
+        for file in (files := plan()):  # again: the client may have written while we waited
+            file.save()
+    if not (dry_run or remove):
+        _prepare(cli)
+    done = "removed from" if remove else "set up for"
+    text = f"memtrove {'would be' if dry_run and files else 'is'} {done} {job.client.title}."
+    advice = "Nothing needs to change." if not files else "" if dry_run else job.client.advice
+    changes = [{"path": str(file.path), "diff": file.diff()} for file in files]
+    result = {"client": client, "changes": changes, "dry_run": dry_run}
+    cli.report(result, text if remove and files else f"{text} {advice}".strip())
+    return Exit.OK
+
+
+@click.command(cls=Verb)
+@click.pass_obj
+def doctor(cli: Invocation) -> Exit:
+    """Check the store, the model, each coding agent and the hook."""
+    from memtrove.clients.doctor import Verdict, examine
+
+    cli.use_repository()
+    stored = ["--store", cli.location] if cli.location else []
+    checks = examine(lambda: cli.store, cli.folder, ["--project-from-repo", *stored])
+    if cli.json:
+        terminal.document(checks)
+    else:
+        rows = ((check.subject, check.verdict, check.message) for check in checks)
+        terminal.table(["Check", "Result", "Detail"], rows)
+    return Exit.INCOMPLETE if any(c.verdict == Verdict.FAILED for c in checks) else Exit.OK
+
+
+@click.command(cls=Verb)
+@click.option("--capture", is_flag=True, help="Also store the prompt, answer or summary.")
+@click.option(
+    "--timeout",
+    type=click.FloatRange(0, 3600),
+    default=7,
+    metavar="SECONDS",
+    help="When to give up. Default: 7.",
+)
+@click.pass_obj
+def hook(cli: Invocation, capture: bool, timeout: float) -> None:
+    """Answer a coding agent's event, read from standard input.
+
+    It always exits with 0. What goes wrong is left for doctor.
+    """
+    from memtrove.clients import hook, state
+    from memtrove.clients.events import Event
+
+    def work() -> None:
+        event = Event.read(options.standard_input())
+        if event.moment is None:
+            return
+        if cli.project_from_repo and cli.named_project is None:
+            cli.named_project = repository.project_of(event.folder)
+        with closing(cli):  # here, since closing may wait for a lock too
+            sys.stdout.buffer.write(event.answer(hook.context_for(event, cli.store)))
+            sys.stdout.buffer.flush()
+            if capture:
+                hook.capture(event, cli.store)
+
+    locations = [cli.location or opening.default_location()]
+    hook.run_quietly(
+        work, timeout, lambda why: state.log_failure(without_passwords(why, locations))
+    )
+
+
+def _shared_options(cli: Invocation, agent: str) -> list[str]:
+    """The global options for the server and the hooks: those given, and our choice of the rest."""
+    from memtrove.clients.setup import store_options
+
+    named = cli.personal or cli.named_project is not None
+    others = [project for project in cli.also_reads if named or project != PERSONAL]
+    return [
+        *(["--project", cli.project] if named else ["--project-from-repo"]),
+        *(word for project in others for word in ("--also-read", project)),
+        *("--agent", cli.agent or agent),
+        *("--secrets", cli.secrets or Secrets.MASK.value),
+        *(["--embedder", cli.embedder] if cli.embedder != "auto" else []),
+        *store_options(cli.location),
+    ]
+
+
+def _prepare(cli: Invocation) -> None:
+    """Make the store and fetch its model now: a hook has no time to, and never downloads."""
+    from memtrove.clients.doctor import load_model
+
+    try:
+        with terminal.progress("Fetching the model"):
+            load_model(cli.store)
+    except MemtroveError as error:
+        message = f"{error} Run setup again later; until then, the hooks have keywords at best."
+        warnings.warn(message, MemtroveWarning, stacklevel=2)
+    if not find_spec("mcp"):
+        warnings.warn(str(missing_extra("mcp", "The MCP server")), MemtroveWarning, stacklevel=2)
+
+
+VERBS = [setup, doctor, hook]

@@ -1,0 +1,165 @@
+"""The clients: where each keeps its configuration, and how it spells its hooks."""
+
+import os
+from collections.abc import Callable, Mapping
+from enum import Enum, auto
+from pathlib import Path
+from typing import Any
+
+import attrs
+import platformdirs
+
+TIMEOUT_SECONDS = 15
+"""How long a client is told to wait. The hook gives up well before."""
+
+
+class Moment(Enum):
+    """The points in a session at which a hook runs."""
+
+    START = auto()
+    PROMPT = auto()
+    COMPACTING = auto()
+    """For clients that report no new start after a compaction."""
+    ANSWER = auto()
+    SUMMARY = auto()
+
+
+CAPTURE_ONLY = (Moment.ANSWER, Moment.SUMMARY)
+
+
+class Syntax(Enum):
+    """How a configuration file is written."""
+
+    JSON = auto()
+    JSON_WITH_COMMENTS = auto()
+    JSON_WITH_COMMENTS_AND_TRAILING_COMMAS = auto()
+    TOML = auto()
+
+
+@attrs.frozen
+class File:
+    """A configuration file, of which there is one for the user and one in each repository."""
+
+    for_user: Callable[[], Path]
+    in_repository: str
+    syntax: Syntax = Syntax.JSON
+
+    def path(self, root: Path | None) -> Path:
+        return self.for_user() if root is None else root / self.in_repository
+
+
+@attrs.frozen(kw_only=True)
+class Client:
+    """All that differs between clients."""
+
+    name: str
+    title: str
+    server_file: File
+    servers_key: str = "mcpServers"
+    server_fields: Mapping[str, Any] = attrs.Factory(dict)
+    server_options: tuple[str, ...] = ()
+    """For a client that may start the server outside the folder that it works in."""
+    hook_file: File
+    hook_file_fields: Mapping[str, Any] = attrs.Factory(dict)
+    events: Mapping[str, Moment]
+    hook_fields: Mapping[str, Any] = attrs.Factory(
+        lambda: {"type": "command", "timeout": TIMEOUT_SECONDS}
+    )
+    matchers: Mapping[str, str] = attrs.Factory(dict)
+    groups_hooks: bool = True
+    """Whether an event lists groups of hooks, or the hooks themselves."""
+    advice: str = "Start it again."
+
+
+def _below(variable: str, default: str, name: str) -> Callable[[], Path]:
+    """The file *name* in the folder that *variable* names, or else in `~/default`."""
+    return lambda: Path(os.environ.get(variable) or Path.home() / default, name)
+
+
+_IN_WORKSPACE = ("--directory", "${workspaceFolder}")
+_GEMINI_SETTINGS = File(
+    _below("GEMINI_CLI_HOME", "", ".gemini/settings.json"),
+    ".gemini/settings.json",
+    Syntax.JSON_WITH_COMMENTS,
+)
+
+CLAUDE = Client(
+    name="claude",
+    title="Claude Code",
+    server_file=File(_below("CLAUDE_CONFIG_DIR", "", ".claude.json"), ".mcp.json"),
+    server_fields={"type": "stdio"},
+    hook_file=File(
+        _below("CLAUDE_CONFIG_DIR", ".claude", "settings.json"), ".claude/settings.local.json"
+    ),
+    events={
+        "SessionStart": Moment.START,
+        "UserPromptSubmit": Moment.PROMPT,
+        "Stop": Moment.ANSWER,
+        "PostCompact": Moment.SUMMARY,
+    },
+)
+CODEX = Client(
+    name="codex",
+    title="Codex",
+    server_file=File(
+        _below("CODEX_HOME", ".codex", "config.toml"), ".codex/config.toml", Syntax.TOML
+    ),
+    servers_key="mcp_servers",
+    hook_file=File(_below("CODEX_HOME", ".codex", "hooks.json"), ".codex/hooks.json"),
+    events={"SessionStart": Moment.START, "UserPromptSubmit": Moment.PROMPT, "Stop": Moment.ANSWER},
+    advice="Start it again, and trust the hooks with /hooks: until then it skips them silently.",
+)
+CURSOR = Client(
+    name="cursor",
+    title="Cursor",
+    server_file=File(lambda: Path.home() / ".cursor/mcp.json", ".cursor/mcp.json"),
+    server_fields={"type": "stdio"},
+    server_options=_IN_WORKSPACE,
+    hook_file=File(lambda: Path.home() / ".cursor/hooks.json", ".cursor/hooks.json"),
+    hook_file_fields={"version": 1},
+    events={
+        "sessionStart": Moment.START,
+        "beforeSubmitPrompt": Moment.PROMPT,
+        "preCompact": Moment.COMPACTING,
+        "afterAgentResponse": Moment.ANSWER,
+    },
+    hook_fields={"timeout": TIMEOUT_SECONDS},
+    groups_hooks=False,
+)
+GEMINI = Client(
+    name="gemini",
+    title="Gemini CLI",
+    server_file=_GEMINI_SETTINGS,
+    hook_file=_GEMINI_SETTINGS,
+    events={
+        "SessionStart": Moment.START,
+        "BeforeAgent": Moment.PROMPT,
+        "PreCompress": Moment.COMPACTING,
+        "AfterAgent": Moment.ANSWER,
+    },
+    hook_fields={"type": "command", "timeout": TIMEOUT_SECONDS * 1000},
+    matchers={"PreCompress": "manual"},  # "auto" comes on every turn, compressed or not
+    advice="Start it again. It runs servers and hooks only in folders that you trust.",
+)
+VSCODE = Client(
+    name="vscode",
+    title="VS Code",
+    server_file=File(
+        lambda: platformdirs.user_config_path("Code", False, roaming=True) / "User/mcp.json",
+        ".vscode/mcp.json",
+        Syntax.JSON_WITH_COMMENTS_AND_TRAILING_COMMAS,
+    ),
+    servers_key="servers",
+    server_fields={"type": "stdio", "cwd": "${workspaceFolder}"},
+    hook_file=File(
+        lambda: Path.home() / ".copilot/hooks/memtrove.json", ".github/hooks/memtrove.json"
+    ),
+    events={
+        "SessionStart": Moment.START,
+        "UserPromptSubmit": Moment.PROMPT,
+        "PreCompact": Moment.COMPACTING,
+    },
+    groups_hooks=False,
+)
+
+CLIENTS = {client.name: client for client in (CLAUDE, CODEX, CURSOR, GEMINI, VSCODE)}

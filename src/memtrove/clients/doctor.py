@@ -1,0 +1,162 @@
+"""Checks all that a coding agent's memory depends on, and says how to fix what is wrong."""
+
+import json
+import shlex
+import shutil
+import subprocess
+from collections.abc import Callable, Iterator
+from datetime import UTC, datetime, timedelta
+from enum import StrEnum
+from importlib.util import find_spec
+from pathlib import Path
+
+import attrs
+
+from memtrove.clients import hook, state
+from memtrove.clients.catalogue import CAPTURE_ONLY, CLIENTS, CODEX, TIMEOUT_SECONDS
+from memtrove.clients.setup import PROGRAM, SERVER, Setup, own_hooks, words_of
+from memtrove.engine.embedding import PROBE
+from memtrove.errors import BackendError, MemtroveError, missing_extra
+from memtrove.projects import repository
+from memtrove.store import MemoryStore, handle_of
+
+_RECENT = timedelta(days=7)
+_CAUSES_SHOWN = 3
+
+
+class Verdict(StrEnum):
+    """How a check went. Only `FAILED` means that something does not work now."""
+
+    OK = "ok"
+    ABSENT = "absent"
+    WARNING = "warning"
+    FAILED = "failed"
+
+
+@attrs.frozen
+class Check:
+    """One result, with its remedy if it needs one."""
+
+    subject: str
+    verdict: Verdict
+    message: str
+
+
+def examine(open_store: Callable[[], MemoryStore], folder: Path, options: list[str]) -> list[Check]:
+    """Check the store, and each client for the user and for the repository that holds *folder*.
+
+    The hook is run as each client would run it, or with *options* if none is set up.
+    """
+    checks = [*_store_and_model(open_store), *_earlier_failures()]
+    if not find_spec("mcp"):
+        checks.append(Check("server", Verdict.FAILED, str(missing_extra("mcp", "The MCP server"))))
+    commands: dict[str, list[str]] = {}
+    for client in CLIENTS.values():
+        found = []
+        for root in dict.fromkeys([None, repository.root_of(folder)]):
+            if check := _client(Setup(client=client, root=root), commands):
+                found.append(check)
+        absent = f"Not set up. To set it up, run: memtrove setup {client.name}"
+        checks += found or [Check(client.name, Verdict.ABSENT, absent)]
+    trials = commands or {"": [*PROGRAM, "hook", *options]}
+    return checks + [_trial(name, command, folder) for name, command in trials.items()]
+
+
+def load_model(store: MemoryStore) -> str | None:
+    """The name of the store's model, once it has answered. That fetches it if need be."""
+    core = handle_of(store).core
+    recorded = core.settings().values.model
+    if choice := core.embedding.choice(recorded):
+        choice.embed([PROBE], "query", recorded)
+        return choice.model.id
+    if recorded and core.embedding.find:
+        raise BackendError(f"The store's vectors need the embedder {recorded.id!r}: install it.")
+    return None
+
+
+def _store_and_model(open_store: Callable[[], MemoryStore]) -> Iterator[Check]:
+    with hook.offline():
+        try:
+            store = open_store()
+            store.search(PROBE, mode="keyword")
+            message = f"Project {store.project} can see {store.stats().memories:,} memories."
+        except MemtroveError as error:
+            yield Check("store", Verdict.FAILED, str(error))
+            return
+        yield Check("store", Verdict.OK, message)
+        try:
+            name = load_model(store)
+        except MemtroveError as error:
+            remedy = "Hooks never download. To fetch it, run memtrove setup again when online."
+            yield Check("model", Verdict.FAILED, f"{error} {remedy}")
+            return
+    if name:
+        yield Check("model", Verdict.OK, f"{name} works.")
+    else:
+        remedy = 'install "memtrove[semantic]", and leave out --embedder none'
+        yield Check("model", Verdict.WARNING, f"Only keywords are used. For meaning too, {remedy}.")
+
+
+def _earlier_failures() -> Iterator[Check]:
+    latest = {cause: at for at, cause in state.failures() if datetime.now(UTC) - at < _RECENT}
+    for cause in sorted(latest, key=latest.__getitem__)[-_CAUSES_SHOWN:]:
+        message = f"On {latest[cause]:%Y-%m-%d %H:%M}Z: {cause} Once that is fixed, delete"
+        yield Check("hook log", Verdict.WARNING, f"{message} {state.log_path()}")
+
+
+def _client(setup: Setup, commands: dict[str, list[str]]) -> Check | None:
+    """`None` if it is not set up there. A hook that is fit to be run is added to *commands*."""
+    client, flag = setup.client, " --repo" if setup.root else ""
+    name, again = client.name + flag, f"Run: memtrove setup {client.name}{flag}"
+    try:
+        servers, hooks = setup.read(client.server_file), setup.read(client.hook_file)
+    except MemtroveError as error:
+        return Check(name, Verdict.FAILED, str(error))
+    server = servers.settings().get(client.servers_key, {}).get(SERVER, {})
+    settings = hooks.settings()
+    by_event = {
+        event: words_of(each["command"])
+        for event in client.events
+        for each in own_hooks(settings.get("hooks", {}).get(event, []))
+    }
+    if not (server or by_event):
+        return None
+    if "command" not in server:
+        return Check(name, Verdict.FAILED, f"{servers.path} has no local server. {again}")
+    needed = [event for event, at in client.events.items() if at not in CAPTURE_ONLY]
+    if missing := [event for event in needed if event not in by_event]:
+        return Check(name, Verdict.FAILED, f"{hooks.path} lacks {', '.join(missing)}. {again}")
+    for program in (str(server["command"]), *(words[0] for words in by_event.values())):
+        if not shutil.which(program):
+            return Check(name, Verdict.FAILED, f"It runs {program}, which is gone. {again}")
+    if settings.get("disableAllHooks") or settings.get("hooksConfig") == {"enabled": False}:
+        return Check(name, Verdict.FAILED, f"{hooks.path} turns all hooks off: turn them on.")
+    # A repository's files are someone else's text, so no other program that they name is run.
+    if (command := by_event[needed[0]])[0] != PROGRAM[0]:
+        message = f"It runs another installation, {command[0]}, which was not tried. {again}"
+        return Check(name, Verdict.WARNING, message)
+    commands[name] = command
+    if client is CODEX and "hooks" not in Setup(client=CODEX).read(CODEX.server_file).settings():
+        message = "Codex has no record that you trust the hooks, and skips them: run /hooks in it."
+        return Check(name, Verdict.WARNING, message)
+    return Check(name, Verdict.OK, f"The server and {len(by_event)} hooks are registered.")
+
+
+def _trial(name: str, command: list[str], folder: Path) -> Check:
+    """Starts a session that has no id, and so leaves no trace."""
+    subject, started = f"hook {name}".strip(), datetime.now(UTC)
+    event = json.dumps({"hook_event_name": "SessionStart", "cwd": str(folder.absolute())})
+    try:
+        done = subprocess.run(
+            command, input=event.encode(), capture_output=True, timeout=TIMEOUT_SECONDS, check=False
+        )
+    except (OSError, subprocess.TimeoutExpired) as error:
+        return Check(subject, Verdict.FAILED, f"{error}. Run memtrove setup again.")
+    if done.returncode:
+        cause = done.stderr.decode(errors="replace").strip().rpartition("\n")[2]
+        message = f"{shlex.join(command)} exits with {done.returncode}: {cause}"
+        return Check(subject, Verdict.FAILED, message)
+    if causes := [cause for at, cause in state.failures() if at >= started]:
+        return Check(subject, Verdict.FAILED, causes[-1])
+    said = "gives a briefing" if done.stdout else "has nothing to give here yet"
+    return Check(subject, Verdict.OK, f"It runs, and {said}.")

@@ -1,0 +1,81 @@
+"""What a client sends to the hook, and the answer that it understands."""
+
+import json
+from pathlib import Path
+from typing import Any, BinaryIO, Self
+
+import attrs
+
+from memtrove.clients.catalogue import CLIENTS, CURSOR, Moment
+from memtrove.errors import InvalidInput
+from memtrove.model import checks
+
+_MOST_BYTES = 16 * 1024 * 1024
+_MOMENTS = {name: at for client in CLIENTS.values() for name, at in client.events.items()}
+_TEXTS = {
+    Moment.PROMPT: ("prompt",),
+    Moment.ANSWER: ("last_assistant_message", "prompt_response", "text"),
+    Moment.SUMMARY: ("compact_summary",),
+}
+
+
+@attrs.frozen(kw_only=True)
+class Event:
+    """One call of the hook. The payload tells its client, since some run each other's hooks."""
+
+    name: str
+    moment: Moment | None
+    """`None` for an event that the hook has no use for."""
+    session: str | None
+    folder: Path | None
+    source: str | None
+    """Why a session starts: `startup`, `resume`, `clear` or `compact`."""
+    text: str
+    from_cursor: bool
+
+    @classmethod
+    def read(cls, stream: BinaryIO) -> Self:
+        data = stream.read(_MOST_BYTES + 1)
+        if len(data) > _MOST_BYTES:
+            raise InvalidInput(f"The event has over {_MOST_BYTES:,} bytes.")
+        try:
+            payload = json.loads(data.decode(json.detect_encoding(data), errors="replace"))
+        except (ValueError, RecursionError) as error:
+            raise InvalidInput(f"Standard input is not a client's event ({error}).") from None
+        if not isinstance(payload, dict):
+            raise InvalidInput("Standard input is not a client's event, which is a JSON object.")
+
+        def first(*values: object) -> str | None:
+            text = next((each for each in values if isinstance(each, str) and each), None)
+            return text and checks.UNSTORABLE.sub("\ufffd", text)
+
+        def field(*names: str) -> str | None:
+            return first(*map(payload.get, names))
+
+        if (name := field("hook_event_name", "hookEventName")) is None:
+            raise InvalidInput("The event has no hook_event_name.")
+        moment, roots = _MOMENTS.get(name), payload.get("workspace_roots")
+        folder = first(*roots if isinstance(roots, list) else (), payload.get("cwd"))
+        return cls(
+            name=name,
+            moment=moment,
+            session=field("conversation_id", "session_id", "sessionId"),
+            folder=Path(folder) if folder else None,
+            source=field("source"),
+            text=(field(*_TEXTS[moment]) if moment in _TEXTS else None) or "",
+            from_cursor=name in CURSOR.events or "cursor_version" in payload,
+        )
+
+    def answer(self, context: str) -> bytes:
+        """What to write so that the model gets *context*. Writing nothing is an answer too."""
+        fields: dict[str, Any] = {}
+        if self.from_cursor and self.moment is Moment.PROMPT:
+            fields["continue"] = True
+        if self.from_cursor and context:
+            fields["additional_context"] = context
+        elif context:
+            fields["hookSpecificOutput"] = {
+                "hookEventName": self.name,
+                "additionalContext": context,
+            }
+        return f"{json.dumps(fields, ensure_ascii=False)}\n".encode() if fields else b""

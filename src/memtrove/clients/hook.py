@@ -1,0 +1,127 @@
+"""The hook: it answers a client's event, and never breaks the user's work."""
+
+import contextlib
+import os
+import threading
+import time
+import warnings
+from collections.abc import Callable, Iterator
+
+from memtrove.clients import notes, state
+from memtrove.clients.catalogue import Moment
+from memtrove.clients.events import Event
+from memtrove.clients.notes import Notes
+from memtrove.errors import MemtroveWarning, NotFound
+from memtrove.store import MemoryStore
+from memtrove.text import secrets
+
+_SAME_EVENT_SECONDS = 10
+_LONGEST_CAPTURE = 20_000
+_CAPTURED_CONFIDENCE = 0.5
+"""What was merely said ranks below what was stored on purpose."""
+_AUTHORS = {Moment.PROMPT: "user", Moment.ANSWER: "assistant", Moment.SUMMARY: "compaction"}
+
+
+def run_quietly(work: Callable[[], None], seconds: float, log: Callable[[str], None]) -> None:
+    """Run *work* without the network. What goes wrong is logged, and never raised or shown.
+
+    If it takes over *seconds*, the process ends with 0. Nothing else stops a thread that waits
+    for a lock, and a store loses nothing by it.
+    """
+
+    def guarded() -> None:
+        try:
+            work()
+        except BaseException as error:  # tantivy's panics are no `Exception`
+            log(f"{type(error).__name__}: {error}")
+
+    with warnings.catch_warnings(), offline():
+        warnings.simplefilter("ignore")
+        warnings.simplefilter("default", MemtroveWarning)
+        warnings.showwarning = lambda message, *_, **__: log(str(message))
+        thread = threading.Thread(target=guarded, name="memtrove-hook", daemon=True)
+        thread.start()
+        thread.join(seconds)
+    if thread.is_alive():
+        log(f"Gave up after {seconds:g} s: the store is locked or slow, or no event came.")
+        os._exit(0)
+
+
+@contextlib.contextmanager
+def offline() -> Iterator[None]:
+    """No model is downloaded, provided that the hub's client has not been imported before."""
+    before = os.environ.get("HF_HUB_OFFLINE")
+    os.environ["HF_HUB_OFFLINE"] = "1"
+    try:
+        yield
+    finally:
+        del os.environ["HF_HUB_OFFLINE"]
+        os.environ.update({} if before is None else {"HF_HUB_OFFLINE": before})
+
+
+def context_for(event: Event, store: MemoryStore) -> str:
+    """What the model should be given at *event*."""
+    if event.moment not in (Moment.START, Moment.PROMPT, Moment.COMPACTING):
+        return ""
+    with state.given(store.project, event.session) as given:
+        if event.moment is Moment.COMPACTING:
+            given.briefing_is_due = True
+            return ""
+        if event.moment is Moment.START:
+            found = _at_start(event, store, given)
+        else:
+            found = _at_prompt(event, store, given)
+        given.memories |= {memory.id: state.digest(memory.content) for memory in found.memories}
+    return found.text
+
+
+def capture(event: Event, store: MemoryStore) -> None:
+    """Store the event's prompt, answer or summary. Its secrets are masked, whatever the store's."""
+    text = notes.without_notes(event.text)
+    if not text or event.moment not in _AUTHORS:
+        return
+    text = secrets.masked(text[: 2 * _LONGEST_CAPTURE])  # A cut could leave half of a secret.
+    author = _AUTHORS[event.moment]
+    store.add(
+        text if len(text) <= _LONGEST_CAPTURE else f"{text[:_LONGEST_CAPTURE]}…",
+        type=notes.CAPTURED,
+        author=author,
+        thread=_thread(event),
+        confidence=_CAPTURED_CONFIDENCE,
+        ephemeral=True,
+        # By its key, an event that comes twice is stored once.
+        key=f"hook:{state.digest(event.session or '', author, text)}",
+    )
+
+
+def _at_start(event: Event, store: MemoryStore, given: state.Given) -> Notes:
+    state.drop_old_sessions()
+    briefing = notes.briefing(store)
+    digest, now = state.digest(briefing.text), time.time()
+    is_repeat = given.briefing == digest and abs(now - given.briefed_at) < _SAME_EVENT_SECONDS
+    if is_repeat and event.source not in ("resume", "clear", "compact"):
+        return Notes()
+    if event.source != "resume":
+        given.memories.clear()
+    given.briefing, given.briefed_at, given.briefing_is_due = digest, now, False
+    return briefing
+
+
+def _at_prompt(event: Event, store: MemoryStore, given: state.Given) -> Notes:
+    prompt, thread = notes.without_notes(event.text), _thread(event)
+    if given.briefing_is_due:
+        given.memories, given.briefing_is_due = {}, False
+        return notes.briefing(store, prompt)
+    known = [id for id, digest in given.memories.items() if _is_unchanged(store, id, digest)]
+    return notes.relevant(store, prompt, known, thread)
+
+
+def _is_unchanged(store: MemoryStore, id: str, digest: str) -> bool:
+    try:
+        return state.digest(store.get(id).content) == digest
+    except NotFound:
+        return False
+
+
+def _thread(event: Event) -> str | None:
+    return event.session and f"session:{state.digest(event.session)}"

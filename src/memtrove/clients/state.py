@@ -1,0 +1,93 @@
+"""What the hook keeps between calls: what each session was given, and why calls failed.
+
+It is kept outside the store, so that it can be written when the store is locked or damaged.
+It holds ids and digests, and no memory's text.
+"""
+
+import contextlib
+import hashlib
+import json
+import time
+from collections.abc import Iterator
+from datetime import UTC, datetime
+from pathlib import Path
+
+import attrs
+import platformdirs
+
+from memtrove.backends.locks import FileLock
+from memtrove.text import secrets
+
+_SESSION_SECONDS = 30 * 86_400
+_PATIENCE_SECONDS = 60
+_MOST_FAILURES = 20
+_LONGEST_CAUSE = 500
+
+
+@attrs.define
+class Given:
+    """What a session's model has in its context already."""
+
+    memories: dict[str, str] = attrs.Factory(dict)
+    """By id, the digest of the content that it saw."""
+    briefing: str = ""
+    """The digest of the last briefing."""
+    briefed_at: float = 0.0
+    briefing_is_due: bool = False
+
+
+def digest(*parts: str) -> str:
+    return hashlib.sha256(json.dumps(parts).encode()).hexdigest()[:24]
+
+
+@contextlib.contextmanager
+def given(project: str, session: str | None) -> Iterator[Given]:
+    """A session's record, to read and change. An event that comes twice at once takes turns."""
+    if session is None:
+        yield Given()
+        return
+    path = _folder() / "sessions" / f"{digest(project, session)}.json"
+    path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+    with FileLock(path.with_suffix(".lock")).held(_PATIENCE_SECONDS):
+        try:
+            record = Given(**json.loads(path.read_bytes()))
+        except (FileNotFoundError, ValueError, TypeError):  # At worst, something is given twice.
+            record = Given()
+        yield record
+        path.write_text(json.dumps(attrs.asdict(record)))
+
+
+def drop_old_sessions() -> None:
+    for path in (_folder() / "sessions").glob("*"):
+        with contextlib.suppress(FileNotFoundError):
+            if path.stat().st_mtime < time.time() - _SESSION_SECONDS:
+                path.unlink()
+
+
+def log_path() -> Path:
+    return _folder() / "hook.log"
+
+
+def log_failure(cause: str) -> None:
+    """Note why a call gave less than it should. This itself never fails."""
+    line = " ".join(secrets.masked(cause).split())[:_LONGEST_CAUSE]
+    entries = [*failures(), (datetime.now(UTC), line)][-_MOST_FAILURES:]
+    text = "".join(f"{at.isoformat()} {each}\n" for at, each in entries)
+    with contextlib.suppress(OSError):
+        log_path().parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+        log_path().write_text(text, "utf-8", "replace")
+
+
+def failures() -> list[tuple[datetime, str]]:
+    """The last failures with their times, oldest first."""
+    entries = []
+    with contextlib.suppress(OSError):
+        for line in log_path().read_text("utf-8", "replace").splitlines():
+            at, _, cause = line.partition(" ")
+            with contextlib.suppress(ValueError):
+                entries.append((datetime.fromisoformat(at).astimezone(UTC), cause))
+    return entries
+
+
+def _folder() -> Path:
+    return platformdirs.user_state_path("memtrove-hooks", appauthor=False)
