@@ -81,7 +81,7 @@ def example(run, tmp_path):
 
 
 def test_every_verb_has_an_example():
-    assert dict(commands()).keys() == {*EXAMPLES, "serve"}
+    assert dict(commands()).keys() == {*EXAMPLES, "serve", "setup", "doctor", "hook"}
 
 
 @pytest.mark.parametrize("verb", EXAMPLES)

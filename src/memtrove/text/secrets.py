@@ -83,7 +83,8 @@ def find(text: str, *, any_case: bool = False) -> Iterator[Secret]:
 
 def masked(text: str, *, any_case: bool = False) -> str:
     """*text* with a note such as `[masked JWT]` in the place of each secret."""
-    parts, done = [], 0
+    parts: list[str] = []
+    done = 0
     for secret in find(text, any_case=any_case):
         parts += text[done : secret.start], f"[masked {secret.kind}]"
         done = secret.end
