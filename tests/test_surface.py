@@ -22,7 +22,7 @@ from memtrove.memories.edits import Changes
 
 PROMISED = set(Path(__file__).with_name("surface.txt").read_text("utf-8").splitlines())
 MODULES = """
-    memtrove.integrations.mcp_http
+    memtrove.integrations.mcp_http memtrove.web
     memtrove memtrove.errors memtrove.protocols memtrove.testing memtrove.testing.contract
     memtrove.aio memtrove.extraction memtrove.backends.memory
     memtrove.transfer memtrove.backends.sqlite memtrove.backends.indexes

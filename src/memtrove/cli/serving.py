@@ -1,5 +1,8 @@
 """The verbs that run a server: MCP for agents, and the review page for people."""
 
+import secrets
+import threading
+
 import click
 
 from memtrove.cli import terminal
@@ -41,4 +44,24 @@ def _serve_http(cli: Invocation, host: str | None, port: int) -> None:
     listener.serve(app)
 
 
-VERBS = [serve, token]
+@click.command(cls=Verb)
+@click.option("--port", type=_PORTS, metavar="N", default=0, help="Default: any free port.")
+@click.option("--no-browser", is_flag=True, help="Only print the address.")
+@click.pass_obj
+def ui(cli: Invocation, port: int, no_browser: bool) -> None:
+    """Review and correct memories in your browser."""
+    import webbrowser
+
+    from memtrove import web
+
+    secret = secrets.token_urlsafe()
+    app, listener = web.create_app(cli.store, secret), Listener.open(LOOPBACK, port)
+    url = f"{listener.url}/?token={secret}"
+    terminal.say(url)
+    terminal.note("Whoever has this address can change the whole store. Ctrl-C stops the page.")
+    if not no_browser:  # some browsers do not return until they are closed
+        threading.Thread(target=webbrowser.open, args=[url], daemon=True).start()
+    listener.serve(app)
+
+
+VERBS = [serve, token, ui]

@@ -13,6 +13,8 @@ if TYPE_CHECKING:
 
 LOOPBACK = "127.0.0.1"
 _SECONDS_TO_FINISH = 5
+_MOST_HEADER_BYTES = 256 * 1024
+"""The longest query, in any script, fits into a URL and into the Referer after it."""
 
 
 @attrs.frozen
@@ -52,6 +54,7 @@ class Listener:
             server_header=False,
             proxy_headers=False,
             ws="none",
+            h11_max_incomplete_event_size=_MOST_HEADER_BYTES,
             timeout_graceful_shutdown=_SECONDS_TO_FINISH,
         )
         return uvicorn.Server(config)

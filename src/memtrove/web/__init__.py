@@ -1,1 +1,10 @@
 """The page on which people review and correct what is remembered."""
+
+from memtrove.errors import missing_extra
+
+try:
+    from memtrove.web.app import create_app
+except ImportError as error:
+    raise missing_extra("ui", "The review page") from error
+
+__all__ = ["create_app"]

@@ -1,0 +1,53 @@
+"""Puts the page together: its routes, its files, and the guard in front of them."""
+
+from starlette.applications import Starlette
+from starlette.exceptions import HTTPException
+from starlette.middleware import Middleware
+from starlette.requests import Request
+from starlette.responses import Response
+from starlette.routing import Mount
+from starlette.staticfiles import StaticFiles
+
+from memtrove.errors import MemtroveError
+from memtrove.model import checks
+from memtrove.store import MemoryStore
+from memtrove.web import browsing, editing, memory, review, working_state
+from memtrove.web.guard import Guard
+from memtrove.web.visit import render, status_of
+
+_MOST_BYTES = 8 * 1024 * 1024
+"""A form holds the longest memory twice, and a character takes up to 12 bytes in it."""
+
+
+def create_app(store: MemoryStore, token: str) -> Starlette:
+    """Make the ASGI application that `memtrove ui` runs. Serve it on loopback only.
+
+    Args:
+        store: The store to show, all of it. The page starts at this handle's project and agent.
+        token: The secret that opens the page, at `/?token=…`.
+
+    Returns:
+        The application.
+
+    Raises:
+        InvalidInput: *token* is blank or not text.
+    """
+    parts = browsing, memory, editing, working_state, review
+    app = Starlette(
+        routes=[
+            *(route for part in parts for route in part.ROUTES),
+            Mount("/static", StaticFiles(packages=[("memtrove.web", "static")])),
+        ],
+        middleware=[Middleware(Guard, token=checks.identifier(token, "token"))],
+        exception_handlers={MemtroveError: _failure, HTTPException: _failure},
+        max_body_size=_MOST_BYTES,
+    )
+    app.state.store = store
+    app.state.reviews = review.Reviews()
+    return app
+
+
+def _failure(request: Request, error: Exception) -> Response:
+    if isinstance(error, HTTPException):
+        return render(request, "failure.html", error.status_code, message=f"{error.detail}.")
+    return render(request, "failure.html", status_of(error), message=str(error))

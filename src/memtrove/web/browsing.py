@@ -1,0 +1,141 @@
+"""The pages that list: projects, memories, hits, threads, and what a prompt would bring."""
+
+import collections
+import itertools
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+from starlette.responses import Response
+
+from memtrove.errors import InvalidInput
+from memtrove.model.memory import Memory
+from memtrove.projects.listing import Project
+from memtrove.projects.personal import PERSONAL
+from memtrove.web.visit import PAGE_SIZE, Slice, Visit, beside, route, whole_number
+
+_LABELS = {
+    "query": "The text",
+    "types": "The type",
+    "topics": "The topic",
+    "thread": "The thread",
+    "author": "The author",
+    "since": "The first day",
+    "until": "The last day",
+    "budget": "The budget",
+}
+_FILTERS = ("types", "topics", "thread", "author", "since", "until")
+_SHELVES = ("pinned", "expired", "forgotten")
+_HITS = 20
+_SAMPLE = 200
+"""How many of the newest memories the suggested topics and authors come from."""
+_SUGGESTIONS = 12
+_BUDGET = 2000
+
+
+def browse(visit: Visit) -> Response:
+    store, query = visit.store, visit.param("query").strip()
+    filters: dict[str, Any] = {name: visit.param(name) for name in _FILTERS if visit.param(name)}
+    shelf = visit.param("only") if visit.param("only") in _SHELVES and not query else None
+    page: Slice[Any] = Slice([], None, None)
+    errors = {}
+    try:
+        if query:
+            found = store.search(query, limit=_HITS, offset=visit.offset, **filters)
+            previous = max(visit.offset - _HITS, 0) if visit.offset else None
+            page = Slice(found.hits, previous, found.next_offset)
+        else:
+            only: dict[str, Any] = {shelf: True} if shelf else {}
+            page = visit.slice(store.list(**filters, **only))
+    except InvalidInput as error:
+        errors = beside(error, _LABELS)
+    newest = list(itertools.islice(store.list(), _SAMPLE))
+    return visit.show(
+        "browse.html",
+        400 if errors else 200,
+        query=query,
+        filters=filters,
+        shelf=shelf,
+        page=page,
+        errors=errors,
+        stats=store.stats(),
+        topics=_commonest(topic for each in newest for topic in each.topics + each.macro_topics),
+        authors=_commonest(each.author for each in newest),
+        elsewhere=[] if newest else _other_projects(visit),
+    )
+
+
+def projects(visit: Visit) -> Response:
+    wanted = visit.param("name").strip().casefold()
+    found = [
+        each
+        for each in visit.store.projects(whole_store=True)
+        if wanted in each.name.casefold() or wanted in (each.user or "").casefold()
+    ]
+    found.sort(key=lambda each: each.user is not None)
+    return visit.show("projects.html", page=visit.slice(found), total=len(found))
+
+
+def threads(visit: Visit) -> Response:
+    wanted = visit.param("name").strip().casefold()
+    page = visit.slice(each for each in visit.store.threads() if wanted in each.name.casefold())
+    return visit.show("threads.html", page=page)
+
+
+def thread(visit: Visit) -> Response:
+    """A conversation in order, from its start or from the page that holds the turn `at`."""
+
+    def turns() -> Iterator[Memory]:
+        return visit.store.list(thread=visit.param("name"), order="oldest")
+
+    offset = None
+    if at := visit.param("at"):
+        place = next((index for index, turn in enumerate(turns()) if turn.id == at), 0)
+        offset = place - place % PAGE_SIZE
+    opener = next(turns(), None)
+    return visit.show("thread.html", page=visit.slice(turns(), offset), opener=opener)
+
+
+def prompt(visit: Visit) -> Response:
+    """What `context` gives an agent that reads this project, and those that are ticked."""
+    query, budget = visit.param("query"), visit.param("budget") or str(_BUDGET)
+    offered = dict.fromkeys(visit.opened.also_reads, True)
+    if next(visit.store.view(project=PERSONAL).list(), None):
+        offered.setdefault(PERSONAL, False)
+    offered.pop(visit.store.project, None)
+    if "budget" in visit.request.query_params:
+        offered = {name: name in visit.request.query_params.getlist("also") for name in offered}
+    context, errors = None, {}
+    try:
+        if query.strip():
+            reader = visit.store.view(also_reads=[name for name in offered if offered[name]])
+            context = reader.context(query, budget=whole_number(budget, "budget"))
+    except InvalidInput as error:
+        errors = beside(error, _LABELS)
+    return visit.show(
+        "prompt.html",
+        400 if errors else 200,
+        budget=budget,
+        offered=offered,
+        context=context,
+        errors=errors,
+    )
+
+
+def _commonest(names: Iterable[str | None]) -> list[str]:
+    counts = collections.Counter(filter(None, names))
+    return [name for name, _ in counts.most_common(_SUGGESTIONS)]
+
+
+def _other_projects(visit: Visit) -> list[Project]:
+    """Where to look instead: other projects, and the private memories of this one."""
+    every = visit.store.projects(whole_store=True)
+    return [each for each in every if each.memories][:_SUGGESTIONS]
+
+
+ROUTES = [
+    route("GET", "/", browse),
+    route("GET", "/projects", projects),
+    route("GET", "/threads", threads),
+    route("GET", "/thread", thread),
+    route("GET", "/prompt", prompt),
+]

@@ -1,0 +1,185 @@
+"""The form that adds, edits or replaces a memory. Whatever goes wrong, the typed text stays."""
+
+import csv
+import io
+from collections.abc import Callable, Mapping
+from typing import Any, Self
+
+import attrs
+from starlette.responses import Response
+
+from memtrove.errors import Conflict, InvalidInput, MemtroveError, NotFound
+from memtrove.model.memory import Memory, Visibility
+from memtrove.web import changes
+from memtrove.web.visit import Visit, beside, route, status_of, whole_number
+
+Fields = dict[str, str]
+
+_LABELS = {
+    "content": "The text",
+    "type": "The type",
+    "topics": "Topics",
+    "domain": "The domain",
+    "confidence": "Confidence",
+    "expires_at": "The expiry",
+    "pinned": "Pinned",
+}
+
+
+@attrs.frozen
+class _Seen:
+    """The memory as it was when the form was shown. The form carries this in hidden fields."""
+
+    fields: Fields
+    version: int
+    successor: str | None
+
+    @classmethod
+    def of(cls, memory: Memory) -> Self:
+        return cls(_fields(memory), memory.version, memory.superseded_by)
+
+
+def ask_to_add(visit: Visit) -> Response:
+    blank = dict.fromkeys(_LABELS, "") | {"type": visit.param("type") or "memory"}
+    return _form(visit, blank | {"confidence": "1"})
+
+
+def add(visit: Visit) -> Response:
+    visibility = Visibility.AGENT if visit.field("private") else Visibility.PROJECT
+    typed = _typed(visit)
+    try:
+        added = visit.writer(visibility).add(**_arguments(typed), visibility=visibility)
+    except MemtroveError as error:
+        return _form(visit, typed, error=error)
+    return visit.done(added.disposition, "/memory", id=added.memory.id)
+
+
+def ask_to_change(visit: Visit) -> Response:
+    memory = visit.store.get(visit.param("id"))
+    return _form(visit, _fields(memory), _Seen.of(memory))
+
+
+def edit(visit: Visit) -> Response:
+    def save(memory: Memory, touched: Fields) -> Response:
+        writer = visit.writer(memory.visibility)
+        writer.edit(memory.id, **_arguments(touched), if_version=memory.version)
+        return visit.done("saved", "/memory", id=memory.id)
+
+    return _unless_changed(visit, save)
+
+
+def replace(visit: Visit) -> Response:
+    def save(memory: Memory, touched: Fields) -> Response:
+        if "content" not in touched:
+            raise InvalidInput("content is still the same: write what is true now.")
+        try:
+            writer = visit.writer(memory.visibility)
+            stale = writer.feedback(memory.id, "stale", replacement=touched["content"])
+        except NotFound:  # a single word is taken for an id
+            raise InvalidInput("content is one word: write a sentence, or a memory's id.") from None
+        return visit.done("replaced", "/memory", id=stale.superseded_by or memory.id)
+
+    return _unless_changed(visit, save)
+
+
+def _unless_changed(visit: Visit, save: Callable[[Memory, Fields], Response]) -> Response:
+    """Save the fields that were touched, unless someone has changed the memory meanwhile."""
+    seen = _Seen(
+        _typed(visit, "was_"),
+        whole_number(visit.field("version"), "version"),
+        visit.field("successor") or None,
+    )
+    typed = _typed(visit)
+    touched = {name: value for name, value in typed.items() if value != seen.fields[name]}
+    try:
+        memory = visit.store.get(visit.param("id"))
+        if (memory.version, memory.superseded_by) == (seen.version, seen.successor):
+            return save(memory, touched)
+    except Conflict:
+        pass
+    except MemtroveError as error:
+        return _form(visit, typed, seen, error=error)
+    # The form again, over the latest version. Fields that were not touched follow that version.
+    latest = visit.memory()
+    versions = [event.memory for event in visit.store.history(latest.id)]
+    then = next((each for each in reversed(versions) if each.version <= seen.version), latest)
+    theirs = changes.between(then, latest)
+    return _form(visit, _fields(latest) | touched, _Seen.of(latest), theirs=theirs)
+
+
+def _form(
+    visit: Visit,
+    fields: Fields,
+    seen: _Seen | None = None,
+    *,
+    error: MemtroveError | None = None,
+    theirs: changes.Changes | None = None,
+) -> Response:
+    return visit.show(
+        "edit.html",
+        status_of(error) if error else 409 if theirs else 200,
+        fields=fields,
+        seen=seen,
+        successors=visit.readable([seen.successor] if seen and seen.successor else []),
+        private=bool(visit.field("private")),
+        theirs=theirs,
+        errors=beside(error, _LABELS) if error else {},
+    )
+
+
+def _typed(visit: Visit, prefix: str = "") -> Fields:
+    """Browsers drop line ends from a one-line field, which must not count as a change."""
+    fields = {name: visit.field(prefix + name).replace("\n", "") for name in _LABELS}
+    return fields | {"content": visit.field(f"{prefix}content")}
+
+
+def _fields(memory: Memory) -> Fields:
+    """A memory as the form shows it. Topics are a row of CSV, since one may hold a comma."""
+    row = io.StringIO()
+    csv.writer(row, lineterminator="").writerow(memory.topics)
+    quoted = '"' in row.getvalue()
+    return {
+        "content": memory.content,
+        "type": memory.type,
+        "topics": row.getvalue() if quoted else ", ".join(memory.topics),
+        "domain": memory.domain or "",
+        "confidence": f"{memory.confidence:g}",
+        "expires_at": memory.expires_at.isoformat(" ", "minutes") if memory.expires_at else "",
+        "pinned": "yes" if memory.pinned else "",
+    }
+
+
+def _arguments(fields: Mapping[str, str]) -> dict[str, Any]:
+    """The fields as arguments of `add` and `edit`, which check them."""
+    readers: dict[str, Any] = {
+        "topics": _topics,
+        "confidence": _confidence,
+        "expires_at": lambda text: text.strip() or "never",
+        "pinned": bool,
+    }
+    return {name: readers.get(name, str)(text) for name, text in fields.items()}
+
+
+def _topics(text: str) -> list[str]:
+    try:
+        rows = list(csv.reader(text.splitlines(), skipinitialspace=True))
+    except csv.Error as error:
+        raise InvalidInput(f"topics cannot be read: {error}.") from None
+    return [topic for row in rows for topic in row if topic.strip()]
+
+
+def _confidence(text: str) -> float:
+    try:
+        return float(text.replace(",", "."))
+    except ValueError:
+        raise InvalidInput("confidence must be a number from 0 to 1, such as 0.8.") from None
+
+
+ROUTES = [
+    route("GET", "/add", ask_to_add),
+    route("POST", "/add", add),
+    route("GET", "/edit", ask_to_change),
+    route("POST", "/edit", edit),
+    route("GET", "/replace", ask_to_change),
+    route("POST", "/replace", replace),
+]

@@ -1,0 +1,71 @@
+"""Keeps out everyone but the person who started the page, and every other site in their browser."""
+
+import re
+import secrets
+
+import attrs
+from starlette.datastructures import MutableHeaders
+from starlette.requests import Request
+from starlette.responses import PlainTextResponse, RedirectResponse, Response
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+_LOOPBACK = re.compile(r"(127\.0\.0\.1|localhost|\[::1\])(:(?P<port>[0-9]{1,5}))?", re.IGNORECASE)
+"""Any port, so that the page works through an SSH tunnel."""
+
+_HEADERS = {
+    "Content-Security-Policy": (
+        "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; "
+        "form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
+    ),
+    "Cache-Control": "no-store",
+    "Cross-Origin-Opener-Policy": "same-origin",
+    "Cross-Origin-Resource-Policy": "same-origin",
+    # With "no-referrer", a browser would send our own forms with "Origin: null".
+    "Referrer-Policy": "same-origin",
+    "X-Content-Type-Options": "nosniff",
+}
+
+
+@attrs.frozen
+class Guard:
+    """Middleware that checks Host, Origin and the token, before any route is looked up."""
+
+    app: ASGIApp
+    token: str = attrs.field(repr=False)
+    _cookie: str = attrs.field(factory=secrets.token_urlsafe, init=False, repr=False)
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] == "lifespan":
+            await self.app(scope, receive, send)
+            return
+
+        async def send_with_headers(message: Message) -> None:
+            if message["type"] == "http.response.start":
+                MutableHeaders(scope=message).update(_HEADERS)
+            await send(message)
+
+        answer = self._intercept(Request(scope)) or self.app
+        await answer(scope, receive, send_with_headers)
+
+    def _intercept(self, request: Request) -> Response | None:
+        """The answer to a request that may not pass, or that brings the token."""
+        host = _LOOPBACK.fullmatch(request.headers.get("host", ""))
+        if host is None:
+            return PlainTextResponse("This page answers only as 127.0.0.1 or localhost.", 403)
+        only_reads = request.method in ("GET", "HEAD")
+        origin = request.headers.get("origin")
+        if origin != f"http://{host[0]}" and not (only_reads and origin is None):
+            return PlainTextResponse("This request did not come from the page itself.", 403)
+        # Browsers share cookies among ports, and two pages may be open at once.
+        name = f"memtrove-{host['port'] or 80}"
+        if only_reads and _matches(request.query_params.get("token"), self.token):
+            response = RedirectResponse(request.url.remove_query_params("token"), 303)
+            response.set_cookie(name, self._cookie, httponly=True, samesite="strict")
+            return response
+        if not _matches(request.cookies.get(name), self._cookie):
+            return PlainTextResponse("Open the whole address that `memtrove ui` printed.", 401)
+        return None
+
+
+def _matches(given: str | None, secret: str) -> bool:
+    return given is not None and secrets.compare_digest(given.encode(), secret.encode())

@@ -1,0 +1,127 @@
+"""One memory's page, and the buttons on it."""
+
+from collections.abc import Sequence
+
+from starlette.responses import Response
+
+from memtrove.errors import Conflict, InvalidInput, NotFound
+from memtrove.model.memory import Event, EventKind, Memory, Status, has_expired
+from memtrove.store import MemoryStore
+from memtrove.web import changes, plot
+from memtrove.web.visit import Visit, route, whole_number
+
+_MOST_LINKED = 50
+_CHANGED_MEANWHILE = "This task was changed meanwhile. Here it is as it is now: try again."
+
+
+def show(visit: Visit, status: int = 200, errors: dict[str, str] | None = None) -> Response:
+    store, memory = visit.store, visit.memory()
+    history = store.history(memory.id)
+    hidden = _is_hidden(store, memory)
+    page = visit.slice(reversed(list(zip([None, *history], history, strict=False))))
+    return visit.show(
+        "memory.html",
+        status,
+        memory=memory,
+        hidden=hidden,
+        expired=has_expired(memory, store.now()),
+        merged_into=visit.readable(_merged_into(history) if hidden else ()),
+        successors=visit.readable([memory.superseded_by] if memory.superseded_by else ()),
+        predecessors=store.predecessors(memory.id)[:_MOST_LINKED],
+        sources=visit.readable(memory.sources[:_MOST_LINKED]),
+        history=page,
+        events=[(new, old and changes.between(old.memory, new.memory)) for old, new in page.items],
+        plot=plot.strength_over_time(memory, history, store.types, store.now()),
+        statuses=list(Status),
+        errors=errors or {},
+    )
+
+
+def pin(visit: Visit) -> Response:
+    memory, pinned = visit.memory(), visit.field("pinned") == "yes"
+    visit.writer(memory.visibility).edit(memory.id, pinned=pinned)
+    return visit.done("pinned" if pinned else "unpinned", "/memory", id=memory.id)
+
+
+def confirm(visit: Visit) -> Response:
+    memory = visit.memory()
+    visit.writer(memory.visibility).feedback(memory.id, "used")
+    return visit.done("confirmed", "/memory", id=memory.id)
+
+
+def forget(visit: Visit) -> Response:
+    memory = visit.memory()
+    visit.writer(memory.visibility).forget(memory.id)
+    return visit.done("forgotten", "/memory", id=memory.id)
+
+
+def restore(visit: Visit) -> Response:
+    memory = visit.memory()
+    visit.writer(memory.visibility).restore(memory.id)
+    return visit.done("restored", "/memory", id=memory.id)
+
+
+def supersede(visit: Visit) -> Response:
+    """Let the memory replace the others that the form names."""
+    memory, olders = visit.memory(), list(map(visit.memory, visit.form.getlist("older")))
+    writer = visit.writer(*(each.visibility for each in (memory, *olders)))
+    writer.edit(memory.id, supersedes=[each.id for each in olders])
+    return visit.done("replaced", "/memory", id=memory.id)
+
+
+def change_task(visit: Visit) -> Response:
+    """Tick a step or set the status. Steps go by their place, so the version must be the same."""
+    memory, step = visit.memory(), visit.field("step")
+    try:
+        visit.writer(memory.visibility).edit(
+            memory.id,
+            toggle=[whole_number(step, "step")] if step else None,
+            set_status=visit.field("status") or None,
+            if_version=whole_number(visit.field("version"), "version"),
+        )
+    except Conflict:
+        return show(visit, 409, {"steps": _CHANGED_MEANWHILE})
+    except InvalidInput as error:
+        return show(visit, 400, {"steps": str(error)})
+    return visit.done("saved", "/memory", f"#step-{step}" if step else "", id=memory.id)
+
+
+def ask_to_purge(visit: Visit) -> Response:
+    return visit.show("purge.html", memory=visit.memory())
+
+
+def purge(visit: Visit) -> Response:
+    memory = visit.memory()
+    if visit.field("confirmed") != memory.id:
+        return visit.show("purge.html", 400, memory=memory)
+    purged = visit.writer(memory.visibility).purge(memory.id)
+    if purged.derived or not purged.complete:
+        derived = visit.readable(purged.derived)
+        return visit.show("purged.html", derived=derived, complete=purged.complete)
+    return visit.done("purged", "/")
+
+
+def _is_hidden(store: MemoryStore, memory: Memory) -> bool:
+    try:
+        store.get(memory.id)
+    except NotFound:
+        return True
+    return False
+
+
+def _merged_into(history: Sequence[Event]) -> list[str]:
+    last = history[-1]
+    return [last.detail] if last.kind == EventKind.MERGED and last.detail else []
+
+
+ROUTES = [
+    route("GET", "/memory", show),
+    route("POST", "/pin", pin),
+    route("POST", "/confirm", confirm),
+    route("POST", "/forget", forget),
+    route("POST", "/restore", restore),
+    route("POST", "/supersede", supersede),
+    route("POST", "/task", change_task),
+    route("GET", "/purge", ask_to_purge),
+    route("POST", "/purge", purge),
+]

@@ -1,0 +1,185 @@
+"""What every view gets: the request, the store as it asks to see it, and ways to answer."""
+
+import contextlib
+import functools
+import itertools
+from collections.abc import Callable, Iterable, Mapping
+from typing import Any, Generic, TypeVar
+from urllib.parse import urlencode
+
+import attrs
+import jinja2
+from starlette.concurrency import run_in_threadpool
+from starlette.datastructures import QueryParams
+from starlette.requests import Request
+from starlette.responses import HTMLResponse, RedirectResponse, Response
+from starlette.routing import Route
+
+from memtrove.errors import Conflict, InvalidInput, MemtroveError, NotFound
+from memtrove.model import checks
+from memtrove.model.memory import Memory, Visibility, happened
+from memtrove.store import MemoryStore
+from memtrove.web import wording
+
+T = TypeVar("T")
+
+PAGE_SIZE = 50
+_STATUSES = {InvalidInput: 400, NotFound: 404, Conflict: 409}
+
+_templates = jinja2.Environment(
+    loader=jinja2.PackageLoader("memtrove.web"),
+    autoescape=True,
+    undefined=jinja2.StrictUndefined,
+    trim_blocks=True,
+    lstrip_blocks=True,
+)
+_templates.filters |= {**wording.FILTERS, "happened": happened}
+_templates.globals["wording"] = wording
+
+
+@attrs.frozen
+class Slice(Generic[T]):
+    """One page of a list, and the offsets of its neighbours."""
+
+    items: list[T]
+    previous: int | None
+    next: int | None
+
+
+@attrs.frozen
+class Visit:
+    """One request. Its URL names the project and the agent, so that links and Back work."""
+
+    request: Request
+    form: QueryParams
+
+    @property
+    def store(self) -> MemoryStore:
+        """The chosen project alone, with the chosen agent's private memories."""
+        project, agent = _scope(self.request).values()
+        return self.opened.view(project=project, agent=agent or None, also_reads=())
+
+    def writer(self, *visibilities: str) -> MemoryStore:
+        """The handle that changes memories of these visibilities.
+
+        A person's changes go under the chosen agent's name only where no other handle reaches.
+        """
+        private = Visibility.AGENT in visibilities
+        return self.store if private else self.store.view(agent=self.opened.agent)
+
+    def param(self, name: str) -> str:
+        return self.request.query_params.get(name, "")
+
+    def field(self, name: str) -> str:
+        """A field of the form, with the line ends that the person saw."""
+        return self.form.get(name, "").replace("\r\n", "\n")
+
+    def memory(self, id: str | None = None) -> Memory:
+        """The memory with this id, or the one that the URL names, even if it is forgotten."""
+        id = self.param("id") if id is None else id
+        try:
+            return self.store.get(id)
+        except NotFound:
+            return self.store.history(id)[-1].memory
+
+    def readable(self, ids: Iterable[str]) -> list[Memory]:
+        """The memories with these ids, but for those that are erased or another agent's."""
+        found = []
+        for id in ids:
+            with contextlib.suppress(NotFound):
+                found.append(self.memory(id))
+        return found
+
+    @property
+    def offset(self) -> int:
+        return whole_number(self.param("offset") or "0", "offset")
+
+    def slice(self, items: Iterable[T], offset: int | None = None) -> Slice[T]:
+        """The page of *items* that starts at *offset*, or where the URL says."""
+        start = self.offset if offset is None else offset
+        found = list(itertools.islice(items, start, start + PAGE_SIZE + 1))
+        return Slice(
+            found[:PAGE_SIZE],
+            previous=max(start - PAGE_SIZE, 0) if start else None,
+            next=start + PAGE_SIZE if len(found) > PAGE_SIZE else None,
+        )
+
+    def show(self, template: str, status: int = 200, /, **values: Any) -> Response:
+        return render(self.request, template, status, store=self.store, **values)
+
+    def done(self, what: str, path: str, anchor: str = "", **params: object) -> Response:
+        """Go on to *path* after a change, or back to the review if the change began there."""
+        if kind := self.param("review"):
+            path, params = "/review", {"kind": kind}
+        return RedirectResponse(_url(self.request, path, **params, done=what) + anchor, 303)
+
+    @property
+    def opened(self) -> MemoryStore:
+        """The handle that the page was started with."""
+        store: MemoryStore = self.request.app.state.store
+        return store
+
+
+def route(method: str, path: str, view: Callable[[Visit], Response]) -> Route:
+    """Views call the store, which blocks, so they run on a thread."""
+
+    async def endpoint(request: Request) -> Response:
+        visit = Visit(request, QueryParams(await request.body()))
+        return await run_in_threadpool(view, visit)
+
+    return Route(path, endpoint, methods=[method])
+
+
+def render(request: Request, template: str, status: int, **values: Any) -> Response:
+    common = {
+        **_scope(request),
+        "path": request.url.path,
+        "params": request.query_params,
+        "url": functools.partial(_url, request),
+        "here": functools.partial(_here, request),
+        "errors": {},
+    }
+    return HTMLResponse(_templates.get_template(template).render(common | values), status)
+
+
+def status_of(error: Exception) -> int:
+    return next((code for cls, code in _STATUSES.items() if isinstance(error, cls)), 503)
+
+
+def beside(error: MemtroveError, labels: Mapping[str, str]) -> dict[str, str]:
+    """*error* under the field that it starts by naming, in the page's words, or else under ""."""
+    message = str(error)
+    for name, label in labels.items():
+        if message.startswith((f"{name} ", f"{name}:")):
+            return {name: label + message.removeprefix(name)}
+    return {"": message}
+
+
+def whole_number(text: str, field: str) -> int:
+    try:
+        number = int(text)
+    except ValueError:
+        raise InvalidInput(f"{field} must be a whole number, not {checks.shown(text)}.") from None
+    return checks.integer(number, field, least=0)
+
+
+def _scope(request: Request) -> dict[str, str]:
+    opened, params = request.app.state.store, request.query_params
+    return {
+        "project": params.get("project") or opened.project,
+        "agent": params.get("agent", opened.agent or "").strip(),
+    }
+
+
+def _url(request: Request, path: str, /, **params: object) -> str:
+    """A link within the same project and agent. Parameters without a value are left out."""
+    query = {name: value for name, value in (_scope(request) | params).items() if value}
+    if request.app.state.store.agent:
+        query.setdefault("agent", "")  # or the link would lead back to the store's own agent
+    return f"{path}?{urlencode(query, doseq=True)}"
+
+
+def _here(request: Request, /, **changes: object) -> str:
+    """A link to the first page of this one, with some parameters changed."""
+    params = {**request.query_params, "offset": None, "done": None, **changes}
+    return _url(request, request.url.path, **params)
