@@ -1,8 +1,6 @@
 """What every verb shares: the global options, the store that they name, and ids."""
 
-import contextlib
 import functools
-import itertools
 import os
 import warnings
 from pathlib import Path
@@ -13,12 +11,12 @@ import click
 
 from memtrove.cli import terminal
 from memtrove.engine.screening import Secrets
-from memtrove.errors import InvalidInput, MemtroveWarning, NotFound
+from memtrove.errors import MemtroveWarning, NotFound
+from memtrove.memories import prefixes
 from memtrove.model.memory import Memory
 from memtrove.projects.personal import PERSONAL
 from memtrove.store import MemoryStore
-
-_CANDIDATES_SHOWN = 5
+from memtrove.store.memory_store import handle_of
 
 
 @attrs.define
@@ -91,25 +89,18 @@ class Invocation:
 
     def memory(self, id: str) -> Memory:
         """The memory with this id, even if it is hidden, or the only one whose id starts so."""
-        store = self.store
-        with contextlib.suppress(NotFound):
-            return store.get(id)
-        with contextlib.suppress(NotFound):
-            return store.history(id)[-1].memory
-        starting = itertools.chain(
-            store.list(id_prefix=id), store.list(id_prefix=id, forgotten=True)
-        )
-        ids = sorted({memory.id for memory in itertools.islice(starting, _CANDIDATES_SHOWN)})
-        if not ids:
-            raise NotFound(f"There is no memory {id!r} in project {store.project!r}: check the id.")
-        if len(ids) > 1:
-            raise InvalidInput(
-                f"Several ids start with {id!r}, among them {', '.join(ids)}: give more of it."
-            )
-        return self.memory(ids[0])
+        id = self.id(id)
+        try:
+            return self.store.get(id)
+        except NotFound:
+            return self.store.history(id)[-1].memory
 
     def id(self, given: str) -> str:
-        return self.memory(given).id
+        if memory := prefixes.meant([handle_of(self.store)], given):
+            return memory.id
+        raise NotFound(
+            f"There is no memory {given!r} in project {self.store.project!r}: check the id."
+        )
 
 
 def _keep(context: click.Context, option: click.Parameter, value: Any) -> None:

@@ -150,3 +150,11 @@ def test_the_largest_batch_has_a_bounded_result(call):
     result = call("remember", **call.session(), memories=batch)
     assert all(each["data"]["similar"] for each in result["results"])
     assert tokens(result) < 12_500
+
+
+def test_a_search_shows_relevance_and_can_leave_out_the_unrelated(call, store):
+    wanted = store.add("Logins time out after an hour").memory.id
+    store.add("The canteen closes at three")
+    first, last = call("search", query="logins time out")["results"]
+    assert 1 >= first["relevance"] > 0.3 > last["relevance"] >= 0
+    assert call.ids("search", query="logins time out", min_relevance=0.3) == [wanted]

@@ -24,6 +24,7 @@ def memory_search(
     until: str | None = None,
     project: str | None = None,
     mode: Literal["hybrid", "keyword", "semantic"] = "hybrid",
+    min_relevance: float = 0.0,
     limit: int = 10,
     offset: int = 0,
 ) -> Result:
@@ -36,6 +37,8 @@ def memory_search(
         query: A question or plain words.
         topics: Tags; all must be present.
         since: A date or RFC 3339 time, as is until.
+        min_relevance: Leave out results whose relevance, 0 to 1, is lower. Under 0.3, a result is
+            probably unrelated.
     """
     store = projects.reading(project)
     page = store.search(
@@ -46,6 +49,7 @@ def memory_search(
         since=since,
         until=until,
         mode=mode,
+        min_relevance=min_relevance,
         limit=results.page_size(store, limit),
         offset=offset,
     )

@@ -91,6 +91,7 @@ def brief(memory: Memory, excerpt: str | None = None) -> Result:
 def found(hit: Hit) -> Result:
     return brief(hit.memory, hit.snippet) | {
         "score": round(hit.score, 4),
+        "relevance": round(hit.relevance, 2),
         "succeeded_by": list(hit.succeeded_by[:_LISTED]),
         "collapsed": list(hit.collapsed[:_LISTED]),
     }
