@@ -77,6 +77,14 @@ def test_filters_in_the_constructor_or_the_call(store, option):
     assert texts(MemtroveRetriever(store=store).invoke("deploy", **option)) == expected
 
 
+def test_min_relevance_leaves_out_the_unrelated(store):
+    store.add_many({"content": text} for text in ("Deploy on Fridays", "Lunch is at noon"))
+    retriever = MemtroveRetriever(store=store, min_relevance=0.3)
+    assert texts(retriever.invoke("deploy on fridays")) == ["Deploy on Fridays"]
+    first, last = retriever.invoke("deploy on fridays", min_relevance=0)
+    assert first.metadata["relevance"] > 0.3 > last.metadata["relevance"]
+
+
 def test_superseded_memories_give_way(store):
     old = store.add("The port is 5433").memory
     store.add("The port is 5434", supersedes=old.id)

@@ -7,6 +7,7 @@ from typing import Any
 from memtrove.aio import AsyncMemoryStore
 from memtrove.engine.offloading import in_thread
 from memtrove.errors import missing_extra
+from memtrove.integrations.stores import synchronous
 from memtrove.model import checks
 from memtrove.model.results import Hit
 from memtrove.model.times import When
@@ -23,10 +24,8 @@ try:
 except ImportError as error:
     raise missing_extra("langchain", "The LangChain retriever") from error
 
-__all__ = ["MemtroveRetriever"]
-
 _FILTERS = ("types", "topics", "domain", "author", "thread", "since", "until")
-_OPTIONS = ("k", "mode", "filter", "include_superseded", *_FILTERS)
+_OPTIONS = ("k", "mode", "min_relevance", "filter", "include_superseded", *_FILTERS)
 
 
 class MemtroveRetriever(BaseRetriever):
@@ -41,6 +40,8 @@ class MemtroveRetriever(BaseRetriever):
     store: MemoryStore | AsyncMemoryStore
     k: int = Field(default=4, ge=1)
     mode: str = "hybrid"
+    min_relevance: float = Field(default=0.0, ge=0, le=1)
+    """Leaves out the memories that are less relevant, so there may be fewer than *k*."""
     types: str | Sequence[str] | None = None
     topics: str | Sequence[str] | None = None
     domain: str | None = None
@@ -68,12 +69,13 @@ class MemtroveRetriever(BaseRetriever):
         options = {name: overrides.get(name, getattr(self, name)) for name in _OPTIONS}
         k = checks.integer(options["k"], "k", least=1)
         superseded_too = checks.flag(options["include_superseded"], "include_superseded")
-        store = self.store.sync if isinstance(self.store, AsyncMemoryStore) else self.store
+        store = synchronous(self.store)
         hits = _hits(
             store,
             query,
             limit=min(k, store.limits.results),
             mode=options["mode"],
+            min_relevance=options["min_relevance"],
             metadata=options["filter"],
             **{name: options[name] for name in _FILTERS},
         )
@@ -98,6 +100,7 @@ def _document(hit: Hit) -> Document:
         metadata={
             "id": memory.id,
             "score": hit.score,
+            "relevance": hit.relevance,
             "type": memory.type,
             "project": memory.project,
             "topics": [*memory.macro_topics, *memory.topics],
