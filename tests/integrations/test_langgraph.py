@@ -236,13 +236,21 @@ def test_ordinary_memories_are_left_alone(store, items):
     items.put(NS, "k", {"text": "tea"})
     (ours,) = store.list()
     copy = store.add("More tea", domain=ours.domain, metadata=ours.metadata, key="k").memory
-    store.feedback(ours.id, "stale", replacement="Better tea")
+    store.add("Better tea", domain=ours.domain, metadata=ours.metadata, supersedes=ours.id)
     assert keys(items.search(())) == keys(items.search((), query="tea")) == ["k"]
     assert store.search("tea", domain="langgraph/users/ada").hits
     items.delete(NS, "k")
     assert items.search(()) == items.list_namespaces() == []
     assert store.get(copy.id) == copy
     assert [memory.id for memory in store.list(forgotten=True)] == [ours.id]
+
+
+def test_an_item_stays_one_item_when_its_memory_is_reported_stale(store, items):
+    items.put(NS, "k", {"text": "tea"})
+    store.feedback(next(store.list()).id, "stale", replacement="Better tea")
+    assert keys(items.search(())) == keys(items.search((), query="tea")) == ["k"]
+    items.delete(NS, "k")
+    assert items.search(()) == items.list_namespaces() == []
 
 
 def test_projects_are_apart_and_agents_share(store, items):

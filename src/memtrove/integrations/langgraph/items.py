@@ -77,7 +77,7 @@ class Draft:
             key=self.key,
             domain=self.domain,
             occurred_at=now,  # the item's `updated_at`: the memory's own moves with every refresh
-            expires_at=expiry(self.kept["ttl"], now),
+            expires_at=_expiry(self.kept["ttl"], now),
             metadata={_MARK: self.kept | {"created_at": created_at.isoformat()}},
         )
 
@@ -105,9 +105,9 @@ class Stored:
         return json.loads(self.memory.metadata[_MARK]["value"])
 
     @property
-    def ttl(self) -> float | None:
-        minutes: float | None = self.memory.metadata[_MARK]["ttl"]
-        return minutes
+    def ttl(self) -> timedelta | None:
+        minutes = self.memory.metadata[_MARK]["ttl"]
+        return None if minutes is None else timedelta(minutes=minutes)
 
     @property
     def created_at(self) -> datetime:
@@ -122,10 +122,6 @@ def memory_key(namespace: Namespace, key: str) -> str:
     return _key_at(values.dumps([namespace, key]))
 
 
-def expiry(ttl: float | None, now: datetime) -> datetime | None:
-    return None if ttl is None else now + timedelta(minutes=ttl)
-
-
 def filters(
     prefix: Namespace, equalities: Iterable[tuple[str, Any]] = (), *, indexed: bool = False
 ) -> dict[str, Any]:
@@ -137,8 +133,23 @@ def filters(
     return {"domain": _domain(prefix), "metadata": {_MARK: {"tags": tags}}}
 
 
+def address_of(memory: Memory) -> str:
+    """What `only` knows an item by."""
+    address: str = memory.metadata[_MARK]["address"]
+    return address
+
+
+def only(addresses: list[str]) -> dict[str, Any]:
+    """A further filter, for these items alone."""
+    return {"where": {f"{_MARK}.address": {"$in": addresses}}}
+
+
 def _key_at(address: str) -> str:
     return f"{_MARK}:{hashlib.sha256(address.encode()).hexdigest()}"
+
+
+def _expiry(ttl: float | None, now: datetime) -> datetime | None:
+    return None if ttl is None else now + timedelta(minutes=ttl)
 
 
 def _domain(namespace: Namespace) -> str:

@@ -2,10 +2,11 @@
 
 import contextlib
 import functools
+import heapq
 import itertools
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 from langgraph.store.base import (
     BaseStore,
@@ -22,58 +23,73 @@ from langgraph.store.base import (
     TTLConfig,
 )
 
-from memtrove.aio import AsyncMemoryStore
 from memtrove.engine.offloading import in_thread
-from memtrove.errors import Conflict, InvalidInput, NotFound
-from memtrove.integrations.langgraph import items, matching, unfolding, values
+from memtrove.errors import InvalidInput, NotFound
+from memtrove.integrations.langgraph import items, matching, namespaces, unfolding, values
+from memtrove.integrations.langgraph.homes import Homes
 from memtrove.integrations.langgraph.items import Draft, Namespace, Stored
+from memtrove.integrations.stores import AnyStore, synchronous
+from memtrove.memories.renewal import renew
 from memtrove.model import checks
 from memtrove.model.memory import Memory, has_expired
 from memtrove.store import MemoryStore
+from memtrove.store.memory_store import handle_of
 
-_Step = Draft | Callable[[], Result]
+
+class _Put(NamedTuple):
+    home: MemoryStore
+    draft: Draft
+
+
+_Step = _Put | Callable[[], Result]
 """A checked operation. Puts stay data, so that neighbours can share a commit."""
 
 _LONGEST_TTL = 1e9
 
 
 class MemtroveStore(BaseStore):
-    """A LangGraph store that keeps its items among the memories of *store*'s project.
+    """A LangGraph store that keeps its items among the memories of a project.
 
-    *index* names the fields that are searched where a `put` does not say: all, by default.
-    *ttl* is LangGraph's `TTLConfig`. Closing *store* is left to the caller.
+    Args:
+        store: Its project holds the items. Closing it is left to you.
+        index: The fields that are searched where a `put` does not say. By default all.
+        ttl: LangGraph's `TTLConfig`.
+        per_user: How the namespaces of a user start, such as `("users", "{user}")`, with `"*"`
+            for any label. Their items are kept in the project of `store.for_user`.
+        relevance_scores: Give each item's relevance, from 0 to 1, as its score, and order by it.
+
+    Raises:
+        InvalidInput: An argument is refused.
     """
 
     supports_ttl = True
 
     def __init__(
         self,
-        store: MemoryStore | AsyncMemoryStore,
+        store: AnyStore,
         *,
         index: Sequence[str] | Literal[False] | None = None,
         ttl: TTLConfig | None = None,
+        per_user: Sequence[str] | None = None,
+        relevance_scores: bool = False,
     ) -> None:
-        if not isinstance(store, MemoryStore | AsyncMemoryStore):
-            raise InvalidInput(
-                f"store must be a MemoryStore, not {type(store).__name__}: "
-                "give what MemoryStore.open(location) returns."
-            )
+        self._homes = Homes.parse(synchronous(store), per_user)
         if ttl is not None:
             checks.arguments(ttl, "ttl", known=TTLConfig.__annotations__)
             _minutes(ttl.get("default_ttl"), "default_ttl")
         self.ttl_config = ttl
         self._index = values.paths(values.WHOLE if index is None else index)
-        sync = store.sync if isinstance(store, AsyncMemoryStore) else store
-        self._store = sync.view(also_reads=())  # items of other projects could not be deleted
+        self._relevance_scores = checks.flag(relevance_scores, "relevance_scores")
 
     def batch(self, ops: Iterable[Op]) -> list[Result]:
         """Check all of *ops*, then run them in order: a read sees the writes before it."""
         steps = [self._step(op) for op in ops]
         results: list[Result] = []
-        for _, neighbours in itertools.groupby(steps, key=lambda step: isinstance(step, Draft)):
+        for _, neighbours in itertools.groupby(steps, key=_project_put_to):
             run = list(neighbours)
-            self._put([step for step in run if isinstance(step, Draft)])
-            results += [None if isinstance(step, Draft) else step() for step in run]
+            if puts := [step for step in run if isinstance(step, _Put)]:
+                _put(puts[0].home, [put.draft for put in puts])
+            results += [None if isinstance(step, _Put) else step() for step in run]
         return results
 
     async def abatch(self, ops: Iterable[Op]) -> list[Result]:
@@ -83,20 +99,21 @@ class MemtroveStore(BaseStore):
     def _step(self, op: Op) -> _Step:
         match op:
             case GetOp():
-                key = items.memory_key(_labels(op.namespace), str(op.key))
-                return functools.partial(self._get, key, op.refresh_ttl)
+                return functools.partial(self._get, _labels(op.namespace), op.key, op.refresh_ttl)
             case PutOp(value=None):
-                key = items.memory_key(_labels(op.namespace), str(op.key))
-                return functools.partial(self._delete, key)
+                namespace = _labels(op.namespace)
+                key = items.memory_key(namespace, str(op.key))
+                return functools.partial(_delete, self._homes.of(namespace), key)
             case PutOp():
-                return Draft.of(
-                    _labels(op.namespace),
+                draft = Draft.of(
+                    namespace := _labels(op.namespace),
                     str(op.key),
                     op.value,
                     index=self._index if op.index is None else values.paths(op.index),
                     ttl=_minutes(op.ttl, "ttl"),
-                    limits=self._store.limits,
+                    limits=self._homes.root.limits,
                 )
+                return _Put(self._homes.of(namespace), draft)
             case SearchOp():
                 return self._search_step(op)
             case ListNamespacesOp():
@@ -106,44 +123,49 @@ class MemtroveStore(BaseStore):
                 return functools.partial(self._namespaces, conditions, op.max_depth, _window(op))
         raise InvalidInput(f"ops holds {checks.shown(op)}: give LangGraph's store operations.")
 
-    def _put(self, drafts: Sequence[Draft]) -> None:
-        if not drafts:
-            return
-        earlier, now = [self._live(draft.key) for draft in drafts], self._store.now()
-        for outcome in self._store.add_many(
-            draft.dated(old.created_at if old else now, now)
-            for draft, old in zip(drafts, earlier, strict=True)
-        ):
-            if outcome.error:
-                raise outcome.error
-
-    def _get(self, key: str, refresh: bool) -> Item | None:
-        found = self._live(key)
-        return Item(**self._read(found, refresh)) if found else None
-
-    def _delete(self, key: str) -> None:
-        with contextlib.suppress(NotFound):
-            self._store.forget(self._store.get(key=key).id)
+    def _get(self, namespace: Namespace, key: object, refresh: bool) -> Item | None:
+        found = _live(self._homes.of(namespace), items.memory_key(namespace, str(key)))
+        if found and refresh:
+            self._refresh([found])
+        return Item(**_fields(found)) if found else None
 
     def _search_step(self, op: SearchOp) -> _Step:
         prefix, window = _labels(op.namespace_prefix), _window(op)
-        wanted = matching.fields(op.filter)
-        passes = matching.having(wanted)
+        fields = matching.fields(op.filter)
+        passes = matching.having(fields)
         if not isinstance(op.query, str | None):
             raise InvalidInput(f"query must be text, not {type(op.query).__name__}.")
-        query = values.searchable(op.query or "", self._store.limits.query)
-        filters = items.filters(prefix, matching.equalities(wanted), indexed=bool(query))
+        query = values.searchable(op.query or "", self._homes.root.limits.query)
+        filters = items.filters(prefix, matching.equalities(fields), indexed=bool(query))
 
-        def matches() -> Iterator[tuple[Stored, float | None]]:
-            for memory, score in self._candidates(query, filters):
+        def matches(home: MemoryStore, by_relevance: bool) -> Iterator[tuple[Memory, float | None]]:
+            def wanted(memory: Memory) -> bool:
                 item = Stored.of(memory)
-                if item and item.namespace[: len(prefix)] == prefix and passes(item.value):
-                    yield item, score
+                return (
+                    item is not None
+                    and item.namespace[: len(prefix)] == prefix
+                    and passes(item.value)
+                    and self._homes.holds(home, item.namespace)
+                )
+
+            if query:
+                return unfolding.ranked(home, query, filters, wanted, by_relevance=by_relevance)
+            return ((memory, None) for memory in filter(wanted, home.list(**filters)))
 
         def search() -> list[SearchItem]:
+            homes = list(self._homes.below(prefix))
+            # Of two searches, only the relevances can be compared.
+            found = [matches(home, self._relevance_scores or len(homes) > 1) for home in homes]
+            merged = heapq.merge(*found, key=_rank, reverse=True)
             # The page is found first: a refresh is a write, which could reorder what is to come.
-            page = list(itertools.islice(matches(), window.start, window.stop))
-            return [SearchItem(**self._read(item, op.refresh_ttl), score=s) for item, s in page]
+            page = [
+                (item, score)
+                for memory, score in itertools.islice(merged, window.start, window.stop)
+                if (item := Stored.of(memory))
+            ]
+            if op.refresh_ttl:
+                self._refresh([item for item, _ in page])
+            return [SearchItem(**_fields(item), score=score) for item, score in page]
 
         return search
 
@@ -152,35 +174,61 @@ class MemtroveStore(BaseStore):
     ) -> list[Namespace]:
         prefix = next((each.path for each in conditions if each.match_type == "prefix"), ())
         literal = tuple(itertools.takewhile(lambda label: label != matching.WILDCARD, prefix))
-        found = map(Stored.of, self._store.list(**items.filters(literal)))
-        used = {item.namespace for item in found if item}
-        fitting = (each for each in used if all(matching.fits(each, c) for c in conditions))
-        return sorted({namespace[:depth] for namespace in fitting})[window]
 
-    def _live(self, key: str) -> Stored | None:
-        try:
-            memory = self._store.get(key=key)
-        except NotFound:
-            return None
-        return None if has_expired(memory, self._store.now()) else Stored.of(memory)
+        def wanted(home: MemoryStore, namespace: Namespace) -> bool:
+            fits = all(matching.fits(namespace, condition) for condition in conditions)
+            return fits and self._homes.holds(home, namespace)
 
-    def _read(self, item: Stored, refresh: bool) -> dict[str, Any]:
-        """The fields of an `Item`, whose time to live starts again if *refresh* says so."""
-        if refresh and item.ttl is not None:
-            expires_at = items.expiry(item.ttl, self._store.now())
-            # Whoever has changed it since has also decided how long it lives.
-            with contextlib.suppress(Conflict, NotFound):
-                memory = item.memory
-                self._store.edit(memory.id, expires_at=expires_at, if_version=memory.version)
-        fields = ("namespace", "key", "value", "created_at", "updated_at")
-        return {name: getattr(item, name) for name in fields}
+        found = [
+            namespaces.in_use(home, literal, functools.partial(wanted, home))
+            for home in self._homes.below(literal)
+        ]
+        groups = itertools.groupby(heapq.merge(*found), key=lambda namespace: namespace[:depth])
+        return [namespace for namespace, _ in itertools.islice(groups, window.start, window.stop)]
 
-    def _candidates(
-        self, query: str, filters: dict[str, Any]
-    ) -> Iterator[tuple[Memory, float | None]]:
-        if query:
-            return unfolding.ranked(self._store, query, filters)
-        return ((memory, None) for memory in self._store.list(**filters))
+    def _refresh(self, read: Sequence[Stored]) -> None:
+        """Start the time to live of these items again."""
+        for _, neighbours in itertools.groupby(read, key=lambda item: item.memory.project):
+            run = list(neighbours)
+            lifetimes = [(item.memory, item.ttl) for item in run if item.ttl is not None]
+            renew(handle_of(self._homes.of(run[0].namespace)), lifetimes)
+
+
+def _put(home: MemoryStore, drafts: Sequence[Draft]) -> None:
+    earlier, now = [_live(home, draft.key) for draft in drafts], home.now()
+    for outcome in home.add_many(
+        draft.dated(old.created_at if old else now, now)
+        for draft, old in zip(drafts, earlier, strict=True)
+    ):
+        if outcome.error:
+            raise outcome.error
+
+
+def _delete(home: MemoryStore, key: str) -> None:
+    with contextlib.suppress(NotFound):
+        home.forget(home.get(key=key).id)
+
+
+def _live(home: MemoryStore, key: str) -> Stored | None:
+    try:
+        memory = home.get(key=key)
+    except NotFound:
+        return None
+    return None if has_expired(memory, home.now()) else Stored.of(memory)
+
+
+def _project_put_to(step: _Step) -> str | None:
+    return step.home.project if isinstance(step, _Put) else None
+
+
+def _rank(match: tuple[Memory, float | None]) -> float:
+    memory, score = match
+    return memory.created_at.timestamp() if score is None else score
+
+
+def _fields(item: Stored) -> dict[str, Any]:
+    names = ("namespace", "key", "value", "created_at", "updated_at")
+    return {name: getattr(item, name) for name in names}
 
 
 def _labels(namespace: object) -> Namespace:

@@ -1,0 +1,41 @@
+"""Putting off an expiry because a memory was read."""
+
+from collections.abc import Sequence
+from datetime import datetime, timedelta
+
+from memtrove.engine.handle import Handle
+from memtrove.engine.transaction import Transaction, transact
+from memtrove.model.memory import Memory
+
+_SLACK = 0.01
+"""Of a lifetime. A memory that is read often gets this much extra, to spare the next writes."""
+_MOST_SLACK = timedelta(minutes=1)
+
+
+def renew(handle: Handle, lifetimes: Sequence[tuple[Memory, timedelta]]) -> None:
+    """Let each memory live at least that long from now, in one commit at most.
+
+    Reading is no event, so no history is written. A memory that has changed since it was read is
+    left alone: whoever changed it has also decided how long it lives.
+    """
+    now = handle.now()
+    due = {
+        (memory.id, memory.version): expiry
+        for memory, lifetime in lifetimes
+        if (expiry := _later_expiry(memory, lifetime, now))
+    }
+
+    def decide(transaction: Transaction) -> None:
+        for old in handle.records(handle.own(ids=[id for id, _ in due])):
+            if expiry := due.get((old.memory.id, old.memory.version)):
+                transaction.stage(old.revised(now, expires_at=expiry), old)
+
+    if due:
+        transact(handle, decide)
+
+
+def _later_expiry(memory: Memory, lifetime: timedelta, now: datetime) -> datetime | None:
+    wanted, slack = now + lifetime, min(lifetime * _SLACK, _MOST_SLACK)
+    if memory.expires_at is None or memory.expires_at >= wanted:
+        return None
+    return wanted + slack if wanted - memory.expires_at < slack else wanted
