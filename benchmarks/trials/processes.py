@@ -75,8 +75,7 @@ def together(call, count):
 def files(folder):
     """The bytes of each file under *folder*.
 
-    A new interpreter reads them: closing the database file here would drop SQLite's locks on it,
-    and a fork would close our connections, which empties the write-ahead log.
+    A new interpreter reads them, as a fork would close our connections and so empty the log.
     """
     command = [sys.executable, "-I", "-S", "-c", _READ_FILES, str(folder)]
     return pickle.loads(subprocess.run(command, check=True, capture_output=True).stdout)

@@ -1,3 +1,14 @@
+import time
+
+
+def eventually(condition):
+    """Wait for what another thread or process is about to bring about."""
+    deadline = time.monotonic() + 60
+    while not condition():
+        assert time.monotonic() < deadline, "It did not happen."
+        time.sleep(0.005)
+
+
 def found(store, query, **options):
     """The contents of a search's hits."""
     return [hit.memory.content for hit in store.search(query, **options).hits]

@@ -10,6 +10,7 @@ import pytest
 import tantivy
 
 from benchmarks.trials.processes import Child, Event, files
+from memtrove import waiting
 from memtrove.backends.indexes import TantivyIndex, hnsw
 from memtrove.backends.sqlite import storage
 from memtrove.errors import MemtroveWarning, NotFound
@@ -169,17 +170,14 @@ def test_while_another_process_has_the_store_open(folder, open_store, busy):
 
 
 @pytest.mark.parametrize("finish", ["flush", "open"])
-def test_a_purge_that_cannot_finish_says_so_and_is_finished_later(
-    folder, open_store, monkeypatch, finish
-):
-    monkeypatch.setattr(storage, "_SCRUB_PATIENCE_MILLISECONDS", 10)
+def test_a_purge_that_cannot_finish_says_so_and_is_finished_later(folder, open_store, finish):
     store = open_store(folder)
     id = store.add(SECRET).memory.id
     with contextlib.closing(sqlite3.connect(folder / "memtrove.db")) as reader:
         reader.execute("BEGIN")
         reader.execute("SELECT * FROM memories").fetchall()
         with pytest.warns(MemtroveWarning, match="files may still hold their text"):
-            assert not store.purge(id).complete
+            assert not waiting.at_most(0.01, lambda: store.purge(id)).complete
         assert contents(open_store(folder)) == []
         assert traces(folder)
     store.flush() if finish == "flush" else open_store(folder)

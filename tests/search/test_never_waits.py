@@ -6,16 +6,16 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from urllib.parse import parse_qs, urlsplit
 
+import filelock
 import pytest
 
-from memtrove.backends.locks import FileLock
 from memtrove.model.filters import digest
 from tests.looking import texts
 
 
 @contextlib.contextmanager
 def one_of_our_writers(location):
-    with FileLock(Path(location, "write.lock")).held(1):
+    with filelock.FileLock(Path(location, "write.lock")):
         yield
 
 

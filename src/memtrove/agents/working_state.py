@@ -74,12 +74,14 @@ class WorkingState:
         Raises:
             BackendError: Its file cannot be read.
         """
-
-        def decide(transaction: Transaction) -> Note | None:
-            note = look(self._handle, transaction)
-            return note if note and transaction.now < note.expires_at else None
-
-        return transact(self._handle, decide)
+        handle = self._handle
+        transaction = Transaction(handle, handle.core.settings(), handle.now(), None)
+        note = look(handle, transaction)
+        # If an edit's date cannot be recorded without waiting, a later read records it.
+        with contextlib.suppress(BackendError, Conflict):
+            if writes := transaction.writes({}):
+                handle.core.try_commit(writes)
+        return note if note and transaction.now < note.expires_at else None
 
     def write(
         self, content: str, ttl_days: float = _DEFAULT_DAYS, *, if_content: str | None = None

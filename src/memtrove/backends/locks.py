@@ -1,78 +1,71 @@
 """Locks between processes. The operating system releases them when their holder dies."""
 
-import contextlib
+import functools
+import io
 import os
-import threading
 import time
-from collections.abc import Iterator
+import weakref
+from collections.abc import Callable
 from pathlib import Path
+from typing import TypeVar
 
-from memtrove import forks
-from memtrove.errors import BackendError
+from memtrove import forks, waiting
 
+T = TypeVar("T")
 
-class Busy(BackendError):
-    """Someone else held a lock for longer than we were to wait."""
+_open_privately = functools.partial(os.open, mode=0o600)
 
 
 class FileLock:
     """Excludes other threads and processes, and starves none of them.
 
     Whoever is next holds a turnstile while waiting. A holder that comes straight back has to
-    pass that too, so it cannot take the lock again ahead of the one who waits.
+    pass that too, so it cannot take the lock again ahead of the one who waits. Closing a file
+    releases its lock, and a file's `with` is written in C, so an interrupt leaves neither held.
     """
 
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, name: str) -> None:
         self._path = path
         self._turnstile = path.with_suffix(".next")
-        self._threads = threading.Lock()
-        self._descriptors: set[int] = set()
+        self._name = f"The {name} ({path})"
+        self._threads = waiting.Lock(self._name)
+        self._files: weakref.WeakSet[io.FileIO] = weakref.WeakSet()
         forks.register(self)
 
-    @contextlib.contextmanager
-    def held(self, patience: float) -> Iterator[None]:
-        """Hold the lock, or raise `Busy` after *patience* seconds."""
-        deadline, threads = time.monotonic() + patience, self._threads
-        if not threads.acquire(timeout=patience):
-            raise self._busy()
-        try:
-            with contextlib.ExitStack() as holding:
-                with self._locked(self._turnstile, deadline):
-                    holding.enter_context(self._locked(self._path, deadline))
-                yield
-        finally:
-            threads.release()
+    def run(self, work: Callable[[], T], seconds: float = waiting.SECONDS) -> T:
+        """Do *work* with the lock held, or raise `Busy` after waiting *seconds* for it."""
+        from filelock import lock_descriptor, unlock_descriptor  # Readers never pay for it.
 
-    @contextlib.contextmanager
-    def _locked(self, path: Path, deadline: float) -> Iterator[None]:
-        from filelock import lock_descriptor, unlock_descriptor  # readers never pay for it
+        started, seconds = time.monotonic(), waiting.limited(seconds)
 
-        descriptor = os.open(path, os.O_RDWR | os.O_CREAT, 0o600)
-        self._descriptors.add(descriptor)
-        try:
-            started = time.monotonic()
-            while not lock_descriptor(descriptor, blocking=False):
-                if (now := time.monotonic()) >= deadline:
-                    raise self._busy()
-                time.sleep(min(0.0002 + (now - started) / 100, 0.02))
-            try:
-                yield
-            finally:
-                unlock_descriptor(descriptor)
-        finally:
-            self._descriptors.discard(descriptor)
-            os.close(descriptor)
+        def take(file: io.FileIO) -> None:
+            self._files.add(file)
+            while not lock_descriptor(file.fileno(), blocking=False):
+                if (waited := time.monotonic() - started) >= seconds:
+                    raise waiting.Busy(
+                        f"{self._name} is still held by another process after {seconds:g} s: "
+                        "try again, or resume or end the process, which may be suspended."
+                    )
+                time.sleep(min(0.0002 + waited / 100, 0.02))
 
-    def _busy(self) -> Busy:
-        return Busy(
-            f"{self._path} stays locked: try again, or look for a process that is suspended."
-        )
+        def locked() -> T:
+            with io.FileIO(self._path, "a+", opener=_open_privately) as file:
+                with io.FileIO(self._turnstile, "a+", opener=_open_privately) as turnstile:
+                    take(turnstile)
+                    take(file)
+                    unlock_descriptor(turnstile.fileno())
+                try:
+                    return work()
+                finally:  # Windows may take a while to release the lock of a closed file.
+                    unlock_descriptor(file.fileno())
+
+        return self._threads.run(locked, seconds)
 
     def pause(self) -> None:
-        """A fork need not wait for the holder: the child lets go of what it inherits."""
+        """A fork need not wait for the holder: the child closes the files that it inherits."""
 
     def resume(self, *, child: bool) -> None:
         if child:
-            self._threads = threading.Lock()
-            while self._descriptors:
-                os.close(self._descriptors.pop())
+            self._threads = waiting.Lock(self._name)
+            for file in list(self._files):
+                file.close()

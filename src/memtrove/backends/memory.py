@@ -2,15 +2,15 @@
 
 import collections
 import contextlib
+import functools
 import itertools
 import json
-import threading
-from collections.abc import Iterable, Iterator, Sequence
-from typing import Any, assert_never
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import Any, Concatenate, ParamSpec, TypeVar, assert_never
 
 import attrs
 
-from memtrove import forks
+from memtrove import forks, waiting
 from memtrove.backends.feed import Mark
 from memtrove.backends.indexes import ExactIndex, PostingsIndex
 from memtrove.model import codec, totals, writes
@@ -22,6 +22,9 @@ from memtrove.model.totals import SpaceTotal, ThreadTotal
 from memtrove.protocols import Backend
 
 __all__ = ["open_backend"]
+
+P = ParamSpec("P")
+T = TypeVar("T")
 
 _LOG_LENGTH = 10_000
 
@@ -73,11 +76,23 @@ def _within(card: Card, thread: int, first: int, last: int) -> bool:
     return card.thread == thread and first <= (card.position or 0) <= last
 
 
+def _exclusive(
+    method: Callable[Concatenate["MemoryStorage", P], T],
+) -> Callable[Concatenate["MemoryStorage", P], T]:
+    """Makes *method* run with the storage's lock held."""
+
+    @functools.wraps(method)
+    def locked(self: "MemoryStorage", /, *args: P.args, **kwargs: P.kwargs) -> T:
+        return self._lock.run(lambda: method(self, *args, **kwargs))
+
+    return locked
+
+
 class MemoryStorage:
     """A `Storage` and `ChangeFeed` in dictionaries."""
 
     def __init__(self) -> None:
-        self._lock = threading.Lock()
+        self._lock = waiting.Lock("The lock on the store in memory")
         self._rows: dict[int, _Row] = {}
         self._numbers: dict[object, set[int]] = collections.defaultdict(set)
         self._positions: dict[int | None, int] = {}
@@ -85,33 +100,36 @@ class MemoryStorage:
         self._log: collections.deque[int] = collections.deque(maxlen=_LOG_LENGTH)
         self._head = Mark(0, 0, 0)
         self._last_number = 0
-        forks.register(self)
+        forks.register(self._lock)
 
+    @_exclusive
     def commit(self, commit: Sequence[writes.Write], /) -> None:
-        with self._lock:
-            with contextlib.ExitStack() as undo:
-                changed = [number for write in commit for number in self._apply(write, undo)]
-                undo.pop_all()
-            self._log.extend(changed)
+        undo = contextlib.ExitStack()
+        try:
+            changed = [number for write in commit for number in self._apply(write, undo)]
             dropped = any(isinstance(write, writes.DropVectors) for write in commit)
             commits, changes, token = self._head
             self._head = Mark(commits + 1, changes + len(changed), token + dropped)
+        except BaseException:
+            undo.close()
+            raise
+        self._log += changed  # Unlike a call, this leaves an interrupt no gap after the line above.
 
+    @_exclusive
     def records(
         self, where: Filter, *, before: int | None = None, limit: int | None = None
     ) -> list[Record]:
-        with self._lock:
-            rows = list(itertools.islice(self._select(where, before), limit))
+        rows = list(itertools.islice(self._select(where, before), limit))
         return [attrs.evolve(codec.loads(r.text, Record), number=r.card.number) for r in rows]
 
+    @_exclusive
     def cards(self, where: Filter) -> list[Card]:
-        with self._lock:
-            return [row.card for row in self._select(where)]
+        return [row.card for row in self._select(where)]
 
+    @_exclusive
     def vectors(self, where: Filter) -> dict[int, Vectors]:
-        with self._lock:
-            rows = self._select(where)
-            return {row.card.number: row.vectors for row in rows if row.vectors is not None}
+        rows = self._select(where)
+        return {row.card.number: row.vectors for row in rows if row.vectors is not None}
 
     def count(self, where: Filter) -> int:
         return len(self.cards(where))
@@ -119,10 +137,10 @@ class MemoryStorage:
     def numbers(self, where: Filter) -> list[int]:
         return [card.number for card in self.cards(where)]
 
+    @_exclusive
     def space_totals(self, prefix: str, live_at: int) -> list[SpaceTotal]:
         live = Filter(spaces=None, live_at=live_at)
-        with self._lock:
-            rows = [row for row in self._rows.values() if row.space.project.startswith(prefix)]
+        rows = [row for row in self._rows.values() if row.space.project.startswith(prefix)]
         return totals.of_spaces(
             (r.space, r.card.confirmed if r.meets(live) else None) for r in rows
         )
@@ -130,21 +148,21 @@ class MemoryStorage:
     def thread_totals(self, where: Filter) -> list[ThreadTotal]:
         return totals.of_threads(self.cards(where))
 
+    @_exclusive
     def history(self, record: Record) -> list[Event]:
-        with self._lock:
-            row = self._rows.get(record.number)
+        row = self._rows.get(record.number)
         return [codec.loads(text, Event) for text in row.events] if row else []
 
+    @_exclusive
     def items(self, project: str, kind: str | None = None, key: str | None = None) -> list[Item]:
-        with self._lock:
-            addresses = list(self._items) if kind is None or key is None else [(project, kind, key)]
-            return [
-                Item(*address, json.loads(stored[0]), stored[1])
-                for address in addresses
-                if address[0] == project
-                and kind in (None, address[1])
-                and (stored := self._items.get(address))
-            ]
+        addresses = list(self._items) if kind is None or key is None else [(project, kind, key)]
+        return [
+            Item(*address, json.loads(stored[0]), stored[1])
+            for address in addresses
+            if address[0] == project
+            and kind in (None, address[1])
+            and (stored := self._items.get(address))
+        ]
 
     def scrub(self) -> None:
         """There are no files."""
@@ -155,27 +173,21 @@ class MemoryStorage:
     def head(self) -> Mark:
         return self._head
 
+    @_exclusive
     def changed(self, since: Mark) -> tuple[Mark, list[int]] | None:
-        with self._lock:
-            behind = self._head.changes - since.changes
-            if since.token != self._head.token or behind > len(self._log):
-                return None
-            return self._head, sorted(set(itertools.islice(reversed(self._log), behind)))
+        behind = self._head.changes - since.changes
+        if since.token != self._head.token or behind > len(self._log):
+            return None
+        return self._head, sorted(set(itertools.islice(reversed(self._log), behind)))
 
+    @_exclusive
     def everything(self) -> tuple[Mark, list[int]]:
-        with self._lock:
-            return self._head, sorted(self._rows)
+        return self._head, sorted(self._rows)
 
+    @_exclusive
     def entries(self, numbers: Sequence[int]) -> dict[int, Entry]:
-        with self._lock:
-            rows = self._select(Filter(spaces=None, numbers=numbers))
-            return {row.card.number: row.entry for row in rows}
-
-    def pause(self) -> None:
-        self._lock.acquire()
-
-    def resume(self, *, child: bool) -> None:
-        self._lock.release()
+        rows = self._select(Filter(spaces=None, numbers=numbers))
+        return {row.card.number: row.entry for row in rows}
 
     def _select(self, where: Filter, before: int | None = None) -> Iterator[_Row]:
         """The matches, newest first."""
@@ -303,7 +315,8 @@ class MemoryStorage:
             self._numbers[key].add(row.card.number)
 
     def _unlink(self, row: _Row) -> None:
-        del self._rows[row.card.number]
+        """This also takes back a `_link` that an interrupt cut short."""
+        self._rows.pop(row.card.number, None)
         for key in row.handles():
             self._numbers[key].discard(row.card.number)
             if not self._numbers[key]:

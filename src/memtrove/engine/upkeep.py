@@ -6,6 +6,7 @@ from typing import Any
 
 import attrs
 
+from memtrove import waiting
 from memtrove.engine import scrubbing
 from memtrove.engine.embedding import PROBE, Choice
 from memtrove.engine.handle import Handle
@@ -22,6 +23,7 @@ Progress = Callable[[int, int], object]
 """Told how many memories are done, and of how many."""
 
 _EMBEDDED_PER_SEARCH = 64
+_OPENING_PATIENCE_SECONDS = 0.5
 _EVERYTHING = Filter(spaces=None, hidden=None)
 _UNEMBEDDED = Filter(spaces=None, unembedded=True)
 
@@ -48,14 +50,16 @@ def prepare(handle: Handle, choice: Choice | None) -> None:
         return attrs.evolve(values, types={**values.types, **types})
 
     _change_settings(handle, agreed)
-    if handle.core.settings().values.analysis != analysis.VERSION:
-        _derive_all(handle, None)
+    # Whoever holds a lock for longer may be suspended, and must not keep a reader out.
+    with contextlib.suppress(waiting.Busy):
+        waiting.at_most(_OPENING_PATIENCE_SECONDS, lambda: _update_terms(handle))
     with contextlib.suppress(BackendError):
-        scrubbing.finish(handle)
+        waiting.at_most(_OPENING_PATIENCE_SECONDS, lambda: scrubbing.finish(handle))
 
 
 def flush(handle: Handle) -> None:
     core = handle.core
+    _update_terms(handle)
     if core.embedding.choice(core.settings().values.model):
         _rewrite(handle, _UNEMBEDDED, embed=True)
     scrubbing.finish(handle)
@@ -130,6 +134,12 @@ def _change_settings(handle: Handle, change: Callable[[StoredSettings], Settings
             transaction.write(DropVectors())
 
     transact(handle, decide)
+
+
+def _update_terms(handle: Handle) -> None:
+    """Finish a change of language or of the text analysis, if one is under way."""
+    if handle.core.settings().values.analysis != analysis.VERSION:
+        _derive_all(handle, None)
 
 
 def _derive_all(handle: Handle, progress: Progress | None) -> None:

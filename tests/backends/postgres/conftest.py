@@ -5,7 +5,7 @@ from urllib.parse import urlsplit
 import psycopg
 import pytest
 
-from memtrove.opening import open_backend
+from memtrove import opening
 
 
 @pytest.fixture
@@ -28,9 +28,14 @@ def admin(postgres_url, schema, connect):
 
 
 @pytest.fixture
-def backend(postgres_location):
-    with contextlib.closing(open_backend(postgres_location)) as backend:
-        yield backend
+def open_backend():
+    with contextlib.ExitStack() as stack:
+        yield lambda url: stack.enter_context(contextlib.closing(opening.open_backend(url)))
+
+
+@pytest.fixture
+def backend(postgres_location, open_backend):
+    return open_backend(postgres_location)
 
 
 @pytest.fixture

@@ -11,7 +11,8 @@ import psycopg
 import pytest
 
 from memtrove import MemoryStore
-from memtrove.backends.postgres import locks, pool
+from memtrove.backends import pool
+from memtrove.backends.postgres import locks
 from memtrove.errors import BackendError, InvalidInput
 from memtrove.store import handle_of
 
@@ -86,7 +87,7 @@ def test_more_threads_than_connections_take_turns(postgres_location, schema, ope
 def test_a_busy_project_does_not_stop_another(postgres_location, schema, open_store, admin):
     store = open_store(postgres_location)
     store.add("Before")
-    admin.execute(locks.begin(schema, {locks.STORE: False, "atlas": True}))
+    admin.execute("BEGIN; " + locks.taking(schema, {locks.STORE: False, "atlas": True}))
     with ThreadPoolExecutor(1) as thread:
         try:
             waiting = thread.submit(store.add, "After")
@@ -178,5 +179,5 @@ def test_no_repr_or_log_shows_the_password(postgres_location, as_new_role, schem
         with pytest.raises(BackendError, match="permission denied") as failure:
             store.add("Not allowed")
         backend = handle_of(store).core.backend
-        said = repr([store, backend, vars(backend.storage._pool), failure.value.__cause__])
+        said = repr([store, backend, vars(backend.storage), failure.value.__cause__])
     assert urlsplit(location).password not in said + str(failure.value) + caplog.text

@@ -1,5 +1,7 @@
 """Large spaces get an HNSW graph, and searches through it still return full pages."""
 
+from urllib.parse import urlsplit
+
 import attrs
 import numpy as np
 import pytest
@@ -19,6 +21,7 @@ from memtrove.testing.contract.samples import (
     put,
     unit,
 )
+from tests.reliability.helpers import eventually
 
 
 @pytest.fixture(autouse=True)
@@ -88,17 +91,15 @@ def test_a_search_really_walks_the_graph(backend, admin, size, kind):
     assert kind in built(admin)[0]
     ((number, cosine),) = backend.vector_index.nearest(writes[7].vectors[0], HERE, 1)
     assert (numbered(backend.storage, writes)[number], cosine) == (writes[7], pytest.approx(1))
-    with backend.storage._pool.lend() as db:
-        db.run("SELECT pg_stat_force_next_flush()")
+    backend.close()  # A session reports its counts as it ends.
     walks = "SELECT idx_scan FROM pg_stat_user_indexes WHERE schemaname = current_schema()"
-    assert admin.execute(f"{walks} AND indexrelname ~ '^graph'").fetchall() == [(1,)]
+    eventually(lambda: admin.execute(f"{walks} AND indexrelname ~ '^graph'").fetchall() == [(1,)])
 
 
-def test_a_page_is_full_when_the_graph_gives_up(backend):
+def test_a_page_is_full_when_the_graph_gives_up(postgres_location, open_backend):
+    backend = open_backend(f"{postgres_location}&options=-chnsw.max_scan_tuples%3D1")
     writes = scattered(1_000)
     backend.storage.commit(writes)
-    with backend.storage._pool.lend() as db:
-        db.run("SET hnsw.max_scan_tuples = 1; SET hnsw.ef_search = 5")
     query, where = writes[0].vectors[0], attrs.evolve(HERE, since=990)
     found = [number for number, _ in backend.vector_index.nearest(query, where, 10)]
     assert found == exact(numbered(backend.storage, writes), query, where, 10)
@@ -122,9 +123,12 @@ def test_graphs_follow_the_size_of_the_vectors(backend, admin):
         assert backend.vector_index.nearest(unit([1, 0])[0], HERE, 10) == []
 
 
-def test_a_graph_that_cannot_be_built_loses_nothing(backend, admin, caplog, monkeypatch):
-    monkeypatch.setattr(graphs, "_LARGEST_VECTOR", 4_000)  # more than pgvector takes
-    writes = scattered(100, 2_001)
+def test_a_graph_that_cannot_be_built_loses_nothing(
+    backend, postgres_location, as_new_role, open_backend, admin, caplog
+):
+    guest = as_new_role(postgres_location)  # Only the owner of a table may index it.
+    admin.execute(f"GRANT pg_read_all_data, pg_write_all_data TO {urlsplit(guest).username}")
+    backend, writes = open_backend(guest), scattered(100)
     backend.storage.commit(writes)
     assert not built(admin)
     assert "without a graph" in caplog.text

@@ -7,17 +7,17 @@ import logging
 import sys
 import threading
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from pathlib import Path
 
+from memtrove import forks, waiting
 from memtrove.backends import feed
 from memtrove.backends.feed import ChangeFeed, Mark
-from memtrove.backends.indexes.replica import Replica, V
+from memtrove.backends.indexes.replica import PATIENCE_SECONDS, Replica, V
 from memtrove.backends.indexes.snapshots import Snapshot, Snapshots
-from memtrove.backends.locks import Busy, FileLock
+from memtrove.backends.locks import FileLock
 from memtrove.errors import BackendError, closed_error
 
-_PATIENCE_SECONDS = 3_600
 _REST_AFTER_FAILURE_SECONDS = 30
 _REST_WHILE_BUSY_SECONDS = 0.25
 _UNUSABLE = (OSError, ValueError, RuntimeError)
@@ -45,15 +45,16 @@ class Checkpointed(Replica[V], abc.ABC):
         self, source: ChangeFeed, snapshots: Snapshots, blank: Callable[[], V], *, vectors: bool
     ) -> None:
         self._snapshots = snapshots
-        self._building = FileLock(snapshots.path.with_suffix(".lock"))
-        self._working = threading.Lock()
+        self._building = FileLock(snapshots.path.with_suffix(".lock"), "lock for building an index")
+        self._working = waiting.Lock("The lock that a fork takes on an index")
         self._base: Snapshot | None = None
         self._snapshot_changes = 0
         self._worker: threading.Thread | None = None
-        self._starting = threading.Lock()
+        self._starting = threading.RLock()
         self._rests_until = 0.0
         self._closed = False
         super().__init__(source, blank, vectors=vectors)
+        forks.register(self)
 
     @abc.abstractmethod
     def _load(self, folder: Path) -> V:
@@ -77,35 +78,32 @@ class Checkpointed(Replica[V], abc.ABC):
                     self._work_in_background()
 
     def flush(self) -> None:
-        with self._turn():
-            self._adopt(self._advance(afresh=False))
+        self._in_turn(lambda: self._adopt(self._advance(afresh=False)))
 
     def rebuild(self) -> None:
-        with self._turn():
-            self._adopt(self._advance(afresh=True))
+        self._in_turn(lambda: self._adopt(self._advance(afresh=True)))
 
     def close(self) -> None:
         with self._starting:
             self._closed = True
-        if self._worker:
-            self._worker.join()
-        with self._lock:
-            self._state = None
+        # A signal handler may have interrupted a search, for which the worker would be waiting.
+        if self._worker and not self._lock.is_mine:
+            self._worker.join(PATIENCE_SECONDS)
+        self._state = None
 
     def pause(self) -> None:
-        """Wait for a build too. A child would keep tantivy's file locks, and block every reader."""
-        self._working.acquire()
-        super().pause()
+        """Wait for a build. A child would keep its files and tantivy's locks on them."""
+        self._working.pause()
 
     def resume(self, *, child: bool) -> None:
-        super().resume(child=child)
-        self._working.release()
+        self._working.resume(child=child)
         if child:
-            self._worker, self._starting = None, threading.Lock()
+            self._worker, self._starting = None, threading.RLock()
 
     def _scrub(self, *, afresh: bool) -> None:
         """Whoever opens the store during a purge scrubs too, and finds most of it done."""
-        with self._turn():
+
+        def scrub() -> None:
             kept = self._snapshots.newest()
             if not (kept and (kept.is_afresh or not afresh) and self._holds_nothing_removed(kept)):
                 kept = self._advance(afresh=afresh)
@@ -113,6 +111,8 @@ class Checkpointed(Replica[V], abc.ABC):
             self._adopt(kept)
             if not self._snapshots.is_tidy():
                 raise BackendError(f"Old files in {self._snapshots.path} could not be removed.")
+
+        self._in_turn(scrub)
 
     def _holds_nothing_removed(self, snapshot: Snapshot) -> bool:
         changed = self._feed.changed(snapshot.mark)
@@ -154,12 +154,10 @@ class Checkpointed(Replica[V], abc.ABC):
     def _is_usable(self, snapshot: Snapshot) -> bool:
         return bool(self._feed.changed(snapshot.mark)) and self._snapshots.is_intact(snapshot)
 
-    @contextlib.contextmanager
-    def _turn(self) -> Iterator[None]:
-        """The snapshots, for this thread alone."""
+    def _in_turn(self, work: Callable[[], None], seconds: float = PATIENCE_SECONDS) -> None:
+        """Do *work* while no other thread or process changes the snapshots."""
         try:
-            with self._building.held(_PATIENCE_SECONDS), self._working:
-                yield
+            self._building.run(lambda: self._working.run(work), seconds)
         except _UNUSABLE as error:
             raise BackendError(
                 f"Cannot write the index in {self._snapshots.path} ({error}): "
@@ -184,13 +182,17 @@ class Checkpointed(Replica[V], abc.ABC):
 
     def _adopt(self, snapshot: Snapshot) -> None:
         """Move a view that is in use onto an intact snapshot, and drop its tail."""
-        with self._lock:  # waits for a search that is still filling its view
-            if self._state is None or snapshot == self._base:
-                return
-        view = self._load(snapshot.path)
-        with self._lock:
+
+        def is_needed() -> bool:
+            return self._state is not None and snapshot != self._base
+
+        def switch(view: V) -> None:
             if not self._closed:
                 self._state, self._base = (view, snapshot.mark), snapshot
+
+        # Asked under the lock, so as to wait for a search that is still filling its view.
+        if self._lock.run(is_needed, PATIENCE_SECONDS):
+            self._lock.run(functools.partial(switch, self._load(snapshot.path)), PATIENCE_SECONDS)
 
     def _work_in_background(self) -> None:
         with self._starting:
@@ -203,15 +205,18 @@ class Checkpointed(Replica[V], abc.ABC):
 
     def _work(self) -> None:
         try:
-            with self._working, self._building.held(0):
-                newest = self._snapshots.newest()
-                recent = newest and not self._is_far(newest.mark.changes, self._feed.head())
-                if not (newest and recent and self._is_usable(newest)):
-                    newest = self._advance(afresh=False)
-                self._adopt(newest)
-        except Busy:  # another process is at it
+            self._in_turn(self._catch_up, 0)
+        except waiting.Busy:  # Another thread or process is building.
             self._rests_until = time.monotonic() + _REST_WHILE_BUSY_SECONDS
-        except (BackendError, *_UNUSABLE) as error:
+        except BackendError as error:
             self._rests_until = time.monotonic() + _REST_AFTER_FAILURE_SECONDS
-            log.warning("Cannot update the index in %s: %s", self._snapshots.path, error)
+            if not self._closed:
+                log.warning("Cannot update the index in %s: %s", self._snapshots.path, error)
         _give_back_memory()
+
+    def _catch_up(self) -> None:
+        newest = self._snapshots.newest()
+        recent = newest and not self._is_far(newest.mark.changes, self._feed.head())
+        if not (newest and recent and self._is_usable(newest)):
+            newest = self._advance(afresh=False)
+        self._adopt(newest)

@@ -175,9 +175,7 @@ class ExactIndex(Replica[GrowingTable]):
         super().__init__(source, GrowingTable, vectors=True)
 
     def nearest(self, vector: Vectors, where: Filter, limit: int) -> list[tuple[int, float]]:
-        with self._current() as view:
-            return view.nearest(vector, where, limit)
+        return self._read(lambda view: view.nearest(vector, where, limit))
 
     def vectors(self, where: Filter) -> dict[int, Vectors]:
-        with self._current() as view:
-            return view.vectors(where)
+        return self._read(lambda view: view.vectors(where))

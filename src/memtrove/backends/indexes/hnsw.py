@@ -128,12 +128,10 @@ class HnswIndex(Checkpointed[_Overlay]):
         super().__init__(source, Snapshots(Path(folder), _LAYOUT), _Overlay, vectors=True)
 
     def nearest(self, vector: Vectors, where: Filter, limit: int) -> list[tuple[int, float]]:
-        with self._current() as view:
-            return view.nearest(vector, where, limit)
+        return self._read(lambda view: view.nearest(vector, where, limit))
 
     def vectors(self, where: Filter) -> dict[int, Vectors]:
-        with self._current() as view:
-            return view.vectors(where)
+        return self._read(lambda view: view.vectors(where))
 
     def flush(self) -> None:
         newest = self._snapshots.newest()
@@ -176,9 +174,8 @@ class HnswIndex(Checkpointed[_Overlay]):
         changes = feed.read(self._feed, numbers, vectors=True)
         written = table_files.write(previous, numbers, changes, draft)
         if written.size >= GRAPH_FROM and _has_hnswlib():
-            with self._lock:  # two graphs at once would double our memory; sketches stand in
-                if self._state:
-                    self._state[0].drop_graph()
+            if state := self._state:  # Two graphs would double our memory. Sketches stand in.
+                state[0].drop_graph()
             _write_shortcuts(previous, written, draft)
 
 

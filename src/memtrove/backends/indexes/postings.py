@@ -86,11 +86,9 @@ class PostingsIndex(Replica[Postings]):
         super().__init__(source, Postings, vectors=False)
 
     def statistics(self, terms: Collection[str], spaces: Sequence[Space]) -> Statistics:
-        with self._current() as view:
-            return view.statistics(terms, spaces)
+        return self._read(lambda view: view.statistics(terms, spaces))
 
     def match(
         self, terms: Mapping[str, float], where: Filter, limit: int
     ) -> list[tuple[int, float]]:
-        with self._current() as view:
-            return view.match(terms, where, limit)
+        return self._read(lambda view: view.match(terms, where, limit))

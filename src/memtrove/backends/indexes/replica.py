@@ -1,11 +1,9 @@
 """An index's view of the store, brought up to date before each use."""
 
-import contextlib
-import threading
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
 from typing import Generic, Protocol, TypeVar
 
-from memtrove import forks
+from memtrove import forks, waiting
 from memtrove.backends import feed
 from memtrove.backends.feed import Change, ChangeFeed, Mark
 
@@ -16,6 +14,10 @@ class View(Protocol):
     def apply(self, changes: Iterable[Change]) -> None: ...
 
 
+PATIENCE_SECONDS = 600
+"""The limit on a wait for an index, which someone else may be making from nothing."""
+
+T = TypeVar("T")
 V = TypeVar("V", bound=View)
 
 
@@ -26,29 +28,26 @@ class Replica(Generic[V]):
         self._feed = source
         self._blank = blank
         self._with_vectors = vectors
-        self._lock = threading.Lock()
+        self._lock = waiting.Lock("The lock on a search index")
         self._state: tuple[V, Mark] | None = None
-        forks.register(self)
+        forks.register(self._lock)
 
-    @contextlib.contextmanager
-    def _current(self) -> Iterator[V]:
-        """The view with every commit so far, for this thread alone."""
-        with self._lock:
-            if self._state is None or self._state[1] != self._feed.head():
-                known, self._state = self._state, None  # if this fails, start over next time
-                view, mark, numbers = self._behind(known)
-                view.apply(feed.read(self._feed, numbers, vectors=self._with_vectors))
-                self._state = view, mark
-            yield self._state[0]
+    def _read(self, read: Callable[[V], T]) -> T:
+        """Call *read* on the view with every commit so far, while no other thread uses it."""
+        return self._lock.run(lambda: read(self._current()), PATIENCE_SECONDS)
+
+    def _current(self) -> V:
+        known = self._state
+        if known and known[1] == self._feed.head():
+            return known[0]
+        self._state = None  # If this fails or is interrupted, the next call starts over.
+        view, mark, numbers = self._behind(known)
+        view.apply(feed.read(self._feed, numbers, vectors=self._with_vectors))
+        self._state = view, mark
+        return view
 
     def _behind(self, known: tuple[V, Mark] | None) -> tuple[V, Mark, list[int]]:
         """The view to go on with, the head, and the memories that it has yet to read."""
         if known and (changed := self._feed.changed(known[1])):
             return known[0], *changed
         return self._blank(), *self._feed.everything()
-
-    def pause(self) -> None:
-        self._lock.acquire()
-
-    def resume(self, *, child: bool) -> None:
-        self._lock.release()

@@ -4,10 +4,12 @@ Text is analysed before it gets here. Each term is prefixed with its space, so t
 reads no other tenant's postings, and no other tenant's words sway its statistics.
 """
 
+import contextlib
 import functools
 import json
 import os
 import shutil
+import tempfile
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 
@@ -72,13 +74,28 @@ def _document(number: int, entry: Entry) -> tantivy.Document:
     return document
 
 
+def _searcher(folder: Path) -> tantivy.Searcher:
+    """Open the index through links in a folder of our own.
+
+    tantivy locks a file in the folder that it opens, and waits for that lock without a limit.
+    In the shared folder, a process that is suspended just then would stop every other reader.
+    """
+    with contextlib.ExitStack() as cleanup:
+        with contextlib.suppress(OSError):  # Windows lets only some users make links.
+            links = cleanup.enter_context(tempfile.TemporaryDirectory(prefix="memtrove-"))
+            for file in filter(is_content, folder.absolute().iterdir()):
+                Path(links, file.name).symlink_to(file)
+            folder = Path(links)
+        index = tantivy.Index.open(str(folder))
+        index.config_reader(reload_policy="manual")
+        return index.searcher()
+
+
 class _Segments:
     """An index on disk, which never changes."""
 
     def __init__(self, folder: Path) -> None:
-        index = tantivy.Index.open(str(folder))
-        index.config_reader(reload_policy="manual")
-        self._searcher = index.searcher()
+        self._searcher = _searcher(folder)
         segments = json.loads((folder / "meta.json").read_bytes())["segments"]
         self._with_deleted = sum(segment["max_doc"] for segment in segments)
         self._totals: dict[int | None, tuple[int, int]] = {}
@@ -215,14 +232,12 @@ class TantivyIndex(Checkpointed[_Overlay]):
         super().__init__(source, Snapshots(Path(folder), _LAYOUT), _Overlay, vectors=False)
 
     def statistics(self, terms: Collection[str], spaces: Sequence[Space]) -> Statistics:
-        with self._current() as view:
-            return view.statistics(terms, spaces)
+        return self._read(lambda view: view.statistics(terms, spaces))
 
     def match(
         self, terms: Mapping[str, float], where: Filter, limit: int
     ) -> list[tuple[int, float]]:
-        with self._current() as view:
-            return view.match(terms, where, limit)
+        return self._read(lambda view: view.match(terms, where, limit))
 
     def scrub(self) -> None:
         """Deleted text stays in a segment until it is merged, so start afresh."""

@@ -20,8 +20,7 @@ def open_backend(location: str) -> Backend:
 
     pool = Pool(address.parse(location))
     try:
-        with pool.lend() as db:
-            schema.prepare(db)
+        pool.run(schema.prepare)
     except BaseException:
         pool.close()
         raise

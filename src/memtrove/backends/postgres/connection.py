@@ -7,10 +7,11 @@ from typing import Any
 
 import numpy as np
 import psycopg
-from psycopg import errors, pq
+from psycopg import errors, pq, sql
 from psycopg.adapt import Dumper
 from psycopg.types.numeric import Int8BinaryDumper
 
+from memtrove import waiting
 from memtrove.backends.postgres.address import Address
 from memtrove.errors import BackendError
 from memtrove.model.records import Vectors
@@ -26,27 +27,36 @@ _DEFAULTS = {
 }
 _CONNECT_SECONDS = "5"
 
-_SETTINGS = """
-    -- Every query names its own way in, so one plan serves, whatever the statistics say.
-    SET plan_cache_mode = force_generic_plan;
-    SET enable_seqscan = off;
-    SET enable_bitmapscan = off;
-    SET enable_memoize = off;
-    SET max_parallel_workers_per_gather = 0;
-    SET jit = off;
-    SET memtrove.format = 2;
-    SET hnsw.iterative_scan = relaxed_order;
-    SET hnsw.ef_search = 100;
+_SETTINGS = {
+    # Every query names its own way in, so one plan serves, whatever the statistics say.
+    "plan_cache_mode": "force_generic_plan",
+    "enable_seqscan": "off",
+    "enable_bitmapscan": "off",
+    "enable_memoize": "off",
+    "max_parallel_workers_per_gather": "0",
+    "jit": "off",
+    "hnsw.iterative_scan": "relaxed_order",
+    "hnsw.ef_search": "100",
+    "lock_timeout": f"{waiting.SECONDS}s",
+}
+
+_BEGIN = """
     -- A commit must see what was committed while it waited for its locks.
-    SET default_transaction_isolation = 'read committed';
+    BEGIN ISOLATION LEVEL READ COMMITTED;
+    {settings};
+    SET LOCAL lock_timeout = {milliseconds};
     -- A host that freezes in a commit must not stop the others for good.
-    SET idle_in_transaction_session_timeout = '60s';
-    SET lock_timeout = '120s';
-    SELECT set_config('synchronous_commit', 'on', false)
+    SET LOCAL idle_in_transaction_session_timeout = '60s';
+    SELECT set_config('synchronous_commit', 'on', true)
     WHERE current_setting('synchronous_commit') = 'off';
-    SELECT set_config('search_path', concat_ws(', ', '"{schema}"', (
-        SELECT extnamespace::regnamespace FROM pg_extension WHERE extname = 'vector'
-    )), false);
+    {script}
+"""
+
+_ABOUT_THE_SERVER = """
+    SELECT pg_catalog.pg_backend_pid(), (
+        SELECT extnamespace::regnamespace::text FROM pg_catalog.pg_extension
+        WHERE extname = 'vector'
+    )
 """
 
 
@@ -69,7 +79,11 @@ class _RealsDumper(Dumper):
 
 
 class Connection:
-    """Outside `run("BEGIN")`, each statement is a transaction and one round trip."""
+    """Outside `begin`, each query is a transaction and one round trip.
+
+    A pooler may give each transaction to another session, and each session to other clients.
+    So settings last for one transaction, and statements are prepared only without a pooler.
+    """
 
     def __init__(self, address: Address) -> None:
         self.schema = address.schema
@@ -85,36 +99,54 @@ class Connection:
             raise
 
     def configure(self) -> None:
-        self.run(_SETTINGS.format(schema=self.schema))
+        """Find out which schema holds pgvector, and whether there is a pooler."""
+        ((process, extension),) = self._raw.execute(_ABOUT_THE_SERVER, prepare=False).fetchall()
+        # A pooler makes up the process id that it gives at login.
+        self._prepares = process == self._raw.info.backend_pid
+        path = ", ".join(filter(None, [quoted(self.schema), extension]))
+        self._settings = "SELECT " + ", ".join(
+            f"set_config('{name}', {sql.quote(value, self._raw)}, true)"
+            for name, value in (_SETTINGS | {"search_path": path}).items()
+        )
+
+    def begin(self, script: str = "") -> None:
+        """Open a transaction, and run *script* in it."""
+        limit = max(round(waiting.limited() * 1000), 1)  # Zero would mean no limit.
+        self.run(_BEGIN.format(settings=self._settings, milliseconds=limit, script=script))
 
     def rows(self, query: str, parameters: Mapping[str, object] | None = None) -> list[Row]:
-        """The result of a query, which is prepared when it is first used."""
-        return self._cursor.execute(query, parameters, prepare=True).fetchall()
+        """The result of a query."""
+        if self._is_idle():
+            with self._raw.pipeline():  # What is sent together is one transaction.
+                self._raw.execute(self._settings, prepare=self._prepares)
+                self._cursor.execute(query, parameters, prepare=self._prepares)
+        else:
+            self._cursor.execute(query, parameters, prepare=self._prepares)
+        return self._cursor.fetchall()
 
     def write(self, statement: str, parameters: Mapping[str, object]) -> int:
-        """As `rows`, for a statement that changes rows. Returns how many."""
-        return self._cursor.execute(statement, parameters, prepare=True).rowcount
+        """Run a statement that changes rows, in the open transaction. Returns how many."""
+        return self._cursor.execute(statement, parameters, prepare=self._prepares).rowcount
 
     def run(self, script: str) -> None:
-        """Statements without parameters, sent together."""
+        """Statements without parameters, sent together. Outside `begin`, no settings apply."""
         self._raw.execute(script, prepare=False)
 
     @property
     def is_lost(self) -> bool:
         return self._raw.closed
 
-    @property
-    def is_idle(self) -> bool:
-        return self._raw.pgconn.transaction_status == pq.TransactionStatus.IDLE
-
-    def was_hung_up_on(self) -> bool:
+    def is_ready(self) -> bool:
         """Costs no round trip: a server that leaves sends a last message, and then closes."""
         try:
             self._raw.pgconn.consume_input()
             self._raw.pgconn.consume_input()
         except psycopg.OperationalError:
-            return True
-        return False
+            return False
+        return self._is_idle() and self._raw.pgconn.pipeline_status == pq.PipelineStatus.OFF
+
+    def _is_idle(self) -> bool:
+        return self._raw.pgconn.transaction_status == pq.TransactionStatus.IDLE
 
     def close(self) -> None:
         self._raw.close()
@@ -123,6 +155,12 @@ class Connection:
         """*error* in words that say what to do."""
         if self.is_lost:
             return lost(error)
+        if isinstance(error, errors.LockNotAvailable):
+            return waiting.Busy(
+                f"Another client still holds a lock on the store in the schema {self.schema!r}, "
+                "or on this project in it. Nothing was changed: try again, or look for that "
+                "client in pg_locks."
+            )
         remedy = "nothing was changed"
         if isinstance(error, errors.InsufficientPrivilege):
             schema, role = quoted(self.schema), quoted(self.user)

@@ -46,8 +46,7 @@ class PostgresTextIndex:
     def statistics(self, terms: Collection[str], spaces: Sequence[Space]) -> Statistics:
         asked = list(terms)
         query = _STATISTICS.format(spaces=queries.spaces(spaces))
-        with self._pool.lend() as db:
-            rows = db.rows(query, queries.parameters(Filter(spaces=spaces)) | {"terms": asked})
+        rows = self._pool.rows(query, queries.parameters(Filter(spaces=spaces)) | {"terms": asked})
         return Statistics(
             documents=sum(row[0] for row in rows),
             total_length=sum(row[1] for row in rows),
@@ -61,5 +60,4 @@ class PostgresTextIndex:
             spaces=queries.spaces(where.spaces), conditions=queries.conditions(where)
         )
         own = {"terms": list(terms), "weights": list(map(float, terms.values())), "limit": limit}
-        with self._pool.lend() as db:
-            return db.rows(query, queries.parameters(where) | own)
+        return self._pool.rows(query, queries.parameters(where) | own)

@@ -24,10 +24,10 @@ def needed(commit: Sequence[writes.Write]) -> dict[str, bool]:
     return {STORE: True} if claims[STORE] else claims
 
 
-def begin(schema: str, claims: dict[str, bool]) -> str:
-    """The script that opens a transaction and takes the locks."""
-    return "BEGIN" + "".join(
-        f"; SELECT pg_advisory_xact_lock{'' if exclusive else '_shared'}({digest(schema, project)})"
+def taking(schema: str, claims: dict[str, bool]) -> str:
+    """The script that takes the locks, until the open transaction ends."""
+    return "; ".join(
+        f"SELECT pg_advisory_xact_lock{'' if exclusive else '_shared'}({digest(schema, project)})"
         for project, exclusive in sorted(claims.items())
     )
 

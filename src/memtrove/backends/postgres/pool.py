@@ -1,93 +1,43 @@
-"""Connections to one server, shared among threads and never across a fork.
+"""The connections to one server.
 
-psycopg's own pool connects in background threads. Those do not survive a fork, and they turn
-"wrong password" or "server is down" into a timeout. This one connects in the caller's thread.
+psycopg's own pool does not fit. It connects in background threads, which do not survive a fork
+and turn "wrong password" or "server is down" into a timeout, and it keeps no connections for reads.
 """
 
-import contextlib
-import threading
-from collections.abc import Iterator
+import functools
+from collections.abc import Callable, Mapping
+from typing import TypeVar
 
 import psycopg
 
-from memtrove import forks
+from memtrove.backends import pool
 from memtrove.backends.postgres.address import Address
-from memtrove.backends.postgres.connection import Connection, lost
-from memtrove.errors import closed_error
+from memtrove.backends.postgres.connection import Connection, Row, lost
 
-MOST_CONNECTIONS = 8
+T = TypeVar("T")
 
 
-class Pool:
-    """Grows on demand. Threads beyond `MOST_CONNECTIONS` wait for their turn."""
+class Pool(pool.Pool[Connection]):
+    """Gives idle connections back to the server, and turns failures into `BackendError`s."""
 
-    def __init__(self, address: Address) -> None:
-        self._address = address
-        self._idle: list[Connection] = []
-        self._lent = 0
-        self._state = threading.Condition(threading.Lock())
-        self._paused = self._closed = False
-        forks.register(self)
+    def __init__(self, address: Address, *, idle_seconds: float = 30) -> None:
+        connect = functools.partial(Connection, address)
+        super().__init__(connect, "PostgreSQL", idle_seconds=idle_seconds)
 
-    @contextlib.contextmanager
-    def lend(self) -> Iterator[Connection]:
-        """A connection for the length of a `with` block, whose failures become `BackendError`s."""
-        db = self._reserve()
+    def run(self, work: Callable[[Connection], T], *, writing: bool = False) -> T:
+        def explained(db: Connection) -> T:
+            try:
+                return work(db)
+            except psycopg.Error as error:
+                raise db.failure(error) from error
+            finally:
+                if db.is_lost:  # Whatever cut this one off has probably cut off the others.
+                    self.close_idle()
+
         try:
-            if db and db.was_hung_up_on():
-                db.close()
-                db = None
-            db = db or Connection(self._address)
-            yield db
-        except psycopg.Error as error:
-            raise (db.failure(error) if db else lost(error)) from error
-        finally:
-            self._release(db)
+            return super().run(explained, writing=writing)
+        except psycopg.Error as error:  # A new connection failed while it was being set up.
+            raise lost(error) from error
 
-    def close(self) -> None:
-        with self._state:
-            self._closed = True
-            self._close_idle()
-            self._state.notify_all()
-
-    def pause(self) -> None:
-        """Close them all. A child that kept a socket open would keep a dead parent's locks."""
-        self._state.acquire()
-        self._paused = True
-        self._state.wait_for(lambda: not self._lent)
-        self._close_idle()
-
-    def resume(self, *, child: bool) -> None:
-        self._paused = False
-        if child:
-            self._state = threading.Condition(threading.Lock())
-        else:
-            self._state.notify_all()
-            self._state.release()
-
-    def _reserve(self) -> Connection | None:
-        """Take a turn, and the most recently used connection if there is one."""
-        with self._state:
-            while not self._closed and (self._paused or self._lent >= MOST_CONNECTIONS):
-                self._state.wait()
-            if self._closed:
-                raise closed_error()
-            self._lent += 1
-            return self._idle.pop() if self._idle else None
-
-    def _release(self, db: Connection | None) -> None:
-        with self._state:
-            self._lent -= 1
-            self._state.notify_all()
-            if db is None:
-                return
-            if db.is_lost:  # whatever cut this one off has probably cut off the others
-                self._close_idle()
-            if db.is_idle and not self._closed:
-                self._idle.append(db)
-            else:
-                db.close()
-
-    def _close_idle(self) -> None:
-        while self._idle:
-            self._idle.pop().close()
+    def rows(self, query: str, parameters: Mapping[str, object]) -> list[Row]:
+        return self.run(lambda db: db.rows(query, parameters))

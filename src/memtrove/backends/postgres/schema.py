@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 from psycopg import errors
 
+from memtrove.backends.postgres import locks
 from memtrove.backends.postgres.connection import Connection, cause, quoted
 from memtrove.errors import BackendError
 from memtrove.model.filters import digest
@@ -151,26 +152,38 @@ _SET_UP = digest("memtrove", "set-up")
 """One lock for the whole database, since its stores share the extension."""
 
 
+def declaration() -> str:
+    """The statement by which a transaction says which format it writes."""
+    return f"SET LOCAL memtrove.format = {len(MIGRATIONS)}"
+
+
 def prepare(db: Connection) -> None:
     """Make the store, or migrate it. After a failure the caller closes *db*, and so the lock."""
     if _format(db) == len(MIGRATIONS):
         return
-    db.run(f"SELECT pg_advisory_lock({_SET_UP})")
     _require_unicode(db)
+    set_up = f"SELECT pg_advisory_xact_lock({_SET_UP})"
+    db.begin(set_up)
     _require_pgvector(db)
-    db.configure()  # to find the extension's schema
-    while (found := _format(db)) < len(MIGRATIONS):
-        db.run("BEGIN")
-        _require_schema(db)
-        try:
-            db.run(MIGRATIONS[found])
-        except errors.DuplicateTable as error:
-            raise BackendError(
-                f"The schema {db.schema!r} is in other use ({cause(error)}). It was left as it "
-                "is: name another with ?schema=NAME."
-            ) from error
-        db.run(f"UPDATE memtrove_format SET version = {found + 1}; COMMIT")
-    db.run(f"SELECT pg_advisory_unlock({_SET_UP})")
+    db.run("COMMIT")
+    db.configure()  # The extension may have been made just now.
+    while _format(db) < len(MIGRATIONS):
+        db.begin(f"{declaration()}; {set_up}; {locks.taking(db.schema, {locks.STORE: True})}")
+        if (found := _format(db)) < len(MIGRATIONS):
+            _migrate(db, found)
+        db.run("COMMIT")
+
+
+def _migrate(db: Connection, found: int) -> None:
+    _require_schema(db)
+    try:
+        db.run(MIGRATIONS[found])
+    except errors.DuplicateTable as error:
+        raise BackendError(
+            f"The schema {db.schema!r} is in other use ({cause(error)}). It was left as it "
+            "is: name another with ?schema=NAME."
+        ) from error
+    db.run(f"UPDATE memtrove_format SET version = {found + 1}")
 
 
 def _format(db: Connection) -> int:
@@ -207,7 +220,7 @@ def _require_pgvector(db: Connection) -> None:
         )
     if (version := found[0][0]) is None:
         try:
-            db.run("RESET search_path; CREATE EXTENSION IF NOT EXISTS vector")
+            db.run("SET LOCAL search_path TO DEFAULT; CREATE EXTENSION IF NOT EXISTS vector")
         except (errors.InsufficientPrivilege, errors.InvalidSchemaName) as error:
             raise BackendError(
                 f"pgvector is not enabled ({cause(error)}): {as_superuser} CREATE EXTENSION vector;"

@@ -9,8 +9,9 @@ from operator import itemgetter
 import numpy as np
 import psycopg
 
+from memtrove import waiting
 from memtrove.backends.postgres import commit, graphs, locks, queries, schema, totals
-from memtrove.backends.postgres.connection import Connection, Row, cause
+from memtrove.backends.postgres.connection import Connection, Row, cause, quoted
 from memtrove.backends.postgres.pool import Pool
 from memtrove.errors import BackendError, Conflict
 from memtrove.model import codec
@@ -32,20 +33,26 @@ class PostgresStorage:
         self._pool = pool
 
     def commit(self, writes: Sequence[Write], /) -> None:
-        with self._pool.lend() as db:
-            db.run(locks.begin(db.schema, locks.needed(writes)))
-            due = _apply(db, writes)
-        for graph in due:
+        def apply(db: Connection) -> list[graphs.Graph]:
+            _begin(db, locks.needed(writes))
+            return _apply(db, writes)
+
+        for graph in self._pool.run(apply, writing=True):
             self._try_to_build(graph)
 
     def try_commit(self, writes: Sequence[Write], /) -> bool:
-        with self._pool.lend() as db:
-            db.run("BEGIN")
+        def apply(db: Connection) -> bool:
+            _begin(db, {})
             if not locks.try_to_take(db, locks.needed(writes)):
                 db.run("ROLLBACK")
                 return False
-            _apply(db, writes)  # a graph that is due waits for the next commit that may block
-        return True
+            _apply(db, writes)  # A graph that is due is left to the next commit that may wait.
+            return True
+
+        try:
+            return waiting.at_most(0, lambda: self._pool.run(apply, writing=True))
+        except waiting.Busy:
+            return False
 
     def records(
         self, where: Filter, *, before: int | None = None, limit: int | None = None
@@ -86,27 +93,23 @@ class PostgresStorage:
         return [number for (number,) in self._read(queries.select("m.number", where), where)]
 
     def space_totals(self, prefix: str, live_at: int) -> list[SpaceTotal]:
-        with self._pool.lend() as db:
-            return totals.of_spaces(db, prefix, live_at)
+        return self._pool.run(lambda db: totals.of_spaces(db, prefix, live_at))
 
     def thread_totals(self, where: Filter) -> list[ThreadTotal]:
-        with self._pool.lend() as db:
-            return totals.of_threads(db, where)
+        return self._pool.run(lambda db: totals.of_threads(db, where))
 
     def history(self, record: Record) -> list[Event]:
-        with self._pool.lend() as db:
-            rows = db.rows(
-                "SELECT event FROM events WHERE project = %(project)s AND number = %(number)s "
-                "ORDER BY serial",
-                {"project": record.memory.project, "number": record.number},
-            )
+        rows = self._pool.rows(
+            "SELECT event FROM events WHERE project = %(project)s AND number = %(number)s "
+            "ORDER BY serial",
+            {"project": record.memory.project, "number": record.number},
+        )
         return [codec.loads(text, Event) for (text,) in rows]
 
     def items(self, project: str, kind: str | None = None, key: str | None = None) -> list[Item]:
         given = {"project": project, "kind": kind, "key": key}
         wanted = " AND ".join(f"{name} = %({name})s" for name in given if given[name] is not None)
-        with self._pool.lend() as db:
-            rows = db.rows(f"SELECT kind, key, data, version FROM items WHERE {wanted}", given)
+        rows = self._pool.rows(f"SELECT kind, key, data, version FROM items WHERE {wanted}", given)
         return [Item(project, kind, key, json.loads(data), n) for kind, key, data, n in rows]
 
     def scrub(self) -> None:
@@ -115,25 +118,38 @@ class PostgresStorage:
         Their bytes stay in the server's files until they are overwritten, and its write-ahead
         log, replicas and backups are out of a client's reach.
         """
-        with self._pool.lend() as db:
-            db.run(f"VACUUM (INDEX_CLEANUP ON, TRUNCATE OFF) {', '.join(schema.TABLES)}")
+
+        def vacuum(db: Connection) -> None:
+            tables = ", ".join(f"{quoted(db.schema)}.{table}" for table in schema.TABLES)
+            # VACUUM runs outside a transaction, where no limit on its wait for this lock applies.
+            db.begin(f"LOCK {tables} IN SHARE UPDATE EXCLUSIVE MODE; COMMIT")
+            db.run(f"VACUUM (INDEX_CLEANUP ON, TRUNCATE OFF) {tables}")
+
+        self._pool.run(vacuum, writing=True)
 
     def close(self) -> None:
         self._pool.close()
 
     def _read(self, query: str, where: Filter, **more: int) -> list[Row]:
-        with self._pool.lend() as db:
-            return db.rows(query, queries.parameters(where) | more)
+        return self._pool.rows(query, queries.parameters(where) | more)
 
     def _try_to_build(self, graph: graphs.Graph) -> None:
         """The commit is safe already, and without the graph searches are only slower."""
+
+        def build(db: Connection) -> None:
+            _begin(db, {locks.STORE: True})
+            graphs.build(db, graph)
+            db.run("COMMIT")
+
         try:
-            with self._pool.lend() as db:
-                db.run(locks.begin(db.schema, {locks.STORE: True}))
-                graphs.build(db, graph)
-                db.run("COMMIT")
+            self._pool.run(build, writing=True)
         except BackendError as error:
             _log.warning("A large project is searched without a graph for now: %s", error)
+
+
+def _begin(db: Connection, claims: dict[str, bool]) -> None:
+    """Open a transaction that may write, with the locks in *claims*."""
+    db.begin(f"{schema.declaration()}; {locks.taking(db.schema, claims)}")
 
 
 def _apply(db: Connection, writes: Sequence[Write]) -> list[graphs.Graph]:

@@ -5,7 +5,6 @@ import heapq
 import attrs
 
 from memtrove.backends.postgres import graphs, queries
-from memtrove.backends.postgres.connection import Connection
 from memtrove.backends.postgres.pool import Pool
 from memtrove.backends.postgres.storage import PostgresStorage
 from memtrove.model.filters import Filter, Space
@@ -29,31 +28,28 @@ class PostgresVectorIndex:
 
     def nearest(self, vector: Vectors, where: Filter, limit: int) -> _Found:
         found: _Found = []
-        with self._pool.lend() as db:
-            rows = db.rows(_scan_or_refer(where), _parameters(vector, where, limit))
-            for number, cosine in rows:
-                if cosine is not None:
-                    found.append((number, cosine))
-                    continue
-                space = next(space for space in where.spaces or () if space.code == number)
-                found += _in_large_space(db, space, vector, where, limit)
+        rows = self._pool.rows(_scan_or_refer(where), _parameters(vector, where, limit))
+        for number, cosine in rows:
+            if cosine is not None:
+                found.append((number, cosine))
+                continue
+            space = next(space for space in where.spaces or () if space.code == number)
+            found += _in_large_space(self._pool, space, vector, where, limit)
         return heapq.nlargest(limit, dict(found).items(), key=lambda each: (each[1], each[0]))
 
 
-def _in_large_space(
-    db: Connection, space: Space, vector: Vectors, where: Filter, limit: int
-) -> _Found:
+def _in_large_space(pool: Pool, space: Space, vector: Vectors, where: Filter, limit: int) -> _Found:
     """A graph gives up after so many steps, so a short page is never taken at its word."""
     where = attrs.evolve(where, spaces=[space])
     values, walk = _parameters(vector, where, limit), _walk(space, len(vector), where)
     for chunks in (factor * limit for factor in _CHUNKS_PER_MEMORY):
-        rows = db.rows(walk, values | {"chunks": chunks})
+        rows = pool.rows(walk, values | {"chunks": chunks})
         best: dict[int, float] = dict(rows)
         if len(best) >= limit:
             return list(best.items())
         if len(rows) < chunks:
             break
-    return db.rows(_scan(queries.spaces([space]), where), values)
+    return pool.rows(_scan(queries.spaces([space]), where), values)
 
 
 def _parameters(vector: Vectors, where: Filter, limit: int) -> queries.Parameters:

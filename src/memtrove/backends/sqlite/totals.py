@@ -26,11 +26,11 @@ def of_spaces(db: sqlite3.Connection, prefix: str, live_at: int) -> list[SpaceTo
         (text,) = db.execute("SELECT record FROM memories WHERE number = ?", (member,)).fetchone()
         return Space.of(codec.loads(text, Record).memory)
 
-    rows = db.execute(_SPACES, {"prefix": prefix, "live_at": live_at})
+    rows = db.execute(_SPACES, {"prefix": prefix, "live_at": live_at}).fetchall()
     return [SpaceTotal(named(*row[:3]), *row[3:]) for row in rows]
 
 
 def of_threads(db: sqlite3.Connection, where: Filter) -> list[ThreadTotal]:
     text, parameters = queries.select("max(m.number), count(*), max(m.happened)", where)
-    rows = db.execute(f"{text} AND m.thread IS NOT NULL GROUP BY m.thread", parameters)
+    rows = db.execute(f"{text} AND m.thread IS NOT NULL GROUP BY m.thread", parameters).fetchall()
     return list(map(ThreadTotal._make, rows))
