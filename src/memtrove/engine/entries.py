@@ -4,7 +4,7 @@ import unicodedata
 
 from memtrove import checklist
 from memtrove.engine import labels
-from memtrove.model import times
+from memtrove.model import places, times
 from memtrove.model.filters import Space, digest
 from memtrove.model.memory import Memory, happened
 from memtrove.model.records import Entry, Record
@@ -19,7 +19,8 @@ _LONGEST_PREFIX = 300
 
 def passage(memory: Memory) -> tuple[str, str]:
     """The topics and the text that are indexed. Ticking a box changes neither."""
-    return ", ".join(memory.macro_topics + memory.topics), checklist.unchecked(memory.content)
+    topics = memory.macro_topics + memory.topics + places.words(memory)
+    return ", ".join(topics), checklist.unchecked(memory.content)
 
 
 def is_wordless(text: str) -> bool:
@@ -52,7 +53,9 @@ def pieces(text: str, author: str | None) -> list[str]:
 
 def fold(memory: Memory) -> int | None:
     """Equal for memories that a search shows as one. Thread members stand alone."""
-    return digest(sameness.collapsing_form(memory.content)) if memory.thread is None else None
+    if memory.thread is not None:
+        return None
+    return digest(sameness.collapsing_form(memory.content), *places.of(memory.metadata))
 
 
 def entry(record: Record, analyzer: Analyzer) -> Entry:

@@ -4,6 +4,7 @@ import itertools
 import re
 
 from memtrove.engine.handle import Handle
+from memtrove.model import places
 from memtrove.model.memory import Event, EventKind, Memory, happened
 from memtrove.model.records import Record
 
@@ -36,7 +37,7 @@ def label(handle: Handle, memory: Memory, overruled_by: Record | None) -> str:
 
 def line(memory: Memory, label: str, text: str) -> str:
     """One line, so that stored text can never start a heading or an entry."""
-    return one_line(f"- [{memory.id}] ({label}) {text}") + "\n"
+    return one_line(f"- [{memory.id}] ({label}) {places.before(text, memory)}") + "\n"
 
 
 def one_line(text: str) -> str:
