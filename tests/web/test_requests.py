@@ -3,13 +3,16 @@
 import re
 import threading
 import time
+from types import SimpleNamespace
 
+import attrs
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from memtrove import MemoryStore
 from memtrove.archivist.run import Archivist
-from memtrove.web import changes
+from memtrove.web import changes, counts
 
 
 @pytest.mark.parametrize(
@@ -90,6 +93,24 @@ def test_a_slow_review_goes_on_in_the_background_and_is_kept(
     assert len(audits) == 1
     client.post("/review/again")
     assert len(audits) == 2
+
+
+def test_a_large_project_is_counted_again_without_holding_up_the_list(client, store, monkeypatch):
+    stats, seconds, release = store.stats(), [time.monotonic()], threading.Event()
+    sizes = iter([100_000, 100_001])
+
+    def count(_):
+        if (size := next(sizes)) > 100_000:
+            release.wait(30)
+        return attrs.evolve(stats, memories=size)
+
+    monkeypatch.setattr(MemoryStore, "stats", count)
+    monkeypatch.setattr(counts, "time", SimpleNamespace(monotonic=lambda: seconds[0]))
+    assert "100,000" in client.get("/").text
+    seconds[0] += 60
+    assert "100,000" in client.get("/").text
+    release.set()
+    assert any("100,001" in client.get("/").text for _ in range(500))
 
 
 def test_a_proposal_that_no_longer_holds_is_not_carried_out(client, store, add):

@@ -12,6 +12,7 @@ from memtrove.errors import MemtroveError
 from memtrove.model import checks
 from memtrove.store import MemoryStore
 from memtrove.web import browsing, editing, memory, review, working_state
+from memtrove.web.counts import Counts
 from memtrove.web.guard import Guard
 from memtrove.web.visit import render, status_of
 
@@ -43,6 +44,7 @@ def create_app(store: MemoryStore, token: str) -> Starlette:
         max_body_size=_MOST_BYTES,
     )
     app.state.store = store
+    app.state.counts = Counts()
     app.state.reviews = review.Reviews()
     return app
 

@@ -57,7 +57,7 @@ def browse(visit: Visit) -> Response:
         shelf=shelf,
         page=page,
         errors=errors,
-        stats=store.stats(),
+        stats=visit.stats(),
         topics=_commonest(topic for each in newest for topic in each.topics + each.macro_topics),
         authors=_commonest(each.author for each in newest),
         elsewhere=[] if newest else _other_projects(visit),

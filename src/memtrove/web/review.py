@@ -75,7 +75,7 @@ class Reviews:
 def show(visit: Visit) -> Response:
     check = _reviews(visit).check(visit.store)
     if check is None:
-        return visit.show("reviewing.html", 202, memories=visit.store.stats().memories)
+        return visit.show("reviewing.html", 202, memories=visit.stats().memories)
     counts = collections.Counter(each.kind for each in check.concerns)
     kind = visit.param("kind") if visit.param("kind") in counts else next(iter(counts), None)
     page = visit.slice(_still_open(visit.store, check, kind))

@@ -18,6 +18,7 @@ from starlette.routing import Route
 from memtrove.errors import Conflict, InvalidInput, MemtroveError, NotFound
 from memtrove.model import checks
 from memtrove.model.memory import Memory, Visibility, happened
+from memtrove.model.results import Stats
 from memtrove.store import MemoryStore
 from memtrove.web import wording
 
@@ -66,6 +67,10 @@ class Visit:
         """
         private = Visibility.AGENT in visibilities
         return self.store if private else self.store.view(agent=self.opened.agent)
+
+    def stats(self) -> Stats:
+        stats: Stats = self.request.app.state.counts.of(self.store)
+        return stats
 
     def param(self, name: str) -> str:
         return self.request.query_params.get(name, "")
