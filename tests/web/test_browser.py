@@ -130,7 +130,9 @@ def test_hostile_text_stays_text_on_every_page(page, store, clock):
     page.get_by_label("Prompt").fill(HOSTILE)
     press(page, "Show what it gets")
     check()
-    listed(page).first.click()
+    page.get_by_text("Open the").click()
+    with page.expect_navigation():
+        listed(page).first.click()
     check()
     for link in ("a[href^='/thread?']", "a[href^='/purge']", ".row .text"):
         with page.expect_navigation():
@@ -253,13 +255,19 @@ def test_a_prompt_shows_exactly_what_the_agent_is_given(page, store, add):
     add("Logins last 45 minutes", visibility="agent")
     follow(page, "Prompt")
     page.get_by_label("Prompt").fill("How long do logins last?")
-    page.get_by_label("Agent").fill("planner")
+    page.get_by_label("Agent", exact=True).fill("planner")
     page.get_by_label("Budget").fill("300")
     press(page, "Show what it gets")
     context = store.context("How long do logins last?", budget=300)
     assert len(context.memories) == 2
-    assert page.locator("#given").text_content() == context.text
-    expect(page.locator("#cost")).to_have_text(f"about {context.est_tokens} of 300 tokens")
+    assert page.locator("pre").text_content() == context.text
+    expect(page.locator(".cost")).to_have_text(f"about {context.est_tokens} tokens")
+
+    page.get_by_label("Given by").select_option("hook")
+    press(page, "Show what it gets")
+    expect(page.locator("pre")).to_contain_text(["Logins last 45", "Never push to main"])
+    expect(page.locator("pre").first).to_contain_text("[memtrove notes]")
+    expect(page.locator("pre").first).not_to_contain_text("Never push")
 
 
 def test_strength_is_plotted_from_the_history(page, store, add, clock):

@@ -25,7 +25,7 @@ from memtrove.web import changes, counts
         ("/?query=" + "x" * 10_001, 400, "limit is 10,000"),
         ("/?project=%00", 400, "NUL"),
         ("/prompt?query=tea&budget=lots", 400, "The budget must be a whole number"),
-        ("/prompt?query=tea&budget=0", 200, "given nothing"),
+        ("/prompt?query=tea&budget=0", 200, "none fits the budget"),
         ("/thread", 400, "thread is blank"),
         ("/thread?name=unknown&at=unknown", 200, "This thread is empty"),
         ("/memory", 400, "id is blank"),
@@ -119,6 +119,14 @@ def test_a_proposal_that_no_longer_holds_is_not_carried_out(client, store, add):
     answer = client.post("/review/accept?review=merge", data={"id": [one.id, other.id]})
     assert "no longer holds" in answer.text
     assert len(list(store.list())) == 2
+
+
+def test_a_secret_is_listed_until_it_is_purged(client, store, add):
+    memory = add("The database is at postgres://app:" + "s3cr3tPassw0rd@db.internal/app")
+    store.forget(memory.id)
+    assert f"id={memory.id}" in client.get("/review?kind=secret").text
+    answer = client.post(f"/purge?id={memory.id}&review=secret", data={"confirmed": memory.id})
+    assert "Nothing needs a look" in answer.text
 
 
 def test_a_purge_names_what_was_made_from_the_memory(client, store, add):

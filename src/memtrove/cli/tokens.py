@@ -25,6 +25,10 @@ def create(cli: Invocation, read_only: bool) -> None:
     """
     if cli.agent is None:
         raise click.UsageError("A token is bound to an agent: give --agent NAME.")
+    if cli.project_from_repo:
+        raise click.UsageError(
+            "--project-from-repo would open your personal scope to the token: give --project P."
+        )
     made, secret = tokens.create(
         handle_of(cli.store), allow_projects=cli.allow_projects, read_only=read_only
     )

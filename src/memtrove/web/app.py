@@ -11,7 +11,7 @@ from starlette.staticfiles import StaticFiles
 from memtrove.errors import MemtroveError
 from memtrove.model import checks
 from memtrove.store import MemoryStore
-from memtrove.web import browsing, editing, memory, review, working_state
+from memtrove.web import browsing, editing, memory, prompt, review, working_state
 from memtrove.web.counts import Counts
 from memtrove.web.guard import Guard
 from memtrove.web.visit import render, status_of
@@ -33,7 +33,7 @@ def create_app(store: MemoryStore, token: str) -> Starlette:
     Raises:
         InvalidInput: *token* is blank or not text.
     """
-    parts = browsing, memory, editing, working_state, review
+    parts = browsing, prompt, memory, editing, working_state, review
     app = Starlette(
         routes=[
             *(route for part in parts for route in part.ROUTES),

@@ -1,4 +1,4 @@
-"""The pages that list: projects, memories, hits, threads, and what a prompt would bring."""
+"""The pages that list: projects, memories, hits and threads."""
 
 import collections
 import itertools
@@ -10,8 +10,7 @@ from starlette.responses import Response
 from memtrove.errors import InvalidInput
 from memtrove.model.memory import Memory
 from memtrove.projects.listing import Project
-from memtrove.projects.personal import PERSONAL
-from memtrove.web.visit import PAGE_SIZE, Slice, Visit, beside, route, whole_number
+from memtrove.web.visit import PAGE_SIZE, Slice, Visit, beside, route
 
 _LABELS = {
     "query": "The text",
@@ -21,7 +20,6 @@ _LABELS = {
     "author": "The author",
     "since": "The first day",
     "until": "The last day",
-    "budget": "The budget",
 }
 _FILTERS = ("types", "topics", "thread", "author", "since", "until")
 _SHELVES = ("pinned", "expired", "forgotten")
@@ -29,7 +27,6 @@ _HITS = 20
 _SAMPLE = 200
 """How many of the newest memories the suggested topics and authors come from."""
 _SUGGESTIONS = 12
-_BUDGET = 2000
 
 
 def browse(visit: Visit) -> Response:
@@ -95,32 +92,6 @@ def thread(visit: Visit) -> Response:
     return visit.show("thread.html", page=visit.slice(turns(), offset), opener=opener)
 
 
-def prompt(visit: Visit) -> Response:
-    """What `context` gives an agent that reads this project, and those that are ticked."""
-    query, budget = visit.param("query"), visit.param("budget") or str(_BUDGET)
-    offered = dict.fromkeys(visit.opened.also_reads, True)
-    if next(visit.store.view(project=PERSONAL).list(), None):
-        offered.setdefault(PERSONAL, False)
-    offered.pop(visit.store.project, None)
-    if "budget" in visit.request.query_params:
-        offered = {name: name in visit.request.query_params.getlist("also") for name in offered}
-    context, errors = None, {}
-    try:
-        if query.strip():
-            reader = visit.store.view(also_reads=[name for name in offered if offered[name]])
-            context = reader.context(query, budget=whole_number(budget, "budget"))
-    except InvalidInput as error:
-        errors = beside(error, _LABELS)
-    return visit.show(
-        "prompt.html",
-        400 if errors else 200,
-        budget=budget,
-        offered=offered,
-        context=context,
-        errors=errors,
-    )
-
-
 def _commonest(names: Iterable[str | None]) -> list[str]:
     counts = collections.Counter(filter(None, names))
     return [name for name, _ in counts.most_common(_SUGGESTIONS)]
@@ -137,5 +108,4 @@ ROUTES = [
     route("GET", "/projects", projects),
     route("GET", "/threads", threads),
     route("GET", "/thread", thread),
-    route("GET", "/prompt", prompt),
 ]

@@ -10,7 +10,6 @@ from datetime import datetime
 import attrs
 from starlette.responses import Response
 
-from memtrove.errors import NotFound
 from memtrove.model.memory import Memory
 from memtrove.store import MemoryStore
 from memtrove.web.visit import Visit, route
@@ -78,7 +77,7 @@ def show(visit: Visit) -> Response:
         return visit.show("reviewing.html", 202, memories=visit.stats().memories)
     counts = collections.Counter(each.kind for each in check.concerns)
     kind = visit.param("kind") if visit.param("kind") in counts else next(iter(counts), None)
-    page = visit.slice(_still_open(visit.store, check, kind))
+    page = visit.slice(_still_open(visit, check, kind))
     return visit.show(
         "review.html", check=check, counts=counts, kind=kind, page=page, proposals=_PROPOSALS
     )
@@ -146,16 +145,15 @@ def _concerns(store: MemoryStore) -> Iterator[Concern]:
 
 
 def _still_open(
-    store: MemoryStore, check: Check, kind: str | None
+    visit: Visit, check: Check, kind: str | None
 ) -> Iterator[tuple[Concern, list[Memory]]]:
-    """The concerns of one kind, but for those whose memories were changed after the check."""
+    """The concerns of one kind, but for those that were dealt with after a kept check."""
     for concern in check.concerns:
         if concern.kind == kind:
-            try:
-                memories = [store.get(id) for id in concern.ids]
-            except NotFound:
-                continue
-            if not (check.was_slow and any(each.updated_at > check.at for each in memories)):
+            memories = visit.readable(concern.ids)
+            changed = check.was_slow and any(each.updated_at > check.at for each in memories)
+            # A secret stays in the history, so only a purge deals with it.
+            if len(memories) == len(concern.ids) and (kind == "secret" or not changed):
                 yield concern, memories
 
 

@@ -60,6 +60,9 @@ SIGNALS = {
     "answer": "Has the kind of answer asked for",
     "length": "Is long enough to say something",
     "substance": "Tells rather than asks",
+    "role": "Was said by the right side of the chat",
+    "recency": "Gives a later value for the same thing",
+    "reranker": "The reranker puts it high",
     "strength": "Is trusted and has not faded",
 }
 

@@ -124,13 +124,14 @@ def test_calls_at_the_same_time_each_keep_their_token(client, token, store):
 
 def test_a_token_gets_nothing_from_the_servers_own_handle(store, token, client_of):
     store.add("A private hunch", visibility="agent")
-    store.view(project="personal").add("A personal hunch")
+    store.view(project="@personal").add("A personal hunch")
     secret = token("coder", "atlas")
-    with serving(create_app(store.view(also_reads="personal"))) as url:
+    with serving(create_app(store.view(also_reads="@personal"))) as url:
         call = client_of(transport(f"{url}/mcp", secret))
         assert call.ids("search", query="hunch") == []
-        assert "personal" in call.refused("list", project="personal")
-        assert "personal" in call.refused("write", content="Planted", project="personal")
+        assert "personal" in call.refused("list", project="@personal")
+        assert "personal" in call.refused("write", content="Planted", project="@personal")
+        assert "personal" in call.refused("write", content="Planted", scope="personal")
 
 
 def test_further_projects_are_read_or_written_as_the_token_says(client, token, store):
@@ -150,6 +151,7 @@ def test_a_read_only_token_changes_nothing(client, token, store):
     assert call.ids("search", query="deploys") == [memory.id]
     assert call("workingstate")["content"] == "Half way"
     assert "only reads" in call.refused("workingstate", action="clear")
+    call.refused("workingstate", action="undo")
     call.refused("workingstate", action="write", content="Planted")
     call.refused("write", content="Planted")
     call.refused("forget", memory_id=memory.id)
@@ -216,7 +218,12 @@ class TestOnEveryBackend:
 
 
 @pytest.mark.parametrize(
-    ("args", "advice"), [(["token", "create"], "--agent"), (["serve", "--port", "1"], "--http")]
+    ("args", "advice"),
+    [
+        (["token", "create"], "--agent"),
+        (["token", "create", "--agent", "coder", "--project-from-repo"], "--project P"),
+        (["serve", "--port", "1"], "--http"),
+    ],
 )
 def test_a_missing_option_is_named(args, advice, capsys):
     assert main(args) == 2
