@@ -8,6 +8,7 @@ import importlib.resources
 import json
 import subprocess
 import sys
+import urllib.request
 import warnings
 from pathlib import Path
 
@@ -17,7 +18,7 @@ from memtrove.errors import BackendError, MemtroveWarning
 
 given = set(sys.argv[1:])
 if "all" in given:
-    given |= {"cli", "hnsw", "langchain", "mcp", "postgres", "semantic"}
+    given |= {"cli", "hnsw", "langchain", "mcp", "postgres", "semantic", "ui"}
 assert Path(memtrove.__file__).is_relative_to(sys.prefix)
 assert (importlib.resources.files("memtrove") / "py.typed").is_file()
 
@@ -53,9 +54,22 @@ if "postgres" in given:
 
 command = [Path(sys.executable).with_name("memtrove"), "--store", "memory", "list", "--json"]
 listed = subprocess.run(command, capture_output=True, text=True)
-if given & {"cli", "mcp"}:
+if given & {"cli", "mcp", "ui"}:
     assert wanted.id in json.dumps(json.loads(listed.stdout))
 else:
     assert "[cli]" in listed.stderr
     assert "Traceback" not in listed.stderr
+
+if "ui" in given:
+    with subprocess.Popen([*command[:3], "ui", "--no-browser"], stdout=subprocess.PIPE) as server:
+        try:
+            url = server.stdout.readline().decode().strip()
+            handlers = urllib.request.ProxyHandler({}), urllib.request.HTTPCookieProcessor()
+            browser = urllib.request.build_opener(*handlers)
+            assert wanted.content in browser.open(url).read().decode()
+            assert browser.open(url.partition("?")[0] + "static/base.css").read()
+        finally:
+            server.terminate()
+elif given & {"cli", "mcp"}:
+    assert "[ui]" in subprocess.run([*command[:3], "ui"], capture_output=True, text=True).stderr
 print("ok:", sys.version.split()[0], *sorted(given))
