@@ -170,6 +170,11 @@ def test_a_message_that_cannot_be_stored_still_gets_its_answer(open_store, model
     assert "not recorded" in caplog.text
 
 
+def test_pasted_binary_is_recorded_without_what_no_backend_can_hold(store, model, say):
+    say(create_agent(model, middleware=[MemtroveMiddleware(store)]), "It printed \0 twice")
+    assert recorded(store)[0] == ("user", "It printed \ufffd twice")
+
+
 def test_users_served_at_once_see_only_their_own_words(store, model):
     agent = create_agent(model, middleware=[MemtroveMiddleware(store)])
 

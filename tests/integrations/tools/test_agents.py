@@ -119,6 +119,20 @@ def test_frameworks_derive_the_same_arguments(call, store):
     assert edit["edit_step"]["anyOf"][0]["required"] == ["index", "text"]
 
 
+def test_no_object_in_a_strict_schema_has_free_keys(store):
+    def objects(schema):
+        if isinstance(schema, dict) and schema.get("type") == "object":
+            yield schema
+        if isinstance(schema, dict | list):
+            for part in schema.values() if isinstance(schema, dict) else schema:
+                yield from objects(part)
+
+    for tool in memory_tools(store):
+        found = list(objects(agents.function_tool(tool).params_json_schema))
+        assert found
+        assert all(set(each["required"]) == each["properties"].keys() for each in found)
+
+
 def work():
     """What the model does: it yields calls, and is sent their results."""
     session = yield "memory_activate", {"task": "Ship login"}

@@ -126,7 +126,11 @@ class MemtroveMiddleware(AgentMiddleware[AgentState[Any], Any]):
         if not (self._records and messages):
             return
         store = self.current_store()
-        turn = [each for each in _turn(messages) if _is_from_the_user(each) or each.type == "ai"]
+        turn = [
+            (message.type, checks.UNSTORABLE.sub("\N{REPLACEMENT CHARACTER}", message.text))
+            for message in _turn(messages)
+            if _is_from_the_user(message) or isinstance(message, AIMessage)
+        ]
         try:
             store.add_messages(turn, thread=_thread(messages), append=True)
         except InvalidInput as error:  # what a user pasted must not cost them the answer

@@ -32,9 +32,11 @@ class Shape:
     """
 
     schema: Schema
+    strict: Schema | None = None
+    """What frameworks are shown instead, if strict mode would not take `schema`."""
 
     def __get_pydantic_json_schema__(self, *_: object) -> Schema:
-        return copy.deepcopy(self.schema)
+        return copy.deepcopy(self.strict or self.schema)
 
 
 def nullable(schema: Schema) -> Schema:
@@ -61,7 +63,10 @@ Texts = Annotated[list[str] | str, _array(_TEXT)]
 Indices = Annotated[list[int] | str, _array(_INTEGER)]
 Claims = Annotated[list[Any] | str, _array(_CLAIM)]
 StepText = Annotated[dict[str, Any] | str, Shape(_STEP)]
-Object = Annotated[dict[str, Any] | str, Shape({"type": "object"})]
+Object = Annotated[  # strict mode has no objects with free keys
+    dict[str, Any] | str,
+    Shape({"type": "object"}, strict=_TEXT | {"description": "A JSON object, as text."}),
+]
 
 
 def schema_of(hint: Any) -> Schema:

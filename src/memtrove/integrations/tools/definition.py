@@ -97,7 +97,7 @@ class Tool:
         optional, ignored = habits.without_fillers(given, schemas)
         result = self.function(projects, **required, **optional)
         if ignored and self.effect != Effect.READS:
-            advice = "taken for fillers, as others were blank. To set one, send it alone."
+            advice = "taken for fillers, as others were blank. To set one, send null for those."
             return result | {"ignored": f"{', '.join(ignored)}: {advice}"}
         return result
 
