@@ -14,7 +14,7 @@ import attrs
 from memtrove.engine.core import WORKING_STATE_FOLDER
 from memtrove.engine.handle import Handle
 from memtrove.engine.transaction import Transaction, transact
-from memtrove.errors import BackendError, Conflict, NotFound
+from memtrove.errors import BackendError, Conflict, InvalidInput, NotFound
 from memtrove.model import checks, codec
 from memtrove.model.records import Item
 from memtrove.model.values import Value
@@ -104,6 +104,8 @@ class WorkingState:
         handle = self._handle
         content = checks.text(content, "content", handle.limits.working_state)
         content = handle.secrets.screen(content, "content")
+        if not isinstance(if_content, str | None):
+            raise InvalidInput(f"if_content must be text, not {type(if_content).__name__}.")
         days = checks.number(ttl_days, "ttl_days", least=1e-6, most=_MOST_DAYS)
         text = f"---\nttl_days: {days:.12g}\n---\n{content}"
         new = _Seen(_checksum(text), handle.now(), days, text, handle.agent)
