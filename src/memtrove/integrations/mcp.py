@@ -42,9 +42,14 @@ _log = logging.getLogger(__name__)
 
 
 def serve(store: MemoryStore, *, allow_projects: str | Iterable[str] = ()) -> None:
-    """Answer a client on standard input and output, until it hangs up.
+    """Answer a client on standard input and output, until it hangs up. Ctrl-C ends the process.
 
-    The tools write to the store's project, and to *allow_projects*. Ctrl-C ends the process.
+    Args:
+        store: The store that the tools use. Closing it is left to you.
+        allow_projects: Projects that they may write to, besides the store's own.
+
+    Raises:
+        InvalidInput: A project's name is refused.
     """
     server = create_server(store, allow_projects=allow_projects)
 
@@ -59,7 +64,18 @@ def serve(store: MemoryStore, *, allow_projects: str | Iterable[str] = ()) -> No
 
 
 def create_server(store: MemoryStore, *, allow_projects: str | Iterable[str] = ()) -> Server[Any]:
-    """The SDK's server with the memory tools, for a transport of your own."""
+    """Make a server with the memory tools, for a transport of your own.
+
+    Args:
+        store: The store that the tools use. Closing it is left to you.
+        allow_projects: Projects that they may write to, besides the store's own.
+
+    Returns:
+        The SDK's low-level server.
+
+    Raises:
+        InvalidInput: A project's name is refused.
+    """
     projects = Projects.of(store, allow_projects)
     return server_with(TOOLS, lambda _: projects)
 

@@ -67,6 +67,9 @@ def test_the_working_state_can_be_edited_as_a_file(connect, open_store, folder_l
     call("workingstate", action="write", content="Halfway")
     store.working_state.path.write_text("Nearly there")
     assert call("workingstate")["content"] == "Nearly there"
+    store.working_state.path.write_text("too long to read " * 9_000)
+    call("workingstate", action="write", content="Short again")
+    assert call("workingstate")["content"] == "Short again"
 
 
 @pytest.mark.parametrize(

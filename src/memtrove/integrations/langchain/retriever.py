@@ -31,8 +31,15 @@ _OPTIONS = ("k", "mode", "min_relevance", "filter", "include_superseded", *_FILT
 class MemtroveRetriever(BaseRetriever):
     """The *k* best memories for a query, as documents.
 
-    The filters are those of `MemoryStore.search`. A call can override any option:
-    `retriever.invoke(query, k=1, topics="auth")`.
+    A call can override any option but the store: `retriever.invoke(query, k=1, topics="auth")`.
+
+    Args:
+        store: The store to search, of either kind.
+        k: The most documents to return.
+        mode, min_relevance, types, topics, domain, author, thread, since, until: As in `search`.
+        filter: The `metadata` filter. LangChain has taken that name for what it tells callbacks.
+        include_superseded: Whether to return superseded memories. A prompt shows a document's
+            text alone, so they would pass for current.
     """
 
     model_config = ConfigDict(extra="forbid")  # a misspelt filter would widen the search
@@ -41,7 +48,6 @@ class MemtroveRetriever(BaseRetriever):
     k: int = Field(default=4, ge=1)
     mode: str = "hybrid"
     min_relevance: float = Field(default=0.0, ge=0, le=1)
-    """Leaves out the memories that are less relevant, so there may be fewer than *k*."""
     types: str | Sequence[str] | None = None
     topics: str | Sequence[str] | None = None
     domain: str | None = None
@@ -50,9 +56,7 @@ class MemtroveRetriever(BaseRetriever):
     since: SkipValidation[When | None] = None
     until: SkipValidation[When | None] = None
     filter: Mapping[str, Any] | None = None
-    """The `metadata` filter. LangChain has taken that name for what it tells callbacks."""
     include_superseded: bool = False
-    """A prompt shows a document's text alone, so a superseded one would pass for current."""
 
     def _get_relevant_documents(
         self, query: str, *, run_manager: CallbackManagerForRetrieverRun, **overrides: Any

@@ -82,7 +82,18 @@ class MemtroveStore(BaseStore):
         self._relevance_scores = checks.flag(relevance_scores, "relevance_scores")
 
     def batch(self, ops: Iterable[Op]) -> list[Result]:
-        """Check all of *ops*, then run them in order: a read sees the writes before it."""
+        """Check all of *ops*, then run them in order: a read sees the writes before it.
+
+        Args:
+            ops: LangGraph's gets, puts, searches and listings of namespaces.
+
+        Returns:
+            A result for each.
+
+        Raises:
+            InvalidInput: An operation is refused, and none has run.
+            InvalidNamespaceError: A namespace is not a tuple of strings, and none has run.
+        """
         steps = [self._step(op) for op in ops]
         results: list[Result] = []
         for _, neighbours in itertools.groupby(steps, key=_project_put_to):
@@ -99,7 +110,9 @@ class MemtroveStore(BaseStore):
     def _step(self, op: Op) -> _Step:
         match op:
             case GetOp():
-                return functools.partial(self._get, _labels(op.namespace), op.key, op.refresh_ttl)
+                namespace = _labels(op.namespace)
+                key = items.memory_key(namespace, str(op.key))
+                return functools.partial(self._get, self._homes.of(namespace), key, op.refresh_ttl)
             case PutOp(value=None):
                 namespace = _labels(op.namespace)
                 key = items.memory_key(namespace, str(op.key))
@@ -123,14 +136,15 @@ class MemtroveStore(BaseStore):
                 return functools.partial(self._namespaces, conditions, op.max_depth, _window(op))
         raise InvalidInput(f"ops holds {checks.shown(op)}: give LangGraph's store operations.")
 
-    def _get(self, namespace: Namespace, key: object, refresh: bool) -> Item | None:
-        found = _live(self._homes.of(namespace), items.memory_key(namespace, str(key)))
+    def _get(self, home: MemoryStore, key: str, refresh: bool) -> Item | None:
+        found = _live(home, key)
         if found and refresh:
             self._refresh([found])
         return Item(**_fields(found)) if found else None
 
     def _search_step(self, op: SearchOp) -> _Step:
         prefix, window = _labels(op.namespace_prefix), _window(op)
+        self._homes.of(prefix)  # refuses a blank user before anything has run
         fields = matching.fields(op.filter)
         passes = matching.having(fields)
         if not isinstance(op.query, str | None):

@@ -5,7 +5,7 @@ from enum import StrEnum
 from typing import Any, Literal
 
 from memtrove.agents.working_state import Note
-from memtrove.errors import InvalidInput, NotFound
+from memtrove.errors import BackendError, InvalidInput, NotFound
 from memtrove.integrations.tools import habits, results
 from memtrove.integrations.tools.arguments import Claims, Texts
 from memtrove.integrations.tools.definition import Effect, tool
@@ -131,7 +131,10 @@ def memory_workingstate(
     if chosen == _Action.WRITE:
         if content is None:
             raise InvalidInput("action 'write' has no content: give the note's text.")
-        old, new = state.read(), state.write(content)
+        old = None
+        with contextlib.suppress(BackendError):  # a file that cannot be read may be replaced
+            old = state.read()
+        new = state.write(content)
         receipt: Result = {"action": "write", "expires_at": new.expires_at.isoformat()}
         return receipt | ({"replaced": _origin(old)} if old and old.author != new.author else {})
     if content:
