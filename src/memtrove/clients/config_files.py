@@ -68,7 +68,7 @@ class ConfigFile:
             import tomlkit
 
             change(document := tomlkit.parse(self.new))
-            text = tomlkit.dumps(document)
+            text = tomlkit.dumps(document).rstrip("\n") + "\n"
         else:
             text = jsonc.changed(self.new if self.new.strip() else "{}\n", wanted)
         result = attrs.evolve(self, new="" if text.strip() in ("", "{}") else text)

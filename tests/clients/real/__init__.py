@@ -1,0 +1,1 @@
+"""Runs real coding agents against a mock model. See `nox -s clients`."""

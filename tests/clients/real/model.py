@@ -1,0 +1,90 @@
+"""A mock model that speaks the streaming APIs of Anthropic, OpenAI and Google.
+
+It searches the memory once if it is offered the tool, then answers, and keeps every request.
+"""
+
+import json
+import re
+import threading
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+ANSWER = "The mock model suggests a blue-green rollout."
+SEARCH = {"query": "Who waters the office ferns?"}
+_CALL_ID = "call_of_the_mock"
+_TOOL = re.compile(r'"name": ?"(\w*memory_search)"')
+
+
+class MockModel(ThreadingHTTPServer):
+    def __init__(self):
+        super().__init__(("127.0.0.1", 0), _Handler)
+        self.url = f"http://127.0.0.1:{self.server_port}"
+        self.requests = []
+        self.has_searched = False
+        threading.Thread(target=self.serve_forever, daemon=True).start()
+
+    def tool_to_call(self, request):
+        offered = _TOOL.search(json.dumps(request.get("tools", [])))
+        if self.has_searched or not offered:
+            return None
+        self.has_searched = True
+        return offered[1]
+
+
+class _Handler(BaseHTTPRequestHandler):
+    def do_POST(self):
+        request = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+        path = self.path.partition("?")[0]
+        api = next((api for end, api in _APIS.items() if path.endswith(end)), None)
+        if api is None:
+            self.send_error(404)
+            return
+        self.server.requests.append(request)
+        self.send_response(200)
+        self.send_header("Content-Type", "text/event-stream")
+        self.end_headers()
+        for event in api(request, self.server.tool_to_call(request)):
+            name = f"event: {event['type']}\n" if "type" in event else ""
+            self.wfile.write(f"{name}data: {json.dumps(event)}\n\n".encode())
+
+    def log_message(self, *_):
+        pass
+
+
+def _anthropic(request, tool):
+    usage = {"input_tokens": 1, "output_tokens": 1}
+    message = {"id": f"msg_{len(request['messages'])}", "type": "message", "role": "assistant"}
+    block, delta = {"type": "text", "text": ""}, {"type": "text_delta", "text": ANSWER}
+    if tool:
+        block = {"type": "tool_use", "id": _CALL_ID, "name": tool, "input": {}}
+        delta = {"type": "input_json_delta", "partial_json": json.dumps(SEARCH)}
+    message |= {"model": request["model"], "content": [], "usage": usage}
+    yield {"type": "message_start", "message": message}
+    yield {"type": "content_block_start", "index": 0, "content_block": block}
+    yield {"type": "content_block_delta", "index": 0, "delta": delta}
+    yield {"type": "content_block_stop", "index": 0}
+    reason = "tool_use" if tool else "end_turn"
+    yield {"type": "message_delta", "delta": {"stop_reason": reason}, "usage": usage}
+    yield {"type": "message_stop"}
+
+
+def _openai(request, tool):
+    text = {"type": "output_text", "text": ANSWER}
+    item = {"type": "message", "role": "assistant", "content": [text]}
+    if tool:
+        item = {"type": "function_call", "call_id": _CALL_ID, "name": tool}
+        item["arguments"] = json.dumps(SEARCH)
+        for group in request["tools"]:
+            if group["type"] == "namespace" and _TOOL.search(json.dumps(group)):
+                item["namespace"] = group["name"]
+    yield {"type": "response.created", "response": {"id": "response"}}
+    yield {"type": "response.output_item.done", "item": item}
+    yield {"type": "response.completed", "response": {"id": "response"}}
+
+
+def _google(request, tool):
+    call = {"name": tool, "args": {**SEARCH, "wait_for_previous": True}}
+    content = {"role": "model", "parts": [{"functionCall": call} if tool else {"text": ANSWER}]}
+    yield {"candidates": [{"content": content, "finishReason": "STOP"}]}
+
+
+_APIS = {"/messages": _anthropic, "/responses": _openai, ":streamGenerateContent": _google}

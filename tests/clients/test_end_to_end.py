@@ -1,0 +1,100 @@
+"""Runs the very commands that `setup` wrote, as each client is documented to run them."""
+
+import asyncio
+import json
+import os
+import subprocess
+import sys
+import tomllib
+
+import mcp
+import pytest
+
+_CODE = "Library/Application Support/Code" if sys.platform == "darwin" else ".config/Code"
+FILES = {
+    "claude": (".claude.json", "mcpServers", ".claude/settings.json"),
+    "codex": (".codex/config.toml", "mcp_servers", ".codex/hooks.json"),
+    "cursor": (".cursor/mcp.json", "mcpServers", ".cursor/hooks.json"),
+    "gemini": (".gemini/settings.json", "mcpServers", ".gemini/settings.json"),
+    "vscode": (f"{_CODE}/User/mcp.json", "servers", ".copilot/hooks/memtrove.json"),
+}
+EVENTS = {
+    "cursor": ("sessionStart", "beforeSubmitPrompt"),
+    "gemini": ("SessionStart", "BeforeAgent"),
+}
+TOKEN = "ghp_" + "q7Zp2LmX9" * 4
+
+
+def read(path):
+    return (tomllib if path.suffix == ".toml" else json).loads(path.read_text())
+
+
+def hooked(client, home, folder, event, **fields):
+    """The context that the client would give its model. The hook starts in another folder."""
+    (entry,) = read(home / FILES[client][2])["hooks"][event]
+    (hook,) = [entry] if client in ("cursor", "vscode") else entry["hooks"]
+    assert hook["timeout"] == (15_000 if client == "gemini" else 15)
+    if client == "cursor":
+        fields |= {"conversation_id": folder.name, "workspace_roots": [str(folder)]}
+    else:
+        fields |= {"session_id": folder.name, "cwd": str(folder), "transcript_path": None}
+    payload = json.dumps({"hook_event_name": event, **fields})
+    done = subprocess.run(
+        f"{hook['command']} --timeout 120", shell=True, input=payload.encode(), capture_output=True
+    )
+    assert (done.returncode, done.stderr) == (0, b"")
+    answer = json.loads(done.stdout)
+    if client == "cursor":
+        context = answer.pop("additional_context")
+        assert answer == ({"continue": True} if "prompt" in fields else {})
+    else:
+        context = answer["hookSpecificOutput"].pop("additionalContext")
+        assert answer == {"hookSpecificOutput": {"hookEventName": event}}
+    return context
+
+
+async def served(client, home, folder, *calls):
+    """The results of tool calls. Editors start a user's server outside the workspace."""
+    path, key, _ = FILES[client]
+    entry = json.dumps(read(home / path)[key]["memtrove"])
+    server = json.loads(entry.replace("${workspaceFolder}", str(folder)))
+    assert os.path.isabs(server["command"])  # noqa: PTH117
+    cwd = server.get("cwd", home if client in ("cursor", "vscode") else folder)
+    started = mcp.StdioServerParameters(command=server["command"], args=server["args"], cwd=cwd)
+    async with mcp.Client(started) as session:
+        results = [await session.call_tool(name, arguments) for name, arguments in calls]
+    assert not any(result.is_error for result in results), results
+    return [result.content[0].text for result in results]
+
+
+@pytest.mark.parametrize("client", FILES)
+def test_each_repository_gets_its_own_memories(client, home, shop, blog, run):
+    assert run("setup", client, "--yes").code == 0
+    (shop / "click.py").write_text("raise SystemExit(2)")  # a repository's code is never run
+
+    def write(content, **more):
+        return "memory_write", {"content": content, **more}
+
+    asyncio.run(
+        served(
+            client,
+            home,
+            shop,
+            write("Never push to the shop's main branch", type="directive"),
+            write(f"Deploy to staging with ship-it and {TOKEN}"),
+            write("I prefer pytest", type="directive", scope="personal"),
+        )
+    )
+    search = "memory_search", {"query": "deploy to staging, or pytest"}
+    _, found = asyncio.run(
+        served(client, home, blog, write("Deploy to staging with rsync"), search)
+    )
+    assert ("rsync" in found, "I prefer" in found, "ship-it" in found) == (True, True, False)
+
+    start, prompt = EVENTS.get(client, ("SessionStart", "UserPromptSubmit"))
+    for folder, own, other in (shop, "ship-it and [masked", "rsync"), (blog, "rsync", "ship-it"):
+        briefing = hooked(client, home, folder, start, source="startup")
+        assert "I prefer pytest" in briefing
+        assert ("Never push" in briefing) == (folder == shop)
+        notes = hooked(client, home, folder, prompt, prompt="How do we deploy to staging?")
+        assert (own in notes, other in notes) == (True, False)
