@@ -38,6 +38,19 @@ def postgres(session):
 
 
 @nox.session
+def clients(session):
+    """Run real coding agents against a mock model. Needs Linux, npm, git, unshare and ip."""
+    session.install(*PROJECT)
+    folder = Path(session.create_tmp()).resolve()
+    packages = "@anthropic-ai/claude-code", "@openai/codex", "@google/gemini-cli"
+    session.run("npm", "install", "--ignore-scripts", "--prefix", folder, *packages, external=True)
+    session.run("memtrove", "--store", "memory://", "add", "This fetches the model.")
+    isolated = "unshare", "--net", "--map-root-user", "sh", "-c", 'ip link set lo up && "$@"', "sh"
+    trial = "python", "-m", "tests.clients.real", folder / "node_modules", *session.posargs
+    session.run(*isolated, *trial, external=True)
+
+
+@nox.session
 def stress(session):
     """Kill writers at random, and check that no acknowledged write is lost."""
     session.install(*PROJECT)

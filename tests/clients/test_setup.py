@@ -17,7 +17,7 @@ THEIRS = {
         {"model": "é", "hooks": {"SessionStart": [{"hooks": [THEIR_HOOK]}], "Other": []}}, indent=4
     ),
     ".codex/config.toml": '# mine\nmodel = "m" # why\n\n[mcp_servers.x]\ncommand = "x"\n',
-    ".cursor/hooks.json": '\ufeff{\r\n\t"version": 1,\r\n\t"hooks": {\r\n\t\t"stop": []\r\n\t}\r\n}',
+    ".cursor/hooks.json": '\ufeff{\r\n\t"version": 1,\r\n\t"hooks": {\r\n\t\t"x": []\r\n\t}\r\n}',
     ".gemini/settings.json": '{\n  /* look */ "ui": {"url": "http://x"} // mine\n}\n',
     ".config/Code/User/mcp.json": '// mine\n{\n  "servers": {\n    "x": {}, // why\n  },\n}\n',
 }

@@ -2,6 +2,7 @@ import pytest
 
 from memtrove import Limits, MemoryStore
 from memtrove.errors import InvalidInput
+from memtrove.integrations.langgraph import MemtroveStore
 from memtrove.testing import HashEmbedder
 from memtrove.transfer import export_memories, import_memories
 
@@ -28,6 +29,10 @@ WAYS_IN = {
     "summary": lambda store, id: store.edit(id, set_summary=f"It was {TOKEN}"),
     "output": lambda store, id: store.edit(id, output=f"It was {TOKEN}"),
     "feedback": lambda store, id: store.feedback(id, "stale", replacement=f"Now use {TOKEN}"),
+    "messages": lambda store, id: store.add_messages(
+        [{"role": "user", "content": f"Use {TOKEN}"}], thread="chat"
+    ),
+    "langgraph": lambda store, id: MemtroveStore(store).put(("ci",), "env", {"a": f"x\n{TOKEN}"}),
     "working state": lambda store, id: store.working_state.write(f"Trying {TOKEN}"),
     "session": lambda store, id: _session(store, f"Rotate {TOKEN}"),
     "lesson": lambda store, id: _session(store).commit("failure", steps=[f"tried {TOKEN}"]),
@@ -86,6 +91,31 @@ def test_the_default_keeps_secrets_and_a_slip_is_refused():
 def test_a_name_is_refused_since_two_masked_names_would_be_one(open_store, fields):
     with pytest.raises(InvalidInput, match="holds a secret"):
         open_store("memory://", secrets="mask").add("Deploy", **fields)
+
+
+def test_a_langgraph_item_is_masked_or_refused_but_never_lost(open_store):
+    graph = MemtroveStore(open_store("memory://", secrets="mask"))
+    graph.put(("ci",), "env", {"token": TOKEN})
+    assert graph.get(("ci",), "env").value == {"token": MASK}
+    with pytest.raises(InvalidInput, match="namespace or key holds a secret"):
+        graph.put(("ci",), TOKEN, {"user": 1})
+
+
+def test_a_masked_conversation_is_known_when_it_is_sent_again(open_store):
+    store = open_store("memory://", secrets="mask")
+    said = [{"role": "user", "content": f"Use {TOKEN}"}, {"role": "assistant", "content": "Done"}]
+    store.add_messages(said[:1], thread="chat")
+    store.add_messages(said, thread="chat")
+    assert [memory.content for memory in store.list()] == ["Done", f"Use {MASK}"]
+
+
+@pytest.mark.parametrize("policy", ["mask", "refuse"])
+def test_a_query_is_masked_before_it_is_embedded(open_store, embedder, policy):
+    store = open_store("memory://", secrets=policy)
+    store.add("Rotate the token")
+    assert store.search(f"rotate {TOKEN}").hits
+    assert MASK in embedder.heard
+    assert RANDOM not in embedder.heard
 
 
 def test_masking_cannot_take_content_over_its_limit(open_store):

@@ -76,17 +76,19 @@ class Secrets(StrEnum):
         if field in _TOPICS:
             topics = (self.screen(topic, field, any_case=True).lower() for topic in value)
             return tuple(dict.fromkeys(topics))
-        return self._screen_json(value, field)
+        return self.screen_json(value, field)
 
-    def _screen_json(self, value: Any, field: str, label: str = "") -> Any:
+    def screen_json(self, value: Any, field: str, label: str = "") -> Any:
         """A value is read after its key, since some secrets are known only by their label."""
+        if self is Secrets.KEEP:
+            return value
         if isinstance(value, str):
             return self.screen(label + value, field).removeprefix(label)
         if isinstance(value, list):
-            return [self._screen_json(each, field) for each in value]
+            return [self.screen_json(each, field) for each in value]
         if isinstance(value, dict):
             keys = (self.screen_name(key, f"A key of {field}") for key in value)
-            return {key: self._screen_json(value[key], field, f"{key} = ") for key in keys}
+            return {key: self.screen_json(value[key], field, f"{key} = ") for key in keys}
         return value
 
 

@@ -14,6 +14,7 @@ from typing import Any, Self
 
 import attrs
 
+from memtrove.engine.screening import Secrets
 from memtrove.errors import InvalidInput
 from memtrove.integrations.langgraph import values
 from memtrove.memories.drafts import NewMemory
@@ -51,12 +52,13 @@ class Draft:
         index: tuple[str, ...],
         ttl: float | None,
         limits: Limits,
+        secrets: Secrets,
     ) -> Self:
-        value = values.plain(value, "value")
+        value = secrets.screen_json(values.plain(value, "value"), "value")
         dumped = values.dumps(value)
         text = values.indexed_text(value, index, limits.content)
         kept = {
-            "address": values.dumps([namespace, key]),
+            "address": secrets.screen_name(values.dumps([namespace, key]), "The namespace or key"),
             "value": dumped,
             "ttl": ttl,
             "tags": _tags(namespace, _leaves(value), indexed=bool(text)),

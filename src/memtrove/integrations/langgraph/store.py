@@ -32,7 +32,7 @@ from memtrove.integrations.stores import AnyStore, synchronous
 from memtrove.memories.renewal import renew
 from memtrove.model import checks
 from memtrove.model.memory import Memory, has_expired
-from memtrove.store import MemoryStore
+from memtrove.store import MemoryStore, handle_of
 from memtrove.store.memory_store import handle_of
 
 
@@ -125,6 +125,7 @@ class MemtroveStore(BaseStore):
                     index=self._index if op.index is None else values.paths(op.index),
                     ttl=_minutes(op.ttl, "ttl"),
                     limits=self._homes.root.limits,
+                    secrets=handle_of(self._homes.root).secrets,
                 )
                 return _Put(self._homes.of(namespace), draft)
             case SearchOp():
