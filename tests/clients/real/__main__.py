@@ -97,6 +97,8 @@ def trial(client, modules, home, model):
     for turn in turns:
         run(shop, *program, *turn)
 
+    for log in home.rglob("hook.log"):
+        print(log.read_text(), end="")
     requests = [json.dumps(request) for request in model.requests]
     first = next(request for request in requests if PROMPT in request and "tools" in request)
     stored = json.loads(memtrove(shop, "list", "--type", "message", "--json"))

@@ -33,7 +33,6 @@ from memtrove.memories.renewal import renew
 from memtrove.model import checks
 from memtrove.model.memory import Memory, has_expired
 from memtrove.store import MemoryStore, handle_of
-from memtrove.store.memory_store import handle_of
 
 
 class _Put(NamedTuple):
