@@ -10,6 +10,8 @@ import tomllib
 import mcp
 import pytest
 
+from memtrove.clients import state
+
 _CODE = "Library/Application Support/Code" if sys.platform == "darwin" else ".config/Code"
 FILES = {
     "claude": (".claude.json", "mcpServers", ".claude/settings.json"),
@@ -42,7 +44,7 @@ def hooked(client, home, folder, event, **fields):
     done = subprocess.run(
         f"{hook['command']} --timeout 120", shell=True, input=payload.encode(), capture_output=True
     )
-    assert (done.returncode, done.stderr) == (0, b"")
+    assert (done.returncode, done.stderr, state.failures()) == (0, b"", [])
     answer = json.loads(done.stdout)
     if client == "cursor":
         context = answer.pop("additional_context")

@@ -14,12 +14,11 @@ from pathlib import Path
 
 import attrs
 import platformdirs
+from filelock import FileLock
 
-from memtrove.backends.locks import FileLock
 from memtrove.text import secrets
 
 _SESSION_SECONDS = 30 * 86_400
-_PATIENCE_SECONDS = 60
 _MOST_FAILURES = 20
 _LONGEST_CAUSE = 500
 
@@ -48,7 +47,7 @@ def given(project: str, session: str | None) -> Iterator[Given]:
         return
     path = _folder() / "sessions" / f"{digest(project, session)}.json"
     path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-    with FileLock(path.with_suffix(".lock")).held(_PATIENCE_SECONDS):
+    with FileLock(path.with_suffix(".lock")):
         try:
             record = Given(**json.loads(path.read_bytes()))
         except (FileNotFoundError, ValueError, TypeError):  # At worst, something is given twice.
