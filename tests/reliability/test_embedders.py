@@ -2,6 +2,7 @@
 
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -23,9 +24,17 @@ class Unreliable(HashEmbedder):
 
 
 @pytest.fixture
-def embedder(monkeypatch):
-    monkeypatch.setattr(embedding, "_REST_FACTOR", 0)  # on a busy machine any failure is slow
+def embedder():
     return Unreliable()
+
+
+@pytest.fixture(autouse=True)
+def watch(monkeypatch):
+    """Time passes only in `sleep`, and at once. On a busy machine any real failure is slow."""
+    watch = SimpleNamespace(now=0.0, monotonic=lambda: watch.now)
+    watch.sleep = lambda seconds: setattr(watch, "now", watch.now + seconds)
+    monkeypatch.setattr(embedding, "time", watch)
+    return watch
 
 
 def crash(rows):
@@ -52,8 +61,10 @@ def test_writes_and_searches_go_on_and_vectors_come_later(store, embedder, fault
         store.add("Written in the dark")
         store.edit(edited.id, content="New phrasing")
         assert found(store, "dark") == ["Written in the dark"]
-        store.flush()
     assert len(warnings) == 1
+    for upkeep in (store.flush, store.reindex):
+        with pytest.raises(BackendError, match="embedder"):
+            upkeep()
     assert store.stats().without_vectors == 2
     with pytest.raises(BackendError, match="embedder"):
         store.search("dark", mode="semantic")
@@ -67,6 +78,90 @@ def test_an_embedder_that_is_down_is_not_asked_about_each_text(store, embedder):
     with pytest.warns(MemtroveWarning):
         fill(store, 300)
     assert len(embedder.calls) == 2
+
+
+@pytest.mark.parametrize("upkeep", ["flush", "reindex"])
+def test_upkeep_does_not_wait_out_the_rest_after_a_slow_failure(store, embedder, watch, upkeep):
+    embedder.fault = lambda rows: watch.sleep(10) or crash(rows)
+    with pytest.warns(MemtroveWarning):
+        store.add("Written in the dark")
+    embedder.fault = None
+    store.add("Written during the rest")
+    assert store.stats().without_vectors == 2
+    getattr(store, upkeep)()
+    assert store.stats().without_vectors == 0
+
+
+def refusal(kind=Exception, message="No", **attributes):
+    error = kind(message)
+    vars(error).update(attributes)
+    return error
+
+
+def refusing(error, times):
+    """A fault for that many batches. Single texts get through, as under a limit on tokens."""
+    left = [error] * times
+
+    def fault(rows):
+        if left and len(rows) > 1:
+            raise left.pop()
+        return rows
+
+    return fault
+
+
+@pytest.mark.parametrize(
+    "error",
+    [
+        refusal(status_code=429),
+        refusal(response=SimpleNamespace(status_code=503)),
+        refusal(type("RateLimitError", (Exception,), {})),
+        refusal(RuntimeError, "429"),
+        refusal(message="Error code: 429 - slow down"),
+    ],
+)
+def test_a_throttled_service_is_left_alone_for_a_while(open_store, embedder, watch, error):
+    store, embedder.fault = open_store("memory://"), refusing(error, 1)
+    with pytest.warns(MemtroveWarning):
+        fill(store, 300)
+    assert found(store, "entry 17")[0].startswith("Entry 17 ")
+    assert len(embedder.calls) == 1
+    watch.sleep(60)
+    store.search("entry")
+    assert store.stats().without_vectors < 300
+
+
+def test_a_flush_waits_as_long_as_the_service_asks(store, embedder, watch):
+    response = SimpleNamespace(status_code=429, headers={"Retry-After": "7"})
+    embedder.fault = refusing(refusal(response=response), 3)
+    with pytest.warns(MemtroveWarning):
+        fill(store, 20)
+    store.flush()
+    assert (watch.now, len(embedder.calls), store.stats().without_vectors) == (14, 4, 0)
+
+
+def test_a_flush_gives_up_on_a_service_that_stays_throttled(store, embedder):
+    embedder.fault = refusing(refusal(message="Slow down", status_code=429), 1_000)
+    with pytest.warns(MemtroveWarning):
+        fill(store, 20)
+    with pytest.raises(BackendError, match="Slow down"):
+        store.flush()
+    assert len(embedder.calls) < 10
+
+
+def test_a_bad_request_is_halved_whatever_its_message_quotes(store, embedder):
+    error = refusal(message="Cannot read 'rate limit'", status_code=400)
+    embedder.fault, embedder.trigger = refusing(error, 1_000), "Entry 7 "
+    with pytest.warns(MemtroveWarning):
+        fill(store, 20)
+    assert store.stats().without_vectors == 0
+
+
+def test_halving_stops_when_nothing_gets_through(open_store, embedder):
+    embedder.fault, embedder.trigger = crash, "Entry"
+    with pytest.warns(MemtroveWarning):
+        fill(open_store("memory://"), 500)
+    assert len(embedder.calls) < 32
 
 
 @pytest.mark.parametrize("fault", ["exception", "NaN"])

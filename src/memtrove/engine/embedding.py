@@ -1,11 +1,12 @@
 """Stands between the store and an embedder that may be missing, failing or wrong."""
 
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 
 import attrs
 import numpy as np
 
+from memtrove.engine import throttling
 from memtrove.engine.offloading import awaited
 from memtrove.engine.settings import Model
 from memtrove.errors import BackendError, InvalidInput
@@ -22,6 +23,12 @@ PROBE = "Does this model work?"
 _QUICK_SECONDS = 0.1
 _REST_FACTOR = 30
 """An embedder that is slow to fail, say for want of a network, rests this many times as long."""
+
+_FIRST_PAUSE_SECONDS, _LONGEST_PAUSE_SECONDS = 0.25, 60
+"""A throttled service is left alone for a time that doubles with each refusal in a row."""
+_RETRIES = 5
+_MOST_FAILURES_IN_A_ROW = 16
+"""Halving finds a bad text in fewer. More suggest that the texts are not the cause."""
 
 
 @attrs.frozen
@@ -91,6 +98,7 @@ class Embedding:
     _found: dict[Model | None, Choice | None] = attrs.field(factory=dict, init=False)
     _warned: bool = attrs.field(default=False, init=False)
     _rests_until: float = attrs.field(default=0.0, init=False)
+    _refusals: int = attrs.field(default=0, init=False)
 
     def choice(self, recorded: Model | None) -> Choice | None:
         """The embedder, unless there is none that fits the store's vectors."""
@@ -107,27 +115,71 @@ class Embedding:
     def attempt(
         self, recorded: Model | None, texts: Sequence[str], purpose: Purpose
     ) -> list[Vectors | None]:
-        """For each text its vector, or `None` if that cannot be had now.
+        """For each text its vector, or `None` if that cannot be had now. It never sleeps."""
+        vectors: list[Vectors | None] = [None] * len(texts)
+        if time.monotonic() >= self._rests_until and (choice := self.choice(recorded)):
+            failures = 0
+            for span, result in self._requests(choice, recorded, texts, purpose):
+                if isinstance(result, BackendError):
+                    failures += 1
+                    self._warn(str(result))
+                    if self.is_down or failures == _MOST_FAILURES_IN_A_ROW:
+                        break
+                else:
+                    vectors[span], failures = result, 0
+        return vectors
 
-        A batch that fails is halved, so that one bad text costs the others nothing.
+    def insist(
+        self, recorded: Model | None, texts: Sequence[str], purpose: Purpose
+    ) -> list[Vectors | None]:
+        """As `attempt`, but `None` only for a text that the working embedder rejects.
+
+        It ignores a rest and waits for a throttled service. If the embedder stays down, it raises.
         """
         vectors: list[Vectors | None] = [None] * len(texts)
-        if time.monotonic() < self._rests_until or (choice := self.choice(recorded)) is None:
-            return vectors
+        if choice := self.choice(recorded):
+            self._refusals = 0
+            for span, result in self._requests(choice, recorded, texts, purpose):
+                if not isinstance(result, BackendError):
+                    vectors[span] = result
+                elif not self.is_down:
+                    self._warn(str(result))
+                elif 0 < self._refusals <= _RETRIES:
+                    time.sleep(max(self._rests_until - time.monotonic(), 0))
+                else:
+                    raise result
+        return vectors
+
+    def _requests(
+        self, choice: Choice, recorded: Model | None, texts: Sequence[str], purpose: Purpose
+    ) -> Iterator[tuple[slice, Vectors | BackendError]]:
+        """Send *texts* in batches, and yield what came of each request.
+
+        A batch is sent again if the embedder was down. If the embedder works, the batch is halved
+        instead, so that one bad text costs the others nothing.
+        """
         spans = [(at, min(at + BATCH, len(texts))) for at in reversed(range(0, len(texts), BATCH))]
+        is_known_to_work = False
         while spans:
             start, end = spans.pop()
+            middle = (start + end) // 2
+            result: Vectors | BackendError
             try:
-                vectors[start:end] = choice.embed(texts[start:end], purpose, recorded)
-                self.is_down = False
+                result = choice.embed(texts[start:end], purpose, recorded)
+                self.is_down, self._rests_until, self._refusals = False, 0, 0
+                is_known_to_work = False  # The next failure may be the start of an outage.
             except BackendError as error:
-                self._probe(choice, recorded, purpose)
-                self._warn(str(error))
+                result = error
+                if throttling.is_throttled(error):
+                    self._back_off(error)
+                elif not is_known_to_work or middle == start:
+                    self._probe(choice, recorded, purpose)
+                is_known_to_work = not self.is_down
                 if self.is_down:
-                    break
-                if (middle := (start + end) // 2) > start:
+                    spans.append((start, end))
+                elif middle > start:
                     spans += [(middle, end), (start, middle)]
-        return vectors
+            yield slice(start, end), result
 
     def _probe(self, choice: Choice, recorded: Model | None, purpose: Purpose) -> None:
         """Find out whether a failure lies with the embedder or with a text."""
@@ -135,9 +187,19 @@ class Embedding:
         try:
             choice.embed([PROBE], purpose, recorded)
             self.is_down = False
-        except BackendError:
-            ended, self.is_down = time.monotonic(), True
-            self._rests_until = ended + _REST_FACTOR * max(ended - started - _QUICK_SECONDS, 0)
+        except BackendError as error:
+            if throttling.is_throttled(error):
+                self._back_off(error)
+            else:
+                ended, self.is_down, self._refusals = time.monotonic(), True, 0
+                self._rests_until = ended + _REST_FACTOR * max(ended - started - _QUICK_SECONDS, 0)
+
+    def _back_off(self, error: BackendError) -> None:
+        pause = throttling.retry_after(error)
+        if pause is None:
+            pause = _FIRST_PAUSE_SECONDS * 2 ** min(self._refusals, 16)
+        self.is_down, self._refusals = True, self._refusals + 1
+        self._rests_until = time.monotonic() + min(pause, _LONGEST_PAUSE_SECONDS)
 
     def _warn(self, cause: str) -> None:
         if not self._warned:

@@ -56,6 +56,8 @@ class Transaction:
     settings: StoredSettings
     now: datetime
     session_id: str | None
+    insists: bool = attrs.field(default=False, init=False)
+    """Whether an embedder that is down fails the transaction, in place of leaving vectors out."""
     _guards: list[Write] = attrs.field(factory=list, init=False)
     _others: list[Write] = attrs.field(factory=list, init=False)
     _staged: dict[tuple[str, str], "_Staged"] = attrs.field(factory=dict, init=False)
@@ -146,7 +148,8 @@ class Transaction:
         texts = {address: entries.texts_to_embed(record.memory) for address, record in due.items()}
         wanted = dict.fromkeys(itertools.chain.from_iterable(texts.values()))
         if missing := [text for text in wanted if (model, text) not in embedded]:
-            vectors = embedding.attempt(model, missing, "document")
+            embed = embedding.insist if self.insists else embedding.attempt
+            vectors = embed(model, missing, "document")
             embedded.update(zip(((model, text) for text in missing), vectors, strict=True))
         rows = {address: [embedded[model, text] for text in texts[address]] for address in due}
         return {

@@ -1,7 +1,8 @@
 """Keeping what is derived in step with what is stored: terms, vectors and indexes."""
 
 import contextlib
-from collections.abc import Callable, Sequence
+import functools
+from collections.abc import Callable
 from typing import Any
 
 import attrs
@@ -57,20 +58,27 @@ def prepare(handle: Handle, choice: Choice | None) -> None:
         waiting.at_most(_OPENING_PATIENCE_SECONDS, lambda: scrubbing.finish(handle))
 
 
-def flush(handle: Handle) -> None:
-    core = handle.core
+def flush(handle: Handle, *, insist: bool = True) -> None:
+    """With *insist*, an embedder that is down is an error, raised after the rest is done."""
     _update_terms(handle)
-    if core.embedding.choice(core.settings().values.model):
-        _rewrite(handle, _UNEMBEDDED, embed=True)
+    try:
+        _embed_all(handle, None, insist=insist)
+    except BackendError:
+        _flush_indexes(handle)
+        raise
+    _flush_indexes(handle)
+
+
+def _flush_indexes(handle: Handle) -> None:
     scrubbing.finish(handle)
-    for follower in core.followers:
+    for follower in handle.core.followers:
         follower.flush()
 
 
 def flush_quietly(handle: Handle) -> None:
     """Flush after writes that are safe already, whose results must not be lost to an error."""
     try:
-        flush(handle)
+        flush(handle, insist=False)
     except BackendError as error:
         warn(f"Everything is stored, but not indexed: {error}")
 
@@ -114,8 +122,7 @@ def reindex(
     if choice is not None:
         core.embedding = attrs.evolve(core.embedding, find=lambda _: choice)
     _derive_all(handle, progress)
-    if core.embedding.choice(core.settings().values.model):
-        _rewrite(handle, _UNEMBEDDED, embed=True, progress=progress)
+    _embed_all(handle, progress, insist=True)
     for follower in core.followers:
         follower.rebuild()
 
@@ -145,7 +152,7 @@ def _update_terms(handle: Handle) -> None:
 def _derive_all(handle: Handle, progress: Progress | None) -> None:
     """Make every entry again. If this leaves the terms mixed, the next opening starts over."""
     language = handle.core.settings().values.language
-    _rewrite(handle, _EVERYTHING, embed=False, progress=progress)
+    _rewrite(handle, _EVERYTHING, progress)
 
     def finished(stored: StoredSettings) -> Settings:
         if stored.values.language != language:  # changed meanwhile, by one who has yet to finish
@@ -155,23 +162,29 @@ def _derive_all(handle: Handle, progress: Progress | None) -> None:
     _change_settings(handle, finished)
 
 
+def _embed_all(handle: Handle, progress: Progress | None, *, insist: bool) -> None:
+    core = handle.core
+    if core.embedding.choice(core.settings().values.model):
+        _rewrite(handle, _UNEMBEDDED, progress, insist=insist)
+
+
 def _rewrite(
-    handle: Handle, where: Filter, *, embed: bool, progress: Progress | None = None
+    handle: Handle, where: Filter, progress: Progress | None, *, insist: bool = False
 ) -> None:
+    """Store the matches again as they are, which derives their entries.
+
+    If *where* selects memories without vectors, they get those too.
+    """
+
+    def decide(page: Filter, transaction: Transaction) -> None:
+        transaction.insists = insist
+        for record in reversed(handle.records(page)):
+            transaction.stage(record, record, embed=where.unembedded)
+
     done, total = 0, handle.storage.count(where) if progress else 0
-    for page in handle.pages(where):
-        _rewrite_page(handle, [record.number for record in page], embed=embed)
-        done += len(page)
+    for records in handle.pages(where):
+        page = attrs.evolve(where, numbers=[record.number for record in records])
+        transact(handle, functools.partial(decide, page))
+        done += len(records)
         if progress:
             progress(done, max(done, total))
-
-
-def _rewrite_page(handle: Handle, numbers: Sequence[int], *, embed: bool) -> None:
-    """Store records again as they are, which derives their entries, and maybe their vectors."""
-
-    def decide(transaction: Transaction) -> None:
-        where = attrs.evolve(_EVERYTHING, numbers=numbers, unembedded=embed)
-        for record in reversed(handle.records(where)):
-            transaction.stage(record, record, embed=embed)
-
-    transact(handle, decide)

@@ -19,7 +19,7 @@ class Maintenance:
         """Bring vectors and indexes up to date now. Searches are right without it.
 
         Raises:
-            BackendError: An index cannot be written.
+            BackendError: The embedder is down, or an index cannot be written.
         """
         upkeep.flush(self._handle)
 
@@ -39,7 +39,7 @@ class Maintenance:
 
         Raises:
             InvalidInput: An argument is refused.
-            BackendError: The new embedder fails, or an index cannot be written.
+            BackendError: The embedder is down, or an index cannot be written.
         """
         checks.optional_callable(progress, "progress", "(done, total) -> None")
         upkeep.reindex(self._handle, opening.choose_now(embedder), language, progress)
