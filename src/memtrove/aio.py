@@ -212,7 +212,10 @@ class AsyncMemoryStore(_Face[MemoryStore]):
     def for_user(self, *args: Any, **kwargs: Any) -> "AsyncMemoryStore":
         return type(self)(self._sync.for_user(*args, **kwargs))
 
-    close = _offloaded(MemoryStore.close)
+    @_like(MemoryStore.close)
+    async def close(self) -> None:
+        # Not the bound method, or two calls of `close` would each wait for the other.
+        await asyncio.shield(in_thread(lambda: self._sync.close()))
 
     async def __aenter__(self) -> Self:
         self._sync.__enter__()
