@@ -1,6 +1,11 @@
 """Long-term memory for AI agents."""
 
+# ruff: noqa: E402
 from typing import TYPE_CHECKING
+
+from memtrove import address_space
+
+address_space.require_for_numpy()
 
 from memtrove.agents.sessions import Session
 from memtrove.agents.working_state import Note

@@ -12,6 +12,7 @@ from typing import Any
 import attrs
 import numpy as np
 
+from memtrove import address_space
 from memtrove.backends import feed
 from memtrove.backends.feed import Change, ChangeFeed
 from memtrove.backends.indexes import sketches, table_files
@@ -159,6 +160,7 @@ class HnswIndex(Checkpointed[_Overlay]):
         table = table_files.load(folder)
         if not (_has_hnswlib() and (folder / _GRAPH).exists()):
             return _Overlay(table)
+        address_space.require("Reading the vector index", (folder / _GRAPH).stat().st_size)
         graph = _graph(table.matrix.shape[1])
         graph.load_index(str(folder / _GRAPH))
         sketched = Sketches(np.load(folder / _PLANES), np.load(folder / _SKETCHES))
@@ -180,6 +182,7 @@ class HnswIndex(Checkpointed[_Overlay]):
 
 
 def _write_shortcuts(previous: Path | None, written: table_files.Written, draft: Path) -> None:
+    address_space.require("Writing the vector index", 2 * written.size * written.dimensions * 4)
     graph, start = _graph(written.dimensions), 0
     words = np.zeros((written.size, sketches.WORDS), np.uint64)
     if previous and (previous / _GRAPH).exists():

@@ -16,6 +16,7 @@ from pathlib import Path
 import tantivy
 from tantivy import FieldType, Occur, Query
 
+from memtrove import address_space
 from memtrove.backends import feed
 from memtrove.backends.feed import Change, ChangeFeed
 from memtrove.backends.indexes.checkpoints import Checkpointed
@@ -80,6 +81,7 @@ def _searcher(folder: Path) -> tantivy.Searcher:
     tantivy locks a file in the folder that it opens, and waits for that lock without a limit.
     In the shared folder, a process that is suspended just then would stop every other reader.
     """
+    address_space.require("Reading the keyword index")
     with contextlib.ExitStack() as cleanup:
         with contextlib.suppress(OSError):  # Windows lets only some users make links.
             links = cleanup.enter_context(tempfile.TemporaryDirectory(prefix="memtrove-"))
@@ -250,6 +252,7 @@ class TantivyIndex(Checkpointed[_Overlay]):
         return _Overlay(_Segments(folder))
 
     def _build(self, previous: Path | None, numbers: list[int], draft: Path) -> None:
+        address_space.require("Writing the keyword index")
         for file in filter(is_content, previous.iterdir()) if previous else ():
             _share(file, draft / file.name)
         writer = tantivy.Index(_schema(), str(draft)).writer(_WRITER_BYTES, num_threads=1)
