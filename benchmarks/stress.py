@@ -4,6 +4,7 @@ Prints the figures of docs/reliability.md, and fails if a trial finds a fault. N
 """
 
 import argparse
+import collections
 import sys
 import tempfile
 import time
@@ -13,14 +14,22 @@ from benchmarks.trials import growth, kills, load
 from benchmarks.trials.processes import elsewhere
 
 _MEMORIES = 1_000
+_ROUNDS, _KILLS_A_ROUND = 20, 50
 
 
 def _kills(folder, seed):
-    (journals := folder / "journals").mkdir()
-    verdict = kills.run(str(folder / "store"), journals, kills=200, seed=seed)
-    print(f"  {verdict.acknowledged:,} writes acknowledged")
-    print(f"  killed during {dict(verdict.killed_during.most_common())}")
-    return verdict.faults
+    """Each round has a new store, since a purge or a reindex of a large one would take over."""
+    counts, killed_during, faults = collections.Counter(), collections.Counter(), []
+    for round in range(_ROUNDS):
+        (journals := folder / f"journals{round}").mkdir()
+        location, round_seed = str(folder / f"store{round}"), seed * _ROUNDS + round
+        verdict = kills.run(location, journals, kills=_KILLS_A_ROUND, seed=round_seed)
+        counts.update(verdict.counts, kills=_KILLS_A_ROUND)
+        killed_during += verdict.killed_during
+        faults += verdict.faults
+        print(f"  so far: {dict(counts)}, {len(faults)} faults")
+    print(f"  killed during {dict(killed_during.most_common())}")
+    return faults
 
 
 def _migrations(folder, seed):

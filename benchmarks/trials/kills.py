@@ -1,7 +1,8 @@
-"""Processes that write, and are killed at random moments.
+"""Processes that write, and are killed, interrupted and suspended at random moments.
 
 Each keeps a journal of what it is about to do and of what was acknowledged. Afterwards a memory
-must be in the last acknowledged state, or in the one that its writer was killed on the way to.
+must be in the last acknowledged state, or in the one that its writer was stopped on the way to.
+The writers also copy the store's files now and then, as a program that zips its folder would.
 """
 
 import collections
@@ -10,9 +11,11 @@ import itertools
 import json
 import random
 import re
+import signal
 import sqlite3
 import tempfile
 import time
+from functools import partial
 from pathlib import Path
 from unittest import mock
 
@@ -23,43 +26,98 @@ from memtrove import MemoryStore
 from memtrove.backends.sqlite import schema
 from memtrove.testing import HashEmbedder
 
-_ODDS = {"add": 200, "edit": 120, "search": 60, "forget": 20, "flush": 3, "purge": 2, "reindex": 1}
+_ODDS = {
+    "add": 40,
+    "edit": 24,
+    "search": 12,
+    "forget": 4,
+    "copy": 8,
+    "flush": 2,
+    "purge": 1,
+    "reindex": 1,
+}
 _ABSENT = (0, "absent")
 _FILLER_ROWS = 60_000
+_MOST_BYTES_BETWEEN_FAULTS = 200
+"""Faults are spaced by the journals' growth, not by time, so a busy machine does the same work."""
+_HANG_SECONDS = 100
 
 
 @attrs.frozen
 class Verdict:
-    acknowledged: int
-    """Writes."""
+    counts: collections.Counter
+    """Of acknowledged writes, copies, interrupts and suspensions."""
     killed_during: collections.Counter
     faults: list[str]
 
 
 def run(location, journals, *, kills, seed, processes=4, odds=_ODDS):
+    """Before every second kill a writer is interrupted, and before every fourth one suspended."""
     chance, names = random.Random(seed), (f"w{_spelled(n)}x" for n in itertools.count())
     _warm_up()
+    _open(location).close()
     with contextlib.ExitStack() as running:
-        workers = {}
-        for _ in range(kills):
+        workers, suspensions = {}, 0
+
+        def victim():
+            """After some more work, a writer that has begun. Often it is one at its upkeep."""
+            _await_growth(workers, chance.randrange(1, _MOST_BYTES_BETWEEN_FAULTS))
+            time.sleep(chance.uniform(0, 0.005))
+            begun = [journal for journal in workers if journal.stat().st_size]
+            aimed_at = [journal for journal in begun if _is_at_upkeep(journal)]
+            return chance.choice(aimed_at if aimed_at and chance.random() < 0.25 else begun)
+
+        for count in range(kills):
             while len(workers) < processes:
                 journal = journals / next(names)
                 journal.touch()
                 worker = Child(_work, location, journal, chance.random(), odds)
                 workers[journal] = running.enter_context(worker)
-            time.sleep(chance.uniform(0, 0.5))
-            aimed_at = [journal for journal in workers if _is_at_upkeep(journal)]
-            victims = aimed_at if aimed_at and chance.random() < 0.5 else list(workers)
-            _kill(workers.pop(chance.choice(victims)))
+            if count % 2 == 0:
+                workers[victim()].send(signal.SIGINT)
+            if count % 4 == 1:
+                _read_while_suspended(workers[victim()], location)
+                suspensions += 1
+            _kill(workers.pop(victim()))
         for worker in workers.values():
             _kill(worker)
-    return _judge(location, journals)
+    verdict = _judge(location, journals)
+    verdict.counts["suspensions"] = suspensions
+    return verdict
 
 
 def _warm_up():
     """Import everything before forking, so that the workers spend their short lives writing."""
     with tempfile.TemporaryDirectory() as folder, _open(folder) as store:
-        store.search(store.add("Warm", type="task").memory.content)
+        store.add("Warm", type="task")
+        store.flush()
+        store.search("warm")
+
+
+def _await_growth(workers, amount):
+    def size():
+        return sum(journal.stat().st_size for journal in workers)
+
+    goal, deadline = size() + amount, time.monotonic() + _HANG_SECONDS
+    while size() < goal:
+        if time.monotonic() > deadline:
+            for worker in workers.values():
+                _kill(worker)
+            raise TimeoutError("The writers hang.")
+        time.sleep(0.005)
+
+
+def _read_while_suspended(worker, location):
+    def read():
+        with _open(location) as store:
+            store.search("note")
+            store.stats()
+            store.working_state.read()
+
+    worker.send(signal.SIGSTOP)
+    with Child(read) as reader:
+        reader.result(_HANG_SECONDS)
+    worker.send(signal.SIGCONT)
 
 
 def _is_at_upkeep(journal):
@@ -69,7 +127,7 @@ def _is_at_upkeep(journal):
 
 def _kill(worker):
     if worker.has_ended():
-        worker.result()  # raises what ended it
+        worker.result()  # This raises what ended it.
     worker.kill()
 
 
@@ -88,41 +146,71 @@ def _fields(key, revision):
     return {"content": f"Note {key} says {word}", "topics": (word,), "metadata": {"at": revision}}
 
 
-def _work(location, journal, seed, odds):
-    chance, live = random.Random(seed), {}
-    with journal.open("ab", buffering=0) as lines:
+class _Journal:
+    """Runs calls, and writes down each one's start and end. SIGINT interrupts only the calls."""
 
-        @contextlib.contextmanager
-        def doing(verb, key=None, state=None):
-            lines.write(json.dumps([verb, key, state]).encode() + b"\n")
-            yield
-            lines.write(b'"done"\n')
+    def __init__(self, lines):
+        self._lines, self._is_in_a_call, self._interrupts = lines, False, []
+        signal.signal(signal.SIGINT, self._interrupt)
 
-        with doing("open"):
-            store = _open(location)
+    def _interrupt(self, *_):
+        if self._is_in_a_call:
+            self._is_in_a_call = False
+            raise KeyboardInterrupt
+
+    def run(self, call, verb, key=None, state=None):
+        """The result of *call*, or `None` if it was interrupted."""
+        self._lines.write(json.dumps([verb, key, state]).encode() + b"\n")
+        try:
+            self._is_in_a_call = True
+            result = call()
+            self._is_in_a_call = False
+        except KeyboardInterrupt as interrupt:
+            self._interrupts.append(interrupt)  # A notebook, too, keeps its frames alive.
+            self._lines.write(b'"interrupted"\n')
+            return None
+        self._lines.write(b'"done"\n')
+        return result
+
+
+def _work(location, path, seed, odds):
+    chance, live, store = random.Random(seed), {}, None
+    with path.open("ab", buffering=0) as lines:
+        journal = _Journal(lines)
+        while store is None:
+            store = journal.run(partial(_open, location), "open")
         for count in itertools.count():
             (verb,) = chance.choices(list(odds), odds.values()) if live else ["add"]
-            key = (
-                f"{journal.name}{_spelled(count)}k" if verb == "add" else chance.choice(list(live))
-            )
+            key = f"{path.name}{_spelled(count)}k" if verb == "add" else chance.choice(list(live))
             id, revision = live.get(key, (None, 0))
             match verb:
                 case "add":
-                    with doing(verb, key, (0, "live")):
-                        live[key] = store.add(key=key, type="task", **_fields(key, 0)).memory.id, 0
+                    add = partial(store.add, key=key, type="task", **_fields(key, 0))
+                    if added := journal.run(add, verb, key, (0, "live")):
+                        live[key] = added.memory.id, 0
                 case "edit":
-                    with doing(verb, key, (revision + 1, "live")):
-                        store.edit(id, output=f"Found {key} {count}", **_fields(key, revision + 1))
-                    live[key] = id, revision + 1
+                    del live[key]  # After an interrupt its revision is unknown.
+                    fields = _fields(key, revision + 1)
+                    edit = partial(store.edit, id, output=f"Found {key} {count}", **fields)
+                    if journal.run(edit, verb, key, (revision + 1, "live")):
+                        live[key] = id, revision + 1
                 case "forget" | "purge":
-                    with doing(verb, key, (revision, "forgotten") if verb == "forget" else _ABSENT):
-                        getattr(store, verb)(live.pop(key)[0])
+                    state = (revision, "forgotten") if verb == "forget" else _ABSENT
+                    journal.run(partial(getattr(store, verb), live.pop(key)[0]), verb, key, state)
                 case "search":
-                    with doing(verb):
-                        assert id in _found(store, _fields(key, revision)["content"])
+                    search = partial(_found, store, _fields(key, revision)["content"])
+                    hits = journal.run(search, verb)
+                    assert hits is None or id in hits
+                case "copy":
+                    journal.run(partial(_read_files, location), verb)
                 case _:
-                    with doing(verb):
-                        getattr(store, verb)()
+                    journal.run(getattr(store, verb), verb)
+
+
+def _read_files(location):
+    for file in Path(location).glob("memtrove.db*"):
+        with contextlib.suppress(FileNotFoundError):
+            file.read_bytes()
 
 
 def _found(store, query):
@@ -130,13 +218,16 @@ def _found(store, query):
 
 
 def _judge(location, journals):
-    allowed, acknowledged, killed_during = {}, 0, collections.Counter()
+    allowed, counts, killed_during = {}, collections.Counter(), collections.Counter()
     for journal in journals.iterdir():
         lines = [json.loads(line) for line in journal.read_bytes().split(b"\n")[:-1]]
-        for (verb, key, state), done in itertools.zip_longest(lines[::2], lines[1::2]):
-            killed_during[verb] += not done
+        for (verb, key, state), end in itertools.zip_longest(lines[::2], lines[1::2]):
+            done = end == "done"
+            killed_during[verb] += end is None
+            counts["interrupts"] += end == "interrupted"
+            counts["copies"] += done and verb == "copy"
             if key:
-                acknowledged += bool(done)
+                counts["acknowledged writes"] += done
                 allowed[key] = {tuple(state)} | (set() if done else allowed.get(key, {_ABSENT}))
     with _open(location) as store:
         faults = list(_faults(store, allowed))
@@ -145,7 +236,7 @@ def _judge(location, journals):
         added = store.add("It takes writes", type="task").memory
         if added.id not in _found(store, added.content):
             faults.append("a new memory is not found")
-    return Verdict(acknowledged, +killed_during, faults)
+    return Verdict(counts, +killed_during, faults)
 
 
 def _faults(store, allowed):
@@ -228,4 +319,4 @@ def run_migrations(folder, *, kills, seed):
         if list(store.list()) != before:
             faults.append("migrating changed the memories")
         store.add("It takes writes")
-    return Verdict(len(before), collections.Counter(migration=kills), faults)
+    return Verdict(collections.Counter(), collections.Counter(migration=kills), faults)

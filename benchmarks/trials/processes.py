@@ -2,6 +2,7 @@
 
 import contextlib
 import multiprocessing
+import os
 import pickle
 import subprocess
 import sys
@@ -35,9 +36,9 @@ class Child:
     def __exit__(self, *exception):
         self.kill()
 
-    def result(self):
+    def result(self, seconds=_PATIENCE_SECONDS):
         """What the call returned. If it raised, so does this."""
-        if not self._answers.poll(_PATIENCE_SECONDS):
+        if not self._answers.poll(seconds):
             raise TimeoutError("The child process hangs.")
         failure, value = self._answers.recv()
         self._process.join()
@@ -47,6 +48,9 @@ class Child:
 
     def has_ended(self):
         return self._answers.poll()
+
+    def send(self, signal):
+        os.kill(self._process.pid, signal)
 
     def kill(self):
         """SIGKILL."""

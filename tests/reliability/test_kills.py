@@ -4,14 +4,14 @@ import contextlib
 import os
 import signal
 import sqlite3
+import zlib
+from pathlib import Path
 
 import pytest
 
 from benchmarks.trials import kills
 from benchmarks.trials.processes import Child, files, together
-from memtrove.backends.indexes.snapshots import Snapshots
 from memtrove.backends.sqlite import SqliteStorage, schema
-from memtrove.engine import upkeep
 from memtrove.errors import BackendError
 from tests.reliability.helpers import contents, fill, found
 
@@ -27,12 +27,14 @@ def die_in(owner, name, work):
         child.result()
 
 
-def test_random_kills_lose_nothing_and_tear_nothing(shared_location, tmp_path):
+def test_kills_interrupts_suspensions_and_copies_lose_nothing(shared_location, tmp_path):
     (journals := tmp_path / "journals").mkdir()
     odds = {"add": 20, "edit": 15, "search": 6, "forget": 3, "flush": 1, "purge": 1, "reindex": 1}
+    if Path(shared_location).is_absolute():
+        odds["copy"] = 6
     verdict = kills.run(shared_location, journals, kills=10, seed=1, odds=odds)
     assert verdict.faults == []
-    assert verdict.acknowledged
+    assert verdict.counts["acknowledged writes"]
 
 
 def test_a_kill_while_the_store_is_made(folder, open_store):
@@ -47,14 +49,14 @@ def test_drafts_of_killed_flushes_do_not_pile_up(folder, open_store):
     store = open_store(folder)
     fill(store, 5)
     for _ in range(3):
-        die_in(Snapshots, "_manifest", store.flush)
+        die_in(zlib, "crc32", store.flush)
     assert len(list(folder.glob("text-index/draft-*"))) == 1
     store.flush()
     assert len(list(folder.glob("*-index/*"))) == 2
     assert len(found(store, "entry", mode="keyword")) == 5
 
 
-@pytest.mark.parametrize(("owner", "step"), [(Snapshots, "_manifest"), (SqliteStorage, "scrub")])
+@pytest.mark.parametrize(("owner", "step"), [(zlib, "crc32"), (SqliteStorage, "scrub")])
 def test_a_killed_purge_is_finished_by_the_next_open(folder, open_store, owner, step):
     store = open_store(folder)
     secret = store.add("The password is xyzzyplugh").memory
@@ -69,7 +71,7 @@ def test_a_killed_project_purge_leaves_no_working_state(folder, open_store):
     store = open_store(folder, agent=None)
     store.add("Anything")
     store.working_state.write("The password is xyzzyplugh")
-    die_in(Snapshots, "_manifest", lambda: store.purge_project("atlas"))
+    die_in(zlib, "crc32", lambda: store.purge_project("atlas"))
     open_store(folder)
     assert not any(b"xyzzyplugh" in data for data in files(folder).values())
 
@@ -90,7 +92,7 @@ def test_a_killed_change_of_language_is_finished_by_the_next_open(shared_locatio
 def test_a_killed_plain_reindex_leaves_the_next_open_nothing_to_do(folder, open_store, monkeypatch):
     store = open_store(folder)
     fill(store, 5)
-    die_in(upkeep, "_rewrite", store.reindex)
+    die_in(SqliteStorage, "commit", store.reindex)
     monkeypatch.setattr(SqliteStorage, "commit", lambda *_: pytest.fail("opening wrote"))
     assert len(found(open_store(folder), "entry")) == 5
 

@@ -5,6 +5,7 @@ and turn "wrong password" or "server is down" into a timeout, and it keeps no co
 """
 
 import functools
+import sys
 from collections.abc import Callable, Mapping
 from typing import TypeVar
 
@@ -26,9 +27,16 @@ class Pool(pool.Pool[Connection]):
 
     def run(self, work: Callable[[Connection], T], *, writing: bool = False) -> T:
         def explained(db: Connection) -> T:
+            handled_by_the_caller = sys.exception()
             try:
                 return work(db)
             except psycopg.Error as error:
+                # The driver may fail while it tidies up after an interrupt, which must get out.
+                cause = error.__context__
+                while isinstance(cause, Exception) and cause is not handled_by_the_caller:
+                    cause = cause.__context__
+                if cause is not None and cause is not handled_by_the_caller:
+                    raise cause from None
                 raise db.failure(error) from error
             finally:
                 if db.is_lost:  # Whatever cut this one off has probably cut off the others.

@@ -1,0 +1,83 @@
+"""This version beside the code of the release that wrote format 1, on one store."""
+
+import io
+import json
+import os
+import subprocess
+import sys
+import tarfile
+from datetime import datetime
+
+import pytest
+
+from memtrove.testing import FakeClock
+from memtrove.transfer import import_memories
+from tests.formats import make
+from tests.formats.test_formats import as_far_as
+
+RELEASE = "9e329a6"
+
+OLD_PROGRAM = """
+import json, sys
+from memtrove.errors import BackendError
+from memtrove.testing import FakeClock
+from memtrove.transfer import export_memories
+from tests.formats import make
+
+clock = FakeClock()
+store = make.opened(sys.argv[1], clock, types={"recipe": 10})
+sessions = make.populate(store, clock)
+export_memories(store, "export.jsonl")
+print(json.dumps([clock().isoformat(), sessions, make.read_back(store, sessions)]), flush=True)
+input()
+id = next(store.list()).id
+for write in (
+    lambda: store.add("Written by the old version"),
+    lambda: store.feedback(id, "irrelevant"),
+    lambda: store.working_state.write("Written by the old version"),
+    lambda: store.purge(id),
+    lambda: make.opened(sys.argv[1], clock),
+):
+    try:
+        write()
+        print("It wrote.")
+    except BackendError as error:
+        print(error)
+"""
+
+
+@pytest.fixture
+def release(tmp_path):
+    command = ["git", "archive", RELEASE, "src", "tests/formats/make.py"]
+    try:
+        archive = subprocess.run(command, cwd=make.HERE.parents[1], capture_output=True, check=True)
+    except (OSError, subprocess.CalledProcessError):
+        pytest.skip("needs a clone with the project's history")
+    with tarfile.open(fileobj=io.BytesIO(archive.stdout)) as files:
+        for member in filter(tarfile.TarInfo.isfile, files):
+            (target := tmp_path / "release" / member.name).parent.mkdir(parents=True, exist_ok=True)
+            target.write_bytes(files.extractfile(member).read())
+    return tmp_path / "release"
+
+
+def test_its_store_and_its_export_open_whole_and_it_stops_writing(shared_location, release):
+    with subprocess.Popen(
+        [sys.executable, "-c", OLD_PROGRAM, shared_location],
+        cwd=release,
+        env=os.environ | {"PYTHONPATH": str(release / "src")},
+        stdin=subprocess.PIPE,
+        stdout=subprocess.PIPE,
+        text=True,
+    ) as old:
+        now, sessions, holds = json.loads(old.stdout.readline())
+        clock = FakeClock(datetime.fromisoformat(now))
+        with make.opened(shared_location, clock) as store:
+            refusals = old.communicate("\n")[0].splitlines()
+            assert ["upgrade memtrove" in line for line in refusals] == [True] * 5, refusals
+            assert as_far_as(make.read_back(store, sessions), holds) == holds
+            with make.opened("memory://", clock) as imported:
+                assert not import_memories(imported, release / "export.jsonl").problems
+                for forgotten in (False, True):
+                    copies = set(imported.list(forgotten=forgotten))
+                    assert copies == set(store.list(forgotten=forgotten))
+                    assert all(imported.history(m.id) == store.history(m.id) for m in copies)
