@@ -145,6 +145,17 @@ class MemoryStorage:
             (r.space, r.card.confirmed if r.meets(live) else None) for r in rows
         )
 
+    @_exclusive
+    def stamps(self, where: Filter) -> list[tuple[int, int, int]]:
+        return [(row.card.number, row.version, row.card.confirmed) for row in self._select(where)]
+
+    @_exclusive
+    def values(self, where: Filter, field: str) -> dict[int, Any]:
+        memories = (
+            (row.card.number, json.loads(row.text)["memory"]) for row in self._select(where)
+        )
+        return {number: memory[field] for number, memory in memories if field in memory}
+
     def thread_totals(self, where: Filter) -> list[ThreadTotal]:
         return totals.of_threads(self.cards(where))
 

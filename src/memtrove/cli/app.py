@@ -11,6 +11,7 @@ import click
 
 from memtrove.cli import (
     clients,
+    conversing,
     coordination,
     reading,
     serving,
@@ -39,6 +40,7 @@ _IN_OUR_TERMS = {
     commands=[
         *writing.VERBS,
         *reading.VERBS,
+        *conversing.VERBS,
         *tasks.VERBS,
         *coordination.VERBS,
         *upkeep.VERBS,

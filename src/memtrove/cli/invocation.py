@@ -13,7 +13,9 @@ from memtrove.cli import terminal
 from memtrove.engine.screening import Secrets
 from memtrove.errors import MemtroveWarning, NotFound
 from memtrove.memories import prefixes
+from memtrove.model.limits import Limits
 from memtrove.model.memory import Memory
+from memtrove.projects import users
 from memtrove.projects.personal import PERSONAL
 from memtrove.store import MemoryStore
 from memtrove.store.memory_store import handle_of
@@ -28,6 +30,7 @@ class Invocation:
     project_from_repo: bool = False
     personal: bool = False
     directory: str = os.curdir
+    user: str | None = None
     agent: str | None = None
     also_reads: tuple[str, ...] = ()
     allow_projects: tuple[str, ...] = ()
@@ -38,6 +41,11 @@ class Invocation:
 
     @functools.cached_property
     def project(self) -> str:
+        if self.user is None:
+            return self._parent_project()
+        return users.project_of(users.user_name(self.user, Limits()), self._parent_project())
+
+    def _parent_project(self) -> str:
         if self.personal:
             return PERSONAL
         if self.named_project is not None:
@@ -141,6 +149,7 @@ _GLOBAL_OPTIONS: dict[tuple[str, ...], dict[str, Any]] = {
         "is_flag": True,
         "help": "Work on the personal scope, which every repository reads.",
     },
+    ("--user",): {"metavar": "ID", "help": "Work on this user's project, PROJECT/users/ID."},
     ("--agent",): {"metavar": "A", "help": "Act as this agent, and see its private memories."},
     ("--also-read", "also_reads"): {
         "metavar": "P",

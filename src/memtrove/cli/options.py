@@ -110,6 +110,10 @@ filters = together(
     click.option("--since", type=when, metavar="WHEN", help="From this date or time on."),
     click.option("--until", type=when, metavar="WHEN", help="Up to this date or time."),
     metadata,
+    click.option(
+        "--where", type=json_object, metavar="JSON", help='Metadata such as {"n": {"$gt": 5}}.'
+    ),
+    click.option("--as-of", type=when, metavar="WHEN", help="As the store was at this time."),
 )
 attributes = together(
     click.option("--type", metavar="TYPE", help="Such as memory, fact, note, decision or task."),

@@ -50,6 +50,8 @@ def recall(cli: Invocation, /, query: str, **given: Any) -> None:
 @options.filters
 @click.option("--pinned/--unpinned", default=None, help="Only those that are, or are not, pinned.")
 @click.option("--forgotten", is_flag=True, help="List what restore could bring back.")
+@click.option("--expired", is_flag=True, help="List what has expired.")
+@click.option("--order", type=click.Choice(["newest", "oldest"]), default="newest")
 @click.pass_obj
 def list_(cli: Invocation, /, limit: int | None, **given: Any) -> None:
     """List memories, newest first."""

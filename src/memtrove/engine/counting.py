@@ -1,12 +1,25 @@
-"""Totals from any storage: its own if it is `Countable`, or else worked out by reading."""
+"""`Countable` and `Scannable` for any storage: its own methods, or else worked out by reading."""
+
+from typing import Any, Protocol, runtime_checkable
 
 import attrs
 
 from memtrove.engine.handle import Handle
-from memtrove.model import times, totals
+from memtrove.model import codec, times, totals
 from memtrove.model.filters import Filter, Space
 from memtrove.model.totals import SpaceTotal, ThreadTotal
 from memtrove.protocols import Countable
+
+
+@runtime_checkable
+class Scannable(Protocol):
+    """A storage that can read a little of many memories, for `where=` and `as_of=`."""
+
+    def stamps(self, where: Filter) -> list[tuple[int, int, int]]:
+        """The number, version and `Card.confirmed` of each match, in any order."""
+
+    def values(self, where: Filter, field: str) -> dict[int, Any]:
+        """One field of each match's `Memory` as JSON data, by number. A default may be left out."""
 
 
 def countable(handle: Handle) -> Countable:
@@ -14,14 +27,29 @@ def countable(handle: Handle) -> Countable:
     return storage if isinstance(storage, Countable) else _ByReading(handle)
 
 
+def scannable(handle: Handle) -> Scannable:
+    storage = handle.storage
+    return storage if isinstance(storage, Scannable) else _ByReading(handle)
+
+
 @attrs.frozen
 class _ByReading:
-    """`Countable`, through the methods that every storage has."""
+    """Answers through the methods that every storage has."""
 
     _handle: Handle
 
     def numbers(self, where: Filter) -> list[int]:
         return [card.number for card in self._handle.storage.cards(where)]
+
+    def stamps(self, where: Filter) -> list[tuple[int, int, int]]:
+        return [
+            (record.number, record.memory.version, times.micros(record.memory.confirmed_at))
+            for record in self._handle.scan(where)
+        ]
+
+    def values(self, where: Filter, field: str) -> dict[int, Any]:
+        records = self._handle.records(where)
+        return {record.number: codec.to_json(getattr(record.memory, field)) for record in records}
 
     def space_totals(self, prefix: str, live_at: int) -> list[SpaceTotal]:
         now = times.from_micros(live_at)

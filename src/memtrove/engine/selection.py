@@ -7,7 +7,8 @@ from typing import Any, Self
 
 import attrs
 
-from memtrove.engine import labels
+from memtrove.engine import conditions, labels
+from memtrove.engine.conditions import Condition
 from memtrove.engine.handle import Handle
 from memtrove.engine.labels import By
 from memtrove.model import checks, policies, times
@@ -29,6 +30,7 @@ class Selection:
     since: datetime | None = None
     until: datetime | None = None
     metadata: Mapping[str, Any] = attrs.Factory(dict)
+    conditions: tuple[Condition, ...] = ()
     pinned: bool | None = None
 
     @classmethod
@@ -49,6 +51,7 @@ class Selection:
             since=None if since is None else times.moment(since, "since"),
             until=None if until is None else times.last_moment(until, "until"),
             metadata=checks.metadata(given.get("metadata"), limits),
+            conditions=conditions.parse(given.get("where"), limits),
             pinned=None if pinned is None else checks.flag(pinned, "pinned"),
         )
         if selection.domain is None:
@@ -57,11 +60,11 @@ class Selection:
         return attrs.evolve(selection, anchored=bool(starts))
 
     def narrow(self, where: Filter) -> Filter:
-        """*where* with these conditions added. It may let through a few that `admits` refuses."""
+        """*where* with these conditions added. It may let through some that `admits` refuses."""
         projects = {space.project for space in where.spaces or ()}
         return attrs.evolve(
             where,
-            labels=[labels.group(projects, by, *values) for by, values in self._groups()],
+            labels=[set(labels.group(projects, by, *values)) for by, values in self._groups()],
             since=None if self.since is None else times.micros(self.since),
             until=None if self.until is None else times.micros(self.until),
         )
@@ -77,6 +80,7 @@ class Selection:
             and (self.until is None or happened(memory) <= self.until)
             and self._covers(memory.domain)
             and _holds(memory.metadata, self.metadata)
+            and all(each.holds(memory.metadata) for each in self.conditions)
         )
 
     def _covers(self, domain: str | None) -> bool:
@@ -98,6 +102,9 @@ class Selection:
             yield from ((By.SEGMENT, [segment]) for segment in rarest)
         for leaf in itertools.islice(labels.leaves(self.metadata), _MOST_GROUPS):
             yield By.METADATA, [leaf, labels.MUCH_METADATA]
+        for condition in self.conditions[:_MOST_GROUPS]:
+            if (leaves := condition.leaves()) is not None:
+                yield By.METADATA, [*leaves, labels.MUCH_METADATA]
         yield from ((By.TOPIC, [topic]) for topic in self.topics[:_MOST_GROUPS])
         if self.author is not None:
             yield By.AUTHOR, [self.author]

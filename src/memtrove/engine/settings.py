@@ -31,6 +31,8 @@ class Settings:
 
     model: Model | None = None
     language: str = "english"
+    project_languages: bool = False
+    """Whether some project has had a language of its own. Until then, none is looked up."""
     analysis: int = 0
     """The version of the text analysis that made the stored terms; zero while they are mixed."""
     types: dict[str, TypePolicy] = attrs.Factory(dict)

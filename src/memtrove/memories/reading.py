@@ -6,10 +6,12 @@ from typing import Any
 
 import attrs
 
+from memtrove.engine import languages
 from memtrove.engine.counting import countable
 from memtrove.engine.handle import Handle
 from memtrove.engine.labels import By
 from memtrove.engine.selection import Selection
+from memtrove.engine.sieve import Sieve
 from memtrove.engine.succession import Succession, presented
 from memtrove.errors import InvalidInput, NotFound
 from memtrove.model import checks, policies, times
@@ -65,15 +67,17 @@ def listing(
     where = selection.narrow(where)
 
     def pages() -> Iterator[list[Record]]:
-        if not (oldest_first or expired):
+        if not (oldest_first or expired or selection.conditions):
             yield from handle.pages(where)
             return
         matching = countable(handle).numbers
         numbers = set(matching(where))
         if expired:
             numbers.difference_update(matching(attrs.evolve(where, live_at=times.micros(now))))
+        sieve = Sieve(handle, selection.conditions)
         for batch in batched(sorted(numbers, reverse=not oldest_first), _PAGE):
-            page = handle.records(attrs.evolve(where, numbers=batch))
+            passing = sieve.passing(batch)
+            page = handle.records(attrs.evolve(where, numbers=passing)) if passing else []
             yield page[::-1] if oldest_first else page
 
     def memories() -> Iterator[Memory]:
@@ -128,5 +132,5 @@ def stats(handle: Handle) -> Stats:
         forgotten=count(hidden=True),
         without_vectors=count(unembedded=True, live_at=now),
         embedder=settings.values.model.id if settings.values.model else None,
-        language=settings.values.language,
+        language=languages.of(handle, handle.project, settings).names[0],
     )

@@ -87,6 +87,8 @@ class Page(Value):
     est_tokens: int
     """The sum over the hits."""
     next_offset: int | None
+    embedder_failed: bool = False
+    """Whether it was found by keywords alone, because the embedder failed."""
 
 
 @attrs.frozen
@@ -96,6 +98,8 @@ class Context(Value):
     text: str
     memories: list[Memory]
     est_tokens: int
+    embedder_failed: bool = False
+    """Whether it was found by keywords alone, because the embedder failed."""
 
 
 @attrs.frozen

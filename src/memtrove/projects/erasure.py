@@ -1,12 +1,10 @@
 """Purging a whole project."""
 
 from memtrove.agents.working_state import WorkingState
-from memtrove.engine import labels, scrubbing
+from memtrove.engine import scrubbing
 from memtrove.engine.handle import Handle
-from memtrove.engine.labels import By
 from memtrove.engine.transaction import Transaction, transact
 from memtrove.errors import InvalidInput
-from memtrove.model.filters import Filter
 from memtrove.model.results import Purged
 from memtrove.model.writes import EraseItem
 
@@ -17,8 +15,7 @@ def purge_project(handle: Handle, name: str) -> Purged:
             "A project is purged with every agent's private memories, so only through a handle "
             f"on it that has no agent: view(project={name!r}, agent=None).purge_project({name!r})."
         )
-    types = handle.core.settings().policies
-    where = Filter(spaces=None, labels=[labels.group([name], By.TYPE, *types)], hidden=None)
+    where = handle.everyones()
 
     def decide(transaction: Transaction) -> list[str]:
         doomed = [record for record in transaction.read(where) if record.memory.project == name]

@@ -1,6 +1,7 @@
 """Which memories are worth scoring."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from functools import partial
 
 import attrs
 
@@ -89,9 +90,12 @@ def _from_indexes(
 
     def ask(where: Filter, limit: int) -> list[list[int]]:
         vector, more = query.vector, limit + len(request.excluded)
+        best = request.sieve.best
         answers = (
-            backend.text_index.match(idf, where, more) if idf else [],
-            [] if vector is None else backend.vector_index.nearest(vector, where, more),
+            best(partial(backend.text_index.match, idf, where), more) if idf else [],
+            []
+            if vector is None
+            else best(partial(backend.vector_index.nearest, vector, where), more),
         )
         return [[n for n, _ in each if n not in request.excluded][:limit] for each in answers]
 

@@ -14,7 +14,7 @@ from memtrove.errors import InvalidInput
 from memtrove.model import checks, times
 from memtrove.model.memory import Memory
 from memtrove.model.records import Record
-from memtrove.model.results import Context
+from memtrove.model.results import Context, Hit, Page
 from memtrove.search import lines, pipeline, relevance
 from memtrove.search.request import Request
 from memtrove.text.snippets import estimate_tokens, snippet
@@ -94,7 +94,9 @@ def context(
     )
     request = attrs.evolve(request, excluded=_excluded(handle, exclude_thread, exclude_ids))
     most = budget // _SMALLEST_ENTRY if checks.flag(standing, "standing") else 0
-    return _packed(budget, *_sections(request, most))
+    page = pipeline.search(request) if request.text.strip() else Page([], 0, None)
+    packed = _packed(budget, *_sections(request, page.hits, most))
+    return attrs.evolve(packed, embedder_failed=page.embedder_failed)
 
 
 def _readable(prompt: object) -> str:
@@ -142,13 +144,12 @@ def _packed(
     return Context(text, [entry.memory for entry in chosen], estimate_tokens(text))
 
 
-def _sections(request: Request, most: int) -> Iterator[list[_Entry]]:
+def _sections(request: Request, hits: list[Hit], most: int) -> Iterator[list[_Entry]]:
     """Directives, pinned memories, open tasks and hits. A memory is in the first that has it.
 
     Each of the first three has those that bear on the prompt, and then its *most* newest.
     """
     handle, now = request.handle, request.now
-    hits = pipeline.search(request).hits if request.text.strip() else []
     excerpts = {hit.memory.id: hit.snippet for hit in hits}
     skills = [hit.memory for hit in hits if hit.succeeded_by and hit.memory.type == "skill"]
     succession = Succession.of(handle, map(Record, skills), now)

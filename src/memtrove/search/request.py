@@ -9,6 +9,7 @@ import attrs
 
 from memtrove.engine.handle import Handle
 from memtrove.engine.selection import Selection
+from memtrove.engine.sieve import Sieve
 from memtrove.model import checks, times
 from memtrove.model.filters import Filter
 
@@ -35,6 +36,8 @@ class Request:
     selection: Selection
     where: Filter
     """The live memories that the handle sees, narrowed by the selection as far as labels can."""
+    sieve: Sieve
+    """Tests what labels cannot."""
     excluded: frozenset[int] = frozenset()
     """The numbers of memories that take no part, not even as another's neighbour."""
 
@@ -63,4 +66,5 @@ class Request:
             now=now,
             selection=(selection := Selection.parse(handle, filters, live)),
             where=selection.narrow(live),
+            sieve=Sieve(handle, selection.conditions),
         )

@@ -3,7 +3,7 @@
 import attrs
 import numpy as np
 
-from memtrove.engine import entries
+from memtrove.engine import entries, languages
 from memtrove.engine.handle import Handle
 from memtrove.engine.succession import Succession
 from memtrove.model import checks, times
@@ -26,7 +26,7 @@ def similar(handle: Handle, id: str, limit: int) -> list[Hit]:
 
 def look_alikes(handle: Handle, record: Record, among: Filter, limit: int) -> list[Hit]:
     """The live, current memories most like *record*, the closest first."""
-    now, analyzer = handle.now(), handle.core.settings().analyzer
+    now, analyzer = handle.now(), languages.for_queries(handle)
     where = attrs.evolve(among, live_at=times.micros(now))
     terms = analyzer.query_terms(record.memory.content)
     cosines = _by_meaning(handle, record, where, limit + _SPARE)

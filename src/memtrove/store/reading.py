@@ -4,6 +4,7 @@ import builtins
 from collections.abc import Iterator, Mapping
 from typing import Any
 
+from memtrove import past
 from memtrove.engine.handle import Handle
 from memtrove.memories import reading
 from memtrove.memories.drafts import Names
@@ -44,6 +45,8 @@ class Reading:
         since: When | None = None,
         until: When | None = None,
         metadata: Mapping[str, Any] | None = None,
+        where: Mapping[str, Any] | None = None,
+        as_of: When | None = None,
         pinned: bool | None = None,
         id_prefix: str | None = None,
         forgotten: bool = False,
@@ -61,6 +64,8 @@ class Reading:
             since: Keep those that happened at this time or later.
             until: Keep those that happened at this time or earlier.
             metadata: Keep those whose metadata holds these values.
+            where: Keep those whose metadata passes comparisons, as in `{"price": {"$gte": 5}}`.
+            as_of: Read the store as it was at this time, or at the end of this day.
             pinned: Keep only those that are pinned, or only those that are not.
             id_prefix: Keep those whose id starts so.
             forgotten: List the forgotten, retired and merged memories instead.
@@ -82,10 +87,11 @@ class Reading:
             "since": since,
             "until": until,
             "metadata": metadata,
+            "where": where,
             "pinned": pinned,
         }
         return reading.listing(
-            self._handle,
+            past.as_of(self._handle, as_of),
             filters,
             id_prefix=id_prefix,
             forgotten=forgotten,

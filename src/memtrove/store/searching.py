@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
+from memtrove import past
 from memtrove.engine.handle import Handle
 from memtrove.memories.drafts import Names
 from memtrove.model import checks
@@ -33,6 +34,8 @@ class Searching:
         since: When | None = None,
         until: When | None = None,
         metadata: Mapping[str, Any] | None = None,
+        where: Mapping[str, Any] | None = None,
+        as_of: When | None = None,
     ) -> Page:
         """Find memories by their words and their meaning.
 
@@ -50,6 +53,8 @@ class Searching:
             since: Keep those that happened at this time or later.
             until: Keep those that happened at this time or earlier.
             metadata: Keep those whose metadata holds these values.
+            where: Keep those whose metadata passes comparisons, as in `{"price": {"$gte": 5}}`.
+            as_of: Read the store as it was at this time, or at the end of this day.
 
         Returns:
             A page of hits, best first.
@@ -67,9 +72,10 @@ class Searching:
             "since": since,
             "until": until,
             "metadata": metadata,
+            "where": where,
         }
         request = Request.parse(
-            self._handle,
+            past.as_of(self._handle, as_of),
             checks.text(query, "query", self._handle.limits.query),
             limit=limit,
             offset=offset,
@@ -133,6 +139,8 @@ class Searching:
         since: When | None = None,
         until: When | None = None,
         metadata: Mapping[str, Any] | None = None,
+        where: Mapping[str, Any] | None = None,
+        as_of: When | None = None,
     ) -> Context:
         """Pack what an agent should know for a prompt: what always holds, and what bears on it.
 
@@ -154,6 +162,8 @@ class Searching:
             since: Keep those that happened at this time or later.
             until: Keep those that happened at this time or earlier.
             metadata: Keep those whose metadata holds these values.
+            where: Keep those whose metadata passes comparisons, as in `{"price": {"$gte": 5}}`.
+            as_of: Read the store as it was at this time, or at the end of this day.
 
         Returns:
             Markdown, and the memories in it. Both may be empty.
@@ -170,9 +180,10 @@ class Searching:
             "since": since,
             "until": until,
             "metadata": metadata,
+            "where": where,
         }
         return context.context(
-            self._handle,
+            past.as_of(self._handle, as_of),
             query,
             budget=budget,
             min_relevance=min_relevance,

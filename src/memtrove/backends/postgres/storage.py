@@ -5,6 +5,7 @@ import json
 import logging
 from collections.abc import Sequence
 from operator import itemgetter
+from typing import Any
 
 import numpy as np
 import psycopg
@@ -22,6 +23,12 @@ from memtrove.model.totals import SpaceTotal, ThreadTotal
 from memtrove.model.writes import Write
 
 _CARD = ", ".join(f"m.{field}" for field in Card._fields)
+_HAS_NUL = r"strpos(m.record, E'\\u0000') > 0"
+_FIELD = (
+    f"m.number, {_HAS_NUL}, CASE WHEN {_HAS_NUL} THEN m.record "
+    "ELSE (m.record::json -> 'memory' -> %(field)s::text)::text END"
+)
+"""The server cannot read JSON that holds an escaped NUL, so such a record is sent whole."""
 
 _log = logging.getLogger("memtrove")
 
@@ -98,6 +105,17 @@ class PostgresStorage:
     def thread_totals(self, where: Filter) -> list[ThreadTotal]:
         return self._pool.run(lambda db: totals.of_threads(db, where))
 
+    def stamps(self, where: Filter) -> list[tuple[int, int, int]]:
+        return self._read(queries.select("m.number, m.version, m.confirmed", where), where)
+
+    def values(self, where: Filter, field: str) -> dict[int, Any]:
+        rows = self._read(queries.select(_FIELD, where), where, field=field)
+        found = {
+            number: json.loads(text)["memory"].get(field) if whole else json.loads(text or "null")
+            for number, whole, text in rows
+        }
+        return {number: value for number, value in found.items() if value is not None}
+
     def history(self, record: Record) -> list[Event]:
         rows = self._pool.rows(
             "SELECT event FROM events WHERE project = %(project)s AND number = %(number)s "
@@ -130,7 +148,7 @@ class PostgresStorage:
     def close(self) -> None:
         self._pool.close()
 
-    def _read(self, query: str, where: Filter, **more: int) -> list[Row]:
+    def _read(self, query: str, where: Filter, **more: int | str) -> list[Row]:
         return self._pool.rows(query, queries.parameters(where) | more)
 
     def _try_to_build(self, graph: graphs.Graph) -> None:

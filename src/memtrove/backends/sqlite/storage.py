@@ -6,6 +6,7 @@ import os
 import sqlite3
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -113,6 +114,14 @@ class SqliteStorage:
 
     def thread_totals(self, where: Filter) -> list[ThreadTotal]:
         return self._database.read(lambda db: totals.of_threads(db, where))
+
+    def stamps(self, where: Filter) -> list[tuple[int, int, int]]:
+        return self._database.rows(*queries.select("m.number, m.version, m.confirmed", where))
+
+    def values(self, where: Filter, field: str) -> dict[int, Any]:
+        text, parameters = queries.select("m.number, json_quote(json_extract(m.record, ?))", where)
+        rows = self._database.rows(text, (f"$.memory.{field}", *parameters))
+        return {number: json.loads(value) for number, value in rows if value != "null"}
 
     def history(self, record: Record) -> list[Event]:
         query = "SELECT event FROM events WHERE number = ? ORDER BY serial"

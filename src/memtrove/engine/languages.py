@@ -1,0 +1,78 @@
+"""The language of each project, and how a query reads across several."""
+
+import itertools
+from collections.abc import Sequence
+
+import attrs
+
+from memtrove.engine.handle import Handle
+from memtrove.engine.settings import StoredSettings, analyzer_for
+from memtrove.model.records import Item
+from memtrove.text.analysis import MOST_QUERY_TERMS, Analyzer
+
+KIND = "language"
+
+
+@attrs.frozen
+class Language:
+    """A project's language. In its item, `None` stands for the store's."""
+
+    item: Item | None
+    """`None` in a store whose projects all have its language."""
+    default: str
+
+    @property
+    def names(self) -> list[str]:
+        """The language, and then those that some stored terms may still be in."""
+        data = self.item.data if self.item else {}
+        return [name or self.default for name in (data.get("name"), *data.get("earlier", ()))]
+
+    @property
+    def analyzer(self) -> Analyzer:
+        return analyzer_for(self.names[0])
+
+
+def of(handle: Handle, project: str, settings: StoredSettings | None = None) -> Language:
+    values = (settings or handle.core.settings()).values
+    if not values.project_languages:
+        return Language(None, values.language)
+    stored = handle.storage.items(project, KIND, "")
+    return Language(stored[0] if stored else Item(project, KIND, "", {}), values.language)
+
+
+def for_queries(handle: Handle) -> Analyzer:
+    """Reads a query in the language of each project that the handle reads."""
+    settings = handle.core.settings()
+    names = dict.fromkeys(n for p in handle.projects for n in of(handle, p, settings).names)
+    analyzers = list(map(analyzer_for, names))
+    return analyzers[0] if len(analyzers) == 1 else _Multilingual(handle, analyzers)
+
+
+class _Multilingual(Analyzer):
+    """The first language decides what is a stop word, and each adds its own stems."""
+
+    def __init__(self, handle: Handle, analyzers: Sequence[Analyzer]) -> None:
+        super().__init__(analyzers[0].language)
+        self._handle, self._analyzers = handle, analyzers
+
+    def terms(self, text: str) -> list[str]:
+        return [
+            term
+            for word in text.split()
+            for term in dict.fromkeys(t for each in self._analyzers for t in each.terms(word))
+        ]
+
+    def content_terms(self, text: str) -> list[str]:
+        """A stem that no memory has is left out, or the word would count as half missed."""
+        words = filter(self._analyzers[0].content_terms, dict.fromkeys(text.split()))
+        readings = [
+            [each.content_terms(word) for each in self._analyzers]
+            for word in itertools.islice(words, MOST_QUERY_TERMS)
+        ]
+        stems = {term for word in readings for reading in word for term in reading}
+        index = self._handle.core.backend.text_index
+        counts = index.statistics(stems, self._handle.spaces).frequencies if stems else {}
+        terms: list[str] = []
+        for word in readings:
+            terms += [term for reading in word for term in reading if counts.get(term)] or word[0]
+        return list(dict.fromkeys(terms))[:MOST_QUERY_TERMS]
