@@ -234,7 +234,14 @@ def test_a_locked_store_is_given_up_on(payload, home):
         other.execute("BEGIN IMMEDIATE")
         options = "--store", home / "store", "--capture", "--embedder", "none", "--timeout", "1"
         spawn(payload("UserPromptSubmit", prompt=DEPLOY), *options)
-    assert "Gave up after 1 s" in state.failures()[-1][1]
+    assert "lock" in state.failures()[-1][1]
+
+
+def test_input_that_never_ends_is_given_up_on():
+    command = [sys.executable, "-m", "memtrove", "hook", "--timeout", "0.1"]
+    with subprocess.Popen(command, stdin=subprocess.PIPE) as process:
+        assert process.wait() == 0
+    assert "Gave up after 0.1 s" in state.failures()[-1][1]
 
 
 def test_it_never_downloads(store, payload):

@@ -7,6 +7,7 @@ import time
 import warnings
 from collections.abc import Callable, Iterator
 
+from memtrove import waiting
 from memtrove.clients import notes, state
 from memtrove.clients.catalogue import Moment
 from memtrove.clients.events import Event
@@ -15,6 +16,7 @@ from memtrove.errors import MemtroveWarning, NotFound
 from memtrove.store import MemoryStore
 from memtrove.text import secrets
 
+_SHARE_FOR_A_LOCK = 0.3
 _SAME_EVENT_SECONDS = 10
 _LONGEST_CAPTURE = 20_000
 _CAPTURED_CONFIDENCE = 0.5
@@ -26,12 +28,12 @@ def run_quietly(work: Callable[[], None], seconds: float, log: Callable[[str], N
     """Run *work* without the network. What goes wrong is logged, and never raised or shown.
 
     If it takes over *seconds*, the process ends with 0. Nothing else stops a thread that waits
-    for a lock, and a store loses nothing by it.
+    for input or for a server, and a store loses nothing by it.
     """
 
     def guarded() -> None:
         try:
-            work()
+            waiting.at_most(seconds * _SHARE_FOR_A_LOCK, work)
         except BaseException as error:  # tantivy's panics are no `Exception`
             log(f"{type(error).__name__}: {error}")
 
