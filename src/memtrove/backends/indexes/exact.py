@@ -1,5 +1,6 @@
 """Exact vector search with numpy: a whole small index, or the tail of a large one."""
 
+import array
 import collections
 from collections.abc import Callable, Collection, Iterable
 
@@ -35,6 +36,7 @@ class Table:
     columns: Rows
     by_number: Lookup
     by_label: Lookup
+    by_space: Lookup
     alive: NDArray[np.bool_]
     only_space: int | None = None
     first_expiry: int = -NEVER
@@ -45,6 +47,10 @@ class Table:
         if where.labels:
             rarest, where = where.labels[0], attrs.evolve(where, labels=where.labels[1:])
             rows = self.by_label(rarest) if len(rarest) == 1 else np.unique(self.by_label(rarest))
+        elif self.only_space is None:  # so that one user's search costs the same among any number
+            rows = np.sort(
+                self.by_space({space.code for space in where.spaces or ()}), kind="stable"
+            )
         else:
             rows = np.arange(len(self.matrix))
         return rows[self.passing(rows, where)]
@@ -117,6 +123,7 @@ class GrowingTable:
         self._columns: Rows = np.empty((4, 0), np.int64)
         self._held: dict[int, tuple[Entry, range]] = {}
         self._labelled: dict[int, list[int]] = collections.defaultdict(list)
+        self._in_space: dict[int, array.array[int]] = {}
 
     def apply(self, changes: Iterable[Change]) -> None:
         for number, entry, vectors in changes:
@@ -143,7 +150,8 @@ class GrowingTable:
 
     def _table(self) -> Table:
         matrix, columns = self._matrix[: self._size], self._columns[:, : self._size]
-        return Table(matrix, columns, self._by_number, self._by_label, columns[NUMBER] != 0)
+        alive = columns[NUMBER] != 0
+        return Table(matrix, columns, self._by_number, self._by_label, self._by_space, alive)
 
     def _by_number(self, numbers: Collection[int]) -> Rows:
         held = (self._held[number] for number in numbers if number in self._held)
@@ -151,6 +159,10 @@ class GrowingTable:
 
     def _by_label(self, labels: Collection[int]) -> Rows:
         return np.array([row for x in labels for row in self._labelled.get(x, ())], np.int64)
+
+    def _by_space(self, codes: Collection[int]) -> Rows:
+        held = (np.array(self._in_space.get(code, ()), np.int64) for code in codes)
+        return np.concatenate([np.empty(0, np.int64), *held])
 
     def _append(self, number: int, entry: Entry, vectors: Vectors) -> None:
         if vectors.shape[1] != self._matrix.shape[1]:  # the first vectors, or a new model's
@@ -164,6 +176,7 @@ class GrowingTable:
         self._matrix[start:end] = vectors
         self._columns.T[start:end] = columns_of(number, entry)
         self._held[number], self._size = (entry, range(start, end)), end
+        self._in_space.setdefault(entry.space, array.array("q")).extend(range(start, end))
         for label in entry.labels:
             self._labelled[label] += range(start, end)
 

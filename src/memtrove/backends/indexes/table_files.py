@@ -34,21 +34,25 @@ class _Sorted:
         return found
 
 
+def _lookup(column: Rows) -> _Sorted:
+    order = column.argsort(kind="stable")
+    return _Sorted(column[order], order)
+
+
 def load(folder: Path) -> Table:
     """The matrix is mapped, so only the rows that searches read take up memory."""
     columns = read_columns(folder)
     matrix: Vectors = np.empty((0, 0), np.float32)
     if count := columns.shape[1]:
         matrix = np.asarray(np.memmap(folder / _MATRIX, np.float32, "r")).reshape(count, -1)
-    order = columns[NUMBER].argsort(kind="stable")
-    by_number = _Sorted(columns[NUMBER][order], order)
     alive = columns[NUMBER] != 0
     spaces = np.unique(columns[SPACE][alive])
     return Table(
         matrix,
         columns,
-        by_number,
+        _lookup(columns[NUMBER]),
         _Sorted(*np.load(folder / _LABELS)),
+        _lookup(columns[SPACE]),
         alive,
         only_space=int(spaces[0]) if len(spaces) == 1 else None,
         first_expiry=int(columns[EXPIRES][alive].min(initial=NEVER)),
