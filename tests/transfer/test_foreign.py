@@ -5,7 +5,7 @@ import pytest
 
 from memtrove.errors import InvalidInput
 from memtrove.transfer import export_memories, import_memories
-from tests.transfer.reading import saved
+from tests.transfer.reading import live, saved
 
 UUID = "00000000-0000-4000-8000-000000000001"
 NOTES = (
@@ -22,10 +22,6 @@ FILES = {
 
 def counts(report):
     return report.added, report.replaced, report.already_there, len(report.problems)
-
-
-def contents(store):
-    return sorted(memory.content for memory in store.list())
 
 
 @pytest.mark.parametrize("format", FILES)
@@ -46,8 +42,7 @@ def test_importing_twice_changes_nothing(store, clock, tmp_path, format):
 def test_ticks_edits_and_forgetting_survive_another_import(store, tmp_path):
     notes, mem0 = saved(tmp_path, NOTES, "notes"), saved(tmp_path, FILES["mem0"], "mem0")
     import_memories(store, notes), import_memories(store, mem0)
-    rye, tea, task, note = store.list()
-    assert note.topics == ("hives", "orchard")
+    rye, tea, task, note, _ = store.list()
     store.edit(task.id, toggle=[0]), store.edit(tea.id, content="Green tea")
     store.forget(note.id), store.forget(rye.id)
     before = list(store.list())
@@ -67,7 +62,7 @@ def test_a_changed_record_replaces_only_when_asked(store, tmp_path):
 
     read("Tea")
     assert "--replace" in read("Milk").problems[0].message
-    assert contents(store) == ["Tea"]
+    assert live(store) == ["Tea"]
     assert counts(read("Milk", replace=True)) == (0, 1, 0, 0)
     assert counts(read("Milk", replace=True)) == (0, 0, 1, 0)
     assert counts(read("Tea", replace=True)) == (0, 1, 0, 0)
@@ -81,15 +76,15 @@ def test_users_stay_apart_and_out_of_other_projects(store, tmp_path):
     report = import_memories(store, file)
     assert report.users["zeus"] == "atlas/users/zeus"
     for n, user in enumerate(users):
-        assert contents(store.view(project=report.users[user])) == [f"Of {n}"]
-    assert contents(store) == ["Of nobody"]
-    assert contents(store.view(project="zeus")) == ["Unrelated"]
+        assert live(store.view(project=report.users[user])) == [f"Of {n}"]
+    assert live(store) == ["Of nobody"]
+    assert live(store.view(project="zeus")) == ["Unrelated"]
     assert counts(import_memories(store, file)) == (0, 0, 6, 0)
 
 
 def test_a_files_only_user_goes_into_the_handles_project(store, tmp_path):
     report = import_memories(store, saved(tmp_path, "content,user\nTea,ann\nRye,ann\n"))
-    assert (report.users, contents(store)) == ({"ann": "atlas"}, ["Rye", "Tea"])
+    assert (report.users, live(store)) == ({"ann": "atlas"}, ["Rye", "Tea"])
 
 
 def test_the_sources_time_of_creation_is_kept(store, tmp_path):
@@ -105,11 +100,11 @@ def test_what_the_reader_or_the_store_refuses_is_reported_by_line(store, tmp_pat
     rows = "content,visibility,confidence\nMine,private,1\nGood,,1\nOdd,,much\n"
     report = import_memories(store.view(agent=None), saved(tmp_path, rows))
     assert [problem.line for problem in report.problems] == [2, 4]
-    assert (report.ok, contents(store)) == (False, ["Good"])
+    assert (report.ok, live(store)) == (False, ["Good"])
 
 
 @pytest.mark.parametrize("options", [{"everything": True}, {"format": "xml"}, {"replace": "yes"}])
 def test_options_that_do_not_fit_are_refused(store, tmp_path, options):
     with pytest.raises(InvalidInput, match=next(iter(options))):
         import_memories(store, saved(tmp_path, NOTES), **options)
-    assert contents(store) == []
+    assert live(store) == []

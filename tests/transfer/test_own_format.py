@@ -70,7 +70,11 @@ def problems(report):
 def test_the_format_covers_the_model():
     derived = {"superseded_by", "steps", "summary"}
     assert set(native_format._MEMORY) == attrs.fields_dict(Memory).keys() - derived
-    assert set(native_format._RECORD) == attrs.fields_dict(Record).keys() - {"memory", "number"}
+    assert set(native_format._RECORD) == attrs.fields_dict(Record).keys() - {
+        "memory",
+        "number",
+        "unknown",
+    }
     assert set(native_format._EVENT) == attrs.fields_dict(Event).keys() - {"memory"}
 
 

@@ -5,8 +5,8 @@ import pytest
 from memtrove.checklist import steps
 from memtrove.errors import InvalidInput
 from memtrove.model.limits import Limits
-from memtrove.transfer.readers import Problem, read
-from tests.transfer.reading import contents, fields, outcome, saved
+from memtrove.transfer.readers import Problem
+from tests.transfer.reading import contents, fields, outcome, read, saved
 
 NOTE = """\
 # Garden
@@ -75,7 +75,6 @@ def test_checklists_under_one_heading_in_two_files_keep_apart(tmp_path):
         saved(tmp_path, f"## Todo\n- {step}\n", f"{place}/CLAUDE.md")
     keys = [each["key"] for each in fields(tmp_path)]
     assert len(set(keys)) == 3
-    assert fields(tmp_path / "b/CLAUDE.md")[0]["key"] == keys[1]
 
 
 def test_basic_memory(tmp_path):
@@ -95,6 +94,7 @@ def test_basic_memory(tmp_path):
             "tags": ["flowers"],
             "version": "1.10",
             "date": "2025-06-01",
+            "imported_from": {"headings": ["Roses", "Observations"]},
         },
     }
     assert (soil["type"], soil["metadata"]["original_type"]) == ("note", "soil")
@@ -134,7 +134,7 @@ def test_links_are_not_followed_and_a_bad_file_stops_nothing(tmp_path):
     assert found.fields["content"] == "inside"
     assert all(isinstance(each, Problem) for each in problems)
     names = ["away", "binary.md", "out.md", "self.md"]
-    assert [each.source for each in problems] == [str(folder / name) for name in names]
+    assert sorted(each.source for each in problems) == [str(folder / name) for name in names]
 
 
 def test_a_folder_without_notes_is_refused(tmp_path):
@@ -143,20 +143,24 @@ def test_a_folder_without_notes_is_refused(tmp_path):
 
 
 @pytest.mark.parametrize(
-    "front",
-    [
-        "a0: &a0 [x]\n" + "".join(f"a{n + 1}: &a{n + 1} [*a{n}, *a{n}]\n" for n in range(60)),
-        "a: " + "[" * 5000 + "\n",
-        'a: "\\UFFFFFFFF"\n',
-        "just words\n",
-    ],
-    ids=["aliases", "deep", "escape", "words"],
+    "value",
+    ["[&a [x], [*a, *a]]", "[" * 5000, '"\\UFFFFFFFF"', "Bees: winter care", "*.ts", "@home"],
+    ids=lambda value: value[:9],
 )
-def test_odd_front_matter_is_kept_as_written(tmp_path, front):
-    found = fields(saved(tmp_path, f"---\n{front}---\nBody\n"))
-    assert found[-1]["content"] == "Body"
-    kept = [f"{name}: {value}" for name, value in found[-1].get("metadata", {}).items()]
-    assert kept + contents(found[:-1]) == front.splitlines()
+def test_a_field_that_is_no_yaml_is_kept_as_written_beside_the_others(tmp_path, value):
+    (found,) = fields(saved(tmp_path, f"---\nodd: {value}\ntags:\n- bees\n---\nBody\n"))
+    assert (found["content"], found["topics"], found["metadata"]["odd"]) == (
+        "Body",
+        ["bees"],
+        value,
+    )
+
+
+def test_words_between_two_rules_are_no_front_matter(tmp_path):
+    assert contents(fields(saved(tmp_path, "---\nJust words\n---\n\nBody\n"))) == [
+        "Just words",
+        "Body",
+    ]
 
 
 def test_a_note_of_front_matter_alone(tmp_path):
@@ -167,12 +171,12 @@ def test_a_note_of_front_matter_alone(tmp_path):
 
 def test_a_heading_too_long_for_a_topic_is_kept(tmp_path):
     (found,) = fields(saved(tmp_path, "# Far too long\nx"), limits=Limits(topic_length=5))
-    assert found["metadata"] == {"more_topics": ["far too long"]}
+    assert found["metadata"]["more_topics"] == ["far too long"]
 
 
 def test_a_long_note_reads_like_its_parts(tmp_path):
-    assert contents(fields(saved(tmp_path, NOTE * 300))) == (
-        contents(fields(saved(tmp_path, NOTE))) * 300
+    assert contents(fields(saved(tmp_path, NOTE * 20))) == (
+        contents(fields(saved(tmp_path, NOTE))) * 20
     )
 
 

@@ -1,52 +1,47 @@
 """Verbs that move memories between a store and files."""
 
 import contextlib
-import shutil
 import sys
-import tempfile
 from collections.abc import Iterator
 from pathlib import Path
+from types import SimpleNamespace
 from typing import TYPE_CHECKING, Any
 
-import attrs
 import click
 
 from memtrove.cli import options, terminal
 from memtrove.cli.exits import Exit
 from memtrove.cli.invocation import Invocation, Verb
-from memtrove.errors import InvalidInput
 
 if TYPE_CHECKING:
     from memtrove.transfer import ImportReport
 
+_FORMATS = ["memtrove", "mem0", "mcp", "markdown", "csv", "json", "chatgpt", "claude"]
+_SHOWN = 100
+
 
 @click.command("import", cls=Verb)
 @click.argument("path")
-@click.option(
-    "--format",
-    type=click.Choice(["memtrove", "mem0", "mcp", "markdown", "csv"]),
-    help="Default: known by the content.",
-)
+@click.option("--format", type=click.Choice(_FORMATS), help="Default: known by the content.")
 @click.option("--all", "everything", is_flag=True, help="Keep the projects that an export names.")
+@click.option("--sync", is_flag=True, help="Replace what has changed, and retire what is gone.")
+@click.option("--dry-run", is_flag=True, help="Only show what would be added, changed and retired.")
 @click.option(
-    "--replace", is_flag=True, help="Let a changed mem0 or CSV record replace its memory."
+    "--replace", is_flag=True, help="Let a changed record replace a keyed or an edited memory."
 )
+@click.option("--encoding", metavar="NAME", help="Such as cp1250. Default: known by the content.")
+@click.option("--timezone", metavar="ZONE", help="Of times that have none. Default: UTC.")
 @click.pass_obj
 def import_(cli: Invocation, /, path: str, **given: Any) -> Exit:
-    """Read an export, or mem0, MCP, Markdown or CSV files."""
+    """Read an export, notes, a table, or mem0's, MCP's, ChatGPT's or Claude's files."""
     from memtrove.transfer import import_memories
 
-    name = "standard input" if path == "-" else path
-    with _as_file(path) as file, terminal.progress("Importing") as progress:
-        try:
-            report = import_memories(cli.store, file, progress=progress, **given)
-        except InvalidInput as error:
-            raise InvalidInput(str(error).replace(file, name)) from None
-    if file != path:
-        problems = tuple(attrs.evolve(problem, source=name) for problem in report.problems)
-        report = attrs.evolve(report, problems=problems)
+    with _source(path) as source, terminal.progress("Importing") as progress:
+        report = import_memories(cli.store, source, progress=progress, **given)
     for problem in report.problems:
         terminal.note(f"{problem.source}:{problem.line}: {problem.message}")
+    for note in report.notes:
+        terminal.note(f"Note: {note}")
     if cli.json:
         terminal.document(report)
     else:
@@ -59,31 +54,38 @@ def import_(cli: Invocation, /, path: str, **given: Any) -> Exit:
 @click.option(
     "--all", "everything", is_flag=True, help="Every project, and every agent's memories."
 )
+@click.option(
+    "--whole-project", is_flag=True, help="Every agent's memories, and the working state."
+)
 @click.pass_obj
-def export(cli: Invocation, path: str, everything: bool) -> None:
+def export(cli: Invocation, /, path: str, **given: Any) -> None:
     """Write the project's memories and their history as JSON Lines."""
     from memtrove.transfer import export_memories
 
     if path == "-" and cli.json:
         raise click.UsageError("The export and --json both need standard output: name a file.")
-    with _scratch_file() if path == "-" else contextlib.nullcontext(path) as file:
-        with terminal.progress("Exporting") as progress:
-            report = export_memories(cli.store, file, everything=everything, progress=progress)
-        text = f"exported {terminal.counted(report.memories)}"
-        if path == "-":
-            with report.path.open("rb") as exported:
-                shutil.copyfileobj(exported, sys.stdout.buffer)
-            sys.stdout.flush()
-            terminal.note(text)
-        else:
-            cli.report(report, f"{text} to {report.path}")
+    with terminal.progress("Exporting") as progress:
+        target = sys.stdout.buffer if path == "-" else path
+        report = export_memories(cli.store, target, progress=progress, **given)
+    text = f"exported {terminal.counted(report.memories)}"
+    if path == "-":
+        sys.stdout.flush()
+        terminal.note(text)
+    else:
+        cli.report(report, f"{text} to {report.path}")
 
 
 def _summarize(report: "ImportReport") -> None:
+    for change in report.changes:
+        texts = (terminal.one_line(text, _SHOWN) for text in (change.previous, change.text) if text)
+        place = change.source if change.line is None else f"{change.source}:{change.line}"
+        terminal.say(f"{change.action:8}  {terminal.one_line(place)}  {'  ->  '.join(texts)}")
     counts = [f"{report.added:,} added", f"{report.already_there:,} already there"]
     counts += [f"{report.replaced:,} replaced"] if report.replaced else []
+    counts += [f"{report.retired:,} retired"] if report.retired else []
     counts.append(terminal.counted(len(report.problems), "problem", "problems"))
-    terminal.say(f"{report.format}: {', '.join(counts)}")
+    remark = " (a dry run: nothing was written)" if report.dry_run else ""
+    terminal.say(f"{report.format}: {', '.join(counts)}{remark}")
     if report.users:
         terminal.table(["User", "Project"], report.users.items())
     elif len(report.projects) > 1:
@@ -91,18 +93,15 @@ def _summarize(report: "ImportReport") -> None:
 
 
 @contextlib.contextmanager
-def _as_file(path: str) -> Iterator[str]:
-    """Readers go through a file more than once, so a pipe is saved first."""
-    if path != "-" and not _is_pipe(path):
+def _source(path: str) -> Iterator[Any]:
+    """The path, or for a pipe its stream under the name that messages are to give it."""
+    if path == "-":
+        yield SimpleNamespace(name="standard input", read=options.standard_input().read)
+    elif _is_pipe(path):
+        with Path(path).open("rb") as pipe:
+            yield pipe
+    else:
         yield path
-        return
-    with _scratch_file() as saved, contextlib.ExitStack() as files:
-        pipe = (
-            options.standard_input() if path == "-" else files.enter_context(Path(path).open("rb"))
-        )
-        with Path(saved).open("wb") as file:
-            shutil.copyfileobj(pipe, file)
-        yield saved
 
 
 def _is_pipe(path: str) -> bool:
@@ -110,12 +109,6 @@ def _is_pipe(path: str) -> bool:
         return Path(path).is_fifo()
     except OSError:  # the import says what is wrong with it
         return False
-
-
-@contextlib.contextmanager
-def _scratch_file() -> Iterator[str]:
-    with tempfile.TemporaryDirectory(prefix="memtrove-") as folder:
-        yield str(Path(folder, "memories"))
 
 
 VERBS = [import_, export]

@@ -3,6 +3,13 @@
 from memtrove.transfer.exporting import export_memories
 from memtrove.transfer.importing import import_memories
 from memtrove.transfer.readers import Problem
-from memtrove.transfer.reports import ExportReport, ImportReport
+from memtrove.transfer.reports import Change, ExportReport, ImportReport
 
-__all__ = ["ExportReport", "ImportReport", "Problem", "export_memories", "import_memories"]
+__all__ = [
+    "Change",
+    "ExportReport",
+    "ImportReport",
+    "Problem",
+    "export_memories",
+    "import_memories",
+]

@@ -1,14 +1,17 @@
 """Writing our own format."""
 
 import contextlib
+import io
 import os
 import tempfile
 from collections.abc import Iterator
 from pathlib import Path
-from typing import BinaryIO
+from typing import IO, Any
 
 import attrs
 
+from memtrove.agents import working_state
+from memtrove.engine.handle import Handle
 from memtrove.engine.upkeep import Progress
 from memtrove.errors import BackendError, InvalidInput
 from memtrove.model import checks
@@ -16,29 +19,55 @@ from memtrove.store import MemoryStore, handle_of
 from memtrove.transfer import native_format, records
 from memtrove.transfer.reports import ExportReport
 
+_ACTIVITY = ("session", "signal:", "working_state")
+
 
 def export_memories(
     store: MemoryStore,
-    path: str | os.PathLike[str],
+    path: str | os.PathLike[str] | IO[Any],
     *,
     everything: bool = False,
+    whole_project: bool = False,
     progress: Progress | None = None,
 ) -> ExportReport:
-    """Write all that *store* may change to a JSON Lines file, with ids, links and history.
+    """Write all that *store* may change as JSON Lines, with ids, links and history.
 
-    With *everything*, that is every project and every agent's private memories.
+    Args:
+        store: The handle whose project is exported: what is shared, and its agent's own.
+        path: The file to write, or a file object in binary or text mode, which is left open.
+        everything: Export every project and every agent's private memories.
+        whole_project: Export all that the project holds, as for a person who asks for their
+            data: every agent's private memories, the working state, sessions and signals.
+        progress: Called with the number of memories that are written, and their total.
+
+    Returns:
+        The path, the number of memories and their projects.
+
+    Raises:
+        InvalidInput: An argument is refused, or the path cannot be a file's.
+        BackendError: The store cannot be read, or the file cannot be written.
     """
-    handle, target = handle_of(store), checks.path(path, "path", "the path of a file")
-    checks.flag(everything, "everything")
+    handle = handle_of(store)
     checks.optional_callable(progress, "progress", "(done, total) -> None")
-    with _replacing(target) as file:
+    if checks.flag(everything, "everything") & checks.flag(whole_project, "whole_project"):
+        raise InvalidInput("everything (--all) and whole_project (--whole-project): choose one.")
+    target = None
+    if not hasattr(path, "write"):
+        target = checks.path(path, "path", "the path of a file, or a file object")
         _spare_the_store(target, handle.core.backend.folder)
-        numbers = records.write_order(handle, everything=everything)
-        types = handle.core.settings().values.types
-        header = native_format.Header(memories=len(numbers), everything=everything, types=types)
+    with _replacing(target) if target else _copying(path) as file:
+        where = records.scope(handle, everything=everything, whole_project=whole_project)
+        numbers = records.write_order(handle, where)
+        header = native_format.Header(
+            memories=len(numbers),
+            everything=everything,
+            types=handle.core.settings().values.types,
+            working_state=working_state.look(handle) if whole_project else None,
+            activity=_activity(handle) if whole_project else (),
+        )
         width = file.write(f"{header.line()}\n".encode()) - 1
         written, projects = 0, set()
-        for full in records.read(handle, numbers, everything=everything):
+        for full in records.read(handle, where, numbers):
             file.write(f"{native_format.line(full)}\n".encode())
             written += 1
             projects.add(full.record.memory.project)
@@ -47,6 +76,33 @@ def export_memories(
         file.seek(0)  # some may have been purged meanwhile
         file.write(attrs.evolve(header, memories=written).line().encode().ljust(width))
     return ExportReport(path=target, memories=written, projects=tuple(sorted(projects)))
+
+
+def _activity(handle: Handle) -> list[dict[str, Any]]:
+    items = sorted(handle.storage.items(handle.project), key=lambda item: (item.kind, item.key))
+    return [
+        {"kind": i.kind, "key": i.key, "data": i.data}
+        for i in items
+        if i.kind.startswith(_ACTIVITY)
+    ]
+
+
+@contextlib.contextmanager
+def _copying(target: Any) -> Iterator[IO[bytes]]:
+    """A scratch file, whose header can be corrected. *target* gets it once it is whole."""
+    try:
+        with tempfile.TemporaryFile() as file:
+            yield file
+            file.seek(0)
+            is_text = isinstance(target, io.TextIOBase) or (
+                hasattr(target, "encoding") and "b" not in getattr(target, "mode", "")
+            )
+            for line in file:
+                target.write(line.decode() if is_text else line)
+    except BrokenPipeError:  # its reader has left, which a caller may want to pass over
+        raise
+    except (OSError, UnicodeError) as error:
+        raise BackendError(f"Cannot write to the file object: {error}.") from error
 
 
 def _spare_the_store(path: Path, folder: Path | None) -> None:
@@ -58,7 +114,7 @@ def _spare_the_store(path: Path, folder: Path | None) -> None:
 
 
 @contextlib.contextmanager
-def _replacing(path: Path) -> Iterator[BinaryIO]:
+def _replacing(path: Path) -> Iterator[IO[bytes]]:
     """A file that only its owner can read, and that appears at *path* whole or not at all."""
     try:
         if path.exists() and not path.is_file():

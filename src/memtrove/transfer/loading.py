@@ -10,7 +10,7 @@ import attrs
 from memtrove.engine import labels
 from memtrove.engine.handle import Handle
 from memtrove.engine.labels import By
-from memtrove.engine.transaction import Transaction, transact
+from memtrove.engine.transaction import Transaction
 from memtrove.errors import InvalidInput
 from memtrove.model import codec
 from memtrove.model.filters import Filter, Space
@@ -18,13 +18,14 @@ from memtrove.model.memory import Memory
 from memtrove.model.policies import TypePolicy
 from memtrove.model.records import Record
 from memtrove.model.writes import Log, PutItem
+from memtrove.transfer.job import Job
 from memtrove.transfer.records import FullRecord
 
 _Address = tuple[str, str]
 """A project and an id."""
 
 
-def learn_types(handle: Handle, types: Mapping[str, TypePolicy]) -> list[str]:
+def learn_types(job: Job, types: Mapping[str, TypePolicy]) -> list[str]:
     """Add the types that the store lacks. Returns those that it has with another policy."""
 
     def decide(transaction: Transaction) -> list[str]:
@@ -35,10 +36,10 @@ def learn_types(handle: Handle, types: Mapping[str, TypePolicy]) -> list[str]:
             transaction.write(PutItem(stored.replaced_by(values).item))
         return [name for name, policy in types.items() if own.get(name, policy) != policy]
 
-    return transact(handle, decide)
+    return job.commit(job.handle, decide)
 
 
-def load(handle: Handle, full_records: Sequence[FullRecord]) -> list[bool | InvalidInput]:
+def load(job: Job, full_records: Sequence[FullRecord]) -> list[bool | InvalidInput]:
     """For each: `True` if it was stored, `False` if it was there already, or why it was not."""
     memories = [full.record.memory for full in full_records]
     spaces = list({Space.of(memory) for memory in memories})
@@ -50,12 +51,12 @@ def load(handle: Handle, full_records: Sequence[FullRecord]) -> list[bool | Inva
         results: list[bool | InvalidInput] = []
         for full in full_records:
             try:
-                results.append(loader.take(_screened(handle, full)))
+                results.append(loader.take(_screened(job.handle, full)))
             except InvalidInput as error:
                 results.append(error)
         return results
 
-    return transact(handle, decide) if full_records else []
+    return job.commit(job.handle, decide) if full_records else []
 
 
 def _screened(handle: Handle, full: FullRecord) -> FullRecord:

@@ -1,61 +1,69 @@
 """Importing our own format."""
 
 from collections.abc import Iterator
-from pathlib import Path
+from datetime import timedelta
 
-import attrs
-
-from memtrove.engine.handle import Handle
-from memtrove.engine.upkeep import Progress
+from memtrove.agents import working_state
+from memtrove.agents.working_state import Note
 from memtrove.errors import InvalidInput
 from memtrove.model.batches import batched
 from memtrove.model.checks import shown
 from memtrove.transfer import loading, native_format
-from memtrove.transfer.readers import Problem, json_records
-from memtrove.transfer.readers.decoding import open_text
+from memtrove.transfer.job import Job
+from memtrove.transfer.readers import Problem, Records, Source, json_records
 from memtrove.transfer.readers.json_records import Entry
-from memtrove.transfer.readers.records import Records
 from memtrove.transfer.records import FullRecord
-from memtrove.transfer.reports import Tally
 
 _BATCH = 200
 _LONGEST_LINE = 2**30
 """A line holds every version of its memory, so the limits apply to its parts."""
-_LEVELS_ABOVE_METADATA = 4
 
 
-def read_into(handle: Handle, path: Path, everything: bool, progress: Progress | None) -> Tally:
-    tally, done = Tally(), 0
-    roomy = attrs.evolve(
-        handle.limits,
-        metadata_bytes=_LONGEST_LINE,
-        metadata_depth=handle.limits.metadata_depth + _LEVELS_ABOVE_METADATA,
-    )
-    records = Records(str(path), roomy, ())
-    with open_text(path) as file:
-        entries = json_records.entries(file, records, lists=())
-        first, header = _header(next(entries, None), path, everything)
-        for name in loading.learn_types(handle, header.types):
-            message = f"The store has the type {name!r} with another policy, which was kept."
-            tally.problems.append(records.problem(first, message))
-        project = None if everything else handle.project
-        parser = native_format.Parser(handle.limits, handle.core.settings().policies, project)
-        for batch in batched(_parsed(entries, parser, records), _BATCH):
-            _load(handle, batch, records, tally)
-            done += len(batch)
-            if progress:
-                progress(done, max(done, header.memories))
+def read_into(job: Job, source: Source) -> None:
+    handle, tally, done = job.handle, job.tally, 0
+    records = job.records(source)
+    entries = json_records.entries(records, longest=_LONGEST_LINE)
+    first, header = _header(next(entries, None), source.name, job.everything)
+    for name in loading.learn_types(job, header.types):
+        message = f"The store has the type {name!r} with another policy, which was kept."
+        tally.problems.append(records.problem(first, message))
+    known = {**header.types, **handle.core.settings().policies}
+    parser = native_format.Parser(handle.limits, known, None if job.everything else handle.project)
+    for batch in batched(_parsed(entries, parser, records), _BATCH):
+        _load(job, batch, records)
+        done += len(batch)
+        job.progress(done, max(done, header.memories))
     if done < header.memories:
         message = (
             f"The header announces {header.memories:,} memories, and only {done:,} follow: "
             "unless you removed some, the file is cut short."
         )
         tally.problems.append(records.problem(first, message))
-    return tally
+    try:
+        _restore(job, header.working_state)
+    except InvalidInput as error:
+        tally.problems.append(
+            records.problem(first, f"The working state was not imported: {error}")
+        )
+    tally.notes += source.notes
+
+
+def _restore(job: Job, note: Note | None) -> None:
+    """It lasts as long as it had left. Like a memory, it overwrites nothing."""
+    now = job.handle.now()
+    if note is None or note.expires_at <= now:
+        return
+    own = working_state.look(job.handle)
+    if own and now < own.expires_at:
+        if own.content != note.content:
+            raise InvalidInput("the project has another, which was kept. Clear that first.")
+    elif not job.tally.dry_run:
+        days = (note.expires_at - now) / timedelta(days=1)
+        job.store.view(agent=note.author).working_state.write(note.content, days)
 
 
 def _header(
-    first: Entry | Problem | None, path: Path, everything: bool
+    first: Entry | Problem | None, path: str, everything: bool
 ) -> tuple[int, native_format.Header]:
     if not isinstance(first, Entry) or "memtrove" not in first.members:
         raise InvalidInput(f"{path} does not start with memtrove's header: export it again.")
@@ -94,16 +102,17 @@ def _parsed(
             yield records.problem(entry.line, error)
 
 
-def _load(
-    handle: Handle, batch: list[tuple[int, FullRecord] | Problem], records: Records, tally: Tally
-) -> None:
+def _load(job: Job, batch: list[tuple[int, FullRecord] | Problem], records: Records) -> None:
+    tally = job.tally
     tally.problems += (each for each in batch if isinstance(each, Problem))
     good = [each for each in batch if not isinstance(each, Problem)]
-    results = loading.load(handle, [full for _, full in good])
+    results = loading.load(job, [full for _, full in good])
     for (line, full), result in zip(good, results, strict=True):
         if isinstance(result, InvalidInput):
             tally.problems.append(records.problem(line, result))
+            continue
+        if result:
+            tally.count("added", records.source.name, line, full.record.memory)
         else:
-            tally.added += result
-            tally.already_there += not result
-            tally.projects.add(full.record.memory.project)
+            tally.counts["already_there"] += 1
+        tally.projects.add(full.record.memory.project)

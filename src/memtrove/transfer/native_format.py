@@ -5,12 +5,13 @@ Files outlive releases, so every name that is written is listed here, whatever t
 
 import json
 import re
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from datetime import datetime
 from typing import Any, Self
 
 import attrs
 
+from memtrove.agents.working_state import Note
 from memtrove.errors import InvalidInput
 from memtrove.memories import drafts
 from memtrove.memories.drafts import NewMemory
@@ -33,6 +34,7 @@ _AS_IN_ADD = (
 _MEMORY = (*_REQUIRED, "agent", *_AS_IN_ADD, "sources", "status")
 _RECORD = ("hidden", "supersedes", "used_by", "uses")
 _EVENT = ("id", "kind", "at", "agent", "session_id", "detail")
+_OF_A_PROJECT = ("working_state", "activity")
 _HIDING = (EventKind.FORGOTTEN, EventKind.RETIRED, EventKind.MERGED)
 _MOST = 10**9
 """Bounds counts, well within what every backend's integers hold."""
@@ -48,9 +50,15 @@ class Header:
     """How many lines follow: it shows when a file was cut short."""
     everything: bool
     types: Mapping[str, TypePolicy]
+    working_state: Note | None = None
+    activity: Sequence[Mapping[str, Any]] = ()
+    """A whole project's sessions, signals and earlier notes: to be read, and not imported."""
 
     def line(self) -> str:
-        return _line({"memtrove": VERSION, **attrs.asdict(self)})
+        members = {
+            name: v for name, v in attrs.asdict(self).items() if v or name not in _OF_A_PROJECT
+        }
+        return _line({"memtrove": VERSION, **members})
 
     @classmethod
     def parse(cls, given: Mapping[str, Any]) -> Self:
@@ -68,6 +76,7 @@ class Header:
             memories=checks.integer(given.get("memories", 0), "memories", least=0),
             everything=checks.flag(given.get("everything", False), "everything"),
             types=policies.added_types(types),
+            working_state=_note(given["working_state"]) if "working_state" in given else None,
         )
 
 
@@ -160,6 +169,17 @@ class Parser:
             detail=_optional_identifier(given, "detail"),
             memory=memory,
         )
+
+
+def _note(members: object) -> Note:
+    required = ("content", "updated_at", "expires_at")
+    given = _present(members, "working_state", (*required, "author"), required)
+    return Note(
+        checks.text(given["content"], "working_state", _MOST),
+        times.moment(given["updated_at"], "updated_at"),
+        times.moment(given["expires_at"], "expires_at"),
+        _optional_identifier(given, "author"),
+    )
 
 
 def _members(value: Any, names: tuple[str, ...]) -> dict[str, Any]:

@@ -5,7 +5,9 @@ from collections.abc import Collection, Iterator, Sequence
 
 import attrs
 
+from memtrove.engine import labels
 from memtrove.engine.handle import Handle
+from memtrove.engine.labels import By
 from memtrove.model.batches import batched
 from memtrove.model.filters import Filter, Space
 from memtrove.model.memory import Event, EventKind, Memory
@@ -23,12 +25,19 @@ class FullRecord:
     history: tuple[Event, ...]
 
 
-def write_order(handle: Handle, *, everything: bool) -> list[int]:
+def scope(handle: Handle, *, everything: bool, whole_project: bool) -> Filter:
+    """Selects what an export holds."""
+    if whole_project:  # whose private memories there are, only the labels can tell
+        types = labels.group([handle.project], By.TYPE, *handle.core.settings().policies)
+        return Filter(spaces=None, labels=[types], hidden=None)
+    return Filter(spaces=None, hidden=None) if everything else handle.own(hidden=None)
+
+
+def write_order(handle: Handle, where: Filter) -> list[int]:
     """The numbers of the records to export, oldest first, and each thread in its own order.
 
     The two differ where a keyed memory was replaced by one that joined a thread.
     """
-    where = _scope(handle, everything)
     numbers: list[int] = []
     threads: dict[int, list[tuple[int, int]]] = collections.defaultdict(list)
     for page in handle.pages(where):
@@ -45,18 +54,13 @@ def write_order(handle: Handle, *, everything: bool) -> list[int]:
     return [moved.get(number, number) for number in reversed(numbers)]
 
 
-def read(handle: Handle, numbers: Sequence[int], *, everything: bool) -> Iterator[FullRecord]:
+def read(handle: Handle, where: Filter, numbers: Sequence[int]) -> Iterator[FullRecord]:
     """Those of *numbers* that are still stored, read a page at a time."""
-    where = _scope(handle, everything)
     for wanted in batched(numbers, _PAGE):
         stored = {r.number: r for r in handle.records(attrs.evolve(where, numbers=wanted))}
         page = [_with_history(handle, stored[number]) for number in wanted if number in stored]
-        secret = set() if everything else _private_to_others(handle, page)
+        secret = _private_to_others(handle, where, page)
         yield from (_without(secret, each) if secret else each for each in page)
-
-
-def _scope(handle: Handle, everything: bool) -> Filter:
-    return Filter(spaces=None, hidden=None) if everything else handle.own(hidden=None)
 
 
 def _with_history(handle: Handle, record: Record) -> FullRecord:
@@ -65,8 +69,8 @@ def _with_history(handle: Handle, record: Record) -> FullRecord:
     return FullRecord(record, tuple(e for e in events if e.memory.version <= record.memory.version))
 
 
-def _private_to_others(handle: Handle, page: Sequence[FullRecord]) -> set[str]:
-    """The ids of other agents' private memories that *page* mentions."""
+def _private_to_others(handle: Handle, where: Filter, page: Sequence[FullRecord]) -> set[str]:
+    """The ids of other agents' private memories that *page* mentions, and *where* leaves out."""
     ids: set[str] = set()
     for full in page:
         ids.update(full.record.supersedes, full.record.memory.sources)
@@ -75,7 +79,7 @@ def _private_to_others(handle: Handle, page: Sequence[FullRecord]) -> set[str]:
             if event.detail and event.kind in _NAMES_A_MEMORY:
                 ids.add(event.detail)
     if ids:
-        ids -= {record.memory.id for record in handle.records(handle.own(ids=ids, hidden=None))}
+        ids -= {record.memory.id for record in handle.records(attrs.evolve(where, ids=ids))}
     others = handle.records(Filter(spaces=None, ids=ids, hidden=None)) if ids else []
     return {r.memory.id for r in others if Space.of(r.memory).owner not in ("", handle.agent)}
 

@@ -10,7 +10,6 @@ from collections.abc import Sequence
 import attrs
 
 from memtrove.engine.handle import Handle
-from memtrove.memories import adding
 from memtrove.memories.claims import claim_of, labels_of
 from memtrove.memories.drafts import NewMemory
 from memtrove.model.memory import EventKind, Memory
@@ -24,33 +23,37 @@ _ADDING = (EventKind.CREATED, EventKind.UPDATED)
 class Known:
     """The stored memory that an item is, or whose key it has."""
 
-    id: str
+    record: Record
     differs: bool
+    version: int
+    """The last version that was added, as against edited."""
 
 
-def recognise(handle: Handle, items: Sequence[NewMemory]) -> list[Known | None]:
-    """`None` stands for an item that is new, that adds to its twin, or that `add` will refuse."""
-    drafts = [r.memory if isinstance(r, Record) else None for r in adding.draft_each(handle, items)]
-    claims = [claim_of(draft) if draft else None for draft in drafts]
+def recognise(handle: Handle, items: Sequence[tuple[NewMemory, Memory]]) -> list[Known | None]:
+    """Takes each item with its draft. `None` stands for one that is new or adds to its twin."""
+    claims = [claim_of(draft) for _, draft in items]
     wanted = labels_of(handle.project, claims)
     holders = collections.defaultdict(list)
     for record in handle.records(handle.own(labels=[wanted], hidden=None)) if wanted else []:
         holders[claim_of(record.memory)].append(record)
     return [
-        _known(handle, item, draft, holders[claim]) if draft else None
-        for item, draft, claim in zip(items, drafts, claims, strict=True)
+        _known(handle, item, draft, holders[claim])
+        for (item, draft), claim in zip(items, claims, strict=True)
     ]
 
 
 def _known(handle: Handle, item: NewMemory, new: Memory, holders: list[Record]) -> Known | None:
     for record in holders:
+        memory = record.memory
         if new.key is not None:
+            if _came_from(memory, item, new):
+                return Known(record, False, memory.version)
             # Edits since it was last added are the user's, and no change in the source.
             added = [e.memory for e in handle.storage.history(record) if e.kind in _ADDING]
-            versions = record.memory, *added[-1:]
-            return Known(record.memory.id, not any(_came_from(v, item, new) for v in versions))
-        if record.hidden == EventKind.FORGOTTEN or _covers(record.memory, new):
-            return Known(record.memory.id, differs=False)
+            last = added[-1] if added else memory
+            return Known(record, not _came_from(last, item, new), last.version)
+        if record.hidden == EventKind.FORGOTTEN or _covers(memory, new):
+            return Known(record, False, memory.version)
     return None
 
 

@@ -1,20 +1,44 @@
 """What an import and an export return."""
 
+from collections import Counter
 from pathlib import Path
+from typing import Literal
 
 import attrs
 
+from memtrove.model.memory import Memory
 from memtrove.model.values import Value
 from memtrove.transfer.readers import Problem
+
+Action = Literal["added", "replaced", "retired"]
+
+_SHOWN = 200
 
 
 @attrs.frozen(kw_only=True)
 class ExportReport(Value):
     """The result of `export_memories`."""
 
-    path: Path
+    path: Path | None
+    """`None` if a file object was given."""
     memories: int
     projects: tuple[str, ...]
+
+
+@attrs.frozen(kw_only=True)
+class Change(Value):
+    """What an import did, or in a dry run would do, to one memory."""
+
+    action: Action
+    source: str
+    line: int | None
+    """Where the record stands. One that was retired stands nowhere."""
+    text: str
+    """The start of the memory's content."""
+    previous: str | None = None
+    """The start of the content that was replaced."""
+    id: str | None = None
+    """The memory that was replaced or retired."""
 
 
 @attrs.frozen(kw_only=True)
@@ -30,6 +54,13 @@ class ImportReport(Value):
     users: dict[str, str] = attrs.field(hash=False)
     """The project of each user that the file names."""
     problems: tuple[Problem, ...]
+    retired: int = 0
+    """The memories that were hidden because their records are gone, or are now part of others."""
+    notes: tuple[str, ...] = ()
+    """What was assumed or left alone, such as an encoding or a time zone. None is a problem."""
+    changes: tuple[Change, ...] = ()
+    """What was replaced or retired, and in a dry run also what would be added."""
+    dry_run: bool = False
 
     @property
     def ok(self) -> bool:
@@ -40,20 +71,45 @@ class ImportReport(Value):
 class Tally:
     """An import's report while it is in the making."""
 
-    added: int = 0
-    replaced: int = 0
-    already_there: int = 0
+    dry_run: bool
+    counts: Counter[str] = attrs.Factory(Counter)
     projects: set[str] = attrs.Factory(set)
     users: dict[str, str] = attrs.Factory(dict)
     problems: list[Problem] = attrs.Factory(list)
+    notes: list[str] = attrs.Factory(list)
+    changes: list[Change] = attrs.Factory(list)
+
+    def count(
+        self,
+        action: Action,
+        source: str,
+        line: int | None,
+        memory: Memory,
+        old: Memory | None = None,
+    ) -> None:
+        self.counts[action] += 1
+        if self.dry_run or action != "added":
+            change = Change(
+                action=action,
+                source=source,
+                line=line,
+                text=memory.content[:_SHOWN],
+                previous=old.content[:_SHOWN] if old else None,
+                id=None if action == "added" else memory.id,
+            )
+            self.changes.append(change)
 
     def report(self, format: str) -> ImportReport:
         return ImportReport(
             format=format,
-            added=self.added,
-            replaced=self.replaced,
-            already_there=self.already_there,
+            added=self.counts["added"],
+            replaced=self.counts["replaced"],
+            already_there=self.counts["already_there"],
+            retired=self.counts["retired"],
             projects=tuple(sorted(self.projects)),
             users=self.users,
             problems=tuple(sorted(self.problems, key=lambda each: (each.source, each.line))),
+            notes=tuple(self.notes),
+            changes=tuple(self.changes),
+            dry_run=self.dry_run,
         )

@@ -1,39 +1,54 @@
 """Readers for other tools' files. They only parse: nothing here touches a store."""
 
+import contextlib
 import os
-from collections.abc import Collection, Iterator
+import zipfile
+from collections.abc import Iterator
 from pathlib import Path
 
 from memtrove.errors import InvalidInput
-from memtrove.model.limits import Limits
-from memtrove.model.policies import BUILT_IN
-from memtrove.transfer.readers import csv, folder, markdown, mcp, mem0
-from memtrove.transfer.readers.decoding import is_folder
+from memtrove.transfer.readers import chats, csv, folder, markdown, mcp, mem0, rows
 from memtrove.transfer.readers.detection import detect
 from memtrove.transfer.readers.records import Found, Problem, Records
+from memtrove.transfer.readers.source import Source
 
-__all__ = ["Found", "Problem", "detect", "read"]
+__all__ = ["Found", "Problem", "Records", "Source", "opened", "read"]
 
-_READERS = {"mem0": mem0.read, "mcp": mcp.read, "markdown": markdown.read, "csv": csv.read}
+_READERS = {
+    "mem0": mem0.read,
+    "mcp": mcp.read,
+    "markdown": markdown.read,
+    "csv": csv.read,
+    "json": rows.read_objects,
+    "chatgpt": chats.read_chatgpt,
+    "claude": chats.read_claude,
+}
 
 
-def read(
-    path: str | os.PathLike[str],
-    *,
-    format: str | None = None,
-    limits: Limits = Limits(),  # noqa: B008 (it is frozen)
-    types: Collection[str] = (),
-) -> Iterator[Found | Problem]:
-    """Yield each record of a file or folder, or the problem with it.
+@contextlib.contextmanager
+def opened(whole: Source, format: str | None) -> Iterator[tuple[list[Source | Problem], str]]:
+    """The files that a file, a folder or a zip archive stands for, and their format."""
+    if format not in (None, "memtrove", *_READERS):
+        raise InvalidInput(f"format {format!r} is unknown: use memtrove, {', '.join(_READERS)}.")
+    path, sources = Path(str(whole.file)), list[Source | Problem]([whole])
+    with contextlib.ExitStack() as stack:
+        if os.path.isdir(path) and format not in ("memtrove", "csv"):  # noqa: PTH112 (never raises)
+            sources, format = folder.in_folder(whole, path, format)
+        elif os.path.isfile(path) and zipfile.is_zipfile(path):  # noqa: PTH113
+            with whole.failing_clearly():
+                sources = [*folder.in_archive(whole, stack.enter_context(zipfile.ZipFile(path)))]
+        first = next((each for each in sources if isinstance(each, Source)), None)
+        yield sources, format or (detect(first) if first else "markdown")
 
-    `types` names the memory types that the store has beside the built-in ones. A file that cannot
-    be read at all raises `InvalidInput` before any record is yielded.
+
+def read(format: str, records: Records) -> Iterator[Found | Problem]:
+    """Yield each record of a file, or the problem with it.
+
+    A file that cannot be read raises `InvalidInput`, unless it is one of a folder's.
     """
-    path = Path(path)
-    format = format or detect(path)
-    if format not in _READERS:
-        raise InvalidInput(f"format {format!r} has no reader here: use {', '.join(_READERS)}.")
-    types = {*BUILT_IN, *types}
-    if format == "markdown" and is_folder(path):
-        return folder.read(path, limits, types)
-    return _READERS[format](path, Records(str(path), limits, types))
+    try:
+        yield from _READERS[format](records)
+    except InvalidInput as error:
+        if not records.source.siblings:
+            raise
+        yield records.problem(1, error)

@@ -1,16 +1,14 @@
 """Telling the formats apart by what a file holds."""
 
 import itertools
-import os
 import re
-from pathlib import Path
 
 from memtrove.errors import InvalidInput
 from memtrove.model.limits import Limits
-from memtrove.transfer.readers import json_records, mcp, mem0
-from memtrove.transfer.readers.csv_header import HEAD, find_header, first_rows, possible_headers
-from memtrove.transfer.readers.decoding import is_folder, open_text
+from memtrove.transfer.readers import chats, json_records, mcp, mem0
+from memtrove.transfer.readers.csv_layout import HEAD, find_header, first_rows, possible_headers
 from memtrove.transfer.readers.records import Problem, Records
+from memtrove.transfer.readers.source import Source
 
 _FENCED = re.compile(r"\s*```\w*[ \t]*\n((?:(?!```).*\n)*+)(?:```\s*|(?!```).*)")
 _JSON = re.compile(
@@ -24,61 +22,63 @@ _PROSE = re.compile(r"^[-#*+|>]|[,;] ")
 _RECORDS_TO_TRY = 100
 
 
-def detect(path: str | os.PathLike[str]) -> str:
-    """Name a file's format: "memtrove", "mem0", "mcp", "markdown" or "csv".
-
-    A folder is Markdown. A file that is none of these raises `InvalidInput`.
-    """
-    path = Path(path)
-    if is_folder(path):
-        return "markdown"
-    with open_text(path) as file:
+def detect(source: Source) -> str:
+    """Name a file's format. One that has none of ours raises `InvalidInput`."""
+    with source.text() as file:
         head = file.read(HEAD)
     if len(head) < HEAD and not head.strip():
-        raise InvalidInput(f"{path} is empty: export it again.")
+        raise InvalidInput(f"{source.name} is empty: export it again.")
     if _MARKUP.match(head):
-        raise InvalidInput(f"{path} is HTML or XML: save it as Markdown or CSV.")
+        raise InvalidInput(f"{source.name} is HTML or XML: save it as Markdown or CSV.")
     fenced = _FENCED.fullmatch(head)
     text = fenced[1] if fenced else head
     is_json = _JSON.match(text)
     if is_json or _JSON_AFTER_A_BAD_LINE.match(text):
         try:
-            return _json_format(path)
+            return _json_format(source)
         except InvalidInput:
             if is_json and not fenced:
                 raise
     return "csv" if _is_table(text) else "markdown"
 
 
-def _json_format(path: Path) -> str:
-    cause = "none of its first records is a memory, an entity or a relation"
-    with open_text(path) as file:
-        items = json_records.items(file, Records(str(path), Limits(), ()), mem0.LISTS + mcp.LISTS)
-        first = list(itertools.islice(items, 1))
-        if not first:
-            return "mem0"  # an empty list
-        for item in itertools.islice(itertools.chain(first, items), _RECORDS_TO_TRY):
-            if isinstance(item, Problem):
-                if item is first[0]:
-                    cause = f"line {item.line}: {item.message.removesuffix('.')}"
-            elif "memtrove" in item.members and item is first[0]:
-                return "memtrove"
-            elif name := _format_of(item):
-                return name
-    raise InvalidInput(f"{path} is not an export of memtrove, mem0 or the MCP server ({cause}).")
+def _json_format(source: Source) -> str:
+    lists = mem0.LISTS + mcp.LISTS + chats.LISTS
+    items = json_records.items(Records(source, Limits()), lists, chats.LONGEST)
+    causes = []
+    for item in itertools.islice(items, _RECORDS_TO_TRY):
+        if isinstance(item, Problem):
+            causes.append(f"line {item.line}: {item.message.removesuffix('.')}")
+        elif "memtrove" in item.members and not causes:
+            return "memtrove"
+        elif name := _format_of(item):
+            return name
+        else:
+            causes.append("none of its first records is a memory, an entity or a conversation")
+    if not causes:
+        return "mem0"  # an empty list
+    raise InvalidInput(
+        f"{source.name} is not an export of memtrove, mem0, the MCP server, ChatGPT or Claude "
+        f"({causes[0]})."
+    )
 
 
-def _format_of(item: json_records.Entry | json_records.Envelope) -> str | None:
-    names = item.members.keys()
-    if isinstance(item, json_records.Envelope):
-        return "mcp" if "entities" in names else "mem0"
+def _format_of(item: json_records.Entry) -> str | None:
+    members = mem0.respelled(item.members)
+    names = members.keys()
+    if item.is_envelope and item.within in mem0.LISTS[:2]:
+        return "mem0"
+    if "mapping" in names or "chat_messages" in names:
+        return "chatgpt" if "mapping" in names else "claude"
     if "memory" in names or "relationship" in names:
         return "mem0"
-    if mcp.kind_of(item.members) in {"entity", "relation"}:
+    if item.within == "entities" or mcp.kind_of(members) in {"entity", "relation"}:
         return "mcp"
-    if names & mem0.TEXT_FIELDS and (item.within or names & {"hash", "user_id"}):
-        return "mem0"
-    return None
+    if (names & mem0.TEXT_FIELDS and names & {"hash", "user_id"}) or mem0.groups(members):
+        return None if item.is_envelope else "mem0"
+    # Our own records without their header must not be read as plain ones: some are hidden.
+    is_plain = names & {"content", "text"} and not (item.within or "confirmed_at" in names)
+    return "json" if is_plain else None
 
 
 def _is_table(head: str) -> bool:

@@ -1,47 +1,75 @@
-"""A folder of Markdown notes."""
+"""The files to read in a folder or a zip archive."""
 
-import functools
 import os
 import re
-from collections.abc import Collection, Iterator
+import zipfile
+from collections.abc import Iterator
 from pathlib import Path
-from urllib.parse import unquote
+
+import attrs
 
 from memtrove.errors import InvalidInput
-from memtrove.model.limits import Limits
-from memtrove.transfer.readers import markdown
-from memtrove.transfer.readers.decoding import is_folder, open_text
-from memtrove.transfer.readers.records import Found, Problem, Records
-from memtrove.transfer.readers.values import folded
+from memtrove.transfer.readers.records import Problem
+from memtrove.transfer.readers.source import Source
 
-_SUFFIXES = {".md", ".markdown", ".mdc", ".mdx"}
+_NOTE = re.compile(r"(?i).*\.(?:md|markdown|mdc|mdx)")
+_JSON = re.compile(r"(?i).*\.jsonl?")
+_CONVERSATIONS = re.compile(r"(?i)conversations(?:[-_]\d+)?\.json")
 _OTHER_PROGRAMS = {".git", ".hg", ".obsidian", ".trash", ".venv", "node_modules", "site-packages"}
-_UNTELLING_NAMES = {"agents", "claude", "claude.local", "index", "memory", "notes", "readme"}
-_INDEX_ENTRY = re.compile(r"\[([^\[\]\n]*)\]\(<?([^()<>\n]+)>?\)(.*)")
 
 
-def read(folder: Path, limits: Limits, types: Collection[str]) -> Iterator[Found | Problem]:
-    paths = list(_walk(folder))
-    if not paths:
-        raise InvalidInput(f"{folder} holds no Markdown notes: to import another file, name it.")
-    notes = {os.path.normpath(path) for path in paths if isinstance(path, Path)}
-    for path in paths:
-        if isinstance(path, Problem):
-            yield path
-            continue
-        try:
-            yield from markdown.read(
-                path,
-                Records(str(path), limits, types),
-                untitled="" if folded(path.stem) in _UNTELLING_NAMES else path.stem,
-                is_pointer=functools.partial(_is_pointer, path.parent, notes),
-            )
-        except InvalidInput as error:
-            yield Problem(str(path), 1, str(error))
+def in_archive(whole: Source, archive: zipfile.ZipFile) -> list[Source]:
+    """The conversations in the zip file that ChatGPT or Claude sent. A large one has several."""
+    members = [m for m in archive.infolist() if _CONVERSATIONS.fullmatch(Path(m.filename).name)]
+    if not members or any(member.flag_bits & 1 for member in members):
+        raise InvalidInput(
+            f"{whole.name} is a zip archive or a workbook without a readable conversations.json: "
+            "unpack it, or save the sheet as CSV."
+        )
+    return [
+        attrs.evolve(
+            whole,
+            file=zipfile.Path(archive, name),
+            name=f"{whole.name}/{name}",
+            origin=whole.origin and f"{whole.origin}/{name}",
+        )
+        for name in sorted(member.filename for member in members)
+    ]
 
 
-def _walk(root: Path) -> Iterator[Path | Problem]:
-    """Yield the notes in a fixed order. No link is followed, so none can loop or lead out."""
+def in_folder(
+    whole: Source, root: Path, format: str | None
+) -> tuple[list[Source | Problem], str | None]:
+    """An unpacked chat export's conversations, or else the notes, or else the JSON files.
+
+    The format comes back too, if it was given or is Markdown.
+    """
+    is_export = any((root / name).is_file() for name in ("user.json", "users.json"))
+    kinds = {
+        None: [_CONVERSATIONS] * is_export + [_NOTE, _CONVERSATIONS, _JSON],
+        "markdown": [_NOTE],
+        "chatgpt": [_CONVERSATIONS],
+        "claude": [_CONVERSATIONS],
+    }
+    for wanted in kinds.get(format, [_JSON]):
+        if paths := list(_walk(root, wanted)):
+            break
+    else:
+        raise InvalidInput(
+            f"{root} holds no Markdown notes and no JSON export: to import another file, name it."
+        )
+    siblings = frozenset(os.path.normpath(path) for path in paths if isinstance(path, Path))
+
+    def source(path: Path) -> Source:
+        label = path.relative_to(root).as_posix()
+        return Source(path, str(path), label, os.path.realpath(path), whole.encoding, siblings)
+
+    sources = [source(path) if isinstance(path, Path) else path for path in paths]
+    return sources, "markdown" if wanted is _NOTE else format
+
+
+def _walk(root: Path, wanted: re.Pattern[str]) -> Iterator[Path | Problem]:
+    """Yield the files in a fixed order. No link is followed, so none can loop or lead out."""
     folders = [root]
     while folders:
         folder = folders.pop()
@@ -57,39 +85,21 @@ def _walk(root: Path) -> Iterator[Path | Problem]:
             if child.name in _OTHER_PROGRAMS or child.name.startswith("._"):
                 continue
             if child.is_symlink():
-                if (_is_note(path) or is_folder(path)) and not _is_read_anyway(path, root):
+                matters = wanted.fullmatch(child.name) or os.path.isdir(path)  # noqa: PTH112
+                if matters and not _is_read_anyway(path, root, wanted):
                     yield Problem(str(path), 1, "Links are not followed: import its target itself.")
             elif child.is_dir():
                 below.append(path)
-            elif _is_note(path):
+            elif wanted.fullmatch(child.name):
                 yield path
         folders += reversed(below)
 
 
-def _is_note(path: Path) -> bool:
-    return path.suffix.lower() in _SUFFIXES
-
-
-def _is_read_anyway(link: Path, root: Path) -> bool:
+def _is_read_anyway(link: Path, root: Path, wanted: re.Pattern[str]) -> bool:
     target = Path(os.path.realpath(link))
     return (
         target.is_relative_to(os.path.realpath(root))
         and _OTHER_PROGRAMS.isdisjoint(target.relative_to(os.path.realpath(root)).parts)
-        and ((_is_note(target) and os.access(link, os.F_OK)) or is_folder(target))
+        and os.access(link, os.F_OK)
+        and bool(wanted.fullmatch(target.name) or target.is_dir())
     )
-
-
-def _is_pointer(folder: Path, notes: set[str], bullet: str) -> bool:
-    """Is this an index entry that says no more than the top of the note that it links to?"""
-    entry = _INDEX_ENTRY.fullmatch(bullet)
-    if not entry or (target := os.path.normpath(folder / unquote(entry[2]))) not in notes:
-        return False
-    try:
-        with open_text(Path(target)) as file:
-            return _words(f"{entry[1]} {entry[3]}") <= _words(f"{entry[2]} {file.read(4096)}")
-    except InvalidInput:
-        return False
-
-
-def _words(text: str) -> set[str]:
-    return set(re.findall(r"[^\W_]+", folded(text)))

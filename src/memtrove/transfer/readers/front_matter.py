@@ -1,67 +1,72 @@
-"""The YAML at the top of a note."""
+"""The YAML at the top of a note, and its values as a reader would see them."""
 
-import itertools
 import re
-from collections.abc import Iterator
 from typing import Any
 
-Lines = Iterator[tuple[int, str]]
+import yaml
 
+PLACEHOLDER = re.compile(r"(?<!\$)\{\{[^{}\n]*\}\}|<%[^%\n]*%>")
+"""What a template has in place of a value."""
+
+_BLOCK = re.compile(r"\s*?^---\n((?:.*\n)*?)(?:---|\.\.\.)$", re.MULTILINE)
+_FIELD = re.compile(r"""(?m)^(["']?\w[^:\n]*):(?=\s)(.*\n(?:(?:[ \t#-].*)?\n)*)""")
+_COMMENTS = re.compile(r"(?:(?:#.*)?\n)*")
+_WIKI_LINK = re.compile(r"\[\[(?:[^\[\]|\n]*\|)?([^\[\]|\n]*)\]\]")
 _LONGEST = 20_000  # it is repeated in each of the note's memories
 _DEEPEST = 16
-_FIELD = re.compile(r"([\w-][\w -]*):(?:\s+(.*))?")
 
 
-def split_front_matter(lines: Lines) -> tuple[dict[str, Any], Lines]:
-    """Return the front matter and the remaining lines.
+class _Loader(yaml.BaseLoader):
+    """Loads every scalar as the text that was written, so `1.10` and `no` stay as they are."""
 
-    What cannot be read as front matter stays among the lines, to be imported as text.
+    depth = 0
+
+    def compose_node(self, parent: Any, index: Any) -> Any:
+        self.depth += 1
+        if self.depth > _DEEPEST or self.check_event(yaml.AliasEvent):
+            raise yaml.YAMLError  # aliases can multiply a few lines into gigabytes
+        node = super().compose_node(parent, index)
+        self.depth -= 1
+        return node
+
+
+def split(text: str) -> tuple[dict[str, Any], str]:
+    """The front matter, and the text with blank lines in its place.
+
+    What is not a series of `name: value` stays in the text.
     """
-    lines = itertools.dropwhile(lambda line: not line[1], lines)
-    taken = list(itertools.islice(lines, 1))
-    if taken and taken[0][1] == "---":
-        size = 0
-        for line in lines:
-            taken.append(line)
-            size += len(line[1]) + 1
-            if size > _LONGEST:
-                break
-            if line[1] in {"---", "..."}:
-                texts = [text for _, text in taken[1:-1]]
-                if fields := _as_yaml("\n".join(texts)) or _as_plain_fields(texts):
-                    return fields, lines
-                # Without this blank line, the closing dashes would underline a heading.
-                taken.insert(-1, (line[0], ""))
-                break
-    return {}, itertools.chain(taken, lines)
+    if not (block := _BLOCK.match(text, 0, _LONGEST)):
+        return {}, text
+    rest = text[block.end() :]
+    if not _COMMENTS.fullmatch(_FIELD.sub("", block[1])) or not _FIELD.search(block[1]):
+        # The closing dashes go, as they would make a heading of the line above them.
+        return {}, text[: block.end(1)] + rest
+    fields = {name.strip("\"' "): _value(value) for name, value in _FIELD.findall(block[1])}
+    return fields, "\n" * block[0].count("\n") + rest
 
 
-def _as_yaml(text: str) -> dict[str, Any] | None:
-    """Load every scalar as the text that was written, so `1.10` and `no` stay as they are.
-
-    Aliases, which can multiply a few lines into gigabytes, and deep nesting are not loaded.
-    """
-    import yaml
-
+def _value(text: str) -> Any:
+    """Each field is loaded alone: people write `title: A: B`, which is no YAML, among good ones."""
     try:
-        depth = 0
-        for event in yaml.parse(text, Loader=yaml.BaseLoader):
-            depth += isinstance(event, yaml.CollectionStartEvent)
-            depth -= isinstance(event, yaml.CollectionEndEvent)
-            if depth > _DEEPEST or isinstance(event, yaml.AliasEvent):
-                return None
-        value = yaml.load(text, Loader=yaml.BaseLoader)
+        return yaml.load(f"value:{text}", _Loader)["value"]
     except (yaml.YAMLError, ValueError, OverflowError):  # the last two from bad \U escapes
-        return None
-    return value if isinstance(value, dict) else None
+        items = re.findall(r"\n\s*- (.*)", text)
+        return items if items and text.startswith("\n") else text.strip()
 
 
-def _as_plain_fields(texts: list[str]) -> dict[str, Any] | None:
-    """Read `name: value` lines, which people and models write without YAML's quoting."""
-    fields = {}
-    for text in filter(None, texts):
-        match = _FIELD.fullmatch(text)
-        if not match or match[1] in fields:
-            return None
-        fields[match[1]] = match[2] or ""
-    return fields
+def tidy(value: Any) -> Any:
+    """*value* without placeholders and empty parts, and with each `[[link]]` as its words."""
+    if isinstance(value, dict):
+        return {name: tidied for name, each in value.items() if (tidied := tidy(each))}
+    if isinstance(value, list):  # YAML reads a link without quotes as a list in a list
+        items = filter(None, map(tidy, value))
+        return [each for item in items for each in (item if isinstance(item, list) else [item])]
+    if isinstance(value, str):
+        return "" if PLACEHOLDER.fullmatch(value) else _WIKI_LINK.sub(r"\1", value)
+    return value
+
+
+def as_text(value: Any) -> str:
+    if isinstance(value, dict):
+        return ", ".join(f"{name}: {as_text(each)}" for name, each in value.items())
+    return ", ".join(map(as_text, value)) if isinstance(value, list) else str(value)

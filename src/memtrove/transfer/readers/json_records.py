@@ -1,29 +1,31 @@
-"""The objects in a JSON file, one at a time.
+"""The objects in a JSON file, one at a time, each with its line.
 
-`json.load` wants the whole file and stops at the first fault. This module only finds where each
-record begins and ends (in JSON Lines, in a list, or in a list inside an envelope such as
-`{"results": [...]}`), and leaves the record itself to `json`.
+They may stand in JSON Lines, in a list, or in a list inside an envelope such as
+`{"results": [...]}`. `json` reads each of them; this module only steps from one to the next, so
+that a file of any size needs little memory and a bad record costs no other.
 """
 
-import io
 import json
 import re
-from collections.abc import Collection, Generator, Iterator
-from typing import Any, TextIO
+from collections.abc import Collection, Iterator
+from typing import IO, Any
 
 import attrs
 
 from memtrove.model.checks import shown
 from memtrove.transfer.readers.records import Problem, Records, record_size
 
+_TEXT = r'"(?:[^"\\\n]++|\\.)*+'
+_SLIPS = re.compile(  # comments, code fences and trailing commas match outside the group
+    rf'((?:{_TEXT}"?|[^"/`,\ufeff]++|,(?!(?:\s|//.*)*+[\]}}]))++)|(?://|```).*(?=\n)|[,\ufeff]'
+)
+_BETWEEN = re.compile(r"[\s,]+")
 _TOKEN = re.compile(
-    r'"(?:[^"\\\n]++|\\.)*+(?P<end>["\\]?)'  # a string, which a line end cuts short
-    r"|(?P<aside>//|```).*"  # a comment, or the fence that came along from a chat
-    r"|[\[\]{}:,]"
-    r'|[^\s\ufeff\[\]{}:,"]++'
+    rf'{_TEXT}(?:"|(?P<cut>(?=\\?\Z)))?'  # a string, which the end of the text may cut
+    rf'|\n(?P<indent>[ \t]*+)(?={{)|[\[{{]+|[^\s,"\[\]{{}}]++|[\s\S]'
 )
 _PIECE = 1 << 16
-_DEEPEST = 200  # well within Python's recursion limit, whatever the limits allow
+_DEEPEST_LIST = 32
 
 
 @attrs.frozen
@@ -33,159 +35,159 @@ class Entry:
     line: int
     members: dict[str, Any]
     within: str | None = None
+    is_envelope: bool = False
+    """Then it holds what stands before or after a list of records."""
 
 
-@attrs.frozen
-class Envelope:
-    """The object around the records, with its lists of records emptied."""
-
-    line: int
-    members: dict[str, Any]
-
-
-Item = Entry | Envelope | Problem
-_Token = tuple[int, str, bool]  # its line, its text, and whether it begins the line
-
-
-def entries(file: TextIO, records: Records, lists: Collection[str]) -> Iterator[Entry | Problem]:
+def entries(
+    records: Records, lists: Collection[str] = (), longest: int | None = None
+) -> Iterator[Entry | Problem]:
     """Yield the records, and a problem for anything in an envelope that looks like more."""
-    for item in items(file, records, lists):
-        if not isinstance(item, Envelope):
+    for item in items(records, lists, longest):
+        if isinstance(item, Entry) and item.is_envelope:
+            yield from unread(item, records)
+        else:
             yield item
-            continue
-        for name, value in item.members.items():
-            if value and (isinstance(value, list) or name in {*lists, "user_id"}):
-                yield records.problem(
-                    item.line,
-                    f"{shown(name)} stands outside the lists of records and was not read:"
-                    " move it into the records.",
-                )
 
 
-def items(file: TextIO, records: Records, lists: Collection[str]) -> Iterator[Item]:
+def unread(envelope: Entry, records: Records) -> Iterator[Problem]:
+    for name, value in envelope.members.items():
+        if value and (isinstance(value, list) or name == "user_id"):
+            yield records.problem(
+                envelope.line,
+                f"{shown(name)} stands outside the lists of records and was not read:"
+                " move it into the records.",
+            )
+
+
+def items(
+    records: Records, lists: Collection[str] = (), longest: int | None = None
+) -> Iterator[Entry | Problem]:
     """Yield all that the file holds. `lists` names an envelope's lists of records."""
-    tokens = _tokens(file, record_size(records.limits))
-    return _Scanner(tokens, records, {json.dumps(name) for name in lists}).top_level()
-
-
-def _tokens(file: TextIO, longest: int) -> Iterator[_Token]:
-    """A token of over `longest` characters loses its middle, but stays too long."""
-    line, carried, line_start = 1, "", True
-    while True:
-        piece = file.readline(max(_PIECE, len(carried)))
-        text, carried = carried + piece, ""
-        for match in _TOKEN.finditer(text):
-            token = match[0]
-            if piece and match.end() == len(text):  # it may go on in the next piece
-                carried = token
-                if len(token) > longest + 2:
-                    carried = token[0] + token[0].replace('"', " ") * longest + (match["end"] or "")
-            elif not match["aside"]:
-                yield line, token, line_start and match.start() == 0
-        if not piece:
-            return
-        line_start = piece.endswith("\n") or (line_start and carried == text)
-        line += piece.endswith("\n")
+    plain = rf'(?:{_TEXT}"|[^"\[\]{{}}]++|[\[{{](?:{_TEXT}"|[^"\[\]{{}}]++)*+[\]}}])'
+    opening = re.compile(rf'({{{plain}{{0,200}}?"({"|".join(lists) or "(?!)"})"\s*:\s*)\[')
+    open_lists: list[int] = []
+    within, is_tail, stray_line = None, False, 0
+    with records.source.text() as file:
+        cursor = _Cursor(file, longest or record_size(records.limits))
+        while first := cursor.peek():
+            line = cursor.line
+            if first == "{":
+                envelope = None if open_lists else opening.match(cursor.text, cursor.at)
+                try:
+                    if envelope:
+                        cursor.move(envelope.end())
+                        within, open_lists = envelope[2], [line]
+                    members = json.loads(envelope[1] + "[]}") if envelope else cursor.decode()
+                    yield Entry(line, members, within, is_tail or bool(envelope))
+                except ValueError as error:
+                    cause = str(getattr(error, "msg", error)).removesuffix(" at")
+                    yield records.problem(
+                        line,
+                        f"The object that begins here is not valid JSON ({cause}): correct it.",
+                    )
+                except OverflowError as error:
+                    yield records.problem(line, f"The object that begins here is {error}.")
+                is_tail = False
+            elif first == "[" and line != stray_line:
+                if len(open_lists) == _DEEPEST_LIST:
+                    yield records.problem(line, "Lists are nested too deeply: flatten them.")
+                    return
+                cursor.move(cursor.at + 1)
+                open_lists.append(line)
+            elif first == "]" and open_lists:
+                cursor.move(cursor.at + 1)
+                open_lists.pop()
+                if within and not open_lists and cursor.peek():
+                    within, is_tail = None, True
+                    cursor.insert("{")  # the rest of the envelope is read as an object of its own
+            elif (token := cursor.token()) and line != stray_line:
+                stray_line = line
+                yield records.problem(
+                    line, f"{shown(token[0])} stands where a record should: write a JSON object."
+                )
+    if open_lists:
+        yield records.problem(
+            open_lists[0], "The list that begins here never ends: the file may be cut short."
+        )
 
 
 @attrs.define
-class _Scanner:
-    tokens: Iterator[_Token]
-    records: Records
-    quoted_lists: set[str]
-    _returned: _Token | None = None
+class _Cursor:
+    """A place in a file, and the text just ahead of it."""
 
-    def top_level(self) -> Iterator[Item]:
-        stray_line = 0
-        while token := self._next():
-            line, text, line_start = token
-            if text == "{":
-                yield from self._object(line, None, top=True, flush_left=line_start)
-            elif text == "[" and line != stray_line:
-                yield from self._list(line, None)
-            elif text != "," and line != stray_line:
-                stray_line = line
-                yield self._stray(line, text)
+    file: IO[str]
+    longest: int
+    text: str = ""
+    at: int = 0
+    line: int = 1
+    has_all: bool = False
 
-    def _next(self) -> _Token | None:
-        token, self._returned = self._returned, None
-        return token or next(self.tokens, None)
+    def peek(self) -> str:
+        """The next character after any space and commas."""
+        self._look_ahead(_PIECE)
+        while gap := _BETWEEN.match(self.text, self.at):
+            self.move(gap.end())
+        return self.text[self.at : self.at + 1]
 
-    def _list(self, first_line: int, name: str | None) -> Generator[Item, None, bool]:
-        """Yield the items, and return whether the list was closed."""
-        depth, stray_line = 1, 0
-        while token := self._next():
-            line, text, _ = token
-            if text == "{":
-                stray_line = 0
-                yield from self._object(line, name)
-            elif text == "]":
-                depth -= 1
-                if not depth:
-                    return True
-            elif text != ",":
-                depth += text == "["
-                if line != stray_line:
-                    stray_line = line
-                    yield self._stray(line, text)
-        yield self.records.problem(
-            first_line, "The list that begins here never ends: the file may be cut short."
-        )
-        return False
+    def move(self, to: int) -> None:
+        self.line += self.text.count("\n", self.at, to)
+        self.at = to
+        self._look_ahead(_PIECE)
 
-    def _object(
-        self, line: int, within: str | None, *, top: bool = False, flush_left: bool = False
-    ) -> Iterator[Item]:
-        """Gather an object's text. One that is broken ends where the next record begins."""
-        longest = record_size(self.records.limits)
-        most_levels = min(self.records.limits.metadata_depth + 1, _DEEPEST)
-        text = io.StringIO()
-        size = depth = deepest = 1
-        brackets = {1: "{"}
-        before, last = "", "{"
-        is_envelope = False
-        while depth and (token := self._next()):
-            at, word, line_start = token
-            if word == "{" and (
-                (brackets.get(depth) == "{" and last != ":") or (flush_left and line_start)
-            ):
-                self._returned = token
-                break
-            if word == "[" and top and depth == 1 and before in self.quoted_lists:
-                is_envelope, word = True, "[]"
-                if not (yield from self._list(at, json.loads(before))):
-                    return
-            elif word in {"{", "["}:
-                depth += 1
-                deepest = max(deepest, depth)
-                brackets[min(depth, _DEEPEST)] = word
-            elif word in {"}", "]"}:
-                depth -= 1
-                last = last.removeprefix(",")  # forgive a trailing comma
-            size += len(word)
-            if size <= longest:
-                text.write(f"{last}\n")
-            before, last = last, word
+    def insert(self, text: str) -> None:
+        self.text, self.at = text + self.text[self.at :], 0
 
-        if size > longest:
-            fault = f"is over {longest:,} characters long: split it, or raise the limits"
-        elif deepest > most_levels:
-            fault = f"is nested over {most_levels} levels deep: flatten it"
-        else:
-            try:
-                members = json.loads(text.getvalue() + last, object_pairs_hook=_without_repeats)
-            except ValueError as error:
-                cause = error.msg if isinstance(error, json.JSONDecodeError) else error
-                fault = f"is not valid JSON ({str(cause).removesuffix(' at')}): correct it"
+    def token(self) -> re.Match[str] | None:
+        """Step over one token. Of a string that is longer than the text at hand, over a part."""
+        if token := _TOKEN.match(self.text, self.at):
+            if token["cut"] is None:
+                self.move(token.end())
             else:
-                yield Envelope(line, members) if is_envelope else Entry(line, members, within)
-                return
-        yield self.records.problem(line, f"The object that begins here {fault}.")
+                self.text, self.at = '"' + self.text[token.end() :], 0
+                self.move(0)
+        return token
 
-    def _stray(self, line: int, text: str) -> Problem:
-        return self.records.problem(
-            line, f"{shown(text)} stands where a record should: write each as a JSON object."
-        )
+    def decode(self) -> Any:
+        """Read the object here, or step over it and raise `ValueError` or `OverflowError`."""
+        indent = self.at - self.text.rfind("\n", 0, self.at) - 1
+        while True:
+            try:
+                value, end = _DECODER.raw_decode(self.text, self.at)
+            except RecursionError:
+                fault: Exception = OverflowError("nested too deeply: flatten it")
+            except ValueError as error:
+                fault, ahead = error, len(self.text) - self.at
+                if self._ran_out(error):
+                    if ahead <= self.longest:
+                        self._look_ahead(ahead * 3 // 2)
+                        continue
+                    fault = OverflowError(f"over {self.longest:,} characters long: split it")
+            else:
+                self.move(end)
+                return value
+            self._skip(indent)
+            raise fault
+
+    def _ran_out(self, error: ValueError) -> bool:
+        if self.has_all or not isinstance(error, json.JSONDecodeError):
+            return False
+        return error.msg.startswith("Unterminated") or len(self.text) - error.pos < _PIECE // 2
+
+    def _skip(self, indent: int) -> None:
+        """A broken object ends with its last bracket, or where the next begins a line."""
+        depth = 0
+        while token := self.token():
+            depth += len(token[0]) * (token[0][0] in "[{") - (token[0] in "]}")
+            if not depth or (token["indent"] is not None and len(token["indent"]) <= indent):
+                return
+
+    def _look_ahead(self, size: int) -> None:
+        while not self.has_all and len(self.text) - self.at < size:
+            more = self.file.read(size)
+            behind = self.text[max(self.at - 80, 0) : self.at]  # which shows the indent
+            ahead = _SLIPS.sub(r"\1", self.text[self.at :] + (more or "\n"))
+            self.text, self.at, self.has_all = behind + ahead, len(behind), not more
 
 
 def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
@@ -193,3 +195,6 @@ def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     if len(members) < len(pairs):
         raise ValueError("a name is repeated")
     return members
+
+
+_DECODER = json.JSONDecoder(object_pairs_hook=_without_repeats)

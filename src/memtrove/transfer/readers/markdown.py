@@ -1,224 +1,257 @@
-"""One Markdown note as memories: a paragraph, a bullet, a code block or a checklist each."""
+"""One Markdown note as memories, each of which makes sense alone and knows where it stood."""
 
-import itertools
+import os
 import re
-import textwrap
-from collections.abc import Callable, Iterable, Iterator
-from datetime import datetime
-from pathlib import Path
-from typing import Any, TextIO
+from collections.abc import Iterator, Sequence
+from datetime import date, datetime
+from pathlib import Path, PurePath
+from typing import Any
+from urllib.parse import unquote
 
 import attrs
 
 from memtrove.errors import InvalidInput
+from memtrove.model import places, times
 from memtrove.model.policies import TASK_TYPES
-from memtrove.transfer.readers.decoding import open_text, pieces
-from memtrove.transfer.readers.front_matter import Lines, split_front_matter
+from memtrove.transfer.readers import dates, front_matter
 from memtrove.transfer.readers.markdown_blocks import Block, blocks
+from memtrove.transfer.readers.markdown_groups import OBSERVATION, grouped, label_of
+from memtrove.transfer.readers.markdown_sections import DECISION, Section, outline
 from memtrove.transfer.readers.records import Found, Problem, Records, keep
-from memtrove.transfer.readers.values import folded, parse_moment, split_names
+from memtrove.transfer.readers.source import Source
+from memtrove.transfer.readers.values import composed, folded, identifier, split_names
 
-_MARKER = re.compile(r" *(?:[-*+]|\d+[.)])[ \t]*")
-_OBSERVATION = re.compile(r"\[([^\W\d][\w -]{1,60})\][ \t]+(?=\S)")
-_RELATION = re.compile(r"(\w[\w -]{0,60}) \[\[([^\[\]\n]+)\]\](.*)")
+_RELATION = re.compile(r'"?(\w[\w -]{0,60}?)"?(?::{1,2} ?| )\[\[([^\[\]\n]+)\]\](.*)')
 _TAG = re.compile(r"`[^`\n]*`|(?<!\S)#([^\W\d][\w/-]*)")
-_LONGEST_HEADING = 1000  # it is repeated in each memory below it
+_ONLY_TAGS = re.compile(r"(?i)(?:tags?::? *)?(?:#[^\W\d][\w/-]*[\s,]*)+")
+_DATED_LINE = re.compile(r"[\[*(]*(\d{4}-\d\d-\d\d)\b")
+_INDEX_ENTRY = re.compile(r"\[([^\[\]\n]*)\]\(<?([^()<>\n]+)>?\)(.*)")
+_NO_STATEMENT = re.compile(r"(?i)(?:what|how|why|who|where|when|things|notes)\b.*|.*[?:]")
+_ORDER = re.compile(r"(?i)\W*(?:always|never|do not|don't|avoid|prefer|use(?! cases?\b)) \S")
+_BLANK_TITLE = re.compile(r"\[[^\[\]]*\]|\{.*\}|<.*>")
+_UNTELLING_NAMES = {"agents", "claude", "claude.local", "index", "memory", "notes", "readme"}
+_UNTELLING_FIELDS = {"title", "name", "type", "tags", "topics", "layout", "permalink", "metadata"}
+_LONGEST_ABOUT = 200
 
 
 @attrs.frozen
 class _Note:
-    """What the front matter says of every memory in a note."""
+    """What the front matter and the file's name say of every memory in a note."""
 
     title: str
     type: str
     topics: list[str]
     metadata: dict[str, Any]
+    about: str
+    status: str
     occurred_at: datetime | None
     created_at: datetime | None
     is_one_memory: bool
 
 
-def read(
-    path: Path,
-    records: Records,
-    *,
-    untitled: str = "",
-    is_pointer: Callable[[str], bool] = lambda _: False,
-) -> Iterator[Found | Problem]:
-    """Read a note. Its folder may name it if `untitled`, and know a bullet for a mere pointer."""
-    longest = records.limits.content
-    with open_text(path) as file:
-        front_matter, lines = split_front_matter(_lines(file, max(longest, 1 << 16)))
-        note = _note(front_matter, records)
-        parts = _joined(blocks(lines, longest), note.is_one_memory, longest)
-        for block, headings in _under_headings(_or_summary(parts, front_matter)):
-            try:
-                if block.kind == "too long":
-                    raise InvalidInput(
-                        f"The block that begins here is over {longest:,} characters long:"
-                        " split it, or raise the limits."
-                    )
-                if block.kind != "item" or not is_pointer(_without_marker(block.text)):
-                    fields = _fields(block, headings, note, untitled, records)
-                    yield records.found(block.line, fields, created_at=note.created_at)
-            except InvalidInput as error:
-                yield records.problem(block.line, error)
+def read(records: Records) -> Iterator[Found | Problem]:
+    source, longest = records.source, records.limits.content
+    with source.text() as file:
+        written, text = front_matter.split("".join(f"{line.rstrip()}\n" for line in file))
+    fields, parts = front_matter.tidy(written), list(blocks(text, longest))
+    if _is_template(source, parts):
+        source.note("It was taken for a template, and not imported.")
+        return
+    tags = dict.fromkeys(b for b in parts if b.kind == "paragraph" and _ONLY_TAGS.fullmatch(b.text))
+    note = _note(fields, [tag for block in tags for tag in _TAG.findall(block.text)], records)
+    root = outline((block for block in parts if block not in tags), note.status)
+    memories = list(_memories(root, note, longest))
+    if not memories and not front_matter.PLACEHOLDER.search(f"{written} {text}"):
+        memories = [(block, [root]) for block in _summary(fields, parts, text)]
+    for block, path in memories:
+        try:
+            if block.kind == "too long":
+                raise InvalidInput(
+                    f"The block that begins here is over {longest:,} characters long:"
+                    " split it, or raise the limits."
+                )
+            if not _is_pointer(block, source):
+                fields = _fields(block, path, note, records)
+                yield records.found(block.line, fields, created_at=note.created_at)
+        except InvalidInput as error:
+            yield records.problem(block.line, error)
 
 
-def _lines(file: TextIO, longest: int) -> Lines:
-    """Of a line that is too long, keep just enough to show that it is."""
-    previous = 0
-    for number, text in pieces(file, longest + 2):
-        if number != previous:
-            is_cut = len(text) > longest + 1 and not text.endswith("\n")
-            yield number, f"{text}…" if is_cut else text.rstrip()
-        previous = number
-
-
-def _note(front_matter: dict[str, Any], records: Records) -> _Note:
-    metadata = {name: value for name, value in front_matter.items() if value}
+def _note(fields: dict[str, Any], tags: list[str], records: Records) -> _Note:
+    metadata = dict(fields)
+    nested = fields.get("metadata") if isinstance(fields.get("metadata"), dict) else {}
+    known = {identifier(name): value for name, value in [*(nested or {}).items(), *fields.items()]}
 
     def text(*names: str) -> str:
-        return next((metadata[name] for name in names if isinstance(metadata.get(name), str)), "")
+        return next((known[name] for name in names if isinstance(known.get(name), str)), "")
 
     def moment(*names: str) -> datetime | None:
         try:
-            return parse_moment(names[0], text(*names))
-        except InvalidInput:
-            return None  # whatever was written stays in the metadata
+            return records.moment(names[0], text(*names)) if text(*names) else None
+        except InvalidInput as error:  # what was written stays in the metadata
+            records.source.note(f"The front matter's {error}")
+            return None
 
-    label = metadata.pop("type") if text("type") else ""
+    if label := text("type"):
+        metadata = {name: value for name, value in fields.items() if name.lower() != "type"}
     type_ = records.type_for(label, "note", metadata)
     if type_ in TASK_TYPES:  # a note's checklists are its tasks; its prose is not
         type_ = "note"
         metadata.setdefault("original_type", label)
+    telling = (
+        front_matter.as_text(v) for name, v in known.items() if name not in _UNTELLING_FIELDS
+    )
+    about = ", ".join(
+        each for each in telling if re.search(r"[^\W\d]{2}", each) and "://" not in each
+    )
     return _Note(
         title=text("title", "name").strip(),
         type=type_,
-        topics=split_names(metadata.get("tags")) + split_names(metadata.get("topics")),
+        topics=[*split_names(known.get("tags")), *split_names(known.get("topics")), *tags],
         metadata=metadata,
+        about=about[:_LONGEST_ABOUT],
+        status=text("status"),
         occurred_at=moment("occurred_at", "date"),
-        created_at=moment("created_at", "created"),
+        created_at=moment("created_at", "created", "date_created"),
         is_one_memory=bool(text("name") and text("description")),
     )
 
 
-def _joined(parts: Iterable[Block], is_one_memory: bool, longest: int) -> Iterator[Block]:
-    """Join the blocks that would mislead alone, as far as the content limit allows."""
-    group: list[Block] = []
-    size = 0
-    for block in parts:
-        gap = block.line - group[-1].last_line if group else 0
-        size += len(block.text) + min(gap, 2)
-        if group and (size > longest or not _belongs(block, group, is_one_memory)):
-            yield _merged(group)
-            group, size = [], len(block.text)
-        group.append(block)
-    if group:
-        yield _merged(group)
+def _memories(
+    root: Section, note: _Note, longest: int
+) -> Iterator[tuple[Block, Sequence[Section]]]:
+    """Each block that is a memory, with the sections that it stands in."""
+    found: list[tuple[Block, Sequence[Section]]] = []
+    for path in root.walk():
+        section, whole = path[-1], note.is_one_memory or any(each.is_decision for each in path)
+        found += ((block, path) for block in grouped(section.blocks, longest, whole=whole))
+        if (
+            section.heading
+            and not (section.blocks or section.children)
+            and _is_statement(section.name)
+        ):
+            found.append((section.heading, path[:-1]))
+    # Headings alone are an outline that waits to be filled, unless they are orders.
+    if any(block.kind != "heading" or _ORDER.match(block.text) for block, _ in found):
+        yield from found
 
 
-def _belongs(block: Block, group: list[Block], is_one_memory: bool) -> bool:
-    first, last = group[0], group[-1]
-    if {block.kind, last.kind} & {"heading", "too long"}:
-        return False
-    if block.boxes and last.boxes:
-        return _is_step(block) and _is_step(last)
-    if last.boxes or _is_statement(block) or _is_statement(last):
-        return False
-    # "Never do these:" changes the meaning of the list or the code that follows it.
-    if first.kind == "paragraph" and first.text.rstrip("*_").endswith(":"):
-        if last is first:
-            return block.kind != "paragraph"
-        if last.kind == block.kind == "item":
-            return not block.boxes
-    return is_one_memory and not block.boxes
+def _is_statement(heading: str) -> bool:
+    """Over nothing, "Lock the gate" still says something, while "Open Questions" does not."""
+    words = re.findall(r"[\u3040-\u9fff]{1,3}|[^\W\d_]+", heading)
+    is_title = all(word.istitle() for word in words if len(word) > 3) and heading != heading.upper()
+    is_long = len(words) > 2 and not is_title
+    return bool(is_long or _ORDER.match(heading)) and not _NO_STATEMENT.fullmatch(heading)
 
 
-def _is_step(block: Block) -> bool:
-    return _without_marker(block.text).startswith(("[ ]", "[x]", "[X]"))
+def _is_template(source: Source, parts: list[Block]) -> bool:
+    """A template's prose only tells its user what to write."""
+    title = next((block.text for block in parts if block.kind == "heading"), "")
+    return "template" in source.label.lower() and bool(_BLANK_TITLE.fullmatch(title))
 
 
-def _is_statement(block: Block) -> bool:
-    return block.kind == "item" and bool(_OBSERVATION.match(_without_marker(block.text)))
+def _summary(fields: dict[str, Any], parts: list[Block], text: str) -> Iterator[Block]:
+    """A note that is all front matter, or one line, still says something."""
+    if fields:
+        lines = (f"{name}: {front_matter.as_text(value)}" for name, value in fields.items())
+        yield Block(
+            "paragraph", 1, front_matter.as_text(fields.get("description", "\n".join(lines)))
+        )
+    elif parts and "\n" not in text.strip() and _is_statement(parts[0].text):
+        yield parts[0]
 
 
-def _merged(group: list[Block]) -> Block:
-    if len(group) == 1:
-        return group[0]
-    texts = [group[0].text]
-    for above, block in itertools.pairwise(group):
-        texts += ["\n" * min(block.line - above.last_line, 2), block.text]
-    boxes = tuple(box for block in group for box in block.boxes)
-    return Block("paragraph", group[0].line, "".join(texts), boxes=boxes)
-
-
-def _or_summary(parts: Iterator[Block], front_matter: dict[str, Any]) -> Iterator[Block]:
-    """A note that is all front matter still says something."""
-    if first := next(parts, None):
-        yield first
-        yield from parts
-    elif front_matter:
-        every_field = "\n".join(f"{name}: {value}" for name, value in front_matter.items())
-        yield Block("verbatim", 1, str(front_matter.get("description") or every_field))
-
-
-def _under_headings(parts: Iterable[Block]) -> Iterator[tuple[Block, list[Block]]]:
-    """Pair each block with the headings above it. A heading over nothing is itself a block."""
-    headings: list[Block] = []
-    bare = None
-    for block in parts:
-        if block.kind == "heading":
-            if bare and block.level <= bare.level:
-                yield bare, headings[:-1]
-            headings = [heading for heading in headings if heading.level < block.level]
-        bare = None
-        if block.kind == "heading" and len(block.text) <= _LONGEST_HEADING:
-            headings, bare = [*headings, block], block
-        else:
-            yield block, headings
-    if bare:
-        yield bare, headings[:-1]
-
-
-def _fields(
-    block: Block, headings: list[Block], note: _Note, untitled: str, records: Records
-) -> dict[str, Any]:
-    names = [heading.text for heading in headings]
-    title = note.title or (names[0] if headings and headings[0].level == 1 else untitled)
-    section = names[-1] if names else title
-    content, type_, metadata = block.text, note.type, dict(note.metadata)
-    topics = [title, *note.topics, *(name.replace("`", "").replace("**", "") for name in names)]
-    if block.boxes:
-        type_ = "task_done" if all(block.boxes) else "task"
-        if section and len(section) + 2 + len(content) <= records.limits.content:
-            content = f"{section}\n\n{content}"
-    elif block.kind == "item":
-        content = _without_marker(content)
-        if match := _OBSERVATION.match(content):
-            content = content[match.end() :]
-            if "original_type" in metadata:
-                keep(metadata, "note_type", metadata.pop("original_type"))
-            type_ = records.type_for(match[1], "note", metadata)
-            topics += [match[1]] if "original_type" in metadata else []
-        elif (match := _RELATION.fullmatch(content)) and title:
-            verb, target, remark = match.groups()
-            if re.fullmatch(r"[a-z]+(_[a-z]+)+", verb) or folded(section) == "relations":
-                content, type_ = f"{title} {verb.replace('_', ' ')} {target}{remark}", "fact"
-                topics.append(target)
-                keep(metadata, "relation", verb)
-    if block.kind == "item" and "```" not in content:
-        topics += _TAG.findall(content)
-    return {
-        "content": content,
-        "type": type_,
-        "topics": topics,
-        "occurred_at": note.occurred_at,
-        "metadata": metadata,
+def _fields(block: Block, path: Sequence[Section], note: _Note, records: Records) -> dict[str, Any]:
+    source = records.source
+    names = [section.name for section in path if section.name]
+    has_title = len(path) > 1 and path[1].heading and path[1].heading.level == 1
+    stem = PurePath(source.label).stem
+    untitled = stem if source.siblings and folded(stem) not in _UNTELLING_NAMES else ""
+    title = note.title or (path[1].name if has_title else untitled)
+    fields: dict[str, Any] = {
+        "content": block.text,
+        "type": note.type,
+        "topics": [title, *note.topics, *names],
+        "metadata": dict(note.metadata),
+        "occurred_at": _when(block, path, note, source),
     }
+    headings = list(dict.fromkeys(filter(None, [note.title, *names])))
+    status = next((section.status for section in reversed(path) if section.status), "")
+    lead = ""
+    if block.boxes:
+        fields["type"] = "task_done" if all(block.boxes) else "task"
+        lead = names[-1] if names else title
+    elif block.kind == "item":
+        headings += _read_bullet(block.body, fields, title or stem, path[-1].label, records)
+    if any(section.is_decision for section in path) and not block.boxes:
+        when = fields["occurred_at"] or note.created_at
+        lead = status and f"Status: {status}" + (f"\nDate: {when.date()}" if when else "")
+        labels = [path[-1].label, *map(label_of, block.text.split("\n"))]
+        if note.type == "note" and any(map(DECISION.fullmatch, labels)):
+            fields["type"] = "decision"
+    if lead and len(lead) + 2 + len(fields["content"]) <= records.limits.content:
+        fields["content"] = f"{lead}\n\n{fields['content']}"
+    place = {"file": source.label, "status": status, "about": note.about}
+    fields["metadata"][places.KEY] = {
+        **{name: composed(value) for name, value in place.items() if value},
+        "headings": list(map(composed, headings)),
+    }
+    return fields
 
 
-def _without_marker(item: str) -> str:
-    marker = _MARKER.match(item)
-    first, _, rest = item[marker.end() if marker else 0 :].partition("\n")
-    return f"{first}\n{textwrap.dedent(rest)}".strip()
+def _when(block: Block, path: Sequence[Section], note: _Note, source: Source) -> datetime | None:
+    """The nearest date counts, but the front matter's comes before one in a title."""
+    own = _DATED_LINE.match(block.body)
+    days = [(section.day, section.heading and section.heading.level > 1) for section in path[::-1]]
+    candidates: list[date | None] = [
+        dates.find(own[1]) if own else None,
+        *(day for day, is_below_title in days if is_below_title),
+        note.occurred_at,
+        *(day for day, _ in days),
+        dates.find(note.title),
+        dates.find(PurePath(source.label).stem) or dates.find(source.label),
+    ]
+    when = next(filter(None, candidates), None)
+    return times.moment(when, "date") if when else None
+
+
+def _read_bullet(
+    text: str, fields: dict[str, Any], title: str, section: str, records: Records
+) -> list[str]:
+    """Fill in *fields* from a bullet. Returns its category, which is like one more heading."""
+    metadata, categories = fields["metadata"], []
+    if match := OBSERVATION.match(text):
+        text = text[match.end() :]
+        if "original_type" in metadata:
+            keep(metadata, "note_type", metadata.pop("original_type"))
+        fields["type"] = records.type_for(match[1], "note", metadata)
+        categories = [match[1]] if "original_type" in metadata else []
+    elif (match := _RELATION.fullmatch(text)) and title:
+        verb, target, remark = match.groups()
+        if re.fullmatch(r"[a-z]+([_-][a-z]+)+", verb) or section == "relations":
+            target = target.rpartition("|")[2]
+            text = f"{title} {re.sub('[_-]', ' ', verb)} {target}{front_matter.tidy(remark)}"
+            fields["type"] = "fact"
+            fields["topics"].append(target)
+            keep(metadata, "relation", verb)
+    fields["content"] = text
+    fields["topics"] += categories + ([] if "```" in text else _TAG.findall(text))
+    return [category.replace("_", " ") for category in categories]
+
+
+def _is_pointer(block: Block, source: Source) -> bool:
+    """Is this an index entry that says no more than the top of the note that it links to?"""
+    if block.kind != "item" or not (entry := _INDEX_ENTRY.fullmatch(block.body)):
+        return False
+    target = os.path.normpath(Path(source.name).parent / unquote(entry[2]))
+    if target not in source.siblings:
+        return False
+    try:
+        with Source(Path(target), target, encoding=source.encoding).text() as file:
+            return _words(f"{entry[1]} {entry[3]}") <= _words(f"{entry[2]} {file.read(4096)}")
+    except InvalidInput:
+        return False
+
+
+def _words(text: str) -> set[str]:
+    return set(re.findall(r"[^\W_]+", folded(text)))

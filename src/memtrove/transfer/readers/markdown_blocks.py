@@ -1,80 +1,83 @@
-"""A Markdown text as its top-level blocks, parsed a window at a time."""
+"""A Markdown text as its top-level blocks, less those that are only markup."""
 
-import functools
+import itertools
 import re
-from collections.abc import Iterable, Iterator
-from typing import TYPE_CHECKING, Literal
+import textwrap
+import unicodedata
+from collections.abc import Iterator
+from typing import Literal
 
 import attrs
+from markdown_it import MarkdownIt
 
-if TYPE_CHECKING:
-    from markdown_it import MarkdownIt
+from memtrove.transfer.readers.front_matter import PLACEHOLDER
 
-Kind = Literal["heading", "item", "paragraph", "verbatim", "too long"]
+Kind = Literal["heading", "item", "paragraph", "code", "too long"]
 
-_BOX = re.compile(r"\[([ xX])\](?:\s|$)")
-_EMPTY = re.compile(r"\s*(?:[-*+]|\d+[.)]|#+(?:\s+#+)?)?")
+TAG = r"</?[a-zA-Z][\w-]*(?:\s[^<>]{0,999})?/?>"
+_MARKER = re.compile(r"[ \t]*(?:[-*+]|\d+[.)])(?:[ \t]+|$)", re.MULTILINE)
+_BOX = re.compile(r"\[([ xX])\]\s+\S")
+_WRAPPER = re.compile(rf"(?!.*</?t(?:able|head|body|[rdh])\b)(?:\s*{TAG})+")
+_LAYOUT = re.compile(r"</?(?:p|div|center|span|details|h\d|img|br|su[bp])\b[^<>]*>")
+_SUMMARY = re.compile(r"(?:<details[^<>]*>\s*)?<summary[^<>]*>(.*?)</summary>")
+_EMPTY_BULLET = re.compile(r"\n[ \t]*(?:[-*+]|\d+[.)])(?: +\[[ xX]?\])?$", re.MULTILINE)
+_MARKUP = re.compile(
+    r"(`[^`\n]+`)"  # whatever is quoted as code is text
+    r"|<!--(?:(?!<!--)[\s\S])*?-->|%%[\s\S]*?%%"  # comments
+    r"|\[?!\[[^\[\]\n]*\]\([^()\n]*\)(?:\]\([^()\n]*\))?|!\[\[[^\[\]\n]*\]\]"  # images and embeds
+    r"|\[[^\[\]\n]*\]\(#[^()\n]*\)|\[TOC\]|^@\S+\.\w+$"  # tables of contents, and includes
+    r"|\[\[[^\[\]\n]{0,99}?(?:<%|\{\{|\d{4}-[\dW]).{0,300}?\]\]|^\^[\w-]+$"  # day links, anchors
+    r"|^\|.*\n[-|: ]+$|^>\s*\[!\w+\]|&\w+;"  # a table's head, a callout's kind, an entity
+    rf"|^{_MARKER.pattern}(?:\[[ xX]?\])?|{TAG}|{PLACEHOLDER.pattern}",
+    re.MULTILINE,
+)
+_BARE_LABEL = re.compile(
+    r"^(?:#+ .*|\*\*[^*\n]*(?:\?|\.\.\.|…)\*\*|(?:\S+ ){0,3}\S+?[:：][*_]*)[ \t]*$", re.MULTILINE
+)
+_QUERY_LANGUAGES = {"base", "button", "dataview", "dataviewjs", "query", "tasks", "toc", "todoist"}
 _KINDS: dict[str, Kind] = {
     "heading_open": "heading",
     "list_item_open": "item",
-    "paragraph_open": "paragraph",
+    "fence": "code",
+    "code_block": "code",
 }
-_SMALLEST_WINDOW = 1 << 14
-_BLANKS = 16  # more blank lines in a row than this must not make a block look long
+# Blocks only. Link definitions, which would vanish, are read as paragraphs, and so are
+# quotations, whose rule can take quadratic time.
+_PARSER = MarkdownIt("commonmark", {"maxNesting": 100})
+_PARSER.disable(["inline", "text_join", "reference", "blockquote"])
 
 
 @attrs.frozen
 class Block:
-    """A heading (of some `level`), a list item with all that nests in it, or another block.
-
-    `boxes` says of each checkbox in it whether it is ticked.
-    """
+    """A heading (of some `level`), a list item with all that nests in it, or another block."""
 
     kind: Kind
     line: int
     text: str
     level: int = 0
     boxes: tuple[bool, ...] = ()
+    """Says of each checkbox in it whether it is ticked."""
+    part: int = 0
+    """Blocks that must stay together share a number here: those of one `<details>`, say."""
 
     @property
     def last_line(self) -> int:
         return self.line + self.text.count("\n")
 
-
-def blocks(lines: Iterable[tuple[int, str]], longest: int) -> Iterator[Block]:
-    """Yield the blocks of numbered lines, holding a few times `longest` characters at most.
-
-    A window's last block may go on, so it opens the next window. If it is already too long, only
-    its first and latest lines do: enough for the parser to see where it ends.
-    """
-    window: list[tuple[int, str]] = []
-    size, enough = 0, _SMALLEST_WINDOW
-    cut_line = 0
-    for line in lines:
-        if not line[1] and not any(text for _, text in window[-_BLANKS:]):
-            continue
-        window.append(line)
-        size += len(line[1]) + 1
-        if size < enough:
-            continue
-        parsed = _parse(window, cut_line, longest)
-        yield from filter(None, (block for _, block in parsed[:-1]))
-        window = window[parsed[-1][0] :] if parsed else []
-        size = sum(len(text) + 1 for _, text in window)
-        if size > 2 * longest and len(window) > 2:
-            cut_line = window[0][0]
-            window = [window[0], window[-1]]
-            size = sum(len(text) + 1 for _, text in window)
-        enough = 2 * size + _SMALLEST_WINDOW
-    yield from filter(None, (block for _, block in _parse(window, cut_line, longest)))
+    @property
+    def body(self) -> str:
+        """The text without a list item's marker."""
+        if self.kind != "item":
+            return self.text
+        first, _, rest = _MARKER.sub("", self.text, count=1).partition("\n")
+        return f"{first}\n{textwrap.dedent(rest)}".strip()
 
 
-def _parse(
-    window: list[tuple[int, str]], cut_line: int, longest: int
-) -> list[tuple[int, Block | None]]:
-    """Pair each block with its place in the window. A rule or a bare marker is no block."""
-    texts = [text for _, text in window]
-    tokens = _parser().parse("\n".join(texts) + "\n")
+def blocks(text: str, longest: int) -> Iterator[Block]:
+    lines = [line[: longest + 1] for line in text.split("\n")]
+    # A line of tags would make one block of all the Markdown up to the next blank line.
+    bare = ["" if _WRAPPER.fullmatch(line) else _SUMMARY.sub(r"\1", line) for line in lines]
+    tokens = _PARSER.parse("\n".join(bare) + "\n")
     starts = [
         at
         for at, token in enumerate(tokens)
@@ -82,36 +85,47 @@ def _parse(
         and token.level == (1 if token.type == "list_item_open" else 0)
         and not token.type.endswith("list_open")
     ]
-    parsed: list[tuple[int, Block | None]] = []
-    for at, stop in zip(starts, [*starts[1:], len(tokens)], strict=False):
+    part = seen = 0
+    for at, stop in itertools.pairwise([*starts, len(tokens)]):
         token = tokens[at]
         first, end = token.map or (0, 0)
-        line, text = window[first][0], "\n".join(texts[first:end]).rstrip()
-        kind = _KINDS.get(token.type, "verbatim")
-        if line == cut_line or len(text) > longest:
-            block = Block("too long", line, "")
+        for number in range(seen, first + 1):
+            if tag := re.match(r"\s*<(/?)details\b", lines[number]):
+                part = 0 if tag[1] else number + 1
+        seen = first + 1
+        kind = _KINDS.get(token.type, "paragraph")
+        has_code = any(each.type in ("fence", "code_block") for each in tokens[at:stop])
+        text = "\n".join((lines if has_code else bare)[first:end]).rstrip()
+        if len(text) > longest:
+            yield Block("too long", first + 1, "")
         elif kind == "heading":
-            block = Block(kind, line, tokens[at + 1].content, level=int(token.tag[1]))
-        else:
+            yield Block(kind, first + 1, tokens[at + 1].content, level=int(token.tag[1]))
+        elif kind == "code":
+            is_empty = re.fullmatch(r"[`~]+\w*[\s`~]*", text)
+            if not is_empty and token.info.strip() not in _QUERY_LANGUAGES:
+                yield Block(kind, first + 1, text, part=part)
+        elif _says_something(text):
             boxes = (
                 _BOX.match(tokens[inner + 2].content)
                 for inner in range(at, stop - 2)
                 if tokens[inner].type == "list_item_open"
                 and tokens[inner + 1].type == "paragraph_open"
             )
-            block = Block(kind, line, text, boxes=tuple(box[1] != " " for box in boxes if box))
-        is_empty = token.type == "hr" or (_EMPTY.fullmatch(text) and block.kind != "too long")
-        parsed.append((first, None if is_empty else block))
-    return parsed
+            text = text if has_code else _EMPTY_BULLET.sub("", text)
+            if token.type == "html_block":
+                text = _LAYOUT.sub("", text).strip()
+            ticks = tuple(box[1] != " " for box in boxes if box)
+            yield Block(kind, first + 1, text, boxes=ticks, part=part)
 
 
-@functools.cache
-def _parser() -> "MarkdownIt":
-    """Blocks only. Link definitions, which would vanish, are read as paragraphs.
+def is_unfilled(text: str) -> bool:
+    """Whether it is only labels that wait for their values, as in a template."""
+    return not _says_something(text, _BARE_LABEL)
 
-    So are quotations, whose rule can take quadratic time.
-    """
-    from markdown_it import MarkdownIt
 
-    parser = MarkdownIt("commonmark", {"maxNesting": 100})
-    return parser.disable(["inline", "text_join", "reference", "blockquote"])
+def _says_something(text: str, besides: re.Pattern[str] | None = None) -> bool:
+    """An emoji does, unless it only decorates markup."""
+    rest = _MARKUP.sub(r"\1", text)
+    rest = besides.sub("", rest) if besides else rest
+    is_plain = len(rest) + len("1. ") >= len(text)
+    return any(each.isalnum() or (is_plain and unicodedata.category(each) == "So") for each in rest)

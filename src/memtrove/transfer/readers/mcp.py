@@ -1,37 +1,35 @@
 """The MCP reference server's knowledge graph, as sentences that make sense alone."""
 
 from collections.abc import Iterator
-from pathlib import Path
 from typing import Any
 
 from memtrove.errors import InvalidInput
 from memtrove.model import checks
-from memtrove.transfer.readers.decoding import open_text
 from memtrove.transfer.readers.json_records import entries
 from memtrove.transfer.readers.records import Found, Problem, Records, keep
 from memtrove.transfer.readers.values import composed, identifier
 
 LISTS = ("entities", "relations")
 
+_TEXTS = ("text", "content", "observation", "value")
+_TIMES = ("occurred_at", "timestamp", "date", "created_at", "created")
 
-def read(path: Path, records: Records) -> Iterator[Found | Problem]:
-    with open_text(path) as file:
-        for entry in entries(file, records, LISTS):
-            if isinstance(entry, Problem):
-                yield entry
-                continue
-            try:
-                kind = kind_of(entry.members)
-                if kind == "entity":
-                    yield from _entity(entry.line, entry.members, records)
-                elif kind == "relation":
-                    yield _relation(entry.line, entry.members, records)
-                else:
-                    raise InvalidInput(
-                        f'type is {checks.shown(kind)}: write "entity" or "relation".'
-                    )
-            except InvalidInput as error:
-                yield records.problem(entry.line, error)
+
+def read(records: Records) -> Iterator[Found | Problem]:
+    for entry in entries(records, LISTS):
+        if isinstance(entry, Problem):
+            yield entry
+            continue
+        try:
+            kind = kind_of(entry.members)
+            if kind == "entity":
+                yield from _entity(entry.line, entry.members, records)
+            elif kind == "relation":
+                yield _relation(entry.line, entry.members, records)
+            else:
+                raise InvalidInput(f'type is {checks.shown(kind)}: write "entity" or "relation".')
+        except InvalidInput as error:
+            yield records.problem(entry.line, error)
 
 
 def kind_of(members: dict[str, Any]) -> str | None:
@@ -55,11 +53,21 @@ def _entity(line: int, members: dict[str, Any], records: Records) -> Iterator[Fo
     yield _fact(line, f"{name} is {article} {kind}", [name], extras, records)
     for number, observation in enumerate(observations, 1):
         try:
-            if not isinstance(observation, str) or not observation.strip():
-                raise InvalidInput("It is empty or not text: write it as text, or remove it.")
-            yield _fact(line, f"{name}: {observation.strip()}", [name], about, records)
+            yield _observation(line, observation, about, records)
         except InvalidInput as error:
             yield records.problem(line, f"Observation {number} of {checks.shown(name)}: {error}")
+
+
+def _observation(line: int, given: object, about: dict[str, str], records: Records) -> Found:
+    """Forks of the server write an object, with the text and a time under various names."""
+    members = given if isinstance(given, dict) else {"text": given}
+    names = {identifier(name): name for name in members}
+    said, dated = (next((names[n] for n in each if n in names), "") for each in (_TEXTS, _TIMES))
+    if not isinstance(text := members.get(said), str) or not text.strip():
+        raise InvalidInput("It is empty or not text: write it as text, or remove it.")
+    at = records.moment(dated, members[dated]) if members.get(dated) else None
+    name, extras = about["entity"], _with_extras(about, members, said, dated)
+    return _fact(line, f"{name}: {text.strip()}", [name], extras, records, occurred_at=at)
 
 
 def _relation(line: int, members: dict[str, Any], records: Records) -> Found:
@@ -73,10 +81,15 @@ def _relation(line: int, members: dict[str, Any], records: Records) -> Found:
 
 
 def _fact(
-    line: int, content: str, topics: list[str], metadata: dict[str, Any], records: Records
+    line: int,
+    content: str,
+    topics: list[str],
+    metadata: dict[str, Any],
+    records: Records,
+    **more: Any,
 ) -> Found:
     fields = {"content": content, "type": "fact", "topics": topics, "metadata": metadata}
-    return records.found(line, fields)
+    return records.found(line, fields | more)
 
 
 def _name(members: dict[str, Any], field: str, records: Records) -> str:

@@ -2,24 +2,27 @@
 
 import hashlib
 import json
+import re
 from collections import Counter
-from collections.abc import Collection, Iterable
-from datetime import datetime
+from collections.abc import Callable, Collection, Iterable
+from datetime import UTC, date, datetime, time, tzinfo
 from typing import Any
 
 import attrs
 
 from memtrove.errors import InvalidInput
-from memtrove.model import checks
+from memtrove.model import checks, times
 from memtrove.model.limits import Limits
 from memtrove.model.policies import TASK_TYPES
 from memtrove.model.values import Value
-from memtrove.transfer.readers.decoding import UNDECODABLE
-from memtrove.transfer.readers.values import composed, identifier
+from memtrove.transfer.readers import dates
+from memtrove.transfer.readers.source import Source
+from memtrove.transfer.readers.values import composed, folded, identifier
 
 DERIVED_KEY = "import:"
 """Starts a key that is made from all that its record says."""
 
+_STRAY_BYTE = re.compile("[\udc80-\udcff]")
 _NEAREST_TYPES = {
     "instruction": "skill",
     "procedure": "skill",  # only a verified session makes a procedure
@@ -36,7 +39,8 @@ _NEAREST_TYPES = {
 class Found:
     """A record, as the keyword arguments of `MemoryStore.add`.
 
-    `user` is whose memory it was, in a source that keeps several people's.
+    `user` is whose memory it was, in a source that keeps several people's. `formerly` is the
+    record as memtrove 0.1 read it, where an import by that version may have put it elsewhere.
     """
 
     source: str
@@ -44,6 +48,7 @@ class Found:
     fields: dict[str, Any]
     user: str | None = None
     created_at: datetime | None = None
+    formerly: "Found | None" = None
 
 
 @attrs.frozen
@@ -71,14 +76,36 @@ def record_size(limits: Limits) -> int:
 class Records:
     """Makes one file's records, and remembers the keys that it gave them."""
 
-    source: str
+    source: Source
     limits: Limits
-    types: Collection[str]
+    types: Collection[str] = ()
+    zone: tzinfo | None = None
     _repeats: Counter[str] = attrs.field(init=False, factory=Counter)
     _owners: dict[tuple[str | None, str], str] = attrs.field(init=False, factory=dict)
 
     def problem(self, line: int, message: object) -> Problem:
-        return Problem(self.source, line, str(message))
+        return Problem(self.source.name, line, str(message))
+
+    def moment(
+        self, field: str, value: object, order: Callable[[], dates.Order] = lambda: None
+    ) -> datetime:
+        """Read a time, and give it in UTC. A bare date is its midnight in UTC."""
+        when = dates.parse(field, value, order)
+        if not isinstance(when, datetime):
+            return datetime.combine(when, time(), UTC)
+        if not (when.tzinfo or self.zone):
+            self.source.note(
+                "Times without a time zone were assumed to be UTC. "
+                "Name another with timezone= (--timezone)."
+            )
+        return times.moment(when.replace(tzinfo=when.tzinfo or self.zone or UTC), field)
+
+    def expiry(self, value: object, order: Callable[[], dates.Order] = lambda: None) -> date | str:
+        """Like `moment`, but a date stays a date, because a memory lives through that day."""
+        if isinstance(value, str) and folded(value) == "never":
+            return "never"
+        when = dates.parse("expires_at", value, order)
+        return self.moment("expires_at", value, order) if isinstance(when, datetime) else when
 
     def type_for(self, label: str, default: str, metadata: dict[str, Any]) -> str:
         """Give the type that a label names, or else the nearest, keeping the label."""
@@ -112,7 +139,7 @@ class Records:
         fields = {name: value for name, value in fields.items() if value not in (None, [], {})}
         user = user and composed(user)
         self._check(fields, user)
-        digest = _digest([fields, user, created_at])
+        digest = fingerprint([fields, user, created_at])
         if "key" in fields:
             if self._owners.setdefault((user, fields["key"]), digest) != digest:
                 raise InvalidInput(
@@ -122,7 +149,7 @@ class Records:
         elif has_id or _never_matched(fields):
             self._repeats[digest] += 1
             fields["key"] = f"{DERIVED_KEY}{digest}:{self._repeats[digest]}"
-        return Found(self.source, line, fields, user, created_at)
+        return Found(self.source.name, line, fields, user, created_at)
 
     def _topics(self, names: Iterable[str], most: int) -> tuple[list[str], list[str]]:
         """Split names into those that can be topics and those that the limits leave over."""
@@ -137,10 +164,10 @@ class Records:
     def _check(self, fields: dict[str, Any], user: str | None) -> None:
         metadata = fields.get("metadata", {})
         written = (user, *fields.values(), *fields.get("topics", ()), *metadata.values())
-        if any(isinstance(value, str) and UNDECODABLE in value for value in written):
+        if any(isinstance(value, str) and _STRAY_BYTE.search(value) for value in written):
             raise InvalidInput(
-                "The record holds bytes that are not text in UTF-8, UTF-16 or Windows-1252:"
-                " save the file as UTF-8."
+                "The record holds bytes that are not text in the file's encoding:"
+                " save the file as UTF-8, or name its encoding with encoding= (--encoding)."
             )
         checks.text(fields["content"], "content", self.limits.content)
         checks.metadata(metadata, self.limits)
@@ -156,7 +183,7 @@ def _never_matched(fields: dict[str, Any]) -> bool:
     return fields.get("type") in TASK_TYPES or "thread" in fields or "expires_at" in fields
 
 
-def _digest(record: object) -> str:
+def fingerprint(record: object) -> str:
     """Hash all that a record says, so that only an identical one can take its place."""
     text = json.dumps(record, sort_keys=True, ensure_ascii=False, default=str)
     return hashlib.sha256(composed(text).encode()).hexdigest()[:32]

@@ -1,0 +1,118 @@
+"""A row of named values as a memory: a line of a table, or a plain JSON object."""
+
+import json
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any
+
+from memtrove.errors import InvalidInput
+from memtrove.model.checks import shown
+from memtrove.transfer.readers import dates, json_records, values
+from memtrove.transfer.readers.records import Found, Problem, Records, keep
+
+DATE_FIELDS = ("occurred_at", "created_at", "expires_at")
+
+# Where a row has several of a field's names, the first here wins and the rest are metadata.
+_NAMES = {
+    "content": ("memory", "text", "fact", "note", "notes", "message", "body", "description"),
+    "type": ("entry_type", "memory_type", "kind"),
+    "topics": ("topic", "tags", "tag", "labels", "categories", "category"),
+    "author": ("speaker",),
+    "thread": ("thread_id", "conversation", "conversation_id"),
+    "occurred_at": ("occurred", "date", "timestamp", "when"),
+    "created_at": ("created",),
+    "expires_at": ("expires", "expiry", "expiration_date"),
+    "user": ("user_id",),
+    **dict.fromkeys(("macro_topics", "domain", "visibility", "confidence", "ephemeral"), ()),
+    **dict.fromkeys(("pinned", "key", "metadata", "project"), ()),
+}
+_NO_VALUE = {"-", "n/a", "null"}
+_VISIBILITIES = {"shared": "project", "public": "project", "private": "agent"}
+
+
+def columns(header: Sequence[str]) -> dict[str, int]:
+    """The position of each field that the header has a name for."""
+    names = [values.identifier(cell) for cell in header]
+    return {
+        field: names.index(name)
+        for field, others in _NAMES.items()
+        for name in reversed((field, *others))
+        if name in names
+    }
+
+
+def read_objects(records: Records) -> Iterator[Found | Problem]:
+    """Read JSON objects whose members are named like a table's columns."""
+    for entry in json_records.entries(records):
+        if isinstance(entry, Problem):
+            yield entry
+            continue
+        others = {name: value for name, value in entry.members.items() if value not in (None, "")}
+        names, cells = list(others), {}
+        for field, at in columns(names).items():
+            value = others.pop(names[at])
+            is_text = isinstance(value, str) or field in ("content", "topics", "macro_topics")
+            cells[field] = value if is_text else json.dumps(value)
+        if "author" not in cells and isinstance(others.get("role"), str):
+            cells["author"] = others.pop("role")
+        try:
+            yield memory(entry.line, cells, others, records, default_type="fact")
+        except InvalidInput as error:
+            yield records.problem(entry.line, error)
+
+
+def memory(
+    line: int,
+    cells: dict[str, str],
+    others: dict[str, Any],
+    records: Records,
+    order: Callable[[], dates.Order] = lambda: None,
+    default_type: str = "memory",
+) -> Found:
+    """`cells` holds the values of known fields, and `others` goes into the metadata."""
+    if not isinstance(cells.get("content"), str):
+        raise InvalidInput("content is empty or not text: fill it in, or delete the row.")
+    for field in (*DATE_FIELDS, "confidence"):
+        if cells.get(field, "").lower() in _NO_VALUE:
+            del cells[field]
+    metadata = _metadata(cells.pop("metadata", "{}"))
+    for name, value in others.items():
+        keep(metadata, name, value)
+    user = cells.pop("user", None) or cells.pop("project", None)
+    if "project" in cells:
+        keep(metadata, "project", cells.pop("project"))
+    type_ = records.type_for(cells.pop("type", ""), default_type, metadata)
+    if type_ == "task" and values.folded(str(others.get("status"))) in {"done", "completed"}:
+        type_ = "task_done"
+    fields = {field: _value(field, text, order, records) for field, text in cells.items()}
+    created_at = fields.pop("created_at", None)
+    fields |= {"type": type_, "metadata": metadata}
+    return records.found(line, fields, user=user, created_at=created_at, has_id="id" in others)
+
+
+def _value(field: str, text: str, order: Callable[[], dates.Order], records: Records) -> Any:
+    match field:
+        case "topics" | "macro_topics":
+            return values.split_names(text)
+        case "confidence":
+            return values.parse_confidence(text)
+        case "occurred_at" | "created_at":
+            return records.moment(field, text, order)
+        case "expires_at":
+            return records.expiry(text, order)
+        case "pinned" | "ephemeral":
+            return values.parse_flag(field, text)
+        case "visibility":
+            word = values.identifier(text)
+            if word not in {*_VISIBILITIES, *_VISIBILITIES.values()}:
+                raise InvalidInput(f'visibility is {shown(text)}: write "project" or "agent".')
+            return _VISIBILITIES.get(word, word)
+        case _:
+            return text
+
+
+def _metadata(text: str) -> dict[str, Any]:
+    try:
+        value = json.loads(text)
+    except (ValueError, RecursionError):
+        value = None
+    return value if isinstance(value, dict) else {"metadata": text}

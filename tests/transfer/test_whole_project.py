@@ -1,0 +1,60 @@
+"""A person's request for their data."""
+
+import io
+
+import pytest
+
+from memtrove.errors import InvalidInput
+from memtrove.transfer import export_memories, import_memories
+from tests.transfer.reading import counts, live
+
+
+@pytest.fixture
+def user(store):
+    for name in "u1", "u1/x", "u10":
+        each = store.for_user(name)
+        each.add(f"Shared by <{name}>")
+        each.view(agent="coder").add(f"Private to <{name}>", visibility="agent")
+        each.working_state.write(f"State of <{name}>")
+    store.add("Of the <project>")
+    store.for_user("u1").for_user("below").add("Of <below>")
+    return store.for_user("u1")
+
+
+@pytest.mark.parametrize("kind", [io.BytesIO, io.StringIO])
+def test_it_holds_the_whole_project_and_can_be_imported(user, open_store, kind):
+    file = kind()
+    report = export_memories(user, file, whole_project=True)
+    assert (report.path, report.memories, report.projects) == (None, 2, (user.project,))
+    assert str(file.getvalue()).count("<") == str(file.getvalue()).count("<u1>") > 0
+
+    new = open_store("memory://")
+    for dry_run, expected in (True, "added"), (False, "added"), (False, "already_there"):
+        file.seek(0)
+        assert counts(import_memories(new, file, dry_run=dry_run)) == {expected: 2}
+    assert live(new) == ["Shared by <u1>"]
+    assert live(new.view(agent="coder")) == ["Private to <u1>", "Shared by <u1>"]
+    assert new.working_state.read() == user.working_state.read()
+
+
+def test_it_shows_sessions_too(user):
+    user.sessions.activate("Plan the <firing>")
+    export_memories(user, file := io.StringIO(), whole_project=True)
+    assert "Plan the <firing>" in file.getvalue()
+
+
+def test_an_ordinary_export_leaves_that_out(user):
+    export_memories(user, file := io.StringIO())
+    assert not {"Private", "State"} & set(file.getvalue().replace('"', " ").split())
+
+
+def test_another_working_state_is_not_overwritten(store, user, tmp_path):
+    store.working_state.write("Ours")
+    report = import_memories(store, export_memories(user, tmp_path / "u1", whole_project=True).path)
+    assert "working state" in report.problems[0].message
+    assert store.working_state.read().content == "Ours"
+
+
+def test_a_project_and_the_whole_store_exclude_each_other(store):
+    with pytest.raises(InvalidInput, match="choose one"):
+        export_memories(store, io.BytesIO(), everything=True, whole_project=True)
