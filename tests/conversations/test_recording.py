@@ -78,6 +78,19 @@ def test_threads_are_compared_apart_and_other_members_do_not_count(store):
     assert send(store, "a B c") == "c"
 
 
+def test_an_older_memory_may_join_the_thread(store):
+    store.add("Ticket", key="ticket")
+    send(store, "a B")
+    store.add("Ticket", key="ticket", thread="t")
+    assert send(store, "a B c") == "c"
+
+
+def test_a_masked_message_is_known_again(open_store):
+    store, words = open_store("memory://", secrets="mask"), f"ghp_{'a1b2c3' * 6} OK"
+    assert "a1b2c3" not in send(store, words)
+    assert send(store, f"{words} c") == "c"
+
+
 @pytest.mark.parametrize("index", [0, 1])
 @pytest.mark.parametrize("change", ["forget", "purge", "edit"])
 def test_sending_again_does_not_undo_a_change(store, change, index):

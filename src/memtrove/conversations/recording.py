@@ -100,14 +100,13 @@ def _new_messages(transaction: Transaction, thread: str, sent: Sequence[Message]
 
 def _guard_the_end(transaction: Transaction, thread: Filter) -> None:
     """Make the commit conflict if someone else adds to the thread from now on."""
-    handle = transaction.handle
-    while True:
-        newest = [record.number for record in handle.records(thread, limit=1)]
-        cards = handle.storage.cards(attrs.evolve(thread, labels=(), numbers=newest))
-        next_places = [(c.thread or 0, (c.position or 0) + 1, (c.position or 0) + 1) for c in cards]
-        end = attrs.evolve(thread, labels=(), spans=next_places) if cards else thread
-        if not transaction.read(end):
-            return
+    handle, unlabelled = transaction.handle, attrs.evolve(thread, labels=())
+    last = handle.records(thread, limit=1) or transaction.read(thread)
+    while last:  # until the stretch after the last known member is empty
+        cards = handle.storage.cards(attrs.evolve(unlabelled, numbers=[r.number for r in last]))
+        end = max((card.position or 0 for card in cards), default=0)
+        after = [(card.thread or 0, end + 1, end + _LOOK_BACK) for card in cards[:1]]
+        last = transaction.read(attrs.evolve(unlabelled, spans=after) if cards else thread)
 
 
 def _as_first_stored(handle: Handle, record: Record) -> Memory:
