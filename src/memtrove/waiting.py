@@ -8,7 +8,9 @@ callable instead, and releases in a `finally` whose first step is a call into C.
 import contextlib
 import contextvars
 import math
+import sys
 import threading
+import time
 from collections.abc import Callable
 from typing import NoReturn, TypeVar
 
@@ -36,6 +38,20 @@ def at_most(seconds: float, work: Callable[[], T]) -> T:
 def limited(seconds: float = SECONDS) -> float:
     """*seconds*, or less within `at_most`."""
     return min(seconds, _limit.get())
+
+
+def once_closed(change: Callable[[], T]) -> T:
+    """Rename, replace or delete a file. Windows refuses while any program has that file open,
+    if only to read or scan it, so there *change* is tried again for a second.
+    """
+    deadline = time.monotonic() + limited(1)
+    while True:
+        try:
+            return change()
+        except PermissionError:
+            if sys.platform != "win32" or time.monotonic() >= deadline:
+                raise
+            time.sleep(0.01)
 
 
 class Lock:

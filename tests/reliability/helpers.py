@@ -1,5 +1,16 @@
 import time
 
+from memtrove import MemoryStore
+from memtrove.backends.folder import open_backend
+from memtrove.backends.indexes.tuning import Tuning
+
+
+def tuned(folder, tuning, **options):
+    """A folder store whose indexes have these fields of `Tuning`."""
+    backend = open_backend(str(folder), Tuning(**tuning))
+    parts = backend.storage, backend.text_index, backend.vector_index
+    return MemoryStore(*parts, folder=backend.folder, **options)
+
 
 def eventually(condition):
     """Wait for what another thread or process is about to bring about."""

@@ -10,17 +10,16 @@ import pytest
 
 from benchmarks.trials import load
 from benchmarks.trials.processes import Child, Event, elsewhere, together
-from memtrove.backends.indexes import TantivyIndex, tantivy
 from memtrove.backends.sqlite import commit
 from memtrove.errors import BackendError
-from tests.reliability.helpers import contents, fill, found
+from tests.reliability.helpers import contents, eventually, fill, found
 
 linux = pytest.mark.skipif(not load.CAN_MEASURE, reason="needs /proc and glibc")
 
 
 @pytest.fixture
-def frequent_flushes(monkeypatch):
-    monkeypatch.setattr(tantivy, "_LONGEST_TAIL", 8)
+def frequent_flushes(tuning):
+    tuning["text_tail"] = 8
 
 
 def test_four_processes_create_and_fill_one_store(shared_location, open_store, frequent_flushes):
@@ -78,7 +77,7 @@ def test_no_writer_is_starved(shared_location):
     assert min(share.writes for share in load.fairness(shared_location, writes=100)) >= 10
 
 
-def test_sixteen_threads_on_one_handle(store, frequent_flushes):
+def test_sixteen_threads_on_one_handle(frequent_flushes, store):
     task = store.add("Plan", type="task").memory
 
     def work(index):
@@ -118,7 +117,7 @@ def test_parent_and_child_go_on_with_a_handle_after_a_fork(shared_location, open
     assert len(found(store, "entry")) == 3
 
 
-def test_forking_while_other_threads_write_search_and_flush(store, frequent_flushes):
+def test_forking_while_other_threads_write_search_and_flush(frequent_flushes, store):
     stop = threading.Event()
 
     def work(index):
@@ -140,12 +139,10 @@ def test_forking_while_other_threads_write_search_and_flush(store, frequent_flus
             each.result()
 
 
-def test_a_fork_waits_for_a_build(folder, open_store, monkeypatch, frequent_flushes):
+def test_a_fork_waits_for_a_build(folder, open_store, frequent_flushes):
     """Or the child would hold the build's files and locks for as long as it lives."""
-    store, building, build = open_store(folder), threading.Event(), TantivyIndex._build
-    monkeypatch.setattr(TantivyIndex, "_build", lambda *given: building.set() or build(*given))
-    fill(store, 200)
-    assert building.wait(60)
+    fill(open_store(folder), 200)
+    eventually(lambda: any(folder.glob("text-index/*")))
     (name,) = elsewhere(lambda: [path.name for path in folder.glob("text-index/*")])
     assert not name.startswith("draft")
 

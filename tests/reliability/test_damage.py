@@ -9,11 +9,10 @@ import pytest
 
 from benchmarks.trials.processes import files
 from memtrove import MemoryStore
-from memtrove.backends.indexes import hnsw
 from memtrove.backends.indexes.snapshots import Snapshots, is_content
 from memtrove.errors import BackendError, MemtroveError
 from memtrove.testing import FakeClock, HashEmbedder
-from tests.reliability.helpers import contents, fill, found
+from tests.reliability.helpers import contents, fill, found, tuned
 
 
 def opened(folder):
@@ -39,8 +38,7 @@ def is_whole(index):
 def original(tmp_path_factory):
     """A closed store with a graph among its indexes, and its answers."""
     folder = tmp_path_factory.mktemp("original")
-    with pytest.MonkeyPatch.context() as patch, opened(folder) as store:
-        patch.setattr(hnsw, "GRAPH_FROM", 10)
+    with tuned(folder, {"graph_from": 10}, embedder=HashEmbedder(32), clock=FakeClock()) as store:
         fill(store, 60)
         store.flush()
         return folder, answers(store)

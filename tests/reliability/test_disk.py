@@ -11,7 +11,6 @@ from pathlib import Path
 import pytest
 
 from benchmarks.trials.processes import Child, Event, elsewhere, files
-from memtrove.backends.indexes import hnsw
 from memtrove.errors import BackendError, InvalidInput, MemtroveWarning
 from tests.reliability.helpers import contents, fill, found
 
@@ -47,10 +46,10 @@ def test_a_full_disk_fails_the_write_and_nothing_else(folder, open_store):
 
 
 @pytest.mark.parametrize("size", [0, 300, 3_000, 101_000, 110_000])
-def test_a_full_disk_fails_a_flush_and_leaves_no_draft(folder, open_store, monkeypatch, size):
+def test_a_full_disk_fails_a_flush_and_leaves_no_draft(folder, open_store, tuning, size):
     """The sizes stop tantivy at various points, the table of vectors, and the graph."""
     pytest.importorskip("hnswlib")
-    monkeypatch.setattr(hnsw, "GRAPH_FROM", 10)
+    tuning["graph_from"] = 10
 
     def work():
         store = open_store(folder)

@@ -11,7 +11,7 @@ import tantivy
 
 from benchmarks.trials.processes import Child, Event, files
 from memtrove import waiting
-from memtrove.backends.indexes import TantivyIndex, hnsw
+from memtrove.backends.indexes import TantivyIndex
 from memtrove.backends.sqlite import storage
 from memtrove.errors import MemtroveWarning, NotFound
 from tests.reliability.helpers import contents, fill, found
@@ -32,8 +32,8 @@ class Marking:
 
 
 @pytest.fixture
-def embedder(monkeypatch):
-    monkeypatch.setattr(hnsw, "GRAPH_FROM", 10)
+def embedder(tuning):
+    tuning["graph_from"] = 10
     return Marking()
 
 

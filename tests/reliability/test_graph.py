@@ -1,14 +1,17 @@
 """The graph against exact search, on vectors that cluster like a model's."""
 
+import contextlib
 import sys
 
+import attrs
 import numpy as np
 import pytest
 
 from benchmarks import corpus
 from memtrove import MemoryStore
 from memtrove.backends import folder as folder_backend
-from memtrove.backends.indexes import ExactIndex, hnsw
+from memtrove.backends.indexes import ExactIndex, HnswIndex
+from memtrove.backends.indexes.tuning import Tuning
 from memtrove.engine import labels
 from memtrove.model.filters import Filter, Space
 from tests.reliability.helpers import fill, found
@@ -31,20 +34,21 @@ def test_the_graph_finds_what_exact_search_does(folder_location, monkeypatch):
     monkeypatch.setattr(
         hnswlib.Index, "knn_query", lambda *a, **k: walks.append(1) or walk(*a, **k)
     )
-    size = hnsw.GRAPH_FROM
-    monkeypatch.setattr(hnsw, "GRAPH_FROM", size // 2)  # so that it outlasts the purges
+    size = Tuning().graph_from
     texts, queries = corpus.memories(size + 60), corpus.queries(30)
-    backend = folder_backend.open_backend(folder_location)
+    usual = Tuning(graph_from=size // 2)  # The graph has to outlast the purges.
+    backend = folder_backend.open_backend(folder_location, usual)
     index, exact = backend.vector_index, ExactIndex(backend.storage)
 
     def check():
         """With the index's own choice of a way, and then with a walk wherever one is possible."""
-        for rows_per_step in (hnsw._ROWS_PER_STEP, 1):
-            walks.clear()
-            with monkeypatch.context() as patch:
-                patch.setattr(hnsw, "_ROWS_PER_STEP", rows_per_step)
+        always = attrs.evolve(usual, rows_per_step=1)
+        walker = HnswIndex(backend.storage, backend.folder / "vector-index", tuning=always)
+        with contextlib.closing(walker):
+            for each in (index, walker):
+                walks.clear()
                 for tags in ([], ["tag0"], [f"tag{n}" for n in range(5)]):
-                    assert agreement(index, exact, queries, tags) >= 0.95
+                    assert agreement(each, exact, queries, tags) >= 0.95
         assert len(walks) >= 3 * len(queries)
 
     with MemoryStore(backend.storage, backend.text_index, index, corpus.LookupEmbedder(texts)) as s:
@@ -59,8 +63,8 @@ def test_the_graph_finds_what_exact_search_does(folder_location, monkeypatch):
             check()
 
 
-def test_a_large_index_is_rewritten_for_a_bulk_load_alone(folder, open_store, monkeypatch):
-    monkeypatch.setattr(hnsw, "_tolerated_tail", lambda changes: 1_000)
+def test_a_large_index_is_rewritten_for_a_bulk_load_alone(folder, open_store, tuning):
+    tuning.update(large_from=0, tail_share=100)
     store = open_store(folder)
 
     def flushed():
@@ -76,9 +80,11 @@ def test_a_large_index_is_rewritten_for_a_bulk_load_alone(folder, open_store, mo
     assert flushed() != first
 
 
-def test_a_store_moves_between_machines_with_and_without_hnswlib(folder, open_store, monkeypatch):
+def test_a_store_moves_between_machines_with_and_without_hnswlib(
+    folder, open_store, tuning, monkeypatch
+):
     pytest.importorskip("hnswlib")
-    monkeypatch.setattr(hnsw, "GRAPH_FROM", 10)
+    tuning["graph_from"] = 10
 
     def use(start):
         with open_store(folder) as store:
@@ -96,9 +102,9 @@ def test_a_store_moves_between_machines_with_and_without_hnswlib(folder, open_st
 
 
 @pytest.mark.parametrize("flushed", [False, True])
-def test_without_hnswlib_search_is_exact(folder, open_store, monkeypatch, flushed):
+def test_without_hnswlib_search_is_exact(folder, open_store, tuning, monkeypatch, flushed):
     monkeypatch.setitem(sys.modules, "hnswlib", None)
-    monkeypatch.setattr(hnsw, "GRAPH_FROM", 10)
+    tuning["graph_from"] = 10
     store, reference = open_store(folder), open_store("memory://")
     for each in (store, reference):
         fill(each, 200)

@@ -1,6 +1,7 @@
 """One scratch note for each project, that says where the work stands."""
 
 import contextlib
+import functools
 import hashlib
 import os
 import re
@@ -11,6 +12,7 @@ from pathlib import Path
 
 import attrs
 
+from memtrove import waiting
 from memtrove.engine.core import WORKING_STATE_FOLDER
 from memtrove.engine.handle import Handle
 from memtrove.engine.transaction import Transaction, transact
@@ -154,7 +156,7 @@ class WorkingState:
         if path := _path(self._handle):
             with _file_errors(path):
                 for leftover in path.parent.glob(f"{path.name}*"):
-                    leftover.unlink(missing_ok=True)
+                    waiting.once_closed(functools.partial(leftover.unlink, missing_ok=True))
         transact(self._handle, decide)
 
     def _replace(
@@ -276,7 +278,7 @@ def _replacing(path: Path, text: str) -> Iterator[None]:
                 os.fsync(descriptor)
             yield
             with contextlib.suppress(FileNotFoundError):  # a `clear` came just after us
-                Path(name).replace(path)
+                waiting.once_closed(lambda: Path(name).replace(path))
         finally:
             Path(name).unlink(missing_ok=True)
 

@@ -28,7 +28,7 @@ class Change(NamedTuple):
 
 
 class ChangeFeed(Protocol):
-    """A storage that followers can follow."""
+    """A storage that can tell an index what has changed."""
 
     def head(self) -> Mark:
         """The latest mark."""

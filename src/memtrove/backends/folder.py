@@ -4,12 +4,13 @@ import os
 from pathlib import Path
 
 from memtrove.backends.indexes import HnswIndex, TantivyIndex
+from memtrove.backends.indexes.tuning import USUAL, Tuning
 from memtrove.backends.sqlite import SqliteStorage
 from memtrove.errors import InvalidInput
 from memtrove.protocols import Backend
 
 
-def open_backend(location: str) -> Backend:
+def open_backend(location: str, tuning: Tuning = USUAL) -> Backend:
     """*location* is a path, or a `file://` URL."""
     if location.lower().startswith("file://"):
         from urllib.parse import urlsplit
@@ -23,7 +24,7 @@ def open_backend(location: str) -> Backend:
     storage = SqliteStorage(folder)
     return Backend(
         storage,
-        TantivyIndex(storage, folder / "text-index"),
-        HnswIndex(storage, folder / "vector-index"),
+        TantivyIndex(storage, folder / "text-index", tuning=tuning),
+        HnswIndex(storage, folder / "vector-index", tuning=tuning),
         folder,
     )

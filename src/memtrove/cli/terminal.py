@@ -28,7 +28,9 @@ def prepare() -> None:
     )
     for stream in sys.stdout, sys.stderr:
         if isinstance(stream, io.TextIOWrapper):
-            stream.reconfigure(errors="backslashreplace")
+            # Windows gives a pipe or a file a legacy code page, which lacks most characters.
+            is_legacy = sys.platform == "win32" and "PYTHONIOENCODING" not in os.environ
+            stream.reconfigure(encoding="utf-8" if is_legacy else None, errors="backslashreplace")
 
 
 def harmless(text: str) -> str:

@@ -12,6 +12,7 @@ from typing import Any, Self
 
 import attrs
 
+from memtrove import waiting
 from memtrove.clients import jsonc
 from memtrove.clients.catalogue import Syntax
 from memtrove.errors import BackendError, InvalidInput
@@ -117,6 +118,6 @@ def replace(path: Path, data: bytes) -> None:
             os.fsync(descriptor)
         if path.exists():
             shutil.copymode(path, name)
-        Path(name).replace(path)
+        waiting.once_closed(lambda: Path(name).replace(path))
     finally:
         Path(name).unlink(missing_ok=True)

@@ -1,4 +1,4 @@
-"""Stands between the store and an embedder that may be missing, failing or wrong."""
+"""Gets vectors from an embedder that may be missing, failing or wrong."""
 
 import time
 from collections.abc import Callable, Iterator, Sequence
@@ -88,7 +88,7 @@ Finder = Callable[[Model | None], Choice | None]
 
 @attrs.define
 class Embedding:
-    """A process's source of vectors. Where it has none to give, it warns once and goes on."""
+    """A store's source of vectors. If the embedder fails, it warns once and goes on without."""
 
     find: Finder | None
     refused: set[tuple[int, int]] = attrs.field(factory=set, init=False)

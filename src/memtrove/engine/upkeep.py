@@ -91,13 +91,15 @@ def embed_some(handle: Handle) -> None:
         return
     where, refused = handle.visible(unembedded=True), embedding.refused
     found = handle.records(where, limit=_EMBEDDED_PER_SEARCH + len(refused))
-    lacking = [record for record in found if _edition(record) not in refused][:_EMBEDDED_PER_SEARCH]
+    lacking = [record for record in found if _number_and_version(record) not in refused][
+        :_EMBEDDED_PER_SEARCH
+    ]
     if not lacking:
         return
     where = attrs.evolve(where, numbers=[record.number for record in lacking])
-    editions = frozenset(map(_edition, lacking))
+    versions = frozenset(map(_number_and_version, lacking))
     with contextlib.suppress(BackendError, Conflict):  # a full disk must not stop a search
-        if not core.try_commit([Expect(where, editions)]):  # so as not to embed in vain
+        if not core.try_commit([Expect(where, versions)]):  # so as not to embed in vain
             return
         transaction = Transaction(handle, settings, handle.now(), None)
         for record in reversed(lacking):
@@ -105,7 +107,7 @@ def embed_some(handle: Handle) -> None:
         if (writes := transaction.writes({})) and not core.try_commit(writes):
             return
         if not embedding.is_down:  # what is left now waits for an edit or a flush
-            refused.update(editions.intersection(map(_edition, handle.records(where))))
+            refused.update(versions.intersection(map(_number_and_version, handle.records(where))))
 
 
 def reindex(
@@ -113,10 +115,10 @@ def reindex(
 ) -> None:
     core = handle.core
     changes: dict[str, Any] = {}
-    if language is not None:  # only then are the terms mixed, and each open has to see to that
+    if language is not None:  # The terms are now mixed, until this call or an open finishes.
         changes |= {"language": known_language(language), "analysis": 0}
     if choice is not None:
-        choice.embed([PROBE], "document")  # before the old vectors go
+        choice.embed([PROBE], "document")  # It must work before the old vectors are dropped.
         changes["model"] = choice.model
     _change_settings(handle, lambda stored: attrs.evolve(stored.values, **changes))
     if choice is not None:
@@ -127,7 +129,7 @@ def reindex(
         follower.rebuild()
 
 
-def _edition(record: Record) -> tuple[int, int]:
+def _number_and_version(record: Record) -> tuple[int, int]:
     return record.number, record.memory.version
 
 
@@ -155,7 +157,7 @@ def _derive_all(handle: Handle, progress: Progress | None) -> None:
     _rewrite(handle, _EVERYTHING, progress)
 
     def finished(stored: StoredSettings) -> Settings:
-        if stored.values.language != language:  # changed meanwhile, by one who has yet to finish
+        if stored.values.language != language:  # Another reindex has changed it meanwhile.
             return stored.values
         return attrs.evolve(stored.values, analysis=analysis.VERSION)
 

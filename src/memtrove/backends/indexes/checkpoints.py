@@ -101,14 +101,14 @@ class Checkpointed(Replica[V], abc.ABC):
             self._worker, self._starting = None, threading.RLock()
 
     def _scrub(self, *, afresh: bool) -> None:
-        """Whoever opens the store during a purge scrubs too, and finds most of it done."""
+        """A process that opens the store during a purge scrubs too, and skips what is done."""
 
         def scrub() -> None:
             kept = self._snapshots.newest()
             if not (kept and (kept.is_afresh or not afresh) and self._holds_nothing_removed(kept)):
                 kept = self._advance(afresh=afresh)
+            self._adopt(kept)  # First, as Windows cannot delete the files that our view has mapped.
             self._snapshots.keep_only(kept)
-            self._adopt(kept)
             if not self._snapshots.is_tidy():
                 raise BackendError(f"Old files in {self._snapshots.path} could not be removed.")
 
@@ -135,7 +135,7 @@ class Checkpointed(Replica[V], abc.ABC):
             (view, self._base), changed = loaded, fresh
         else:
             view, self._base, changed = self._blank(), None, self._feed.everything()
-            if self._snapshots.newest():  # damaged, or of another history
+            if self._snapshots.newest():  # It is damaged, or belongs to another database.
                 self._work_in_background()
         if self._is_far(self._base.mark.changes if self._base else 0, changed[0]):
             self._work_in_background()

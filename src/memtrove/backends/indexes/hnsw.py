@@ -5,6 +5,7 @@ import importlib.util
 import math
 import operator
 import os
+import sys
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
@@ -20,23 +21,18 @@ from memtrove.backends.indexes.checkpoints import Checkpointed
 from memtrove.backends.indexes.exact import NUMBER, SPACE, GrowingTable, Table
 from memtrove.backends.indexes.sketches import Sketches
 from memtrove.backends.indexes.snapshots import Snapshot, Snapshots
+from memtrove.backends.indexes.tuning import USUAL, Tuning
 from memtrove.model.filters import Filter
 from memtrove.model.records import Vectors
-
-GRAPH_FROM = 4_000
-"""Rows. A smaller table is scanned about as quickly as a graph is walked."""
 
 _LAYOUT = 1
 _GRAPH, _PLANES, _SKETCHES = "graph.hnsw", "planes.npy", "sketches.npy"
 _LINKS = 16
 _BUILD_BREADTH = 100
 _SEARCH_BREADTH = 64
-_ROWS_PER_STEP = 48
-"""About how many rows a scan gets through while the graph yields one more candidate."""
 _MOST_BLANK = 0.25
 _BLANKING_COST = 20
 """Blanking a row in the graph takes as long as adding this many."""
-_LARGE = 16_384
 _BULK_COMMIT = 64
 """Commits that average more memories than this are a bulk load."""
 _BATCH = 4_096
@@ -49,12 +45,10 @@ def _graph(dimensions: int) -> Any:
     return hnswlib.Index(space="ip", dim=dimensions)
 
 
-def _tolerated_tail(changes: int) -> int:
-    return min(changes // 32, 8_192) if changes >= _LARGE else 0
-
-
-def _has_hnswlib() -> bool:
-    return importlib.util.find_spec("hnswlib") is not None
+def _can_keep_a_graph_in(folder: Path) -> bool:
+    """On Windows, hnswlib reads a path in the system's code page, though it is given UTF-8."""
+    can_open = sys.platform != "win32" or str(folder).isascii()
+    return can_open and importlib.util.find_spec("hnswlib") is not None
 
 
 @attrs.frozen(eq=False)
@@ -66,6 +60,7 @@ class _Shortcuts:
     sketches: Sketches
     sizes: dict[int, int]
     """The rows in each space."""
+    rows_per_step: int
 
     def nearest(self, vector: Vectors, where: Filter, limit: int) -> list[tuple[int, float]]:
         """Ask the graph for enough to survive the filter, unless that is dearer or falls short."""
@@ -75,7 +70,7 @@ class _Shortcuts:
         else:
             count = sum(self.sizes.get(space.code, 0) for space in where.spaces or ())
         breadth = max(_SEARCH_BREADTH, math.ceil(1.4 * limit * len(table.matrix) / max(count, 1)))
-        while self.graph is not None and breadth * _ROWS_PER_STEP < count:
+        while self.graph is not None and breadth * self.rows_per_step < count:
             if len(hits := self._walk(vector, where, limit, breadth)) == limit:
                 return hits
             breadth *= 3
@@ -125,7 +120,10 @@ class _Overlay:
 class HnswIndex(Checkpointed[_Overlay]):
     """A `VectorIndex` with its files in *folder*, which may be deleted at any time."""
 
-    def __init__(self, source: ChangeFeed, folder: str | os.PathLike[str]) -> None:
+    def __init__(
+        self, source: ChangeFeed, folder: str | os.PathLike[str], *, tuning: Tuning = USUAL
+    ) -> None:
+        self._tuning = tuning
         super().__init__(source, Snapshots(Path(folder), _LAYOUT), _Overlay, vectors=True)
 
     def nearest(self, vector: Vectors, where: Filter, limit: int) -> list[tuple[int, float]]:
@@ -145,7 +143,7 @@ class HnswIndex(Checkpointed[_Overlay]):
             return False
         head, numbers = changed
         singly = len(numbers) <= _BULK_COMMIT * (head.commits - snapshot.mark.commits)
-        few = singly and len(numbers) < _tolerated_tail(snapshot.mark.changes)
+        few = singly and len(numbers) < self._tuning.tolerated_tail(snapshot.mark.changes)
         return few and (snapshot == self._base or self._snapshots.is_intact(snapshot))
 
     def scrub(self) -> None:
@@ -154,18 +152,20 @@ class HnswIndex(Checkpointed[_Overlay]):
 
     def _longest_tail(self, changes: int) -> int:
         """A snapshot rewrites the whole graph, so a larger store takes one less often."""
-        return max(2_048, _tolerated_tail(changes))
+        return max(2_048, self._tuning.tolerated_tail(changes))
 
     def _load(self, folder: Path) -> _Overlay:
         table = table_files.load(folder)
-        if not (_has_hnswlib() and (folder / _GRAPH).exists()):
+        if not (_can_keep_a_graph_in(folder) and (folder / _GRAPH).exists()):
             return _Overlay(table)
         address_space.require("Reading the vector index", (folder / _GRAPH).stat().st_size)
         graph = _graph(table.matrix.shape[1])
         graph.load_index(str(folder / _GRAPH))
         sketched = Sketches(np.load(folder / _PLANES), np.load(folder / _SKETCHES))
         sizes = collections.Counter(table.columns[SPACE].tolist())
-        return _Overlay(table, _Shortcuts(table, graph, sketched, sizes))
+        return _Overlay(
+            table, _Shortcuts(table, graph, sketched, sizes, self._tuning.rows_per_step)
+        )
 
     def _build(self, previous: Path | None, numbers: list[int], draft: Path) -> None:
         if previous:
@@ -175,7 +175,7 @@ class HnswIndex(Checkpointed[_Overlay]):
                 previous, numbers = None, self._feed.everything()[1]
         changes = feed.read(self._feed, numbers, vectors=True)
         written = table_files.write(previous, numbers, changes, draft)
-        if written.size >= GRAPH_FROM and _has_hnswlib():
+        if written.size >= self._tuning.graph_from and _can_keep_a_graph_in(draft):
             if state := self._state:  # Two graphs would double our memory. Sketches stand in.
                 state[0].drop_graph()
             _write_shortcuts(previous, written, draft)

@@ -11,6 +11,7 @@ from pathlib import Path
 
 import attrs
 
+from memtrove import waiting
 from memtrove.backends.feed import Mark
 
 _MANIFEST = "manifest.json"
@@ -48,7 +49,7 @@ class Snapshots:
         return max(found, key=lambda snapshot: snapshot.mark, default=None)
 
     def is_intact(self, snapshot: Snapshot) -> bool:
-        """Whether every byte is as it was written. Native code crashes on less."""
+        """Whether every byte is as it was written. Native code crashes on a damaged file."""
         try:
             return (snapshot.path / _MANIFEST).read_bytes() == self._manifest(
                 snapshot.path, snapshot.mark
@@ -71,7 +72,7 @@ class Snapshots:
             for file in draft.iterdir():
                 file.chmod(0o600)
             name = "-".join([*map(str, mark), suffix]) + (_AFRESH if afresh else "")
-            snapshot = Snapshot(draft.rename(self.path / name), mark)
+            snapshot = Snapshot(waiting.once_closed(lambda: draft.rename(self.path / name)), mark)
         finally:
             shutil.rmtree(draft, ignore_errors=True)
         self.keep_only(snapshot)

@@ -22,13 +22,13 @@ from memtrove.backends.feed import Change, ChangeFeed
 from memtrove.backends.indexes.checkpoints import Checkpointed
 from memtrove.backends.indexes.postings import Postings, best
 from memtrove.backends.indexes.snapshots import Snapshots, is_content
+from memtrove.backends.indexes.tuning import USUAL, Tuning
 from memtrove.model.filters import Filter, Space
 from memtrove.model.records import Entry, Statistics
 from memtrove.model.times import NEVER
 from memtrove.text import bm25
 
 _LAYOUT = 1
-_LONGEST_TAIL = 512
 _MOST_TIES = 20_000
 _WRITER_BYTES = 128_000_000
 """A ceiling. The writer starts a segment whenever it is full, and each segment slows a search."""
@@ -230,7 +230,10 @@ class _Overlay:
 class TantivyIndex(Checkpointed[_Overlay]):
     """A `TextIndex` with its files in *folder*, which may be deleted at any time."""
 
-    def __init__(self, source: ChangeFeed, folder: str | os.PathLike[str]) -> None:
+    def __init__(
+        self, source: ChangeFeed, folder: str | os.PathLike[str], *, tuning: Tuning = USUAL
+    ) -> None:
+        self._tuning = tuning
         super().__init__(source, Snapshots(Path(folder), _LAYOUT), _Overlay, vectors=False)
 
     def statistics(self, terms: Collection[str], spaces: Sequence[Space]) -> Statistics:
@@ -246,7 +249,7 @@ class TantivyIndex(Checkpointed[_Overlay]):
         self._scrub(afresh=True)
 
     def _longest_tail(self, changes: int) -> int:
-        return _LONGEST_TAIL
+        return self._tuning.text_tail
 
     def _load(self, folder: Path) -> _Overlay:
         return _Overlay(_Segments(folder))

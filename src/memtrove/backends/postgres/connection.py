@@ -28,7 +28,7 @@ _DEFAULTS = {
 _CONNECT_SECONDS = "5"
 
 _SETTINGS = {
-    # Every query names its own way in, so one plan serves, whatever the statistics say.
+    # Every query is written for one index, so one plan serves, whatever the statistics say.
     "plan_cache_mode": "force_generic_plan",
     "enable_seqscan": "off",
     "enable_bitmapscan": "off",

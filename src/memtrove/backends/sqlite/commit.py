@@ -18,7 +18,7 @@ LOG_LENGTH = 25_000
 """Commits. A follower that is further behind starts over from an index on disk."""
 
 _INDEXED = ("hidden", "space", "happened", "expires", "labels", "terms")
-"""A write that changes none of these, and no vector, is no news to a follower."""
+"""A write that changes none of these, and no vector, is not put in the change log."""
 
 
 def pack(numbers: Sequence[int]) -> bytes:

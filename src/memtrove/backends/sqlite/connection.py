@@ -1,6 +1,7 @@
 """One connection to the database file."""
 
 import os
+import re
 import sqlite3
 from pathlib import Path
 
@@ -35,8 +36,10 @@ class Connection(sqlite3.Connection):
     _presence: Presence | None = None
 
     def __init__(self, path: Path) -> None:
+        # SQLite takes no host in a URI, so the server of a Windows share goes into the path.
+        uri = re.sub("^file://(?!/)", "file:////", path.as_uri())
         super().__init__(
-            f"{path.as_uri()}?mode=rw",
+            f"{uri}?mode=rw",
             uri=True,
             timeout=BUSY_SECONDS,
             isolation_level=None,

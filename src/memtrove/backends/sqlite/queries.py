@@ -1,4 +1,4 @@
-"""From a `Filter` to SQL. Each query names its own way in, so no plan depends on statistics."""
+"""From a `Filter` to SQL. Each query names the index to use, so no plan depends on statistics."""
 
 import json
 from collections.abc import Collection, Iterator

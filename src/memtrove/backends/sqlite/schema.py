@@ -7,6 +7,7 @@ import sqlite3
 from collections.abc import Sequence
 from pathlib import Path
 
+from memtrove import waiting
 from memtrove.errors import BackendError
 
 APPLICATION_ID = int.from_bytes(b"mtrv")
@@ -96,7 +97,7 @@ def create(path: Path) -> None:
 
 def publish(draft: Path, path: Path) -> None:
     """Rename, in a way that outlasts a power cut."""
-    draft.replace(path)
+    waiting.once_closed(lambda: draft.replace(path))
     if os.name == "posix":
         folder = os.open(path.parent, os.O_RDONLY)
         try:
@@ -106,7 +107,7 @@ def publish(draft: Path, path: Path) -> None:
 
 
 def check_size(path: Path) -> None:
-    """Before SQLite sees the file: it takes a stump for a new database, and deletes the log."""
+    """Call this first: SQLite takes a truncated file for a new database, and deletes its log."""
     if path.stat().st_size < _SMALLEST_PAGE:
         raise _foreign(path)
 

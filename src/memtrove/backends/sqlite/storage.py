@@ -32,7 +32,7 @@ _ENTRY = ", ".join(f"m.{field}" for field in Entry._fields)
 
 
 class SqliteStorage:
-    """Keeps a store's truth in *folder*, which is made if need be.
+    """Keeps a store's records in *folder*, which is made if need be.
 
     Any number of processes may have it open. A commit is on disk when it returns.
     """

@@ -1,0 +1,25 @@
+"""The sizes at which the indexes on disk change their ways. Results do not depend on them."""
+
+import attrs
+
+
+@attrs.frozen(kw_only=True)
+class Tuning:
+    """Not public. Tests lower these, to reach with a few memories what a large store does."""
+
+    text_tail: int = 512
+    """The changes after which the keyword index gets a new snapshot."""
+    graph_from: int = 4_000
+    """Rows. A smaller table is scanned about as quickly as a graph is walked."""
+    rows_per_step: int = 48
+    """About how many rows a scan gets through while the graph yields one more candidate."""
+    large_from: int = 16_384
+    """The changes from which a flush leaves a short tail out of the vector index's snapshot."""
+    tail_share: float = 1 / 32
+    """How long that tail may be, as a share of all changes."""
+
+    def tolerated_tail(self, changes: int) -> int:
+        return min(int(changes * self.tail_share), 8_192) if changes >= self.large_from else 0
+
+
+USUAL = Tuning()
