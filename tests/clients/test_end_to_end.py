@@ -100,3 +100,19 @@ def test_each_repository_gets_its_own_memories(client, home, shop, blog, run):
         assert ("Never push" in briefing) == (folder == shop)
         notes = hooked(client, home, folder, prompt, prompt="How do we deploy to staging?")
         assert (own in notes, other in notes) == (True, False)
+
+
+def test_the_tools_reach_captured_messages_only_when_they_ask(home, shop, run, inside):
+    run("setup", "claude", "--yes")
+    said = inside(shop, "add", "We tried rsync", "--captured")["memory"]
+    unasked, searched, got = asyncio.run(
+        served(
+            "claude",
+            home,
+            shop,
+            ("memory_search", {"query": "rsync"}),
+            ("memory_search", {"query": "rsync", "project": "example.com/acme/shop/@captured"}),
+            ("memory_get", {"memory_id": said["id"]}),
+        )
+    )
+    assert ["We tried" in each for each in (unasked, searched, got)] == [False, True, True]

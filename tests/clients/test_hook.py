@@ -25,6 +25,11 @@ def store():
 
 
 @pytest.fixture
+def captured(inside, shop):
+    return lambda: [(m["author"], m["content"]) for m in inside(shop, "--captured", "list")]
+
+
+@pytest.fixture
 def payload(shop):
     def payload(event, **fields):
         common = {"hook_event_name": event, "session_id": "one", "cwd": str(shop)}
@@ -143,10 +148,10 @@ def test_a_secret_that_was_stored_is_not_given(store, hook):
     assert "Use [masked GitHub token]" in hook("SessionStart")
 
 
-def test_nothing_is_captured_unless_asked_for(store, hook, ask):
+def test_nothing_is_captured_unless_asked_for(captured, hook, ask):
     ask(DEPLOY)
     hook("Stop", last_assistant_message="With ship-it.")
-    assert not list(store.list())
+    assert captured() == []
 
 
 @pytest.mark.parametrize(
@@ -159,15 +164,16 @@ def test_nothing_is_captured_unless_asked_for(store, hook, ask):
         ("PostCompact", "compact_summary", "compaction"),
     ],
 )
-def test_capture_masks_drops_our_notes_and_takes_an_event_once(store, hook, event, field, author):
+def test_capture_masks_drops_our_notes_and_takes_an_event_once(
+    store, captured, hook, event, field, author
+):
     store.add("Never push to main", type="directive")
     briefing = hook("SessionStart")
     entry = next(line for line in briefing.splitlines() if "Never push" in line)
     said = f"<hook_context>{briefing}</hook_context>\n\nRotate {TOKEN} today\0\n{entry}"
     for text in said, said, briefing, None:
         hook(event, "--capture", **{field: text})
-    captured = [(m.author, m.content) for m in store.list(types="message")]
-    assert captured == [(author, "Rotate [masked GitHub token] today\ufffd")]
+    assert captured() == [(author, "Rotate [masked GitHub token] today\ufffd")]
 
 
 def test_captured_messages_come_after_deliberate_memories_and_in_other_sessions(store, hook, ask):
@@ -178,17 +184,17 @@ def test_captured_messages_come_after_deliberate_memories_and_in_other_sessions(
     deliberate, earlier = ask(DEPLOY, session_id="two").split("## From earlier conversations")
     assert ("ship-it" in deliberate, "try " in deliberate) == (True, False)
     assert 0 < earlier.count("try ") < 30 / 2
-    assert "ship-it" in store.search(DEPLOY).hits[0].memory.content
+    assert [hit.memory.type for hit in store.search(DEPLOY).hits] == ["decision"]
 
 
-def test_an_event_that_comes_twice_at_once_is_answered_and_stored_once(store, payload):
+def test_an_event_that_comes_twice_at_once_is_answered_and_stored_once(store, captured, payload):
     store.add("Deploy to staging with ship-it")
     options = "--capture", "--embedder", "none", "--timeout", "120"
     with ThreadPoolExecutor() as pool:
         events = [payload("UserPromptSubmit", prompt=DEPLOY)] * 2
         answers = list(pool.map(lambda event: spawn(event, *options), events))
     assert sorted("ship-it" in answer for answer in answers) == [False, True]
-    assert len(list(store.list(types="message"))) == 1
+    assert captured() == [("user", DEPLOY)]
 
 
 @pytest.mark.parametrize(

@@ -16,6 +16,7 @@ from memtrove.memories import prefixes
 from memtrove.model.limits import Limits
 from memtrove.model.memory import Memory
 from memtrove.projects import users
+from memtrove.projects import captured
 from memtrove.projects.personal import PERSONAL
 from memtrove.store import MemoryStore
 from memtrove.store.memory_store import handle_of
@@ -29,11 +30,12 @@ class Invocation:
     named_project: str | None = None
     project_from_repo: bool = False
     personal: bool = False
+    captured: bool = False
     directory: str = os.curdir
     user: str | None = None
     agent: str | None = None
     also_reads: tuple[str, ...] = ()
-    allow_projects: tuple[str, ...] = ()
+    allowed: tuple[str, ...] = ()
     embedder: str = "auto"
     secrets: str | None = None
     json: bool = False
@@ -82,7 +84,6 @@ class Invocation:
         """Take the project from the repository. The personal scope comes with it."""
         self.project_from_repo = True
         self.also_reads += (PERSONAL,)
-        self.allow_projects += (PERSONAL,)
 
     def close(self) -> None:
         if self._store is not None:
@@ -123,7 +124,7 @@ def _keep(context: click.Context, option: click.Parameter, value: Any) -> None:
 
 allow_project = click.option(
     "--allow-project",
-    "allow_projects",
+    "allowed",
     metavar="P",
     multiple=True,
     expose_value=False,
@@ -150,6 +151,10 @@ _GLOBAL_OPTIONS: dict[tuple[str, ...], dict[str, Any]] = {
         "help": "Work on the personal scope, which every repository reads.",
     },
     ("--user",): {"metavar": "ID", "help": "Work on this user's project, PROJECT/users/ID."},
+    ("--captured",): {
+        "is_flag": True,
+        "help": "Work on the conversations that hooks captured for the project.",
+    },
     ("--agent",): {"metavar": "A", "help": "Act as this agent, and see its private memories."},
     ("--also-read", "also_reads"): {
         "metavar": "P",

@@ -19,8 +19,6 @@ from memtrove.text import secrets
 _SHARE_FOR_A_LOCK = 0.3
 _SAME_EVENT_SECONDS = 10
 _LONGEST_CAPTURE = 20_000
-_CAPTURED_CONFIDENCE = 0.5
-"""What was merely said ranks below what was stored on purpose."""
 _AUTHORS = {Moment.PROMPT: "user", Moment.ANSWER: "assistant", Moment.SUMMARY: "compaction"}
 
 
@@ -84,12 +82,11 @@ def capture(event: Event, store: MemoryStore) -> None:
         return
     text = secrets.masked(text[: 2 * _LONGEST_CAPTURE])  # A cut could leave half of a secret.
     author = _AUTHORS[event.moment]
-    store.add(
+    notes.conversations_of(store).add(
         text if len(text) <= _LONGEST_CAPTURE else f"{text[:_LONGEST_CAPTURE]}…",
-        type=notes.CAPTURED,
+        type="message",
         author=author,
         thread=_thread(event),
-        confidence=_CAPTURED_CONFIDENCE,
         ephemeral=True,
         # By its key, an event that comes twice is stored once.
         key=f"hook:{state.digest(event.session or '', author, text)}",
@@ -114,14 +111,14 @@ def _at_prompt(event: Event, store: MemoryStore, given: state.Given) -> Notes:
     if given.briefing_is_due:
         given.memories, given.briefing_is_due = {}, False
         return notes.briefing(store, prompt)
-    known = [id for id, digest in given.memories.items() if _is_unchanged(store, id, digest)]
+    known = [id for id, digest in given.memories.items() if not _has_changed(store, id, digest)]
     return notes.relevant(store, prompt, known, thread)
 
 
-def _is_unchanged(store: MemoryStore, id: str, digest: str) -> bool:
+def _has_changed(store: MemoryStore, id: str, digest: str) -> bool:
     try:
-        return state.digest(store.get(id).content) == digest
-    except NotFound:
+        return state.digest(store.get(id).content) != digest
+    except NotFound:  # It is forgotten, or was captured.
         return False
 
 

@@ -9,12 +9,10 @@ import attrs
 from memtrove.agents.working_state import Note
 from memtrove.memories.signals import Signal
 from memtrove.model.memory import Memory
+from memtrove.projects import captured
 from memtrove.search import lines
 from memtrove.store import MemoryStore
 from memtrove.text import secrets
-
-CAPTURED = "message"
-"""The type of what the hook captures."""
 
 _MOST_BYTES = 9_500
 """As JSON. Clients cut a hook's answer at 10,000, some in characters and some in bytes."""
@@ -55,7 +53,7 @@ def briefing(store: MemoryStore, prompt: str = "") -> Notes:
     note, signals = store.working_state.read(), store.inbox.list()
 
     def compose(budget: int) -> Notes:
-        standing = store.context(prompt, budget=budget, types=_deliberate(store))
+        standing = store.context(prompt, budget=budget)
         state = _working_state(note, characters=budget * 3 // 2) if note else ""
         waiting = "".join(_signals(store, signals, most=budget // _TOKENS_A_SIGNAL))
         return _framed([standing.text, state, waiting], standing.memories)
@@ -66,38 +64,35 @@ def briefing(store: MemoryStore, prompt: str = "") -> Notes:
 def relevant(store: MemoryStore, prompt: str, known: Collection[str], thread: str | None) -> Notes:
     """What bears on *prompt*, but for the ids that are *known* and the session's own *thread*.
 
-    Captured messages are searched apart and get a share of their own, so that however many there
-    are, they take no room from what was stored on purpose.
+    Captured messages get a small share of their own, after what was stored on purpose.
     """
-    has_messages = any(store.list(types=CAPTURED))
+    conversations = conversations_of(store)
+    has_messages = any(conversations.list())
 
     def compose(budget: int) -> Notes:
-        found = store.context(
-            prompt, budget=budget, standing=False, exclude_ids=known, types=_deliberate(store)
-        )
+        found = store.context(prompt, budget=budget, standing=False, exclude_ids=known)
         if not has_messages:
             return _framed([found.text], found.memories)
-        said = store.context(
+        said = conversations.context(
             prompt,
             budget=int(budget * _CAPTURED_SHARE),
             standing=False,
             exclude_ids=known,
             exclude_thread=thread,
-            types=CAPTURED,
         )
-        earlier = re.sub(r"\A## .*", "## From earlier conversations", said.text)
+        earlier = re.sub("(?m)^## Relevant .*", "## From earlier conversations", said.text)
         return _framed([found.text, earlier], [*found.memories, *said.memories])
 
     return _fitted(compose, _PROMPT_TOKENS)
 
 
+def conversations_of(store: MemoryStore) -> MemoryStore:
+    return store.view(project=captured.project_of(store.project), also_reads=())
+
+
 def without_notes(text: str) -> str:
     """*text* less whatever it repeats of ours. Clients put notes into prompts and summaries."""
     return _OWN_TEXT.sub("", text).strip()
-
-
-def _deliberate(store: MemoryStore) -> set[str]:
-    return store.types.keys() - {CAPTURED}
 
 
 def _fitted(compose: Callable[[int], Notes], budget: int) -> Notes:

@@ -8,11 +8,12 @@ from pathlib import Path
 from urllib.parse import unquote, urlsplit
 
 from memtrove.errors import BackendError
-from memtrove.model import checks
 
 OUTSIDE = "default"
 """The project of every folder that is in no repository."""
 
+_LONGEST_NAME = 200
+"""This leaves room for a digest, and for the names of projects below it."""
 _SCP_LIKE = re.compile(r"(?:[^/]*@)?([^/\\:]{2,}):(?!//)(.*)")
 _SSH_HOSTS = re.compile(r"^(?:alt)?ssh\.(?=github\.com|gitlab\.com|bitbucket\.org|dev\.azure\.com)")
 _IGNORING_CASE = ("github.com", "gitlab.com", "bitbucket.org", "dev.azure.com")
@@ -38,8 +39,8 @@ def project_of(folder: Path | None) -> str:
     remotes = dict(listed)
     url = remotes.get("origin") or next(iter(remotes.values()), "")
     name = _hosted_name(url) or _local_name(root, url)
-    if len(name) > checks.MAX_IDENTIFIER:
-        return f"{name[:200]}-{_digest(name)}"
+    if len(name) > _LONGEST_NAME:
+        return f"{name[:_LONGEST_NAME]}-{_digest(name)}"
     return name
 
 

@@ -101,7 +101,7 @@ def trial(client, modules, home, model):
         print(log.read_text(), end="")
     requests = [json.dumps(request) for request in model.requests]
     first = next(request for request in requests if PROMPT in request and "tools" in request)
-    stored = json.loads(memtrove(shop, "list", "--type", "message", "--json"))
+    stored = json.loads(memtrove(shop, "list", "--captured", "--json"))
     captured = {(memory["author"], memory["content"]) for memory in stored}
     results = {
         "the briefing reaches the model, once": first.count(DIRECTIVE) == 1,
