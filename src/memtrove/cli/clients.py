@@ -120,7 +120,7 @@ def _shared_options(cli: Invocation, agent: str) -> list[str]:
     """The global options for the server and the hooks: those given, and our choice of the rest."""
     from memtrove.clients.setup import store_options
 
-    named = cli.personal or cli.named_project is not None or cli.user is not None
+    named = cli.personal or (cli.named_project, cli.user) != (None, None) or cli.user is not None
     others = [project for project in cli.also_reads if named or project != PERSONAL]
     return [
         *(["--project", cli.project] if named else ["--project-from-repo"]),

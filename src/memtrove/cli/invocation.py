@@ -15,8 +15,7 @@ from memtrove.errors import MemtroveWarning, NotFound
 from memtrove.memories import prefixes
 from memtrove.model.limits import Limits
 from memtrove.model.memory import Memory
-from memtrove.projects import users
-from memtrove.projects import captured
+from memtrove.projects import captured, repository, users
 from memtrove.projects.personal import PERSONAL
 from memtrove.store import MemoryStore
 from memtrove.store.memory_store import handle_of
@@ -43,9 +42,17 @@ class Invocation:
 
     @functools.cached_property
     def project(self) -> str:
-        if self.user is None:
-            return self._parent_project()
-        return users.project_of(users.user_name(self.user, Limits()), self._parent_project())
+        project = self._parent_project()
+        if self.user is not None:
+            project = users.project_of(users.user_name(self.user, Limits()), project)
+        return captured.project_of(project) if self.captured else project
+
+    @property
+    def allow_projects(self) -> tuple[str, ...]:
+        """What the tools may write to as well, and may search by name."""
+        if not self.project_from_repo:
+            return self.allowed
+        return (*self.allowed, PERSONAL, captured.project_of(self.project))
 
     def _parent_project(self) -> str:
         if self.personal:
@@ -53,8 +60,6 @@ class Invocation:
         if self.named_project is not None:
             return self.named_project
         if self.project_from_repo:
-            from memtrove.projects import repository
-
             return repository.project_of(self.folder)
         return os.environ.get("MCP_PROJECT") or "default"
 
