@@ -10,6 +10,7 @@ from typing import IO, Any
 
 import attrs
 
+from memtrove import waiting
 from memtrove.agents import working_state
 from memtrove.engine.handle import Handle
 from memtrove.engine.upkeep import Progress
@@ -128,7 +129,7 @@ def _replacing(path: Path) -> Iterator[IO[bytes]]:
                 yield file
                 file.flush()
                 os.fsync(descriptor)
-            Path(draft).replace(target)
+            waiting.once_closed(lambda: Path(draft).replace(target))
         finally:
             Path(draft).unlink(missing_ok=True)
     except OSError as error:
