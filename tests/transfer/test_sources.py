@@ -138,9 +138,9 @@ def test_an_export_is_never_held_whole(tmp_path):
 
 
 def test_a_bad_conversation_costs_only_itself(tmp_path):
-    loop = {"mapping": {"a": node("a", "user", "Round")}, "current_node": "a"}
+    loop = {"mapping": {"a": node("a", "User ", "Round\0")}, "current_node": "a"}
     found, problems = outcome(saved(tmp_path, json.dumps([{"mapping": 7}, loop, CHATGPT])))
-    assert contents(found) == ["Round", "How hot?", "Cone 6."]
+    assert contents(found) == ["Round\ufffd", "How hot?", "Cone 6."]
     assert "not laid out" in problems[1]
 
 

@@ -20,7 +20,7 @@ from memtrove.store import MemoryStore, handle_of
 from memtrove.transfer import native_format, records
 from memtrove.transfer.reports import ExportReport
 
-_ACTIVITY = ("session", "signal:", "working_state")
+_ACTIVITY = ("session", "signal:", "working_state", "language")
 
 
 def export_memories(

@@ -5,14 +5,16 @@ from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
 from memtrove.errors import InvalidInput
+from memtrove.model import checks
 from memtrove.transfer.readers import json_records
 from memtrove.transfer.readers.records import DERIVED_KEY, Found, Problem, Records, fingerprint
+from memtrove.transfer.readers.values import identifier
 
 LISTS = ("conversations",)
 LONGEST = 50_000_000
 """The characters of one conversation, with all its branches, tool traffic and attachments."""
 
-_ROLES = {"user": "user", "human": "user", "assistant": "assistant"}
+_UNSHOWN = {"system", "developer", "tool"}
 _CITATION = re.compile(
     " ?\ue200(?:(?:file)?cite|navlist|i|image_group)\ue202[^\ue200\ue201]*\ue201"
 )
@@ -45,9 +47,9 @@ def _read(
             yield entry
             continue
         chat = entry.members
-        title = str(_first(chat, "title", "name") or "")
+        title = _storable(str(_first(chat, "title", "name") or ""))
         try:
-            messages = [m for m in messages_of(chat) if m.role in _ROLES and m.text.strip()]
+            messages = [each for each in messages_of(chat) if each.text.strip()]
         except (AttributeError, LookupError, TypeError):
             message = f"The conversation {title[:80]!r} is not laid out as an export's are."
             yield records.problem(entry.line, f"{message} Export it again.")
@@ -58,12 +60,14 @@ def _read(
             or fingerprint([title, time, messages[:1]])
         )
         for number, (id, role, text, at) in enumerate(messages, 1):
-            time = at or time
+            time, role = at or time, identifier(str(role))
+            if role in _UNSHOWN:
+                continue
             try:
                 fields = {
-                    "content": text.strip(),
+                    "content": _storable(text),
                     "type": "message",
-                    "author": _ROLES[str(role)],
+                    "author": "user" if role == "human" else role,
                     "thread": thread,
                     "topics": [title],
                     "metadata": {"title": title} if title else {},
@@ -114,6 +118,11 @@ def _branch(parents: _Object, leaf: object) -> list[str]:
         branch[leaf] = None
         leaf = parents[leaf]
     return list(reversed(branch))
+
+
+def _storable(text: str) -> str:
+    """Pasted text may hold a NUL or half an emoji, and nobody can correct an export by hand."""
+    return checks.UNSTORABLE.sub("\ufffd", text).strip()
 
 
 def _first(members: _Object, *names: str) -> object:

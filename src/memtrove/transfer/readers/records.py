@@ -186,4 +186,4 @@ def _never_matched(fields: dict[str, Any]) -> bool:
 def fingerprint(record: object) -> str:
     """Hash all that a record says, so that only an identical one can take its place."""
     text = json.dumps(record, sort_keys=True, ensure_ascii=False, default=str)
-    return hashlib.sha256(composed(text).encode()).hexdigest()[:32]
+    return hashlib.sha256(composed(text).encode(errors="surrogatepass")).hexdigest()[:32]
