@@ -169,7 +169,7 @@ def test_an_error_stands_beside_its_cause_and_the_text_is_kept(page, store):
     page.get_by_label("Expires").fill("soon")
     press(page, "Add")
     expect(page.get_by_label("Expires")).to_be_focused()
-    expect(page.locator(".field", has_text="Expires").get_by_role("alert")).to_contain_text("soon")
+    expect(page.locator(".field", has_text="Expires").get_by_role("alert")).to_contain_text("day")
     expect(page.get_by_label("Text")).to_have_value("Tea at four")
     assert list(store.list()) == []
 
@@ -297,12 +297,13 @@ def test_ticking_steps(page, store, task):
 
 def test_the_working_state(page, store):
     state = store.working_state
-    state.write("Goal: login\r\nNext: tests")
+    state.write("Goal: login\r\nNext: tests", ttl_days=30)
     follow(page, "Working state")
     expect(page.get_by_text("Written by planner")).to_be_visible()
     page.get_by_label("Note").fill("Mine")
     press(page, "Save")
-    assert state.read().content == "Mine"
+    note = state.read()
+    assert (note.content, (note.expires_at - note.updated_at).days) == ("Mine", 30)
     page.get_by_label("Note").fill("Mine again")
     state.write("Theirs")
     press(page, "Save")

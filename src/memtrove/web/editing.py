@@ -115,6 +115,9 @@ def _form(
     error: MemtroveError | None = None,
     theirs: changes.Changes | None = None,
 ) -> Response:
+    errors = beside(error, _LABELS) if error else {}
+    if "expires_at" in errors:  # the library's advice is for programmers
+        errors["expires_at"] = "Write a day such as 2030-12-31, or leave this blank."
     return visit.show(
         "edit.html",
         status_of(error) if error else 409 if theirs else 200,
@@ -123,7 +126,7 @@ def _form(
         successors=visit.readable([seen.successor] if seen and seen.successor else []),
         private=bool(visit.field("private")),
         theirs=theirs,
-        errors=beside(error, _LABELS) if error else {},
+        errors=errors,
     )
 
 

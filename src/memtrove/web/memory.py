@@ -83,7 +83,9 @@ def change_task(visit: Visit) -> Response:
         return show(visit, 409, {"steps": _CHANGED_MEANWHILE})
     except InvalidInput as error:
         return show(visit, 400, {"steps": str(error)})
-    return visit.done("saved", "/memory", f"#step-{step}" if step else "", id=memory.id)
+    if step:  # The tick itself shows that it worked, and a notice would shift the list.
+        return visit.done("", "/memory", f"#step-{step}", id=memory.id)
+    return visit.done("saved", "/memory", id=memory.id)
 
 
 def ask_to_purge(visit: Visit) -> Response:

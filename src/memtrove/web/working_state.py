@@ -1,5 +1,7 @@
 """Reading and editing the project's working state."""
 
+from datetime import timedelta
+
 from starlette.responses import Response
 
 from memtrove.errors import Conflict, MemtroveError, NotFound
@@ -31,7 +33,8 @@ def write(visit: Visit) -> Response:
         note = state.read()
         if note and note.content.splitlines() == was.splitlines():
             was = note.content
-        state.write(visit.field("content"), if_content=was)
+        lifetime = [(note.expires_at - note.updated_at) / timedelta(days=1)] if note else []
+        state.write(visit.field("content"), *lifetime, if_content=was)
     except MemtroveError as error:
         return show(visit, error)
     return visit.done("saved", "/state")
