@@ -31,6 +31,7 @@ from memtrove.model.writes import (
 
 __all__ = [
     "Backend",
+    "Calibrated",
     "Card",
     "Copyable",
     "Countable",
@@ -51,6 +52,7 @@ __all__ = [
     "Put",
     "PutItem",
     "Record",
+    "Reranker",
     "Space",
     "SpaceTotal",
     "Statistics",
@@ -240,6 +242,22 @@ class Extractor(Protocol):
         *related* holds current memories that a fact could supersede, and then the thread's few
         messages before these.
         """
+
+
+@runtime_checkable
+class Calibrated(Protocol):
+    """An embedder that says where its cosines lie. Any other is tried on a few sample texts."""
+
+    @property
+    def cosine_range(self) -> tuple[float, float] | None:
+        """The usual cosine of a question with an unrelated text, and with a reworded answer."""
+
+
+class Reranker(Protocol):
+    """Gives a second opinion on a search's best candidates."""
+
+    def rerank(self, query: str, texts: Sequence[str], /) -> ArrayLike:
+        """A number for each text, on any scale: the higher, the better it answers *query*."""
 
 
 class Synthesizer(Protocol):

@@ -1,31 +1,22 @@
-"""Local sentence embeddings with ONNX Runtime.
-
-Each text gets a run of its own. A quantised model scales its numbers by the whole batch, padding
-included, so in a batch a text's vector would depend on its neighbours. Runs are single-threaded
-and a long list is spread over the cores instead: that is as quick, and leaves no thread behind
-to spin or to be missed after a fork.
-"""
-
-from __future__ import annotations
+"""Local sentence embeddings with ONNX Runtime."""
 
 import json
 import os
 import re
-import threading
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
-from importlib.util import find_spec
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, get_args
+from urllib.parse import parse_qsl, urlencode
 
 import attrs
 import numpy as np
 from numpy.typing import NDArray
 
-from memtrove import forks
-from memtrove.embedders.model_files import POOLING, PROMPTS, TOKENIZER, find_graph, hub_folder
-from memtrove.errors import BackendError, InvalidInput, MemtroveError, missing_extra
+from memtrove.embedders import runtime
+from memtrove.embedders.model_files import POOLING, PROMPTS
+from memtrove.embedders.runtime import available as available
+from memtrove.engine import calibration
+from memtrove.errors import InvalidInput
 from memtrove.model import checks
 from memtrove.protocols import Purpose
 
@@ -33,9 +24,9 @@ __all__ = ["OnnxEmbedder"]
 
 DEFAULT_MODEL = "Xenova/all-MiniLM-L6-v2"
 _DEFAULT_DIMENSIONS = 384
-_MAX_TOKENS = 256
-_MAX_THREADS = 8
-_HUB_NAME = re.compile(r"\w[\w.-]*/\w[\w.-]*", re.ASCII)
+_DEFAULT_TOKENS = 256
+_LONGEST_PREFIX = 1_000
+_OPTIONS = re.compile(r"\?((?:max_tokens=\d+&?|(?:query|passage)_prefix=[^&?/\\]*&?)+)$")
 
 _Vectors = NDArray[np.float32]
 _POOLERS: Mapping[str, Callable[[_Vectors], _Vectors]] = {
@@ -46,97 +37,110 @@ _POOLERS: Mapping[str, Callable[[_Vectors], _Vectors]] = {
 }
 
 
-def available() -> bool:
-    """Whether the `semantic` extra is installed. Imports none of it."""
-    return all(find_spec(name) for name in ("onnxruntime", "tokenizers", "huggingface_hub"))
-
-
 class OnnxEmbedder:
-    """Embeds on this machine, with a model from the Hugging Face Hub or from a folder.
+    """Embeds on this machine. The model is loaded on first use, once for the whole process.
 
-    The model is loaded on first use, once for all embedders and threads of a process. Only the
-    first 256 tokens of a text count.
+    Options that are given become part of the `id`, so a store never mixes their vectors with
+    those made without them.
+
+    Args:
+        model: A name on the Hugging Face Hub, a folder, or another embedder's `id`.
+        query_prefix: Goes before each query. By default, what the model's files say, if anything.
+        passage_prefix: Goes before each stored text, likewise.
+        max_tokens: How many tokens of a text count. By default 256.
+
+    Raises:
+        InvalidInput: An argument is refused.
     """
 
-    def __init__(self, model: str | os.PathLike[str] = DEFAULT_MODEL) -> None:
-        self._id = _identify(model)
+    def __init__(
+        self,
+        model: str | os.PathLike[str] = DEFAULT_MODEL,
+        *,
+        query_prefix: str | None = None,
+        passage_prefix: str | None = None,
+        max_tokens: int | None = None,
+    ) -> None:
+        options = {}
+        if isinstance(model, str) and (recorded := _OPTIONS.search(model)):
+            model, options = model[: recorded.start()], dict(parse_qsl(recorded[1], True))
+        for name, prefix in (("query_prefix", query_prefix), ("passage_prefix", passage_prefix)):
+            if prefix is not None:
+                options[name] = checks.text(prefix, name, _LONGEST_PREFIX, blank=True)
+        if max_tokens is not None:
+            options["max_tokens"] = str(checks.integer(max_tokens, "max_tokens", least=8))
+        if options.get("max_tokens") == str(_DEFAULT_TOKENS):
+            del options["max_tokens"]
+        self._name, self._options = runtime.identify(model), options
+        self._id = f"{self._name}?{urlencode(sorted(options.items()))}" if options else self._name
 
     def __repr__(self) -> str:
         return f"OnnxEmbedder({self._id!r})"
 
     @property
     def id(self) -> str:
-        """The hub name or the folder's full path: `OnnxEmbedder(id)` is the same model again."""
+        """The model and its options: `OnnxEmbedder(id)` gives the same vectors again."""
         return self._id
 
     @property
     def dimensions(self) -> int:
         """The length of a vector. Any model but the default is loaded to find out."""
-        return _DEFAULT_DIMENSIONS if self._id == DEFAULT_MODEL else _shared(self._id).dimensions
+        return _DEFAULT_DIMENSIONS if self._id == DEFAULT_MODEL else self._model().dimensions
+
+    @property
+    def cosine_range(self) -> tuple[float, float] | None:
+        """See `memtrove.protocols.Calibrated`. It is known for the default model only."""
+        scale = calibration.DEFAULT
+        return (scale.unrelated, scale.related) if self._id == DEFAULT_MODEL else None
 
     def embed(self, texts: Sequence[str], *, purpose: Purpose) -> _Vectors:
-        """A float32 row of unit length for each text."""
+        """Turn texts into vectors.
+
+        Args:
+            texts: The texts.
+            purpose: `"document"` or `"query"`, which picks the prefix.
+
+        Returns:
+            A float32 row of unit length for each text.
+
+        Raises:
+            InvalidInput: An argument is refused.
+            BackendError: The model cannot be loaded, or fails on a text.
+        """
         if purpose not in get_args(Purpose):
             raise InvalidInput(f"purpose must be 'document' or 'query', not {purpose!r}.")
         if isinstance(texts, str) or not all(isinstance(text, str) for text in texts):
             raise InvalidInput("texts must be a list of strings; put a single text in a list.")
         if len(texts) == 0:
             return np.empty((0, self.dimensions), dtype=np.float32)
-        model = _shared(self._id)
+        model = self._model()
+        return np.stack(runtime.each(lambda text: model.vector(text, purpose), texts, self._what))
 
-        def vector(text: str) -> _Vectors:
-            with _native_code(f"The embedding model {self._id!r} failed on a text"):
-                return model.vector(text, purpose)
+    @property
+    def _what(self) -> str:
+        return f"The embedding model {self._id!r}"
 
-        threads = min(len(texts) // 2, _cores(), _MAX_THREADS)
-        if threads < 2:
-            return np.stack([vector(text) for text in texts])
-        with ThreadPoolExecutor(threads, thread_name_prefix="memtrove-embed") as pool:
-            return np.stack(list(pool.map(vector, texts)))
-
-
-def _identify(model: str | os.PathLike[str]) -> str:
-    what = "a hub name ('owner/model') or a folder"
-    folder = checks.path(model, "model", what)
-    if not str(model).strip():
-        raise InvalidInput(f"model is blank: give {what}.")
-    named = isinstance(model, str) and _HUB_NAME.fullmatch(model)
-    if named and (model == DEFAULT_MODEL or not Path(model).is_dir()):
-        return str(model)
-    return str(folder.resolve())
-
-
-def _cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    def _model(self) -> "_Model":
+        return runtime.shared(self._id, lambda: _load(self._name, self._options), self._what)
 
 
 @attrs.define
 class _Model:
-    session: Any
-    tokenizer: Any
+    network: runtime.Network
     pool: Callable[[_Vectors], _Vectors]
     pools_prompt: bool
     prompts: Mapping[str, str]
-    inputs: Mapping[str, type[np.integer[Any]]]
-    output: str
     dimensions: int = attrs.field(init=False)
 
     def __attrs_post_init__(self) -> None:
         self.dimensions = len(self.vector("a trial run", "query"))
 
     def vector(self, text: str, purpose: Purpose) -> _Vectors:
-        prompt = self.prompts[purpose]
-        ids = self.tokenizer.encode(prompt + text).ids
-        known = {
-            "input_ids": ids,
-            "attention_mask": [1] * len(ids),
-            "token_type_ids": [0] * len(ids),
-            "position_ids": range(len(ids)),
-        }
-        feed = {name: np.array([known[name]], dtype=kind) for name, kind in self.inputs.items()}
-        row: _Vectors = self.session.run([self.output], feed)[0][0].astype(np.float32, copy=False)
+        prompt, tokenizer = self.prompts[purpose], self.network.tokenizer
+        ids = tokenizer.encode(prompt + text).ids
+        row = self.network.run(ids, [0] * len(ids))
         if row.ndim == 2:
-            skip = 0 if self.pools_prompt or not prompt else len(self.tokenizer.encode(prompt)) - 1
+            skip = 0 if self.pools_prompt or not prompt else len(tokenizer.encode(prompt)) - 1
             row = self.pool(row[min(skip, len(row) - 1) :])
         length = np.linalg.norm(row)
         if not 0 < length < np.inf:
@@ -144,77 +148,19 @@ class _Model:
         return row / length
 
 
-_models: dict[str, _Model] = {}
-_loading = threading.Lock()
-_gate = forks.Gate()
-
-
-@contextmanager
-def _native_code(failure: str) -> Iterator[None]:
-    try:
-        with _gate:
-            yield
-    except MemtroveError:
-        raise
-    except Exception as error:  # Neither the runtime nor the tokenizer has a base of its own.
-        raise BackendError(
-            f"{failure} ({type(error).__name__}: {error}). If its files are damaged, delete and "
-            "fetch them again; or choose another model; or open the store with embedder=None."
-        ) from error
-
-
-def _shared(model_id: str) -> _Model:
-    if model_id not in _models:
-        with _native_code(f"The embedding model {model_id!r} could not be loaded"), _loading:
-            if model_id not in _models:
-                _models[model_id] = _load(model_id)
-    return _models[model_id]
-
-
-def _load(model_id: str) -> _Model:
-    if not available():
-        raise missing_extra("semantic", "Search by meaning")
-    folder = Path(model_id) if Path(model_id).is_absolute() else hub_folder(model_id)
-    session = _session(find_graph(folder))
-    pooling = _settings(folder / POOLING)
-    outputs = [output.name for output in session.get_outputs()]
+def _load(name: str, options: Mapping[str, str]) -> _Model:
+    network = runtime.Network.load(name, int(options.get("max_tokens", _DEFAULT_TOKENS)))
+    pooling = _settings(network.folder / POOLING)
+    prompts = _prompts(_settings(network.folder / PROMPTS))
     return _Model(
-        session=session,
-        tokenizer=_tokenizer(folder / TOKENIZER),
+        network=network,
         pool=_pooler(pooling),
         pools_prompt=pooling.get("include_prompt", True),
-        prompts=_prompts(_settings(folder / PROMPTS)),
-        inputs={
-            given.name: np.int32 if given.type == "tensor(int32)" else np.int64
-            for given in session.get_inputs()
+        prompts={
+            "query": options.get("query_prefix", prompts["query"]),
+            "document": options.get("passage_prefix", prompts["document"]),
         },
-        output="sentence_embedding" if "sentence_embedding" in outputs else outputs[0],
     )
-
-
-def _session(graph: Path) -> Any:
-    # Official builds report usage by default; only the variable stops their first event.
-    os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
-    import onnxruntime
-
-    onnxruntime.disable_telemetry_events()
-    options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = options.inter_op_num_threads = 1
-    options.log_severity_level = 4  # errors reach the caller as exceptions
-    return onnxruntime.InferenceSession(str(graph), options, providers=["CPUExecutionProvider"])
-
-
-def _tokenizer(file: Path) -> Any:
-    import tokenizers
-
-    tokenizer: Any = tokenizers.Tokenizer.from_file(str(file))
-    if hasattr(tokenizer, "compile"):  # tokenizers 1.0 and later
-        tokenizer.padding = None
-        tokenizer.truncation = tokenizers.Truncation(_MAX_TOKENS)
-        return tokenizer.compile()
-    tokenizer.no_padding()
-    tokenizer.enable_truncation(_MAX_TOKENS)
-    return tokenizer
 
 
 def _settings(file: Path) -> Mapping[str, Any]:

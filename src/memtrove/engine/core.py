@@ -5,6 +5,7 @@ from pathlib import Path
 
 import attrs
 
+from memtrove.engine.calibration import Calibration
 from memtrove.engine.embedding import Embedding
 from memtrove.engine.options import Options
 from memtrove.engine.settings import UNSET, StoredSettings
@@ -26,6 +27,7 @@ class Core:
     backend: Backend
     embedding: Embedding
     options: Options
+    calibration: Calibration = attrs.field(factory=Calibration, init=False)
     followers: list[Follower] = attrs.field(init=False)
     closed: bool = attrs.field(default=False, init=False)
     _settings: StoredSettings = attrs.field(default=StoredSettings(UNSET), init=False)

@@ -13,7 +13,7 @@ from memtrove.model import checks, policies, times
 from memtrove.model.limits import Limits
 from memtrove.model.policies import TypePolicy
 from memtrove.model.weights import Weights
-from memtrove.protocols import Extractor, Synthesizer
+from memtrove.protocols import Extractor, Reranker, Synthesizer
 
 Clock = Callable[[], datetime]
 
@@ -44,6 +44,7 @@ class Options:
     weights: Weights = attrs.field(converter=default_if_none(Weights()))  # type: ignore[misc]
     session_idle: timedelta
     synthesizer: Synthesizer | None
+    reranker: Reranker | None
     language: str | None = attrs.field(converter=_language)
     secrets: Secrets = attrs.field(default=Secrets.KEEP, converter=_secrets)
     extractor: Extractor | None = None
@@ -57,6 +58,8 @@ class Options:
         if not callable(self.clock):
             raise InvalidInput("clock must be a callable that returns an aware datetime.")
         self.now()
+        if self.reranker is not None and not callable(getattr(self.reranker, "rerank", None)):
+            raise InvalidInput("reranker must be None, or have a method rerank(query, texts).")
         checks.optional_callable(self.synthesizer, "synthesizer", "(directives, memories) -> text")
         checks.optional_callable(self.extractor, "extractor", "(messages, related) -> facts")
 

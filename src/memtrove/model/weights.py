@@ -40,6 +40,8 @@ class Weights(Value):
     """The best `meaning` in its thread."""
     author: float = attrs.field(default=1.7, validator=_weight)
     """The query names its author or, outside threads, its subject."""
+    role: float = attrs.field(default=2.0, validator=_weight)
+    """The user said it and not the assistant; or the reverse, if the query asks for that."""
     date: float = attrs.field(default=4.5, validator=_weight)
     """It happened on or near a date in the query."""
     answer: float = attrs.field(default=1.4, validator=_weight)
@@ -50,3 +52,7 @@ class Weights(Value):
     """A turn tells rather than asks, in the first person, with names and times."""
     strength: float = attrs.field(default=2.8, validator=_weight)
     """It is trusted and has not faded. This raises its match by a share, and so buries nothing."""
+    recency: float = attrs.field(default=12.0, validator=_weight)
+    """It gives a later value for the same thing. It gets only as much as it needs to come first."""
+    reranker: float = attrs.field(default=5.0, validator=_weight)
+    """The reranker, if there is one, puts it high among the best candidates."""

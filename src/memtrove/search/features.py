@@ -51,6 +51,7 @@ def measure(query: Query, found: Candidates) -> Features:
         naming = {term for terms in named.values() for term in terms}
         values = _from_text(query, found, counts, bits, meaning, naming)
     values["author"] = signals.author(cards, named, query.names if "keywords" in values else ())
+    values["role"] = signals.role(cards, query.asks_about)
     periods = [period for readings in query.mentions for period in readings]
     values["date"] = signals.closeness([card.happened for card in cards], periods)
     return Features(found, values, bits, counts)

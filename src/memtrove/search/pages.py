@@ -1,6 +1,7 @@
 """From places to the hits that a caller gets."""
 
 import collections
+from collections.abc import Sequence
 
 from memtrove.engine import entries
 from memtrove.engine.handle import Handle
@@ -12,14 +13,14 @@ from memtrove.search.request import Request
 from memtrove.text.snippets import estimate_tokens, snippet
 
 
-def page(request: Request, query: Query, order: Order) -> Page:
+def page(request: Request, queries: Sequence[Query], order: Order) -> Page:
     """The stretch of *order* that was asked for."""
     collapsed = collections.defaultdict(list)
     for place, twin in order.folded:
         collapsed[place].append(twin.memory.id)
     end = request.offset + request.limit
     hits = [
-        _hit(place, _excerpt(request.handle, place.record, query), collapsed[place])
+        _hit(place, _excerpt(request.handle, place.record, queries), collapsed[place])
         for place in order.places[request.offset : end]
     ]
     return Page(hits, sum(hit.est_tokens for hit in hits), end if len(order.places) > end else None)
@@ -39,8 +40,9 @@ def _hit(place: Place, excerpt: str, collapsed: list[str]) -> Hit:
     )
 
 
-def _excerpt(handle: Handle, record: Record, query: Query) -> str:
-    content = record.memory.content
+def _excerpt(handle: Handle, record: Record, queries: Sequence[Query]) -> str:
+    content, query = record.memory.content, queries[min(1, len(queries) - 1)]  # the likeliest
+    terms = {term for each in queries for term in each.terms}
 
     def nearest_chunk() -> str:
         where = handle.visible(numbers=[record.number])
@@ -50,4 +52,4 @@ def _excerpt(handle: Handle, record: Record, query: Query) -> str:
             return ""
         return parts[int((matrix[: len(parts)] @ query.vector).argmax())]
 
-    return snippet(content, query.terms, query.analyzer.terms, nearest_chunk)
+    return snippet(content, terms, query.analyzer.terms, nearest_chunk)

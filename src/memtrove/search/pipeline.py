@@ -9,9 +9,11 @@ from memtrove.search.candidates import gather, in_threads, with_neighbours
 from memtrove.search.features import measure
 from memtrove.search.pages import page
 from memtrove.search.query import parse
+from memtrove.search.recency import newer_first
 from memtrove.search.relevance import cut, judge
 from memtrove.search.request import Mode, Request
-from memtrove.search.scoring import score
+from memtrove.search.reranking import rerank
+from memtrove.search.scoring import merge, score
 
 DEPTH = 36
 """How many candidates each index is asked for in the first round."""
@@ -27,19 +29,23 @@ def search(request: Request) -> Page:
     """
     if request.mode != Mode.KEYWORD:
         upkeep.embed_some(request.handle)
-    query = parse(request)
+    queries = parse(request)
     order, needed = Order(), request.offset + request.limit + 1
     for scale in (_GROWTH**round for round in itertools.count()):
-        candidates = gather(request, query, DEPTH * scale)
-        if in_threads(query, candidates):
-            rough = score(request, measure(query, candidates), roughly=True)
-            candidates = with_neighbours(request, query, candidates, rough.cards)
-        features = measure(query, candidates)
-        ranking = score(request, features)
-        ranking = judge(query, features, ranking)
-        ranking = cut(ranking, request.min_relevance, _PLACES * scale)
+        rankings = []
+        for query in queries:
+            candidates = gather(request, query, DEPTH * scale)
+            if in_threads(query, candidates):
+                rough = score(request, measure(query, candidates), roughly=True)
+                candidates = with_neighbours(request, query, candidates, rough.cards)
+            features = measure(query, candidates)
+            ranking = score(request, features)
+            ranking = judge(query, features, ranking)
+            ranking = rerank(request, query, ranking)
+            rankings.append(newer_first(request, query, candidates, ranking))
+        ranking = cut(merge(rankings), request.min_relevance, _PLACES * scale)
         count = needed if ranking.exhausted else min(needed, _PLACES * scale)
         order = arrange(request, ranking, order, count)
         if ranking.exhausted or len(order.places) >= needed:
             break
-    return page(request, query, fold_the_rest(request, ranking, order))
+    return page(request, queries, fold_the_rest(request, ranking, order))

@@ -1,13 +1,17 @@
 """A query, read once."""
 
+import math
 import re
+from collections.abc import Sequence
 
 import attrs
 
+from memtrove.engine import calibration
+from memtrove.engine.calibration import Scale
 from memtrove.errors import InvalidInput
 from memtrove.model.records import Vectors
 from memtrove.search.request import Mode, Request
-from memtrove.text import dates, traits
+from memtrove.text import dates, pastes, roles, traits
 from memtrove.text.analysis import MOST_QUERY_TERMS, Analyzer
 
 _IDENTIFIER = re.compile(
@@ -16,6 +20,10 @@ _IDENTIFIER = re.compile(
 )
 """Code, paths and reference numbers; not names such as GitHub, S3 or C++."""
 _WHOLE = 0.6
+_NO_QUESTION = 0.85
+_MOST_READ = 10_000
+"""Characters of a text that its vector, its names and its dates are taken from."""
+_MOST_LOOKED_UP = 2_000
 
 
 @attrs.frozen(eq=False, kw_only=True)
@@ -29,6 +37,8 @@ class Query:
     shares: tuple[float, ...]
     """How much of a word each term is. A compound with its parts is little more than one."""
     vector: Vectors | None
+    scale: Scale
+    """Turns a cosine of this vector's model into one of the default model."""
     identifiers: frozenset[str]
     """The terms that were written like code, each whole."""
     names: tuple[str, ...]
@@ -37,6 +47,10 @@ class Query:
     """See `dates.find`."""
     asks_for: int
     """See `traits.asked_for`."""
+    asks_about: str
+    """See `roles.asked_about`."""
+    weight: float
+    """Less than one for a sentence of a long text that may be only a part of what was pasted."""
 
     def place_of(self, author: str) -> tuple[int, tuple[str, ...]] | None:
         """Where the query names *author*, by first or last name, and with which terms."""
@@ -45,37 +59,77 @@ class Query:
         return (said.index(used[0]), used) if used else None
 
 
-def parse(request: Request) -> Query:
-    """Read the request's text, and embed it unless the search is by keywords."""
+def parse(request: Request) -> list[Query]:
+    """The request's text as a query. A long one gives more: one for each sentence that may ask."""
     text, analyzer = request.text, request.handle.core.settings().analyzer
+    parts = pastes.parts(text) if pastes.is_long(text) else []
+    asked = {text[:_MOST_READ]: 1.0}
+    asked |= {part.text: 1.0 if part.is_question else _NO_QUESTION for part in parts}
+    terms = [analyzer.query_terms(each) for each in (text, *list(asked)[1:])]
+    if len(terms[0]) == MOST_QUERY_TERMS and request.mode != Mode.SEMANTIC:
+        terms[0] = _rarest_terms(request, analyzer)
+    vectors = _embed(request, list(asked))
+    return [
+        _query(request, analyzer, each, tuple(its_terms), vector, weight)
+        for (each, weight), its_terms, vector in zip(asked.items(), terms, vectors, strict=True)
+    ]
+
+
+def _query(
+    request: Request,
+    analyzer: Analyzer,
+    text: str,
+    terms: tuple[str, ...],
+    vector: Vectors | None,
+    weight: float,
+) -> Query:
     words = text.split()[:MOST_QUERY_TERMS]
-    terms, shares = tuple(analyzer.query_terms(text)), _shares(words, analyzer)
+    shares = _shares(words, analyzer)
     return Query(
         text=text,
         mode=request.mode,
         analyzer=analyzer,
         terms=terms,
         shares=tuple(shares.get(term, 1.0) for term in terms),
-        vector=None if request.mode == Mode.KEYWORD else _embed(request),
+        vector=vector,
+        scale=calibration.DEFAULT if vector is None else _scale(request),
         identifiers=frozenset(_wholes(list(filter(_IDENTIFIER.search, words)), analyzer)),
         names=_wholes([word for word in words[1:] if word.istitle() and word != "I"], analyzer),
         mentions=dates.find(text, request.now.date()),
         asks_for=traits.asked_for(text),
+        asks_about=roles.asked_about(text),
+        weight=weight,
     )
 
 
-def _embed(request: Request) -> Vectors | None:
+def _rarest_terms(request: Request, analyzer: Analyzer) -> list[str]:
+    """Of a text with too many terms, those that the fewest memories hold, but at least one does."""
+    words = pastes.vocabulary(request.text)
+    terms = dict.fromkeys(term for word in words for term in analyzer.content_terms(word))
+    index = request.handle.core.backend.text_index
+    held = index.statistics(list(terms)[:_MOST_LOOKED_UP], request.where.spaces or ()).frequencies
+    return sorted(held, key=lambda term: held[term] or math.inf)[:MOST_QUERY_TERMS]
+
+
+def _embed(request: Request, texts: list[str]) -> Sequence[Vectors | None]:
     core = request.handle.core
     embedding, model = core.embedding, core.settings().values.model
-    if request.mode != Mode.SEMANTIC:
-        return embedding.attempt(model, [request.text], "query")[0]
+    if request.mode == Mode.KEYWORD:
+        return [None] * len(texts)
+    if request.mode == Mode.HYBRID:
+        return embedding.attempt(model, texts, "query")
     if (choice := embedding.choice(model)) is None:
         raise InvalidInput(
             "mode 'semantic' needs an embedder, and this store was opened without one that fits: "
             "pass one, install the 'semantic' extra, or use mode 'keyword'."
         )
-    vector: Vectors = choice.embed([request.text], "query", model)[0]
-    return vector
+    return list(choice.embed(texts, "query", model))
+
+
+def _scale(request: Request) -> Scale:
+    core = request.handle.core
+    choice = core.embedding.choice(core.settings().values.model)
+    return core.calibration.scale(choice) if choice else calibration.DEFAULT
 
 
 def _shares(words: list[str], analyzer: Analyzer) -> dict[str, float]:

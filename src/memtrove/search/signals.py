@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from memtrove.model.records import Card, Vectors
 from memtrove.search.query import Query
-from memtrove.text import traits
+from memtrove.text import roles, traits
 from memtrove.text.bm25 import K1, B
 from memtrove.text.dates import Period
 
@@ -110,9 +110,31 @@ def with_guesses(meaning: Values, keywords: Values) -> Values:
 
 def named_authors(cards: Sequence[Card], query: Query) -> dict[str, tuple[str, ...]]:
     """The authors that *query* names, in its order, with the terms that name them."""
-    authors = {card.author for card in cards if card.author}
-    places = [(place, author) for author in authors if (place := query.place_of(author))]
+    authors = {card.author: card for card in cards if card.author}
+    places = [
+        (place, author)
+        for author, card in authors.items()
+        if (place := query.place_of(author)) and _is_meant(author, card, query, place[1])
+    ]
     return {author: terms for (_, terms), author in sorted(places)}
+
+
+def _is_meant(author: str, card: Card, query: Query, terms: Sequence[str]) -> bool:
+    """A person's name means the person. An agent's, such as "billing", is mostly a subject."""
+    if roles.role_of(author):
+        return False
+    is_a_word = card.traits & traits.BY_AGENT or (
+        card.thread is None and author.islower() and set(terms).isdisjoint(query.names)
+    )
+    return not is_a_word or roles.is_quoted(author, query.text)
+
+
+def role(cards: Sequence[Card], wanted: str) -> Values:
+    """Whether each card is not from the other side of a chat between a user and an assistant."""
+    sides = {author: roles.role_of(author) for author in {card.author for card in cards}}
+    if not any(sides.values()):
+        return np.zeros(len(cards))
+    return np.array([sides[card.author] in (wanted, None) for card in cards], np.float64)
 
 
 def author(

@@ -25,7 +25,15 @@ from memtrove.model.policies import TypePolicy
 from memtrove.model.weights import Weights
 from memtrove.opening import EmbedderSpec, Location
 from memtrove.projects import users
-from memtrove.protocols import Backend, Extractor, Storage, Synthesizer, TextIndex, VectorIndex
+from memtrove.protocols import (
+    Backend,
+    Extractor,
+    Reranker,
+    Storage,
+    Synthesizer,
+    TextIndex,
+    VectorIndex,
+)
 from memtrove.store.conversing import Conversing
 from memtrove.store.maintenance import Maintenance
 from memtrove.store.reading import Reading
@@ -66,6 +74,7 @@ class MemoryStore(Writing, Reading, Searching, Conversing, Maintenance):
         weights: Weights | None = None,
         session_idle: timedelta = timedelta(hours=24),
         synthesizer: Synthesizer | None = None,
+        reranker: Reranker | None = None,
         extractor: Extractor | None = None,
         language: str | None = None,
         secrets: str = "keep",
@@ -78,6 +87,7 @@ class MemoryStore(Writing, Reading, Searching, Conversing, Maintenance):
             weights=weights,
             session_idle=session_idle,
             synthesizer=synthesizer,
+            reranker=reranker,
             extractor=extractor,
             language=language,
             secrets=secrets,
@@ -107,6 +117,7 @@ class MemoryStore(Writing, Reading, Searching, Conversing, Maintenance):
         weights: Weights | None = None,
         session_idle: timedelta = timedelta(hours=24),
         synthesizer: Synthesizer | None = None,
+        reranker: Reranker | None = None,
         extractor: Extractor | None = None,
         language: str | None = None,
         secrets: str = "keep",
@@ -127,6 +138,7 @@ class MemoryStore(Writing, Reading, Searching, Conversing, Maintenance):
             weights: How much each ranking signal counts.
             session_idle: How long a session may be idle before it closes.
             synthesizer: Writes the archivist's summaries.
+            reranker: Gives a second opinion on each search's best hits, which adds to their scores.
             extractor: Draws facts from the messages that `add_messages` stores.
             language: The language of stemming and stop words in a new store.
             secrets: What to do with a token, a private key or a password in a URL that is about
@@ -146,6 +158,7 @@ class MemoryStore(Writing, Reading, Searching, Conversing, Maintenance):
             "weights": weights,
             "session_idle": session_idle,
             "synthesizer": synthesizer,
+            "reranker": reranker,
             "extractor": extractor,
             "language": language,
             "secrets": secrets,

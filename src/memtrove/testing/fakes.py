@@ -43,6 +43,9 @@ class HashEmbedder:
     `calls` holds the `(purpose, texts)` of each call, for tests that count embeddings.
     """
 
+    cosine_range = (0.1, 0.5)
+    """Unrelated texts share words such as "the", and related ones about half of theirs."""
+
     def __init__(self, dimensions: int = 256) -> None:
         if isinstance(dimensions, bool) or not isinstance(dimensions, int) or dimensions < 1:
             raise InvalidInput(f"dimensions must be a whole number above 0, not {dimensions!r}.")

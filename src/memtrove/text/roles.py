@@ -1,4 +1,4 @@
-"""The two sides of a conversation between a person and a model."""
+"""Whose words a query is after: the user's, the assistant's or an agent's. The cues are English."""
 
 import re
 
@@ -10,6 +10,11 @@ _TELL = (
     "|describe|answer|advise|share|draft|create|generate|outline|show|offer|quote|call|mean"
 )
 _TOLD = "said|told|gave|given|wrote|made|came up|sent|taught|[a-z]{3,}(?<!e)ed"
+_SPEAKS = (
+    "says?|said|tells?|told|writes?|wrote|thinks?|thought|knows?|knew|finds?|found|wants?|likes?"
+    "|(?:mention|suggest|recommend|learn|prefer|ask|remember)(?:s|ed)?|(?:decid|propos)e[sd]?"
+    "|reported|noted|stored|saved"
+)
 _ABOUT_THE_ASSISTANT = re.compile(
     rf"\b(?:you|assistant)(?: had| have|'d|'ve| once| also| previously| earlier)? (?:{_TOLD})\b"
     rf"|\bdid(?:n't)? (?:you|the assistant) (?:{_TELL})\b"
@@ -28,3 +33,10 @@ def role_of(author: str | None) -> str | None:
 def asked_about(query: str) -> str:
     """Whose words *query* is after. Mostly the user's: they hold the facts and the preferences."""
     return ASSISTANT if _ABOUT_THE_ASSISTANT.search(query.lower().replace("’", "'")) else USER
+
+
+def is_quoted(author: str, query: str) -> bool:
+    """Whether *query* asks what *author* said or did, and not about a subject of that name."""
+    name = re.escape(author.lower())
+    cue = rf"\b(?:by|according to) (?:the )?{name}\b|\b{name}(?:'s)? (?:agent|bot|{_SPEAKS})\b"
+    return bool(re.search(cue, query.lower())) or any(map(str.isdigit, author))

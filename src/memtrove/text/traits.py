@@ -51,6 +51,10 @@ _ASKS_FOR = {
         r"|\bwhat (?:\w+ )?(?:place|town|cit(?:y|ies)|state|countr(?:y|ies))s?\b"
     ),
 }
+_PAST = re.compile(
+    r"\b(?:did|was|were|had|used to|previous(?:ly)?|former(?:ly)?|original(?:ly)?|earlier|ago)\b"
+)
+_PRESENT = re.compile(r"\b(?:now|current(?:ly)?|latest|still|these days|in the end)\b")
 
 
 def traits(content: str, *, dated: bool = False, by_agent: bool = False) -> int:
@@ -74,3 +78,9 @@ def asked_for(query: str) -> int:
     """The traits that an answer to *query* is likely to have: a time for "when", and so on."""
     lower = query[:_READ].lower()
     return next((trait for trait, cue in _ASKS_FOR.items() if cue.search(lower)), 0)
+
+
+def is_about_the_past(query: str) -> bool:
+    """Whether *query* asks how things were, and not how they are."""
+    lower = query[:_READ].lower()
+    return bool(_PAST.search(lower)) and not _PRESENT.search(lower)

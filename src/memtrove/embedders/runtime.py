@@ -1,0 +1,154 @@
+"""Running a local ONNX model: what the embedder and the reranker share.
+
+Each text gets a run of its own. A quantised model scales its numbers by the whole batch, padding
+included, so in a batch a text's result would depend on its neighbours. Runs are single-threaded
+and a long list is spread over the cores instead: that is as quick, and leaves no thread behind
+to spin or to be missed after a fork.
+"""
+
+import os
+import re
+import threading
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any, Self, TypeVar
+
+import attrs
+import numpy as np
+from numpy.typing import NDArray
+
+from memtrove import forks
+from memtrove.embedders.model_files import REVISIONS, TOKENIZER, find_graph, hub_folder
+from memtrove.errors import BackendError, InvalidInput, MemtroveError, missing_extra
+from memtrove.model import checks
+
+T = TypeVar("T")
+
+_MAX_THREADS = 8
+_HUB_NAME = re.compile(r"\w[\w.-]*/\w[\w.-]*", re.ASCII)
+
+_loaded: dict[object, Any] = {}
+_loading = threading.Lock()
+_gate = forks.Gate()
+
+
+def available() -> bool:
+    """Whether the `semantic` extra is installed. Imports none of it."""
+    return all(find_spec(name) for name in ("onnxruntime", "tokenizers", "huggingface_hub"))
+
+
+def identify(model: str | os.PathLike[str]) -> str:
+    """A hub name as it is, or a folder's full path."""
+    what = "a hub name ('owner/model') or a folder"
+    folder = checks.path(model, "model", what)
+    if not str(model).strip():
+        raise InvalidInput(f"model is blank: give {what}.")
+    named = isinstance(model, str) and _HUB_NAME.fullmatch(model)
+    if named and (model in REVISIONS or not Path(model).is_dir()):
+        return str(model)
+    return str(folder.resolve())
+
+
+@attrs.frozen
+class Network:
+    """A model's graph with its tokenizer."""
+
+    folder: Path
+    tokenizer: Any
+    _session: Any
+    _inputs: Mapping[str, type[np.integer[Any]]]
+    _output: str
+
+    @classmethod
+    def load(cls, name: str, max_tokens: int) -> Self:
+        if not available():
+            raise missing_extra("semantic", "Search by meaning")
+        folder = Path(name) if Path(name).is_absolute() else hub_folder(name)
+        session = _session(find_graph(folder))
+        outputs = [output.name for output in session.get_outputs()]
+        inputs = session.get_inputs()
+        return cls(
+            folder,
+            _tokenizer(folder / TOKENIZER, max_tokens),
+            session,
+            {each.name: np.int32 if each.type == "tensor(int32)" else np.int64 for each in inputs},
+            "sentence_embedding" if "sentence_embedding" in outputs else outputs[0],
+        )
+
+    def run(self, ids: Sequence[int], type_ids: Sequence[int]) -> NDArray[np.float32]:
+        """The output for one sequence of tokens."""
+        known = {
+            "input_ids": ids,
+            "attention_mask": [1] * len(ids),
+            "token_type_ids": type_ids,
+            "position_ids": range(len(ids)),
+        }
+        feed = {name: np.array([known[name]], dtype=kind) for name, kind in self._inputs.items()}
+        return np.asarray(self._session.run([self._output], feed)[0][0], np.float32)
+
+
+def shared(key: object, load: Callable[[], T], what: str) -> T:
+    """What *load* returns, loaded once for all threads of the process."""
+    if key not in _loaded:
+        with _native_code(f"{what} could not be loaded"), _loading:
+            if key not in _loaded:
+                _loaded[key] = load()
+    model: T = _loaded[key]
+    return model
+
+
+def each(work: Callable[[str], T], texts: Sequence[str], what: str) -> list[T]:
+    """*work* for each text, spread over the cores."""
+
+    def guarded(text: str) -> T:
+        with _native_code(f"{what} failed on a text"):
+            return work(text)
+
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    if (threads := min(len(texts) // 2, cores or 1, _MAX_THREADS)) < 2:
+        return list(map(guarded, texts))
+    from concurrent.futures import ThreadPoolExecutor
+
+    with ThreadPoolExecutor(threads, thread_name_prefix="memtrove-embed") as pool:
+        return list(pool.map(guarded, texts))
+
+
+@contextmanager
+def _native_code(failure: str) -> Iterator[None]:
+    try:
+        with _gate:
+            yield
+    except MemtroveError:
+        raise
+    except Exception as error:  # Neither the runtime nor the tokenizer has a base of its own.
+        raise BackendError(
+            f"{failure} ({type(error).__name__}: {error}). If its files are damaged, delete and "
+            "fetch them again; or choose another model; or open the store with embedder=None."
+        ) from error
+
+
+def _session(graph: Path) -> Any:
+    # Official builds report usage by default; only the variable stops their first event.
+    os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
+    import onnxruntime
+
+    onnxruntime.disable_telemetry_events()
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = options.inter_op_num_threads = 1
+    options.log_severity_level = 4  # errors reach the caller as exceptions
+    return onnxruntime.InferenceSession(str(graph), options, providers=["CPUExecutionProvider"])
+
+
+def _tokenizer(file: Path, max_tokens: int) -> Any:
+    import tokenizers
+
+    tokenizer: Any = tokenizers.Tokenizer.from_file(str(file))
+    if hasattr(tokenizer, "compile"):  # tokenizers 1.0 and later
+        tokenizer.padding = None
+        tokenizer.truncation = tokenizers.Truncation(max_tokens)
+        return tokenizer.compile()
+    tokenizer.no_padding()
+    tokenizer.enable_truncation(max_tokens)
+    return tokenizer
