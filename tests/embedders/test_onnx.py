@@ -267,10 +267,12 @@ def test_prompts_are_honoured(embedder, make_folder):
 def test_threads_and_handles_share_one_load():
     script = """
         from concurrent.futures import ThreadPoolExecutor
-        from memtrove.embedders import onnx
+        os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+        import onnxruntime
 
-        loads, load = [], onnx._load
-        onnx._load = lambda name: loads.append(name) or load(name)
+        del os.environ["ORT_DISABLE_TELEMETRY"]
+        loads, load = [], onnxruntime.InferenceSession
+        onnxruntime.InferenceSession = lambda *a, **k: loads.append(a) or load(*a, **k)
         embed = lambda _: OnnxEmbedder().embed(["hello"], purpose="query").tobytes()
         print(len(set(ThreadPoolExecutor(16).map(embed, range(64)))), len(loads))
         print(os.environ["ORT_DISABLE_TELEMETRY"])

@@ -24,7 +24,7 @@ def card(text="x", thread=None, position=None, author=None, number=1):
 
 def query(text):
     with MemoryStore.open("memory://", embedder=None) as store:
-        return parse(Request.parse(handle_of(store), text, limit=1, filters={}))
+        return parse(Request.parse(handle_of(store), text, limit=1, filters={}))[0]
 
 
 def test_counts_are_of_whole_terms():

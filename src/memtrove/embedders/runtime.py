@@ -10,6 +10,7 @@ import os
 import re
 import threading
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from importlib.util import find_spec
 from pathlib import Path
@@ -109,8 +110,6 @@ def each(work: Callable[[str], T], texts: Sequence[str], what: str) -> list[T]:
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
     if (threads := min(len(texts) // 2, cores or 1, _MAX_THREADS)) < 2:
         return list(map(guarded, texts))
-    from concurrent.futures import ThreadPoolExecutor
-
     with ThreadPoolExecutor(threads, thread_name_prefix="memtrove-embed") as pool:
         return list(pool.map(guarded, texts))
 

@@ -1,7 +1,8 @@
 """Where an embedder's cosines lie, so that thresholds mean the same for every model."""
 
 import time
-from typing import TypeVar
+from collections.abc import Callable
+from typing import Any, TypeVar
 
 import attrs
 import numpy as np
@@ -9,12 +10,14 @@ from numpy.typing import NDArray
 
 from memtrove.engine.embedding import Choice
 from memtrove.errors import BackendError
+from memtrove.model.records import Vectors
 from memtrove.protocols import Calibrated
 
-T = TypeVar("T", float, NDArray[np.float64])
+C = TypeVar("C", float, NDArray[np.float64])
+T = TypeVar("T")
 
 _REST_SECONDS = 60
-"""An embedder that fails on the samples is taken to have the default scale for this long."""
+"""An embedder that fails on the samples is not asked for them again for this long."""
 _PROBES = {
     "When does the library close?": "The reading room shuts at eight on weekdays.",
     "Why is the build so slow?": "Compiling takes ages because nothing is cached.",
@@ -30,6 +33,14 @@ _PROBES = {
     "How did the exam go?": "He passed algebra with good marks.",
 }
 """Questions, each with an answer in other words. The others' answers are unrelated to it."""
+_SMALL_TALK = (
+    *("Hi, how are you doing?", "Thank you, that is very kind.", "Goodbye, have a good day!"),
+    *("That sounds great!", "Oh no, I'm sorry to hear that.", "Haha, you are funny."),
+    *("Yes, I agree with you.", "What have you been up to?", "I feel tired today."),
+    *("The weather is nice.", "Congratulations, well done!", "Sorry, I have to go now."),
+    *("Can you tell me more?", "I'm happy and excited.", "Do you have any plans?"),
+    "Good luck, all the best!",
+)
 
 
 @attrs.frozen
@@ -39,7 +50,7 @@ class Scale:
     unrelated: float
     related: float
 
-    def __call__(self, cosine: T) -> T:
+    def __call__(self, cosine: C) -> C:
         """What *cosine* would be with the default model, for which all thresholds are given."""
         stretch = (DEFAULT.related - DEFAULT.unrelated) / (self.related - self.unrelated)
         return DEFAULT.unrelated + (cosine - self.unrelated) * stretch
@@ -50,23 +61,35 @@ DEFAULT = Scale(0.04, 0.46)
 
 @attrs.define
 class Calibration:
-    """Knows the scale of each embedder that a store has used."""
+    """What sample texts have shown of each embedder that a store has used. It asks once."""
 
-    _scales: dict[str, Scale] = attrs.field(factory=dict, init=False)
+    _known: dict[tuple[str, object], Any] = attrs.field(factory=dict, init=False)
     _retries_at: float = attrs.field(default=0.0, init=False)
 
     def scale(self, choice: Choice) -> Scale:
-        """The scale that the embedder states, or else the one that it shows on sample texts."""
-        name = str(choice.embedder.id)
-        if name not in self._scales and time.monotonic() >= self._retries_at:
+        """The scale that the embedder states, or else the one that it shows."""
+        return self._once(_scale, choice) or DEFAULT
+
+    def small_talk(self, choice: Choice) -> Vectors | None:
+        """The mean vector of small talk, unless the embedder fails."""
+        return self._once(_small_talk, choice)
+
+    def _once(self, measure: Callable[[Choice], T], choice: Choice) -> T | None:
+        key = str(choice.embedder.id), measure
+        if key not in self._known and time.monotonic() >= self._retries_at:
             try:
-                self._scales[name] = _measured(choice)
+                self._known[key] = measure(choice)
             except BackendError:
                 self._retries_at = time.monotonic() + _REST_SECONDS
-        return self._scales.get(name, DEFAULT)
+        return self._known.get(key)
 
 
-def _measured(choice: Choice) -> Scale:
+def _small_talk(choice: Choice) -> Vectors:
+    centre: Vectors = choice.embed(_SMALL_TALK, "document").mean(axis=0)
+    return centre
+
+
+def _scale(choice: Choice) -> Scale:
     if isinstance(choice.embedder, Calibrated) and choice.embedder.cosine_range:
         unrelated, related = choice.embedder.cosine_range
     else:

@@ -37,9 +37,8 @@ class Candidates:
 def gather(request: Request, query: Query, depth: int) -> Candidates:
     """The best *depth* of each index."""
     backend, where = request.handle.core.backend, request.where
-    by_terms, statistics = query.mode != Mode.SEMANTIC, Statistics(0, 0, {})
-    if by_terms and query.terms:
-        statistics = backend.text_index.statistics(query.terms, where.spaces or ())
+    by_terms = query.mode != Mode.SEMANTIC
+    statistics = backend.text_index.statistics(query.terms if by_terms else (), where.spaces or ())
     numbers, exhausted = _from_indexes(request, query, statistics, depth)
     cards = backend.storage.cards(attrs.evolve(where, numbers=numbers)) if numbers else []
     direction, vectors = query.vector, _vectors(request, query, cards)

@@ -17,6 +17,7 @@ from memtrove.model.records import Record
 from memtrove.model.results import Context, Hit, Page
 from memtrove.search import lines, pipeline, relevance
 from memtrove.search.request import Request
+from memtrove.text import small_talk
 from memtrove.text.snippets import estimate_tokens, snippet
 
 _MOST_HITS = 24
@@ -94,7 +95,9 @@ def context(
     )
     request = attrs.evolve(request, excluded=_excluded(handle, exclude_thread, exclude_ids))
     most = budget // _SMALLEST_ENTRY if checks.flag(standing, "standing") else 0
-    page = pipeline.search(request) if request.text.strip() else Page([], 0, None)
+    text = request.text
+    is_idle = small_talk.says_nothing(text) if request.min_relevance else not text.strip()
+    page = Page([], 0, None) if is_idle else pipeline.search(request)
     packed = _packed(budget, *_sections(request, page.hits, most))
     return attrs.evolve(packed, embedder_failed=page.embedder_failed)
 

@@ -40,7 +40,7 @@ def search(request: Request) -> Page:
                 candidates = with_neighbours(request, query, candidates, rough.cards)
             features = measure(query, candidates)
             ranking = score(request, features)
-            ranking = judge(query, features, ranking)
+            ranking = judge(request, query, features, ranking)
             ranking = rerank(request, query, ranking)
             rankings.append(newer_first(request, query, candidates, ranking))
         ranking = cut(merge(rankings), request.min_relevance, _PLACES * scale)

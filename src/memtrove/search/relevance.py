@@ -1,27 +1,145 @@
-"""Whether a candidate bears on the query at all."""
+"""Whether a candidate bears on the query at all.
+
+A score only says which candidate is best. Here each is held against what unrelated queries reach
+by chance, which is more in a larger store, and more among the turns of a chat. The result is a
+*margin*: zero at the bar, and in units of log odds. `benchmarks/recall.py` measures the outcome.
+"""
+
+import math
 
 import attrs
 import numpy as np
 
-from memtrove.search import signals
+from memtrove.model.records import Card
+from memtrove.search import signals, threads
 from memtrove.search.features import Features
 from memtrove.search.query import Query
+from memtrove.search.request import Mode, Request
 from memtrove.search.scoring import Ranking
+from memtrove.search.signals import Values
+from memtrove.text import bm25, small_talk, traits
 
 FLOOR = 0.3
-"""What `context` asks of a hit by default."""
+"""The relevance at the bar, and what `context` asks of a hit by default."""
+
+_SMALL_STORE, _LARGE_STORE = 20, 2_000
+"""Between these sizes the bars rise, by the given amounts for each factor of e."""
+
+_COSINE_BAR, _COSINE_BAR_RISE, _COSINE_BAR_IN_THREADS = 0.235, 0.028, 0.055
+_COSINE_UNIT = 0.1
+_FOR_WORDS, _FOR_AUTHOR, _FOR_A_TASTE = 0.06, 0.08, 0.08
+"""What other evidence adds to a cosine."""
+_CHATTY, _AGAINST_CHAT, _AGAINST_PERSONAL_CHAT = 0.1, 2.2, 0.6
+"""Above this nearness to small talk, a query loses that many times the excess against turns."""
+
+_WORDS_BAR, _WORDS_BAR_RISE, _HIGHEST_WORDS_BAR = 0.08, 0.16, 0.42
+_WORDS_UNIT, _MOST_WORDS = 0.25, 3
+_FEW_MEMORIES, _WORDS_BAR_BESIDE_MEANING = 8, 1.2
+"""Where there is a vector and more than a few memories, words alone have to be that convincing."""
+_SMALL_TALK_WORD = 0.3
+_NEIGHBOURS = 2
+
+_OWN_PART = 0.4
+"""Of a card's margin. The rest is the best one's: an answer often lies beside what matches."""
+_LEADERS, _FOR_TRAILING = 10, 8.0
+_CROWDING = 2.0
+"""How much trailing can cost a card that clears the bar itself: nothing among a few memories."""
+_SUREST = 5.0
 
 
-def judge(query: Query, measured: Features, ranking: Ranking) -> Ranking:
+def judge(request: Request, query: Query, measured: Features, ranking: Ranking) -> Ranking:
     """*ranking*, with each card's relevance."""
-    found = measured.candidates
     if not ranking.cards:
         return ranking
-    held = (signals.counts(ranking.cards, query.terms) > 0).sum(axis=1) / max(len(query.terms), 1)
-    near = np.zeros(len(held))
+    row_of = {card.number: row for row, card in enumerate(measured.candidates.cards)}
+    own = _margins(request, query, measured)[[row_of[card.number] for card in ranking.cards]]
+    best = own[:_LEADERS].max()
+    # The surer the best one is, the less room it leaves for those that trail it.
+    trailing = (1 - ranking.scores / (ranking.scores[0] or 1.0)) ** 2 * (1 + max(best, 0) / 2)
+    margin = _OWN_PART * own + (1 - _OWN_PART) * best - _FOR_TRAILING * trailing
+    crowding = _growth(measured, _FEW_MEMORIES) * _CROWDING
+    margin = np.maximum(margin, own - min(crowding, _SUREST - 1))
+    relevance = 1 / (1 + (1 / FLOOR - 1) * np.exp(-margin))
+    return attrs.evolve(ranking, relevance=query.weight * relevance)
+
+
+def _margins(request: Request, query: Query, measured: Features) -> Values:
+    """Each candidate's margin by meaning, or by its words if that is higher."""
+    found = measured.candidates
+    growth = _growth(measured, _SMALL_STORE)
+    words = _words_held(query, measured)
+    bar = np.full(len(words), min(_WORDS_BAR + _WORDS_BAR_RISE * growth, _HIGHEST_WORDS_BAR))
+    by_meaning = np.full(len(words), -np.inf)
     if query.vector is not None:
-        near = np.nan_to_num(signals.meaning(ranking.cards, query.vector, found.vectors))
-    return attrs.evolve(ranking, relevance=np.maximum(near + 0.1, np.sqrt(held)).clip(0, 1))
+        cosines = query.scale(signals.meaning(found.cards, query.vector, found.vectors))
+        embedded = ~np.isnan(cosines)
+        cosines += _FOR_WORDS * words.clip(0, 1.5) + _circumstances(request, query, measured)
+        excess = cosines - (_COSINE_BAR + _COSINE_BAR_RISE * growth)
+        by_meaning[embedded] = excess[embedded] / _COSINE_UNIT
+        if _growth(measured, _FEW_MEMORIES):
+            bar[embedded] = _WORDS_BAR_BESIDE_MEANING
+    by_words = np.where(words > 0, (words - bar) / _WORDS_UNIT, -_SUREST)
+    margins: Values = np.maximum(by_meaning, by_words).clip(-_SUREST, _SUREST)
+    return margins
+
+
+def _growth(measured: Features, small: int) -> float:
+    """By how many factors of e the store is larger than *small*."""
+    size = measured.candidates.statistics.documents
+    return math.log(min(max(size, small), _LARGE_STORE) / small)
+
+
+def _words_held(query: Query, measured: Features) -> Values:
+    """The share of the query that each card holds, by rarity, times the number of those words.
+
+    A turn holds its neighbours' words too. Holding an identifier is as good as holding all.
+    """
+    cards, statistics = measured.candidates.cards, measured.candidates.statistics
+    if query.mode == Mode.SEMANTIC or not query.terms:
+        return np.zeros(len(cards))
+    idle = small_talk.terms()
+    shares = np.multiply(query.shares, [_SMALL_TALK_WORD if t in idle else 1 for t in query.terms])
+    # Counted as if the store were a little larger: in a tiny one, no word would be rare.
+    rarity = shares * [
+        bm25.idf(statistics.frequencies[term] + 1, statistics.documents + _SMALL_STORE)
+        for term in query.terms
+    ]
+    held = threads.nearby(cards, measured.counts > 0, _NEIGHBOURS)
+    share = held @ rarity / rarity.sum()
+    words: Values = share * (held @ shares).clip(0, _MOST_WORDS)
+    identifiers = [term in query.identifiers for term in query.terms]
+    looked_up = measured.counts[:, identifiers].any(axis=1)
+    if not idle.issuperset(query.terms) and len(query.terms) == 1:
+        looked_up |= (measured.counts[:, 0] > 0) & [card.thread is None for card in cards]
+    return np.where(looked_up, np.maximum(words, 2.0), words)
+
+
+def _circumstances(request: Request, query: Query, measured: Features) -> Values:
+    """What speaks for or against each card beside its cosine, in the same unit."""
+    cards, author = measured.candidates.cards, measured.signals["author"]
+    threaded = np.array([card.thread is not None for card in cards])
+    values: Values = threaded * (_FOR_AUTHOR * author - _COSINE_BAR_IN_THREADS)
+    if traits.asks_for_advice(query.text):
+        values += _FOR_A_TASTE * np.array([_is_a_taste(card) for card in cards])
+    if threaded.any():  # small talk matches small talk, and a chat is full of it
+        excess = max(_chattiness(request, query) - _CHATTY, 0)
+        personal = author.any() or traits.is_a_question_about_oneself(query.text)
+        values -= threaded * excess * (_AGAINST_PERSONAL_CHAT if personal else _AGAINST_CHAT)
+    return values
+
+
+def _is_a_taste(card: Card) -> bool:
+    """A preference bears on a request for advice, though the two seldom share a subject."""
+    return card.type == "preference" or (card.thread is None and traits.is_a_taste(card.terms))
+
+
+def _chattiness(request: Request, query: Query) -> float:
+    core = request.handle.core
+    choice = core.embedding.choice(core.settings().values.model)
+    centre = core.calibration.small_talk(choice) if choice else None
+    if centre is None or query.vector is None or centre.shape != query.vector.shape:
+        return 0.0
+    return query.scale(float(centre @ query.vector))
 
 
 def cut(ranking: Ranking, floor: float, places: int) -> Ranking:

@@ -77,6 +77,19 @@ def window(
     return signals.keywords(own + _NEIGHBOUR * around, idf, np.ones(len(cards)))
 
 
+def nearby(cards: Sequence[Card], held: NDArray[np.bool_], turns: int) -> NDArray[np.bool_]:
+    """What each card (a row) holds itself, or a neighbour within so many *turns* does."""
+    around, threads = held.copy(), groups(cards)
+    if threads[-1] + 1 < len(cards):
+        positions = np.array([card.position or 0 for card in cards])
+        for step in range(1, turns + 1):
+            close = positions[step:] - positions[:-step] <= turns
+            linked = (close & (threads[step:] == threads[:-step]))[:, None]
+            around[step:] |= held[:-step] & linked
+            around[:-step] |= held[step:] & linked
+    return around
+
+
 def reply(cards: Sequence[Card], keywords: Values) -> Values:
     """The `keywords` of the question that ended the previous author's run of turns."""
     values = np.zeros(len(cards))

@@ -55,6 +55,12 @@ _PAST = re.compile(
     r"\b(?:did|was|were|had|used to|previous(?:ly)?|former(?:ly)?|original(?:ly)?|earlier|ago)\b"
 )
 _PRESENT = re.compile(r"\b(?:now|current(?:ly)?|latest|still|these days|in the end)\b")
+_ADVICE = re.compile(
+    r"\b(?:recommend|suggest|advi[cs]e|best\b|good\b|ideas?\b|tips?\b|options\b|ways\b|should i\b"
+    r"|for me\b|help me\b|what are some\b|looking for\b|i (?:want|need)\b|i'd like\b)"
+)
+_TASTE = re.compile(r" (?:i|my|prefer|dislik|like|love|hate|enjoy|avoid|allerg|favou?rit) ")
+_ABOUT_ONESELF = re.compile(r"^\W*(?:wh\w+|how|do|did|am|is|have|was)\b.*\b(?:i|my|we|our)\b")
 
 
 def traits(content: str, *, dated: bool = False, by_agent: bool = False) -> int:
@@ -84,3 +90,18 @@ def is_about_the_past(query: str) -> bool:
     """Whether *query* asks how things were, and not how they are."""
     lower = query[:_READ].lower()
     return bool(_PAST.search(lower)) and not _PRESENT.search(lower)
+
+
+def asks_for_advice(query: str) -> bool:
+    """Whether *query* wants a recommendation, on which the user's tastes would bear."""
+    return bool(_ADVICE.search(query[:_READ].lower()))
+
+
+def is_a_taste(terms: str) -> bool:
+    """Whether a memory's stored *terms* speak of what someone likes, or of the speaker."""
+    return bool(_TASTE.search(terms))
+
+
+def is_a_question_about_oneself(query: str) -> bool:
+    """As "How is my mother?", which sounds like small talk and is none."""
+    return bool(_ABOUT_ONESELF.search(query[:_READ].lower()))

@@ -1,0 +1,46 @@
+"""Words that keep a conversation going and name no subject. They are English."""
+
+import functools
+import re
+
+from memtrove.text.analysis import Analyzer
+
+_WORDS = """
+    hi hiya hello hey heya howdy yo sup greetings welcome morning afternoon evening night goodnight
+    bye goodbye cya ciao later soon today tonight tomorrow day weekend
+    thanks thank thankful thx ty tysm cheers appreciate appreciated grateful please pls plz kindly
+    sorry apologies apologize apologise pardon excuse oops whoops mistake worries worry bother
+    yes yeah yea yep yup nope nah ok okay okey k kk alright aight sure right correct exactly agree
+    agreed indeed absolutely definitely certainly totally true fair maybe perhaps probably lgtm
+    good great nice cool fine well perfect perfectly awesome amazing excellent brilliant wonderful
+    fantastic lovely beautiful sweet neat super best better bad terrible awful interesting funny
+    hilarious helpful useful glad happy legend genius star job love wow whoa yay congrats
+    ah aha oh ooh uh um umm hm hmm huh meh ugh phew ha hah haha hehe lol lmao rofl omg brb btw np
+    idk mate buddy dude man bro pal friend folks guys
+    really actually anyway anyways still quite pretty lot lots ton bunch million bit little kinda
+    now next one thing things stuff something anything everything nothing whatever never always
+    already almost enough even yet far
+    continue proceed carry ahead go keep try retry redo repeat stop wait hold hang moment second
+    sec minute let lets start ready finish finished back leave skip ignore forget nevermind mind
+    see look sound seem feel get gotcha understand understood know think guess hope mean sense make
+    say tell talk chat speak ask hear meet catch take care help sleep noted roger
+"""
+_LONGEST = 200
+"""Characters. A longer text says something."""
+_DRAWN_OUT = re.compile(r"(\w)\1{2,}|(?<=haha)(?:ha)+")
+_NO_WORD = re.compile(r"[^\w\s'’.+#$-]+")
+_NAME = re.compile(r"(?<=\w )[A-Z][a-z]")
+
+
+@functools.cache
+def terms() -> frozenset[str]:
+    """The words, as the English analyzer gives them."""
+    return frozenset(Analyzer().terms(_WORDS))
+
+
+def says_nothing(prompt: str) -> bool:
+    """Whether *prompt* is only a greeting, thanks, an emoji or the like."""
+    if len(prompt) > _LONGEST:
+        return prompt.isspace()
+    plain = _DRAWN_OUT.sub(r"\1", _NO_WORD.sub(" ", prompt))
+    return terms().issuperset(Analyzer().content_terms(plain)) and not _NAME.search(prompt)
