@@ -4,84 +4,21 @@ The data is by Maharana, Lee, Tulyakov, Bansal, Barbieri and Fang, "Evaluating V
 Conversational Memory of LLM Agents" (2024), under CC BY-NC 4.0. It is not part of this project.
 """
 
-import json
 import re
 from collections import defaultdict
 from datetime import UTC, datetime
-from pathlib import Path
 
 import attrs
-import numpy as np
 
-from memtrove.embedders.onnx import OnnxEmbedder
+from benchmarks.tracks import Question, Sample
 from memtrove.text.analysis import Analyzer
-
-TRACKS = ("turns", "facts", "mixed", "short")
-HITS = 10
 
 _TURN_ID = re.compile(r"D\d+:\d+")
 _ANSWERABLE = (1, 2, 3, 4)
 
 
-@attrs.frozen
-class Question:
-    text: str
-    evidence: frozenset[str]
-    answer: str
-
-
-@attrs.frozen
-class Track:
-    """One store's worth of memories, each with the turns that it stands for."""
-
-    memories: list[tuple[dict, set[str]]]
-    questions: list[Question]
-
-    def fill(self, store):
-        """Add the memories, and return the turns that each id stands for."""
-        turns = defaultdict(set)
-        outcomes = store.add_many([arguments for arguments, _ in self.memories])
-        for outcome, (_, cited) in zip(outcomes, self.memories, strict=True):
-            if not outcome.ok:
-                raise outcome.error
-            turns[outcome.data.memory.id] |= cited
-        return turns
-
-
-class CachingEmbedder:
-    """The default model, asked once for each text."""
-
-    def __init__(self):
-        self._model = OnnxEmbedder()
-        self.id, self.dimensions = self._model.id, self._model.dimensions
-        self.known = {}
-
-    def embed(self, texts, *, purpose):
-        if new := [text for text in texts if (purpose, text) not in self.known]:
-            rows = self._model.embed(new, purpose=purpose)
-            self.known.update({(purpose, text): row for text, row in zip(new, rows, strict=True)})
-        return np.array([self.known[purpose, text] for text in texts])
-
-
-def read(path):
-    """For each conversation in the file, its tracks by name."""
-    return [_tracks(sample) for sample in json.loads(Path(path).read_text(encoding="utf-8"))]
-
-
-def recall(question, found):
-    """The share of the evidence that the first hits stand for; *found* has a set for each."""
-    return len(question.evidence & set().union(*found[:HITS])) / len(question.evidence)
-
-
-def table(title, rows):
-    """Markdown for figures by row and column."""
-    columns = list(next(iter(rows.values())))
-    lines = [[title, *columns], ["---"] * (1 + len(columns))]
-    lines += [[row, *(f"{cells[name]:.3f}" for name in columns)] for row, cells in rows.items()]
-    return "".join(f"| {' | '.join(line)} |\n" for line in lines)
-
-
-def _tracks(sample):
+def samples(sample):
+    """One conversation of the file, as a sample for each track."""
     conversation = sample["conversation"]
     turns, facts, sentences = [], [], defaultdict(list)
     for session, said in conversation.items():
@@ -117,7 +54,7 @@ def _tracks(sample):
 def _answerable(memories, questions):
     present = set().union(*(cited for _, cited in memories))
     kept = (attrs.evolve(each, evidence=each.evidence & present) for each in questions)
-    return Track(memories, [question for question in kept if question.evidence])
+    return Sample(memories, [question for question in kept if question.evidence])
 
 
 def _short(sentences, questions):
@@ -134,7 +71,7 @@ def _short(sentences, questions):
         merits = [(len(each & wanted), len(each)) for each in held]
         return f"{turn}/{merits.index(max(merits))}"
 
-    return Track(
+    return Sample(
         [(one, {f"{turn}/{i}"}) for turn, many in sentences.items() for i, one in enumerate(many)],
         [
             attrs.evolve(each, evidence=frozenset(telling(turn, each) for turn in each.evidence))
