@@ -269,6 +269,7 @@ class AsyncMemoryStore(_Face[MemoryStore]):
     add_many = _offloaded(MemoryStore.add_many)
     add_messages = _offloaded(MemoryStore.add_messages)
     extract = _offloaded(MemoryStore.extract)
+    set_language = _offloaded(MemoryStore.set_language)
     threads = _offloaded(MemoryStore.threads)
     projects = _offloaded(MemoryStore.projects)
     get = _offloaded(MemoryStore.get)

@@ -6,7 +6,7 @@ import pytest
 
 from memtrove import Limits, MemoryStore
 from memtrove.backends.memory import open_backend
-from memtrove.errors import Conflict, InvalidInput, NotFound
+from memtrove.errors import Conflict, InvalidInput, MemtroveWarning, NotFound
 from memtrove.memories.edits import Changes
 from tests.looking import everything
 
@@ -29,6 +29,10 @@ def verbs(store, id):
         *((verb, {"id": id}) for verb in (store.get, store.history, store.strength, store.similar)),
         *((verb, {"query": "x"}) for verb in (store.search, store.recall, store.context)),
         *((verb, {}) for verb in (store.list, store.view, store.reindex, store.archivist.run)),
+        (store.for_user, {"id": "ada"}),
+        (store.projects, {}),
+        (store.set_language, {"language": None}),
+        (store.add_messages, {"messages": [], "thread": "t"}),
         (store.add, {"content": "x"}),
         (store.edit, {"id": id}),
         (store.feedback, {"id": id, "verdict": "stale"}),
@@ -73,7 +77,7 @@ def test_a_wrong_typed_argument_to_any_verb_is_invalid_input_and_changes_nothing
 
 
 def test_an_odd_argument_to_any_verb_is_taken_or_refused_in_our_terms(store, task):
-    allowed = {None, InvalidInput, NotFound, Conflict}
+    allowed = {None, InvalidInput, NotFound, Conflict, MemtroveWarning}
     calls = [call for call in verbs(store, task.id) if call[0] != store.reindex]
     found = [e for call in calls for e in escapes(*call, SOMETIMES_RIGHT, allowed=allowed)]
     assert found == []

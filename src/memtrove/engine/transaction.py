@@ -10,7 +10,7 @@ from typing import Any, TypeVar
 import attrs
 import numpy as np
 
-from memtrove.engine import entries
+from memtrove.engine import entries, languages
 from memtrove.engine.handle import Handle
 from memtrove.engine.settings import Model, StoredSettings
 from memtrove.errors import Conflict
@@ -126,18 +126,20 @@ class Transaction:
                 del self._staged[address]
         if not (self._staged or self._others):
             return []
-        analyzer = self.settings.analyzer
+        projects = {project for project, _ in self._staged}
+        language = {name: languages.of(self.handle, name, self.settings) for name in projects}
+        guards = [*self._guards, *(ExpectItem(it.item) for it in language.values() if it.item)]
         puts = [
             Put(
                 staged.record,
-                entries.entry(staged.record, analyzer),
+                entries.entry(staged.record, language[staged.record.memory.project].analyzer),
                 expected=staged.old.memory.version if staged.old else 0,
                 vectors=vectors.get(address),
             )
             for address, staged in self._staged.items()
         ]
         has_vectors = any(len(matrix) for matrix in vectors.values())
-        return [self._settings_guard(has_vectors), *self._guards, *puts, *self._others]
+        return [self._settings_guard(has_vectors), *guards, *puts, *self._others]
 
     def _vectors(self, embedded: _Embedded) -> dict[tuple[str, str], Vectors]:
         """New vectors for each staged record whose old ones no longer hold."""

@@ -129,6 +129,11 @@ def reindex(
         follower.rebuild()
 
 
+def derive(handle: Handle, where: Filter) -> None:
+    """Make the entries of some memories again."""
+    _rewrite(handle, where, None)
+
+
 def _number_and_version(record: Record) -> tuple[int, int]:
     return record.number, record.memory.version
 

@@ -11,6 +11,7 @@ from memtrove.memories.drafts import Names
 from memtrove.model.memory import Memory
 from memtrove.model.times import When
 from memtrove.projects import listing
+from memtrove.projects.language import set_language
 from memtrove.projects.listing import Project
 
 
@@ -80,6 +81,19 @@ class Conversing:
             BackendError: The store cannot be read.
         """
         return threads.threads(self._handle)
+
+    def set_language(self, language: str | None) -> None:
+        """Give this handle's project a language of its own, and index its memories in it.
+
+        Setting the language that it already has costs next to nothing.
+
+        Args:
+            language: The language of stemming and stop words, or `None` for the store's.
+
+        Raises:
+            InvalidInput: There is no stemmer for it.
+        """
+        set_language(self._handle, language)
 
     def projects(self, *, whole_store: bool = False) -> list[Project]:
         """List this handle's project and those below it, such as its users'.

@@ -1,0 +1,43 @@
+import json
+
+CHAT = [{"role": "user", "content": "Tea?"}, {"role": "assistant", "content": "Green"}]
+
+
+def contents(memories):
+    return [memory["content"] for memory in memories]
+
+
+def test_a_users_conversation_is_stored_and_read_in_order(run, ask):
+    send = "--user", "a/b", "add-messages", "-", "--thread", "t"
+    assert run(*send, stdin=json.dumps(CHAT[:1]).encode()).out == "stored 1 new message\n"
+    assert contents(ask(*send, stdin=json.dumps(CHAT).encode())["messages"]) == ["Green"]
+    assert contents(ask("list", "--user", "a/b", "--order", "oldest")) == ["Tea?", "Green"]
+    assert [(t["name"], t["memories"]) for t in ask("threads", "--user", "a/b")] == [("t", 2)]
+    assert ask("list") == ask("threads") == []
+    assert "The user id is blank" in run("list", "--user", "").err
+
+
+def test_every_project_is_listed(run, ask, add):
+    add("Tea", "--user", "ada")
+    add("Tea", "--project", "other")
+    assert [each["name"] for each in ask("projects")] == ["default/users/ada", "other"]
+    assert [each["user"] for each in ask("projects", "--below")] == [None, "ada"]
+    assert "default/users/ada" in run("projects").out
+
+
+def test_comparisons_the_past_and_the_expired(ask, add):
+    add("Cheap tea", "--metadata", '{"price": 1}', "--expires-at", "2001-01-01")
+    first = ask("add", "Dear tea", "--metadata", '{"price": 9}')["memory"]
+    add("Plain tea")
+    ask("edit", first["id"], "--content", "Dear coffee")
+    assert contents(ask("list", "--where", '{"price": {"$gt": 0}}')) == ["Dear coffee"]
+    assert contents(ask("list", "--expired")) == ["Cheap tea"]
+    assert [
+        hit["memory"] for hit in ask("search", "tea", "--as-of", first["created_at"])["hits"]
+    ] == [first]
+
+
+def test_a_projects_language(run):
+    assert run("language", "french", "--user", "ada").out == "french\n"
+    assert run("language").out == "english\n"
+    assert run("language", "default", "--user", "ada").out == "english\n"
