@@ -11,6 +11,7 @@ import pytest
 
 from memtrove import waiting
 from memtrove.errors import BackendError, MemtroveWarning
+from memtrove.integrations.langgraph import MemtroveStore
 from tests.reliability.helpers import contents, fill, found
 
 OPEN_AND_CLOSE = """
@@ -152,6 +153,14 @@ def test_opening_and_reading_go_on_while_every_lock_is_held(folder, open_store):
         assert reader.working_state.read().content == "Edited by hand"
         assert reader.sessions.get(session.id).task == "A task"
         assert "missing_vector" in [finding.kind for finding in reader.archivist.audit()]
+
+
+def test_a_read_that_would_refresh_a_ttl_goes_on_too(folder, open_store, clock):
+    items = MemtroveStore(open_store(folder), ttl={"default_ttl": 60})
+    items.put(("notes",), "tea", {"text": "Green"})
+    clock.advance(minutes=30)
+    with every_lock(folder):
+        assert items.get(("notes",), "tea").value == {"text": "Green"}
 
 
 def test_a_wait_that_runs_out_names_the_lock(folder, open_store):

@@ -90,10 +90,11 @@ class Pool(Generic[C]):
 
     def close(self) -> None:
         """A connection that is in use is closed when its call ends."""
-        self._closed = True
-        self._stop.set()
-        if sweeper := self._sweeper:
-            sweeper.join(1)
+        if not self._closed:  # A signal handler's call may have interrupted the first one.
+            self._closed = True
+            self._stop.set()
+            if sweeper := self._sweeper:
+                sweeper.join(1)
         self.close_idle()
 
     def pause(self) -> None:

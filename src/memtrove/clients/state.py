@@ -18,6 +18,7 @@ from filelock import FileLock
 
 from memtrove.text import secrets
 
+_LOCK_SECONDS = 30
 _SESSION_SECONDS = 30 * 86_400
 _MOST_FAILURES = 20
 _LONGEST_CAUSE = 500
@@ -47,7 +48,7 @@ def given(project: str, session: str | None) -> Iterator[Given]:
         return
     path = _folder() / "sessions" / f"{digest(project, session)}.json"
     path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-    with FileLock(path.with_suffix(".lock")):
+    with FileLock(path.with_suffix(".lock"), timeout=_LOCK_SECONDS):
         try:
             record = Given(**json.loads(path.read_bytes()))
         except (FileNotFoundError, ValueError, TypeError):  # At worst, something is given twice.

@@ -1,8 +1,10 @@
 """Putting off an expiry because a memory was read."""
 
+import contextlib
 from collections.abc import Sequence
 from datetime import datetime, timedelta
 
+from memtrove import waiting
 from memtrove.engine.handle import Handle
 from memtrove.engine.transaction import Transaction, transact
 from memtrove.model.memory import Memory
@@ -10,6 +12,8 @@ from memtrove.model.memory import Memory
 _SLACK = 0.01
 """Of a lifetime. A memory that is read often gets this much extra, to spare the next writes."""
 _MOST_SLACK = timedelta(minutes=1)
+_PATIENCE_SECONDS = 0.5
+"""A writer that holds the lock for longer may be suspended. The next read renews instead."""
 
 
 def renew(handle: Handle, lifetimes: Sequence[tuple[Memory, timedelta]]) -> None:
@@ -31,7 +35,8 @@ def renew(handle: Handle, lifetimes: Sequence[tuple[Memory, timedelta]]) -> None
                 transaction.stage(old.revised(now, expires_at=expiry), old)
 
     if due:
-        transact(handle, decide)
+        with contextlib.suppress(waiting.Busy):
+            waiting.at_most(_PATIENCE_SECONDS, lambda: transact(handle, decide))
 
 
 def _later_expiry(memory: Memory, lifetime: timedelta, now: datetime) -> datetime | None:
