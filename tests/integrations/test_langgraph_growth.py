@@ -56,6 +56,13 @@ def test_frequent_reads_seldom_write_and_never_shorten_a_life(store, clock):
     assert not items.get(NS, "k")
 
 
+def test_a_rare_range_reads_each_item_about_once(cost_of, counted):
+    counted.batch(PutOp(NS, str(n), {"text": f"tea {n}", "n": n}) for n in range(900))
+    found, cost = cost_of(lambda: counted.search(NS, query="tea", filter={"n": {"$lt": 3}}))
+    assert sorted(item.key for item in found) == ["0", "1", "2"]
+    assert cost < 1_100
+
+
 def test_pages_of_a_range_fit_together(store):
     items = MemtroveStore(store, index=["text"])
     items.batch(PutOp(NS, str(n), {"text": f"tea {n % 40}", "n": n}) for n in range(120))
@@ -74,7 +81,7 @@ def test_namespaces_are_listed_without_reading_the_items_again(cost_of, counted)
     counted.put(("users", "d"), "k", {})
     found, cost = cost_of(counted.list_namespaces)
     assert found == [("users", name) for name in "abcd"]
-    assert cost < 400
+    assert cost < 150
 
 
 def test_the_namespaces_follow_deletes_expiry_purges_and_other_handles(store, clock):

@@ -53,7 +53,8 @@ def _samples(handle: Handle, census: Item) -> dict[Namespace, Record]:
     if purged := len(samples) < len(numbers):
         through = 0
     newest, read = through, 0
-    newer = itertools.takewhile(lambda each: each.number > through, handle.scan(everything))
+    records = itertools.chain.from_iterable(handle.pages(everything, 2 * _FEW))
+    newer = itertools.takewhile(lambda each: each.number > through, records)
     for batch in batched(newer, _BATCH):
         samples |= _by_namespace(batch)
         newest, read = max(newest, batch[0].number), read + len(batch)

@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
 from memtrove.errors import NotFound
+from memtrove.integrations.langgraph import items
 from memtrove.model.memory import Memory
 from memtrove.model.results import Hit
 from memtrove.store import MemoryStore
@@ -58,7 +59,14 @@ def _pages(
     filters: Mapping[str, Any],
     wanted: Callable[[Memory], bool] | None,
 ) -> Iterator[list[Hit]]:
-    """Ever deeper searches, each from the top, as it can fold more twins into an early hit."""
+    """Ever deeper searches, each from the top, as it can fold more twins into an early hit.
+
+    No index knows what is *wanted*, and if few items are, the searches would go to the bottom. So
+    items are tested between the rounds, and once all have been, only the wanted ones are searched.
+    """
+    untested: Iterator[Memory] | None = None
+    passed: list[str] = []
+    refused = False
     for depth in (_FIRST_ROUND * _GROWTH**round for round in itertools.count()):
         offset, limit = 0, min(depth, store.limits.results)
         while offset < depth:
@@ -67,3 +75,12 @@ def _pages(
             if page.next_offset is None:
                 return
             offset = page.next_offset
+            refused = refused or not (wanted is None or all(wanted(h.memory) for h in page.hits))
+        if wanted and refused and len(passed) <= _MOST_NAMED:
+            untested = untested or store.list(**filters)
+            batch = list(itertools.islice(untested, depth * _READ_PER_HIT))
+            passed += [items.address_of(memory) for memory in batch if wanted(memory)]
+            if len(batch) < depth * _READ_PER_HIT and len(passed) <= _MOST_NAMED:
+                if passed:
+                    yield from _pages(store, query, {**filters, **items.only(passed)}, None)
+                return
