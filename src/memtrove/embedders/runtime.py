@@ -20,7 +20,7 @@ import attrs
 import numpy as np
 from numpy.typing import NDArray
 
-from memtrove import forks
+from memtrove import address_space, forks
 from memtrove.embedders.model_files import REVISIONS, TOKENIZER, find_graph, hub_folder
 from memtrove.errors import BackendError, InvalidInput, MemtroveError, missing_extra
 from memtrove.model import checks
@@ -116,6 +116,7 @@ def each(work: Callable[[str], T], texts: Sequence[str], what: str) -> list[T]:
 
 @contextmanager
 def _native_code(failure: str) -> Iterator[None]:
+    address_space.require("Running a model")
     try:
         with _gate:
             yield

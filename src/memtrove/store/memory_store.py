@@ -13,7 +13,7 @@ from memtrove.agents.inbox import Inbox
 from memtrove.agents.sessions import Sessions
 from memtrove.agents.working_state import WorkingState
 from memtrove.archivist.run import Archivist
-from memtrove.engine import upkeep
+from memtrove.engine import offloading, upkeep
 from memtrove.engine.core import Core
 from memtrove.engine.embedding import Embedding
 from memtrove.engine.handle import Handle, Scope
@@ -230,8 +230,11 @@ class MemoryStore(Writing, Reading, Searching, Conversing, Maintenance):
     def close(self) -> None:
         """Close the store and its views. On a view, close only that view.
 
-        Closing twice is harmless. Other calls on a closed handle raise `BackendError`.
+        Closing twice is harmless. Other calls on a closed handle raise `BackendError`. An
+        asynchronous call that has begun is waited for, even if it was cancelled. A signal
+        handler may call this.
         """
+        offloading.finish_calls(self)
         self._handle.closed = True
         if self._core:
             self._core.close()
