@@ -6,7 +6,7 @@ own failures. `memtrove.testing.contract` tests these promises.
 
 from collections.abc import Awaitable, Collection, Iterable, Mapping, Sequence
 from pathlib import Path
-from typing import Literal, Protocol, runtime_checkable
+from typing import Any, Literal, Protocol, runtime_checkable
 
 import attrs
 from numpy.typing import ArrayLike
@@ -53,6 +53,7 @@ __all__ = [
     "PutItem",
     "Record",
     "Reranker",
+    "Scannable",
     "Space",
     "SpaceTotal",
     "Statistics",
@@ -187,6 +188,17 @@ class Countable(Protocol):
 
     def thread_totals(self, where: Filter) -> list[ThreadTotal]:
         """A total for each thread that has matches."""
+
+
+@runtime_checkable
+class Scannable(Protocol):
+    """A storage that can read a little of many memories, for `where=` and `as_of=`."""
+
+    def stamps(self, where: Filter) -> list[tuple[int, int, int]]:
+        """The number, version and `Card.confirmed` of each match, in any order."""
+
+    def values(self, where: Filter, field: str) -> dict[int, Any]:
+        """One field of each match's `Memory` as JSON data, by number. A default may be left out."""
 
 
 @attrs.frozen

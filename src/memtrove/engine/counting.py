@@ -1,6 +1,6 @@
 """`Countable` and `Scannable` for any storage: its own methods, or else worked out by reading."""
 
-from typing import Any, Protocol, runtime_checkable
+from typing import Any
 
 import attrs
 
@@ -8,18 +8,7 @@ from memtrove.engine.handle import Handle
 from memtrove.model import codec, times, totals
 from memtrove.model.filters import Filter, Space
 from memtrove.model.totals import SpaceTotal, ThreadTotal
-from memtrove.protocols import Countable
-
-
-@runtime_checkable
-class Scannable(Protocol):
-    """A storage that can read a little of many memories, for `where=` and `as_of=`."""
-
-    def stamps(self, where: Filter) -> list[tuple[int, int, int]]:
-        """The number, version and `Card.confirmed` of each match, in any order."""
-
-    def values(self, where: Filter, field: str) -> dict[int, Any]:
-        """One field of each match's `Memory` as JSON data, by number. A default may be left out."""
+from memtrove.protocols import Countable, Scannable
 
 
 def countable(handle: Handle) -> Countable:

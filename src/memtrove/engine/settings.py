@@ -52,10 +52,6 @@ class StoredSettings:
     def policies(self) -> Mapping[str, TypePolicy]:
         return {**BUILT_IN, **self.values.types}
 
-    @property
-    def analyzer(self) -> analysis.Analyzer:
-        return analyzer_for(self.values.language)
-
     def replaced_by(self, values: Settings) -> Self:
         """The settings with *values*, and with the fields that only a newer version knows."""
         unknown = codec.unknown_fields(self.item.data, codec.to_json(self.values))

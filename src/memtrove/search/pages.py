@@ -9,7 +9,7 @@ from memtrove.model.records import Record
 from memtrove.model.results import Hit, Page
 from memtrove.search.arranging import Order, Place
 from memtrove.search.query import Query
-from memtrove.search.request import Request
+from memtrove.search.request import Mode, Request
 from memtrove.text.snippets import estimate_tokens, snippet
 
 
@@ -23,7 +23,15 @@ def page(request: Request, queries: Sequence[Query], order: Order) -> Page:
         _hit(place, _excerpt(request.handle, place.record, queries), collapsed[place])
         for place in order.places[request.offset : end]
     ]
-    return Page(hits, sum(hit.est_tokens for hit in hits), end if len(order.places) > end else None)
+    next_offset = end if len(order.places) > end else None
+    tokens = sum(hit.est_tokens for hit in hits)
+    return Page(hits, tokens, next_offset, _embedder_failed(request, queries[0]))
+
+
+def _embedder_failed(request: Request, query: Query) -> bool:
+    core = request.handle.core
+    lacks_vector = query.mode != Mode.KEYWORD and query.vector is None
+    return lacks_vector and core.embedding.choice(core.settings().values.model) is not None
 
 
 def _hit(place: Place, excerpt: str, collapsed: list[str]) -> Hit:

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 import attrs
 
-from memtrove.engine import calibration
+from memtrove.engine import calibration, languages
 from memtrove.engine.calibration import Scale
 from memtrove.errors import InvalidInput
 from memtrove.model.records import Vectors
@@ -61,7 +61,7 @@ class Query:
 
 def parse(request: Request) -> list[Query]:
     """The request's text as a query. A long one gives more: one for each sentence that may ask."""
-    text, analyzer = request.text, request.handle.core.settings().analyzer
+    text, analyzer = request.text, languages.for_queries(request.handle)
     parts = pastes.parts(text) if pastes.is_long(text) else []
     asked = {text[:_MOST_READ]: 1.0}
     asked |= {part.text: 1.0 if part.is_question else _NO_QUESTION for part in parts}

@@ -1,9 +1,9 @@
-"""What a `Countable` storage reports, against what it reads."""
+"""What a `Countable` or `Scannable` storage reports, against what it reads."""
 
 import pytest
 
 from memtrove.model import times, totals
-from memtrove.protocols import Backend, Countable, Filter
+from memtrove.protocols import Backend, Countable, Filter, Scannable
 from memtrove.testing.contract import samples
 from memtrove.testing.contract.samples import ELSEWHERE, PRIVATE, SHARED, put
 
@@ -34,3 +34,18 @@ class Totals:
         assert set(storage.space_totals("atl", 10)) == here
         assert set(storage.space_totals("", 10)) == {*here, (ELSEWHERE, 1, confirmed)}
         assert storage.space_totals("a%", 10) == []
+
+    def test_stamps_and_values_are_those_of_the_records(self, backend: Backend) -> None:
+        if not isinstance(storage := backend.storage, Scannable):
+            pytest.skip("The storage is not Scannable, which is optional.")
+        odd, plain = {"text": '\0"猫'}, {"n": [10**30, 1e-7, True, None], "text": "\n"}
+        shared = [put("a", metadata=odd), put("b", metadata=plain), put("c")]
+        backend.storage.commit([*shared, put("d", space=PRIVATE, metadata=plain)])
+        backend.storage.commit([put("c", version=2)])
+        a, b, c = (samples.stored(backend.storage, id).number for id in "abc")
+        at, here = times.micros(samples.NOW), samples.HERE
+        assert sorted(storage.stamps(here)) == [(a, 1, at), (b, 1, at), (c, 2, at)]
+        assert {c: {}} | storage.values(here, "metadata") == {a: odd, b: plain, c: {}}
+        assert storage.values(here, "updated_at") == dict.fromkeys(
+            (a, b, c), samples.NOW.isoformat()
+        )
