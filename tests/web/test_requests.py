@@ -12,6 +12,7 @@ from hypothesis import strategies as st
 
 from memtrove import MemoryStore
 from memtrove.archivist.run import Archivist
+from memtrove.testing import HashEmbedder
 from memtrove.web import changes, counts
 
 
@@ -46,6 +47,15 @@ def test_an_empty_form_is_refused_by_every_route_without_harm(app, client, store
     for path in ("/add", "/edit", "/replace", "/task", "/purge", "/state"):
         assert client.post(f"{path}?id={memory.id}").status_code == 400
     assert list(store.list()) == [memory]
+
+
+@pytest.mark.filterwarnings("ignore::memtrove.errors.MemtroveWarning")
+@pytest.mark.parametrize("path", ["/", "/prompt"])
+def test_a_failing_embedder_is_reported(client, add, monkeypatch, path):
+    add("Tea at four")
+    assert "words alone" not in client.get(f"{path}?query=when+is+tea").text
+    monkeypatch.setattr(HashEmbedder, "embed", lambda *_, **__: 1 / 0)
+    assert "words alone" in client.get(f"{path}?query=tea+at+four").text
 
 
 def test_a_closed_store_is_reported(client, store):

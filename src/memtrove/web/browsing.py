@@ -34,12 +34,13 @@ def browse(visit: Visit) -> Response:
     filters: dict[str, Any] = {name: visit.param(name) for name in _FILTERS if visit.param(name)}
     shelf = visit.param("only") if visit.param("only") in _SHELVES and not query else None
     page: Slice[Any] = Slice([], None, None)
-    errors = {}
+    errors, embedder_failed = {}, False
     try:
         if query:
             found = store.search(query, limit=_HITS, offset=visit.offset, **filters)
             previous = max(visit.offset - _HITS, 0) if visit.offset else None
             page = Slice(found.hits, previous, found.next_offset)
+            embedder_failed = found.embedder_failed
         else:
             only: dict[str, Any] = {shelf: True} if shelf else {}
             page = visit.slice(store.list(**filters, **only))
@@ -54,6 +55,7 @@ def browse(visit: Visit) -> Response:
         shelf=shelf,
         page=page,
         errors=errors,
+        embedder_failed=embedder_failed,
         stats=visit.stats(),
         topics=_commonest(topic for each in newest for topic in each.topics + each.macro_topics),
         authors=_commonest(each.author for each in newest),
