@@ -50,6 +50,14 @@ def test_whole_memories_take_the_place_of_the_pieces(store, pieces, tmp_path):
     assert counts(import_memories(store, note)) == {"already_there": 3}
 
 
+def test_what_came_another_way_is_not_taken_for_a_piece(store, tmp_path):
+    store.add("Load", type="note", pinned=True)
+    store.add("- [ ] Oil", type="task")
+    import_memories(store, saved(tmp_path, "content,type\nSeal,note\n", "rows.csv"))
+    report = import_memories(store, saved(tmp_path, "Load\n\nSeal\n\n- [ ] Oil", "kiln.md"))
+    assert counts(report) == {"added": 3}
+
+
 def test_edits_ticks_and_forgetting_survive(store, pieces, tmp_path):
     log, _, load, _, _, task = pieces
     store.edit(log.id, content="Log it all"), store.forget(load.id), store.edit(task.id, toggle=[0])

@@ -15,7 +15,7 @@ def store(open_store):
     "text",
     [
         "1. Warm the kiln\n2. Load the pots\n3. Seal the door",
-        "1. Warm the kiln\n\n1. Load the pots",
+        "1. Warm the kiln\n\n1. [Optional] Load the pots",
         "1. Mix it:\n```\nstir --slow\n```\nIt thickens.\n\n2. Sieve it\n```\nsieve 80\n```",
         "**Step 1** Wedge the clay.\n\nTake your time.\n\n**Step 2** Centre it.",
         "### Step 1: Wedge\nKnead it.\n### Step 2: Centre\n- Press down\n- Go slowly",
@@ -78,8 +78,9 @@ def test_tags_around_text_are_dropped(tmp_path):
         "<< [[2026-03-31|Yesterday]] | [[2026-04-02]] ⇨",
     ],
 )
-def test_markup_alone_and_an_empty_template_are_no_memory(tmp_path, text):
-    assert fields(saved(tmp_path, text)) == []
+def test_markup_alone_and_an_empty_template_are_no_memory(store, tmp_path, text):
+    report = import_memories(store, saved(tmp_path, text))
+    assert (counts(report), len(report.notes)) == ({}, 1)
 
 
 def test_a_template_with_prompts_is_left_out_with_a_note(store, tmp_path):

@@ -181,7 +181,7 @@ def test_a_long_note_reads_like_its_parts(tmp_path):
 
 
 def test_blank_lines_do_not_count_toward_the_limit(tmp_path):
-    path = saved(tmp_path, "a" + "\n" * 50_000 + "b")
+    path = saved(tmp_path, "a" + "\n" * 5_000 + "b")
     assert contents(fields(path, limits=Limits(content=100))) == ["a", "b"]
 
 

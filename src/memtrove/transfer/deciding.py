@@ -66,15 +66,15 @@ class Decision:
         claimed = {known.record.memory.id for known in knowns.values() if known}
         pairs = pairing.pairs(unknown, (old for old in self.gone.values() if old.id not in claimed))
         formers = self._formers({p: batch[p] for p, k in knowns.items() if not k or k.differs})
+        pieces = remnants.within(self.pieces.values(), unknown)
         to_add: dict[str, Outcome] = {}
         for print_, draft in new.items():
-            olds = formers.get(print_) or [*remnants.within(self.pieces.values(), draft.memory)]
             if (known := knowns[print_]) and print_ not in formers:
                 outcome: Outcome | None = self._repeat(draft, known)
             elif print_ in pairs:
                 outcome = self._succeed(draft, self.gone[pairs[print_]])
             else:
-                outcome = self._upgrade(draft, olds)
+                outcome = self._upgrade(draft, formers.get(print_) or pieces.get(print_, []))
             if outcome and (outcome.entry or outcome.problem):
                 outcomes[print_] = outcome
             else:

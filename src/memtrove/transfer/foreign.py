@@ -38,11 +38,13 @@ class _Survey:
     source: Source
     ledger: Ledger | None
     summary: dict[str, object]
+    """The file's checksum, and a fingerprint of the options that it is read with."""
     is_unchanged: bool = False
     count: int = 0
     prints: dict[str | None, set[str]] = attrs.Factory(lambda: collections.defaultdict(set))
     """The fingerprints of each user's records."""
     pieces: list[Memory] = attrs.Factory(list)
+    """What memtrove 0.1 made of a note."""
 
 
 def read_into(job: Job, whole: Source, sources: Sequence[Source]) -> None:
@@ -128,6 +130,7 @@ def _print(job: Job, found: Found) -> str:
 
 
 def _at(project: str, print_: str) -> str:
+    """A record that goes to another project now is another record."""
     return fingerprint([project, print_])
 
 
@@ -137,7 +140,7 @@ def _update(
     entries = dict(survey.ledger.entries) if survey.ledger else {}
     if moved:  # its memories name the former file, so each is replaced
         entries |= {f"moved {print_}": entry for print_, entry in moved.entries.items()}
-    pieces = {memory.id: memory for memory in survey.pieces}
+    pieces = {memory.id: memory for memory in survey.pieces if memory.id not in job.imported_ids}
     update = Update(job, survey.source, survey.ledger, entries, pieces)
     if job.sync:
         update.find_gone(

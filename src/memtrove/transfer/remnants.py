@@ -5,9 +5,8 @@ again puts whole memories in their place, not beside them.
 """
 
 import collections
-import functools
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import PurePath
 
 import attrs
@@ -50,18 +49,16 @@ class Remnants:
         texts = [text, PurePath(source.label).stem, *(each.fields["content"] for each in found)]
         texts += (topic for each in found for topic in each.fields.get("topics", ()))
         known = set(lines_of("\n".join(texts)))
-        # What stands under a heading was given it as a topic, unlike a note added by hand.
-        headed = [each for each in found if len(places.of(each.fields["metadata"])) > 1]
+        # What stood under a heading was given it as a topic, unlike a note added by hand.
+        headed = (each for each in found if each.fields["metadata"][places.KEY]["headings"])
         needs_topics = set(lines_of("\n".join(each.fields["content"] for each in headed)))
 
         def is_piece(memory: Memory) -> bool:
             lines, topics = lines_of(memory.content), lines_of("\n".join(memory.topics))
-            fits = (
-                known.intersection(topics)
-                if topics
-                else lines[-1] not in needs_topics or "---" in text[:3]
-            )
-            return known.issuperset(lines) and bool(fits) and _agrees(memory, fields)
+            # Front matter that 0.1 could not read gave no title, and so no topic.
+            may_lack_topics = bool(fields) or lines[-1] not in needs_topics
+            fits = not known.isdisjoint(topics) if topics else may_lack_topics
+            return fits and known.issuperset(lines) and _agrees(memory, fields)
 
         candidates = (each for line in known for each in self._by_last_line.get(line, ()))
         return [memory for _, memory in sorted(each for each in candidates if is_piece(each[1]))]
@@ -72,33 +69,38 @@ class Remnants:
         where = handle.own(labels=handle.label(By.TYPE, *unread), hidden=None)
         for record in handle.scan(where) if unread else ():
             memory = record.memory
-            is_plain = not (memory.thread or memory.domain or Space.of(memory).owner)
-            if (
-                is_plain
-                and (memory.key or DERIVED_KEY).startswith(DERIVED_KEY)
-                and not places.of(memory.metadata)
-            ):
+            if not places.of(memory.metadata):
                 first = handle.storage.history(record)[0].memory if memory.version > 1 else memory
-                if lines := lines_of(first.content):
+                if _could_be_a_piece(first) and (lines := lines_of(first.content)):
                     self._by_last_line[lines[-1]].append((record.number, first))
 
 
-def within(pieces: Iterable[Memory], whole: Memory) -> Iterator[Memory]:
-    """The pieces whose text *whole* holds."""
-    lines = set(lines_of(whole.content))
-    return (piece for piece in pieces if lines.issuperset(lines_of(piece.content)))
+def within(pieces: Iterable[Memory], wholes: Mapping[str, Memory]) -> dict[str, list[Memory]]:
+    """For each of *wholes*, the pieces whose text it holds."""
+    parts = [(piece, lines_of(piece.content)) for piece in pieces]
+    lines = {name: set(lines_of(whole.content)) for name, whole in wholes.items() if parts}
+    return {name: [p for p, own in parts if each.issuperset(own)] for name, each in lines.items()}
 
 
-@functools.lru_cache(maxsize=4096)
 def lines_of(text: str) -> tuple[str, ...]:
     """The lines without their markup, which the two readers keep differently."""
     return tuple(filter(None, (_MARKUP.sub("", folded(line)) for line in text.split("\n"))))
 
 
+def _could_be_a_piece(memory: Memory) -> bool:
+    """It has nothing that a note could not give, and a task has the key that an import gave it."""
+    extras = memory.thread, memory.domain, memory.pinned, memory.expires_at, memory.macro_topics
+    is_plain = not any(extras) and memory.confidence == 1 and not Space.of(memory).owner
+    has_its_key = (memory.key or "").startswith(DERIVED_KEY) if memory.status else not memory.key
+    return is_plain and has_its_key
+
+
 def _agrees(memory: Memory, fields: dict[str, object]) -> bool:
-    return all(
-        name in _MADE_BY_THE_READER
-        or lines_of(front_matter.as_text(value))
-        == lines_of(front_matter.as_text(fields.get(name, "")))
-        for name, value in front_matter.tidy(memory.metadata).items()
-    )
+    """Whether its metadata is this front matter."""
+    metadata = front_matter.tidy(memory.metadata)
+
+    def form(value: object) -> object:
+        return lines_of(front_matter.as_text(value))
+
+    names = metadata.keys() - _MADE_BY_THE_READER
+    return all(form(metadata[name]) == form(fields.get(name, "")) for name in names)

@@ -63,6 +63,8 @@ def read(records: Records) -> Iterator[Found | Problem]:
     memories = list(_memories(root, note, longest))
     if not memories and not front_matter.PLACEHOLDER.search(f"{written} {text}"):
         memories = [(block, [root]) for block in _summary(fields, parts, text)]
+    if not (memories or source.siblings):
+        source.note("It holds only markup, or a template that is not filled in.")
     for block, path in memories:
         try:
             if block.kind == "too long":

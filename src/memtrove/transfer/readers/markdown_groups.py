@@ -62,13 +62,9 @@ def _between_steps(blocks: Sequence[Block]) -> set[int]:
         for (start, number), (end, following) in itertools.pairwise(steps)
         if following == number + 1
         or end == start + 1
-        or (following == number and _all_code(blocks[start + 1 : end]))
+        or (following == number and all(b.kind == "code" for b in blocks[start + 1 : end]))
         for block in blocks[start + 1 : end + 1]
     }
-
-
-def _all_code(blocks: Sequence[Block]) -> bool:
-    return all(block.kind == "code" for block in blocks)
 
 
 def _belongs(block: Block, group: list[Block], must: bool) -> bool:
@@ -97,7 +93,7 @@ def _belongs(block: Block, group: list[Block], must: bool) -> bool:
 
 
 def _continues_list(item: Block, group: list[Block]) -> bool:
-    """ "Never do these:" changes the meaning of each item that follows it."""
+    """A lead-in such as "Never do these:" changes the meaning of each item that follows it."""
     last = group[-1]
     if last.kind == "paragraph":
         is_attached = item.line == last.last_line + 1 or last.text[-1] not in ".!。|"
@@ -126,15 +122,17 @@ def _is_box(block: Block) -> bool:
 
 
 def _is_statement(block: Block) -> bool:
-    return block.kind == "item" and bool(OBSERVATION.match(block.body))
+    """A bullet such as "- [hazard] Silica". A step that begins with "[optional]" is none."""
+    is_bullet = block.kind == "item" and step_number(block.text) is None
+    return is_bullet and bool(OBSERVATION.match(block.body))
 
 
 def _merged(group: list[Block]) -> Iterator[Block]:
-    if len(group) > 1:
-        texts = [group[0].text]
-        for above, block in itertools.pairwise(group):
-            texts += ["\n" * max(1, min(block.line - above.last_line, 2)), block.text]
-        boxes = tuple(box for block in group for box in block.boxes)
-        merged = Block("paragraph", group[0].line, "".join(texts), boxes=boxes)
-    if any(block.kind in ("code", "too long") or not is_unfilled(block.text) for block in group):
-        yield merged if len(group) > 1 else group[0]
+    if all(block.kind in ("item", "paragraph") and is_unfilled(block.text) for block in group):
+        return
+    texts = [group[0].text]
+    for above, block in itertools.pairwise(group):
+        texts += ["\n" * max(1, min(block.line - above.last_line, 2)), block.text]
+    boxes = tuple(box for block in group for box in block.boxes)
+    kind = group[0].kind if len(group) == 1 else "paragraph"
+    yield Block(kind, group[0].line, "".join(texts), boxes=boxes)
