@@ -192,7 +192,8 @@ def test_a_second_users_file_does_not_join_the_first(store, tmp_path):
     ("envelope", "is_page"),
     [
         ({"count": 90, "next": "?page=2"}, True),
-        ({"next": "?page=2"}, True),
+        ({"count": 1, "next": "?page=2"}, True),
+        ({"total": 90}, True),
         ({"count": 1, "next": None}, False),
     ],
 )

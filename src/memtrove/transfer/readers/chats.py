@@ -88,7 +88,7 @@ def _chatgpt_messages(chat: _Object) -> Iterator[_Message]:
             continue
         if not (message.get("metadata") or {}).get("is_visually_hidden_from_conversation"):
             parts = (message.get("content") or {}).get("parts") or ()
-            text = "\n".join(p if isinstance(p, str) else p.get("text", "") for p in parts if p)
+            text = "\n".join(p if isinstance(p, str) else p.get("text") or "" for p in parts if p)
             text = _MARKS.sub("", _ENTITY.sub(r"\1", _CITATION.sub("", text)))
             yield _Message(id, message["author"]["role"], text, message.get("create_time"))
 
@@ -103,7 +103,7 @@ def _claude_messages(chat: _Object) -> Iterator[_Message]:
     for message in messages:
         # Beside blocks, "text" may also hold the model's thinking and stand-ins for tool calls.
         blocks = message.get("content") if isinstance(message.get("content"), list) else []
-        texts = (block["text"] for block in blocks if block.get("type") == "text")
+        texts = (block.get("text") or "" for block in blocks if block.get("type") == "text")
         text = "\n\n".join(texts) if blocks else message.get("text") or ""
         yield _Message(message.get("uuid"), message["sender"], text, message.get("created_at"))
 

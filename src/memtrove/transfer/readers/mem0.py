@@ -96,9 +96,9 @@ def _owned(records: Records) -> Iterator[tuple[Entry | Problem, str | None]]:
         else:
             count += item.within != "relations"
             yield from _unwrapped(item, owner if item.within else by_name, records)
-    total = about.get("count")
-    is_short = count < total if isinstance(total, int) else False
-    if is_short or (not isinstance(total, int) and (about.get("next") or about.get("previous"))):
+    total = about.get("total", about.get("count"))
+    is_short = isinstance(total, int) and count < total
+    if is_short or about.get("next") or (total is None and about.get("previous")):
         share = f", with {count:,} of {total:,} records" if is_short else ""
         message = f"This is one page of mem0's answer{share}: import the other pages too."
         yield records.problem(1, message), None
