@@ -40,12 +40,17 @@ def of(handle: Handle, project: str, settings: StoredSettings | None = None) -> 
     return Language(stored[0] if stored else Item(project, KIND, "", {}), values.language)
 
 
-def for_queries(handle: Handle) -> Analyzer:
-    """Reads a query in the language of each project that the handle reads."""
+def analyzers(handle: Handle) -> list[Analyzer]:
+    """One for each language of the projects that the handle reads, its own first."""
     settings = handle.core.settings()
     names = dict.fromkeys(n for p in handle.projects for n in of(handle, p, settings).names)
-    analyzers = list(map(analyzer_for, names))
-    return analyzers[0] if len(analyzers) == 1 else _Multilingual(handle, analyzers)
+    return list(map(analyzer_for, names))
+
+
+def for_queries(handle: Handle) -> Analyzer:
+    """Reads a query in all of those languages."""
+    each = analyzers(handle)
+    return each[0] if len(each) == 1 else _Multilingual(handle, each)
 
 
 class _Multilingual(Analyzer):

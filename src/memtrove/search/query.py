@@ -67,7 +67,7 @@ def parse(request: Request) -> list[Query]:
     asked |= {part.text: 1.0 if part.is_question else _NO_QUESTION for part in parts}
     terms = [analyzer.query_terms(each) for each in (text, *list(asked)[1:])]
     if len(terms[0]) == MOST_QUERY_TERMS and request.mode != Mode.SEMANTIC:
-        terms[0] = _rarest_terms(request, analyzer)
+        terms[0] = _rarest_terms(request)
     vectors = _embed(request, list(asked))
     return [
         _query(request, analyzer, each, tuple(its_terms), vector, weight)
@@ -102,10 +102,12 @@ def _query(
     )
 
 
-def _rarest_terms(request: Request, analyzer: Analyzer) -> list[str]:
+def _rarest_terms(request: Request) -> list[str]:
     """Of a text with too many terms, those that the fewest memories hold, but at least one does."""
-    words = pastes.vocabulary(request.text)
-    terms = dict.fromkeys(term for word in words for term in analyzer.content_terms(word))
+    words, analyzers = pastes.vocabulary(request.text), languages.analyzers(request.handle)
+    terms = dict.fromkeys(
+        t for word in words for each in analyzers for t in each.content_terms(word)
+    )
     index = request.handle.core.backend.text_index
     held = index.statistics(list(terms)[:_MOST_LOOKED_UP], request.where.spaces or ()).frequencies
     return sorted(held, key=lambda term: held[term] or math.inf)[:MOST_QUERY_TERMS]

@@ -171,6 +171,8 @@ class _Segments:
 
     def _total(self, space: int | None) -> tuple[int, int]:
         if space not in self._totals:
+            if space is not None and not self._searcher.doc_freq("space", space):
+                return 0, 0  # not remembered, or each visitor's view would leave an entry
             query = Query.all_query() if space is None else _term("space", space)
             found = self._searcher.aggregate(query, {"all": {"stats": {"field": "length"}}})["all"]
             self._totals[space] = int(found["count"]), round(found["sum"])
