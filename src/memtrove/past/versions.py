@@ -54,7 +54,7 @@ def _superseded(
     """For each changed memory, all that it ever superseded. Cutting a link changes both ends."""
     ids = {id for record in changed for id in record.supersedes}
     linked = {_address(r): r for r in handle.records(handle.visible(ids=ids, hidden=None))}
-    olders = collections.defaultdict(list)
+    olders: dict[_Address, list[Record]] = collections.defaultdict(list)
     for record in changed:
         project = record.memory.project
         olders[_address(record)] += filter(
