@@ -21,4 +21,5 @@ def seconds(call):
 
 def summary(times):
     p50, p99 = np.percentile(times, [50, 99]).tolist()
-    return {"p50": p50, "p99": p99, "mean": float(np.mean(times)), "calls": len(times)}
+    mean = float(np.mean(times))
+    return {"p50": p50, "p99": p99, "mean": mean, "slowest": max(times), "calls": len(times)}

@@ -1,8 +1,10 @@
-"""Measures memtrove and its peers, one after the other, and prints tables in Markdown."""
+"""Measures memtrove and its peers on real text, and prints tables in Markdown."""
 
 import argparse
+import contextlib
 import json
 import os
+import shutil
 import statistics
 import subprocess
 import sys
@@ -10,8 +12,10 @@ import tempfile
 from pathlib import Path
 from typing import NamedTuple
 
-from benchmarks import timing
+from benchmarks import spliced, timing
 from benchmarks.speed import report
+
+PHASES = ("search", "add", "cold")
 
 _QUIET = {
     "ANONYMIZED_TELEMETRY": "False",
@@ -20,12 +24,11 @@ _QUIET = {
     "LANGSMITH_TRACING": "false",
     "LANCEDB_LOG": "error",
 }
-_COLD_START = """
-import sys
-from memtrove import MemoryStore
-with MemoryStore.open(sys.argv[1]) as store:
-    assert store.search(sys.argv[2], mode="keyword").hits
-"""
+_PEERS = ("lancedb", "chroma", "langgraph", "mem0")
+_APPROXIMATE = ("lancedb", "chroma")
+_AGREEMENT = {"search": 0.98, "filtered": 0.98}
+"""What a peer is tuned to in a run without memtrove."""
+_COLD_STARTS = 7
 
 
 class Work(NamedTuple):
@@ -34,84 +37,122 @@ class Work(NamedTuple):
     subject: str
     size: int
     rounds: int = 5
-    searches: int = 500
+    searches: int = 300
     """In each round."""
     adds: int = 2_000
-    pairs: int = 0
-    """Of an add and a search."""
+    borrows: str | None = None
+    """The subject whose store it opens, if it builds none."""
 
 
 def plan(size):
     small = size // 10
     return {
-        "memtrove": Work("memtrove", size, pairs=500),
+        "memtrove": Work("memtrove", size, adds=5_000),
         "lancedb": Work("lancedb", size),
-        "lancedb-plain": Work("lancedb-plain", size, adds=200),
-        "memtrove-threads": Work("memtrove-threads", size, pairs=500),
-        "memtrove-small": Work("memtrove", small, pairs=500),
-        "chroma": Work("chroma", size, rounds=1, searches=200, adds=500),
-        "floor": Work("floor", size),
-        "langgraph": Work("langgraph", size, rounds=1, searches=20, adds=500),
-        "mem0": Work("mem0", small, rounds=1, searches=20, adds=200),
-        "memtrove-model": Work("memtrove-model", small, rounds=1, searches=200, adds=200),
+        "facts": Work("facts", size),
+        "small": Work("memtrove", small),
+        "million": Work("memtrove", 1_000_000),
+        "model": Work("model", size, rounds=1, adds=200, borrows="memtrove"),
+        "deferring": Work("deferring", size, rounds=0, adds=300, borrows="memtrove"),
+        "no-model": Work("no-model", size, rounds=0, adds=300, borrows="memtrove"),
+        "reopening": Work("reopening", size, rounds=0, adds=3_500, borrows="memtrove"),
+        "chroma": Work("chroma", size, rounds=1, searches=50, adds=300),
+        "langgraph": Work("langgraph", size, rounds=1, searches=10, adds=500),
+        "mem0": Work("mem0", small, rounds=1, searches=10, adds=200),
     }
 
 
 class Run:
+    """Stores are built in *folder*, unless they are there. Whatever writes gets a copy."""
+
     def __init__(self, peers, folder):
         self.peers, self.folder = peers, folder
         # Bytecode is cached for all alike, as it is once a package is installed.
         cache = {"PYTHONPYCACHEPREFIX": str(folder / "bytecode"), "PYTHONDONTWRITEBYTECODE": ""}
         self.environment = os.environ | _QUIET | cache | {"MEM0_DIR": str(folder / "mem0-home")}
 
-    def measure(self, rows):
+    def measure(self, rows, phases):
         """Phase by phase, so that the figures which are compared lie close together in time."""
-        figures = {row: {"size": work.size} for row, work in rows.items()}
+        figures = {}
         for row, work in rows.items():
-            figures[row] |= self._phase(row, work, "load")
-        for row, rounds in self._searches(rows).items():
-            figures[row] |= _median(rounds)
-        for row, work in rows.items():
-            figures[row] |= self._phase(row, work, "add", work.adds, work.pairs)
-        if {"memtrove", "chroma"} <= rows.keys():
-            self._cold_starts(figures)
-        if ours := rows.get("memtrove"):
-            for phase, count in (("sustain", ours.size // 10), ("agree", 200)):
-                figures["memtrove"] |= self._phase("memtrove", ours, phase, count)
+            wanted = figures.get("memtrove", {}).get("agreement", _AGREEMENT)
+            figures[row] = {"size": work.size} | self._build(work, wanted)
+        if "search" in phases:
+            for row, rounds in self._searches(rows, figures).items():
+                figures[row] |= _median(rounds) if rounds else {}
+        for row, work in rows.items() if "add" in phases else ():
+            with self._copy(work) as store:
+                figures[row] |= self._phase(work, "add", store, size=work.size, count=work.adds)
+        if (work := rows.get("memtrove")) and "cold" in phases:
+            with self._copy(work) as store:
+                figures["memtrove"]["cold"] = self._cold_starts(store)
         return figures
 
-    def _searches(self, rows):
+    def _build(self, work, wanted):
+        """The figures of the bulk load and of agreement, which are kept with the store."""
+        subject = work.borrows or work.subject
+        store, building = self._store(work), work._replace(subject=subject)
+        if not (kept := store.with_suffix(".json")).exists():
+            shutil.rmtree(store, ignore_errors=True)
+            store.mkdir()
+            figures = self._phase(building, "load", store, size=work.size)
+            if subject in _APPROXIMATE:
+                figures |= self._phase(building, "tune", store, size=work.size, wanted=wanted)
+            elif subject not in _PEERS:
+                figures |= self._phase(building, "agree", store)
+            kept.write_text(json.dumps(figures))
+        return {} if work.borrows else json.loads(kept.read_text())
+
+    def _searches(self, rows, figures):
         """The rows take turns, so that a slow minute on the machine decides no ratio."""
         rounds = {row: [] for row in rows}
         for round in range(max(work.rounds for work in rows.values())):
             for row, work in rows.items():
                 if round < work.rounds:
-                    rounds[row].append(self._phase(row, work, "search", work.searches))
+                    asked = {"count": work.searches, "efforts": figures[row].get("efforts", {})}
+                    rounds[row].append(self._phase(work, "search", self._store(work), **asked))
         return rounds
 
-    def _phase(self, row, work, phase, *counts):
-        print(f"{phase}: {row}", file=sys.stderr)
-        ours = work.subject.startswith("memtrove") or work.subject == "floor"
-        (folder := self.folder / row).mkdir(exist_ok=True)
-        arguments = "-m", "benchmarks.speed.worker", work.subject, phase, folder, work.size, *counts
-        output = self._python(sys.executable if ours else self.peers, *arguments)
+    def _cold_starts(self, store):
+        """New processes, with the real model, beside one that only imports the libraries."""
+        cli = sys.executable, "-m", "memtrove", "--store", store, "--project", "default"
+        times = {"imports": [], "context": [], "hook": []}
+        for query in spliced.Corpus(self.folder / "corpus").queries()[: _COLD_STARTS + 1]:
+            event = {"hook_event_name": "UserPromptSubmit", "session_id": "a", "prompt": query.text}
+            commands = {
+                "imports": (sys.executable, "-c", "import numpy, onnxruntime, tokenizers, tantivy"),
+                "context": (*cli, "context", query.text),
+                "hook": (*cli, "hook"),
+            }
+            given = json.dumps(event | {"cwd": str(store)})
+            for name, command in commands.items():
+                times[name] += timing.each(lambda each: self._output(*each), [(command, given)])
+        return {name: timing.summary(each[1:]) for name, each in times.items()}
+
+    def _store(self, work):
+        return self.folder / f"{work.borrows or work.subject}-{work.size}"
+
+    @contextlib.contextmanager
+    def _copy(self, work):
+        with tempfile.TemporaryDirectory(dir=self.folder) as folder:
+            copy = shutil.copytree(self._store(work), Path(folder, "store"))
+            os.sync()  # or the first durable write would wait for the whole copy
+            yield copy
+
+    def _phase(self, work, phase, store, **arguments):
+        print(f"{phase}: {work.subject}, {work.size:,}", file=sys.stderr)
+        python = self.peers if work.subject in _PEERS else sys.executable
+        given = work.subject, phase, store, self.folder / "corpus", json.dumps(arguments)
+        output = self._output((python, "-m", "benchmarks.speed.worker", *given))
         return json.loads(output.splitlines()[-1])
 
-    def _cold_starts(self, figures):
-        from benchmarks import corpus
-
-        query = corpus.queries(1)[0].text
-        commands = {
-            "memtrove": (sys.executable, "-c", _COLD_START, self.folder / "memtrove", query),
-            "chroma": (self.peers, "-c", "import chromadb"),
-        }
-        for row, command in commands.items():
-            times = timing.each(lambda command: self._python(*command), [command] * 10)
-            figures[row]["cold_start"] = statistics.median(times[1:])
-
-    def _python(self, *command):
+    def _output(self, command, given=""):
         done = subprocess.run(
-            list(map(str, command)), env=self.environment, capture_output=True, text=True
+            list(map(str, command)),
+            input=given,
+            env=self.environment,
+            capture_output=True,
+            text=True,
         )
         if done.returncode:
             sys.exit(done.stderr)
@@ -119,23 +160,36 @@ class Run:
 
 
 def _median(rounds):
-    """Of each figure in turn."""
-    if isinstance(rounds[0], dict):
-        return {key: _median([each[key] for each in rounds]) for key in rounds[0]}
-    return statistics.median(rounds)
+    """Of each figure in turn. The slowest call is that of all rounds."""
+    merged = {}
+    for key, first in rounds[0].items():
+        pick = _median if isinstance(first, dict) else statistics.median
+        merged[key] = (max if key == "slowest" else pick)([each[key] for each in rounds])
+    return merged
+
+
+def _options():
+    parser = argparse.ArgumentParser(prog="python -m benchmarks.speed", description=__doc__)
+    parser.add_argument("files", nargs="+", help="chats with questions: see benchmarks/tracks.py")
+    parser.add_argument("--peers", default=sys.executable, help="the Python that has the peers")
+    parser.add_argument("--size", type=int, default=100_000, help="memories")
+    parser.add_argument("--million", action="store_true", help="also build a store of 1,000,000")
+    parser.add_argument("--only", nargs="+", choices=plan(0), help="measure just these rows")
+    parser.add_argument("--phases", nargs="*", choices=PHASES, default=PHASES)
+    parser.add_argument("--keep", type=Path, help="keep the corpus and stores here, and reuse them")
+    parser.add_argument("--json", type=Path, help="also write the figures here")
+    parser.add_argument("--plot", type=Path, help="also draw them here")
+    return parser.parse_args()
 
 
 def main():
-    parser = argparse.ArgumentParser(prog="python -m benchmarks.speed", description=__doc__)
-    parser.add_argument("--peers", required=True, help="the Python that has the peers installed")
-    parser.add_argument("--size", type=int, default=100_000, help="memories; at least 20,000")
-    parser.add_argument("--only", nargs="+", choices=plan(0), help="measure just these rows")
-    parser.add_argument("--json", type=Path, help="also write the figures here")
-    parser.add_argument("--plot", type=Path, help="also draw them here")
-    options = parser.parse_args()
-    rows = {row: how for row, how in plan(options.size).items() if row in (options.only or [row])}
-    with tempfile.TemporaryDirectory() as folder:
-        figures = Run(options.peers, Path(folder)).measure(rows)
+    options = _options()
+    chosen = {*(options.only or plan(0).keys() - {"million"}), *["million"] * options.million}
+    rows = {row: work for row, work in plan(options.size).items() if row in chosen}
+    with tempfile.TemporaryDirectory() as scratch:
+        folder = (options.keep or Path(scratch)).absolute()
+        spliced.prepare(options.files, folder / "corpus")
+        figures = Run(options.peers, folder).measure(rows, options.phases)
     if options.json:
         options.json.write_text(json.dumps(figures, indent=1))
     print(report.tables(figures))

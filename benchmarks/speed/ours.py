@@ -1,24 +1,31 @@
 """memtrove through its public API and default backend, behind the peers' interface."""
 
+import functools
 import itertools
 from datetime import UTC, datetime, timedelta
 
-from benchmarks import corpus
-from benchmarks.speed.peers import Subject
+from benchmarks.speed.peers import Subject, batches
+from benchmarks.spliced import TURNS
 
-_TURNS_A_THREAD = 25
-_FIRST_DAY = datetime(2024, 1, 1, tzinfo=UTC)
+_FIRST_DAY = datetime(2023, 1, 1, tzinfo=UTC)
+_BATCH = 100_000
+TIE = 1e-4
+"""Cosines that lie this close are equally good answers."""
 
 
 class Memtrove(Subject):
-    def __init__(self, folder, vectors):
+    """Every memory is a turn in a thread, which is the most work for a search."""
+
+    def __init__(self, folder, corpus):
         from memtrove import MemoryStore
 
-        self.store = MemoryStore.open(folder, embedder=self._embedder(vectors))
+        self._open = functools.partial(MemoryStore.open, folder, **self._options(corpus))
+        self.store = self._open()
+        self._numbers = itertools.count()
 
     def load(self, memories):
-        outcomes = self.store.add_many(map(self._arguments, memories))
-        assert all(outcome.ok for outcome in outcomes)
+        for batch in batches(map(self._arguments, memories), _BATCH):
+            assert all(outcome.ok for outcome in self.store.add_many(batch))
         self.store.flush()
 
     def add(self, memory):
@@ -33,23 +40,14 @@ class Memtrove(Subject):
     def close(self):
         self.store.close()
 
-    def _embedder(self, vectors):
-        embedder = corpus.LookupEmbedder()
-        embedder.vectors = vectors
-        return embedder
+    def _options(self, corpus):
+        return {"embedder": corpus}
 
     def _arguments(self, memory):
-        return {"content": memory.text, "type": "fact", "topics": memory.tag}
-
-
-class Threaded(Memtrove):
-    """Every memory is a turn in a conversation between two."""
-
-    turns = itertools.count()
-
-    def _arguments(self, memory):
-        thread, turn = divmod(next(self.turns), _TURNS_A_THREAD)
-        return super()._arguments(memory) | {
+        thread, turn = divmod(next(self._numbers), TURNS)
+        return {
+            "content": memory.text,
+            "topics": memory.tag,
             "type": "message",
             "thread": f"chat-{thread}",
             "author": ("user", "assistant")[turn % 2],
@@ -57,15 +55,43 @@ class Threaded(Memtrove):
         }
 
 
+class Facts(Memtrove):
+    """Every memory stands alone."""
+
+    def _arguments(self, memory):
+        return {"content": memory.text, "topics": memory.tag, "type": "fact"}
+
+
 class WithModel(Memtrove):
-    """End to end: the default model embeds every memory and query."""
+    """The default model embeds each query and each memory."""
 
-    def _embedder(self, vectors):
-        return "auto"
+    def _options(self, corpus):
+        return {}
 
 
-def graph_agreement(folder, queries):
-    """The share of the exact top ten that the graph finds too, without and with the filter."""
+class Deferring(Memtrove):
+    """The default model embeds each memory after its add has returned."""
+
+    def _options(self, corpus):
+        return {"defer_embedding": True}
+
+
+class WithoutModel(Memtrove):
+    def _options(self, corpus):
+        return {"embedder": None}
+
+
+class Reopening(Memtrove):
+    """Each add opens and closes the store, as a command or a hook does."""
+
+    def add(self, memory):
+        self.store.close()
+        self.store = self._open()
+        super().add(memory)
+
+
+def agreement(folder, queries):
+    """The share of the exact top ten that the index finds too, without and with the filter."""
     from memtrove.backends.folder import open_backend
     from memtrove.backends.indexes import ExactIndex
     from memtrove.engine import labels
@@ -77,11 +103,11 @@ def graph_agreement(folder, queries):
     def share(query, tags):
         groups = [labels.group(["default"], labels.By.TOPIC, tag) for tag in tags]
         where = Filter(spaces=[Space("default")], labels=groups)
-        graph, exact = ({n for n, _ in each.nearest(query.vector, where, 10)} for each in indexes)
-        return len(graph & exact) / len(exact)
+        found, exact = (index.nearest(query.vector, where, 10) for index in indexes)
+        return sum(cosine >= exact[-1][1] - TIE for _, cosine in found) / len(exact)
 
     shares = {
-        "plain": sum(share(query, []) for query in queries) / len(queries),
+        "search": sum(share(query, []) for query in queries) / len(queries),
         "filtered": sum(share(query, [query.tag]) for query in queries) / len(queries),
     }
     backend.close()

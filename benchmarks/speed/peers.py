@@ -13,12 +13,18 @@ from benchmarks.corpus import DIMENSIONS
 
 
 def batches(items, size):
-    return (items[start : start + size] for start in range(0, len(items), size))
+    items = iter(items)
+    while batch := list(itertools.islice(items, size)):
+        yield batch
 
 
 class Subject:
-    def __init__(self, folder, vectors):
-        """*vectors* maps every text that will come up to its vector."""
+    efforts = (None,)
+    """The settings of its vector search that are tried."""
+    effort = None
+
+    def __init__(self, folder, corpus):
+        """*corpus* gives the vector of every text that will come up."""
 
     def load(self, memories):
         """Store and fully index *memories*."""
@@ -33,36 +39,47 @@ class Subject:
     def search(self, query, tag=None):
         raise NotImplementedError
 
+    def nearest(self, query, tag=None):
+        """The texts of the ten nearest, if its vector search is approximate."""
+        raise NotImplementedError
+
     def close(self):
         pass
 
 
 class LanceDB(Subject):
-    """Hybrid search over its full-text index and default vector index, with a bitmap on the tag."""
+    """Hybrid search over its full-text index and IVF_HNSW_SQ, with a bitmap on the tag."""
 
-    indexes_tags = True
+    efforts = tuple([ef, refine] for ef in (20, 40, 80, 160, 320, 640) for refine in (None, 2))
 
-    def __init__(self, folder, vectors):
+    def __init__(self, folder, corpus):
         import lancedb
 
         self.db = lancedb.connect(folder)
         self.table = self.db.open_table("memories") if any(folder.iterdir()) else None
 
     def load(self, memories):
-        from lancedb.index import FTS, Bitmap, IvfPq
+        from lancedb.index import FTS, Bitmap, HnswSq
 
-        self.table = self.db.create_table("memories", self._rows(memories))
-        self.table.create_index("vector", config=IvfPq(distance_type="cosine"))
+        self.table = self.db.create_table("memories", self._rows(list(memories)))
+        self.table.create_index("vector", config=HnswSq(distance_type="cosine"))
         self.table.create_index("text", config=FTS())
-        if self.indexes_tags:
-            self.table.create_index("tag", config=Bitmap())
+        self.table.create_index("tag", config=Bitmap())
 
     def add(self, memory):
         self.table.add(self._rows([memory]))
 
     def search(self, query, tag=None):
         search = self.table.search(query_type="hybrid").vector(query.vector).text(query.text)
-        search = search.distance_type("cosine").select(["text", "tag"]).limit(10)
+        return self._top_ten(search, tag)
+
+    def nearest(self, query, tag=None):
+        return self._top_ten(self.table.search(query.vector), tag)["text"].to_pylist()
+
+    def _top_ten(self, search, tag):
+        ef, refine = self.effort
+        search = search.distance_type("cosine").ef(ef).select(["text", "tag"]).limit(10)
+        search = search.refine_factor(refine) if refine else search
         return (search.where(f"tag = '{tag}'", prefilter=True) if tag else search).to_arrow()
 
     def _rows(self, memories):
@@ -78,14 +95,10 @@ class LanceDB(Subject):
         )
 
 
-class PlainLanceDB(LanceDB):
-    indexes_tags = False
-
-
 class Chroma(Subject):
     """Vector search alone."""
 
-    def __init__(self, folder, vectors):
+    def __init__(self, folder, corpus):
         import chromadb
 
         self.client = chromadb.PersistentClient(str(folder))
@@ -104,18 +117,20 @@ class Chroma(Subject):
 
     def search(self, query, tag=None):
         where = {"tag": tag} if tag else None
-        return self.collection.query([query.vector], n_results=10, where=where)["ids"][0]
+        return self.collection.query([query.vector], n_results=10, where=where)["documents"][0]
+
+    nearest = search
 
 
 class Mem0(Subject):
     """Its local Qdrant, with `infer=False` so that its LLM is never called."""
 
-    def __init__(self, folder, vectors):
+    def __init__(self, folder, corpus):
         from mem0 import Memory
 
         class Lookup:
             def embed(self, text, memory_action=None):
-                return vectors[text].tolist()
+                return corpus.embed([text], purpose="document")[0].tolist()
 
         unused = {"api_key": "unused", "openai_base_url": "http://127.0.0.1:9"}
         store = {"path": str(folder), "on_disk": True, "embedding_model_dims": DIMENSIONS}
@@ -144,11 +159,11 @@ class Mem0(Subject):
 class LangGraph(Subject):
     """Its SqliteStore, which compares with every vector."""
 
-    def __init__(self, folder, vectors):
+    def __init__(self, folder, corpus):
         from langgraph.store.sqlite import SqliteStore
 
         def embed(texts):
-            return [vectors[text].tolist() for text in texts]
+            return corpus.embed(texts, purpose="document").tolist()
 
         db = sqlite3.connect(folder / "store.db", check_same_thread=False, isolation_level=None)
         index = {"dims": DIMENSIONS, "embed": embed, "text_fields": ["text"]}
@@ -165,65 +180,3 @@ class LangGraph(Subject):
     def search(self, query, tag=None):
         where = {"tag": tag} if tag else None
         return self.store.search(("m",), query=query.text, filter=where, limit=10)
-
-
-class Floor(Subject):
-    """Bare SQLite, tantivy and hnswlib: 50 + 50 candidates, summed. No rules and no safety.
-
-    It runs in memtrove's environment. An add is one SQLite commit, and touches no index.
-    """
-
-    def __init__(self, folder, vectors):
-        import hnswlib
-        import tantivy
-
-        self.db = sqlite3.connect(folder / "floor.db")
-        self.db.executescript(
-            "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL;"
-            "CREATE TABLE IF NOT EXISTS m (id INTEGER PRIMARY KEY, text, tag, vector)"
-        )
-        schema = tantivy.SchemaBuilder()
-        schema.add_text_field("text", tokenizer_name="en_stem", index_option="freq")
-        schema.add_text_field("tag", tokenizer_name="raw")
-        schema.add_integer_field("id", fast=True)
-        self.index = tantivy.Index(schema.build(), str(folder))
-        self.graph, self.graph_file = hnswlib.Index("ip", DIMENSIONS), folder / "graph"
-        if self.graph_file.exists():
-            self.graph.load_index(str(self.graph_file))
-            self.graph.set_ef(96)
-            self.searcher = self.index.searcher()
-            self.tags = np.array([tag for (tag,) in self.db.execute("SELECT tag FROM m")])
-
-    def load(self, memories):
-        import tantivy
-
-        self._insert(memories)
-        writer = self.index.writer()
-        for id, memory in enumerate(memories, 1):
-            writer.add_document(tantivy.Document(id=id, text=memory.text, tag=memory.tag))
-        writer.commit()
-        writer.wait_merging_threads()
-        self.graph.init_index(len(memories), M=16, ef_construction=128)
-        self.graph.add_items([m.vector for m in memories], np.arange(1, len(memories) + 1))
-        self.graph.save_index(str(self.graph_file))
-
-    def add(self, memory):
-        self._insert([memory])
-
-    def search(self, query, tag=None):
-        words = " ".join(word for word in query.text.rstrip("?").split() if len(word) > 5)
-        parsed = self.index.parse_query(f"+({words}) +tag:{tag}" if tag else words, ["text"])
-        hits = self.searcher.search(parsed, 50, count=False).hits
-        ids = self.searcher.fast_field_values("id", [address for _, address in hits])
-        scores = {id: score / hits[0][0] for id, (score, _) in zip(ids, hits, strict=True)}
-        (near,), (distances,) = self.graph.knn_query(query.vector, k=500 if tag else 50)
-        kept = self.tags[near - 1] == tag if tag else itertools.repeat(True)
-        for id, distance in itertools.compress(zip(near.tolist(), distances, strict=True), kept):
-            scores[id] = scores.get(id, 0) + 1 - distance
-        best = sorted(scores, key=scores.get, reverse=True)[:10]
-        return self.db.execute(f"SELECT text FROM m WHERE id IN {tuple(best)}").fetchall()
-
-    def _insert(self, memories):
-        rows = [(memory.text, memory.tag, memory.vector.tobytes()) for memory in memories]
-        with self.db:
-            self.db.executemany("INSERT INTO m VALUES (NULL, ?, ?, ?)", rows)

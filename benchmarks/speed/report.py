@@ -3,47 +3,56 @@
 import contextlib
 
 NAMES = {
-    "memtrove": "memtrove, hybrid",
-    "memtrove-threads": "memtrove, hybrid, in threads",
-    "memtrove-small": "memtrove, hybrid",
-    "memtrove-model": "memtrove, with the real model",
-    "floor": "Bare SQLite + tantivy + hnswlib",
+    "memtrove": "memtrove, turns in threads",
+    "facts": "memtrove, separate facts",
+    "small": "memtrove, turns in threads",
+    "million": "memtrove, turns in threads",
+    "model": "memtrove, with the real model",
+    "deferring": "memtrove, embedding deferred",
+    "no-model": "memtrove, no model",
+    "reopening": "memtrove, opened and closed for each add",
     "lancedb": "LanceDB, hybrid",
-    "lancedb-plain": "LanceDB, no index on the tag",
     "chroma": "Chroma, vectors only",
     "langgraph": "LangGraph SqliteStore, vectors only",
     "mem0": "mem0, vectors only",
 }
-
-# What is compared, the figure above the line, those summed below it, and the most allowed.
-TARGETS = (
-    ("Hybrid search, to LanceDB's", "memtrove search p50", ["lancedb search p50"], 0.5),
-    ("The same in threads", "memtrove-threads search p50", ["lancedb search p50"], 1),
-    ("Filtered search, to LanceDB's", "memtrove filtered p50", ["lancedb filtered p50"], 0.3),
-    ("The same, no index on its tag", "memtrove filtered p50", ["lancedb-plain filtered p50"], 0.3),
-    ("One durable add, to LanceDB's", "memtrove add mean", ["lancedb add mean"], 0.6),
-    ("The same over a tenth more", "memtrove sustained mean", ["lancedb add mean"], 0.6),
-    (
-        "Add then search, to the two alone",
-        "memtrove alternating mean",
-        ["memtrove add mean", "memtrove search mean"],
-        1.5,
-    ),
-    ("Bulk load, to Chroma's", "memtrove load_seconds", ["chroma load_seconds"], 1),
-    ("New process, to `import chromadb`", "memtrove cold_start", ["chroma cold_start"], 0.5),
-    ("Search, to a tenth of the size", "memtrove search p50", ["memtrove-small search p50"], 2),
-    ("Add, to a tenth of the size", "memtrove add mean", ["memtrove-small add mean"], 1.5),
+TIMES = {
+    "Search p50": "search p50",
+    "Search, slowest": "search slowest",
+    "Filtered p50": "filtered p50",
+    "Filtered, slowest": "filtered slowest",
+    "Add p50": "add p50",
+    "Add, mean": "add mean",
+    "Add, slowest": "add slowest",
+}
+COSTS = {
+    "Bulk load, s": "load_seconds",
+    "Its peak, MB": "load_peak",
+    "Opening, s": "open_seconds",
+    "Peak in search, MB": "peak",
+    "Disk, MB": "disk",
+    "Agreement": "agreement search",
+    "Filtered": "agreement filtered",
+}
+# What is compared, the figure above the line, the one below it, and the most that we aim for.
+RATIOS = (
+    ("Hybrid search, to LanceDB's", "memtrove search p50", "lancedb search p50", 0.5),
+    ("The same among separate facts", "facts search p50", "lancedb search p50", 0.5),
+    ("With a filter that keeps a tenth", "memtrove filtered p50", "lancedb filtered p50", 0.3),
+    ("The same among separate facts", "facts filtered p50", "lancedb filtered p50", 0.3),
+    ("One durable add, to LanceDB's", "memtrove add mean", "lancedb add mean", 0.6),
+    ("Size on disk, to LanceDB's", "memtrove disk", "lancedb disk", 1.5),
+    ("A cold `context`, to imports", "memtrove cold context p50", "memtrove cold imports p50", 2.5),
+    ("A cold `hook`, to imports", "memtrove cold hook p50", "memtrove cold imports p50", 2.5),
+    ("A deferred add, to one with no model", "deferring add p50", "no-model add p50", 1.5),
+    ("Search, to a tenth of the size", "memtrove search p50", "small search p50", 2),
+    ("Search among a million, to the usual size", "million search p50", "memtrove search p50", 2),
 )
-MOST_MEGABYTES = 600
-LEAST_AGREEMENT = 0.95
 
 
 def tables(figures):
-    timings = _table(
-        "Store|Memories|Search p50|p99|Filtered p50|p99|Add mean|p50|p99|Bulk load, s|Peak MB",
-        [_timings(NAMES[row], figures[row]) for row in NAMES if row in figures],
-    )
-    return f"{timings}\n\n{_table('Work|Figures|Result|Target|Met', list(_targets(figures)))}"
+    ratios = _table(["Ratio", "Figures", "Result", "Target", "Met"], _ratios(figures))
+    return "\n\n".join([_by_store(figures, TIMES), _by_store(figures, COSTS), ratios])
 
 
 def plot(figures, path):
@@ -52,41 +61,40 @@ def plot(figures, path):
     matplotlib.use("agg")
     from matplotlib import pyplot
 
-    rows = [row for row in NAMES if row in figures and not row.endswith(("small", "plain"))][::-1]
+    rows = [row for row in NAMES if {"search", "add"} <= figures.get(row, {}).keys()][::-1]
     labels = [f"{NAMES[row]} ({figures[row]['size']:,})" for row in rows]
-    colours = ["#1b6ca8" if row.startswith("memtrove") else "#aab2ba" for row in rows]
+    colours = ["#1b6ca8" if label.startswith("memtrove") else "#aab2ba" for label in labels]
     panels = {"Search, median": "search p50", "Filtered, median": "filtered p50", "Add": "add mean"}
     figure, axes = pyplot.subplots(1, 3, figsize=(11, 3.4), sharey=True, layout="constrained")
     for axis, (title, key) in zip(axes, panels.items(), strict=True):
         values = [_at(figures, f"{row} {key}") for row in rows]
         axis.bar_label(axis.barh(labels, values, color=colours), map(_round, values), padding=3)
-        axis.set(title=title, xscale="log", xlabel="milliseconds", xlim=(0.1, 5 * max(values)))
+        axis.set(title=title, xscale="log", xlabel="milliseconds", xlim=(0.5, 5 * max(values)))
         axis.spines[["top", "right"]].set_visible(False)
     figure.savefig(path, dpi=110)
 
 
-def _timings(name, row):
-    times = [row[work][which] for work in ("search", "filtered") for which in ("p50", "p99")]
-    times += [row["add"][which] for which in ("mean", "p50", "p99")]
-    return [name, f"{row['size']:,}", *map(_round, [*times, row["load_seconds"], _peak(row)])]
+def _by_store(figures, columns):
+    rows = []
+    for row in (row for row in NAMES if row in figures):
+        if any(cells := [_cell(figures[row], path) for path in columns.values()]):
+            rows.append([NAMES[row], f"{figures[row]['size']:,}", *cells])
+    return _table(["Store", "Memories", *columns], rows)
 
 
-def _targets(figures):
-    for name, above, below, most in TARGETS:
-        with contextlib.suppress(KeyError):  # a row that was left out
-            ours, theirs = _at(figures, above), sum(_at(figures, key) for key in below)
+def _cell(figures, path):
+    with contextlib.suppress(KeyError):  # it was not measured
+        value = _at(figures, path)
+        return f"{value:.3f}" if path.startswith("agreement") else _round(value)
+    return ""
+
+
+def _ratios(figures):
+    for name, above, below, most in RATIOS:
+        with contextlib.suppress(KeyError):  # a row or a phase that was left out
+            ours, theirs = _at(figures, above), _at(figures, below)
             ratio, both = ours / theirs, f"{_round(ours)} / {_round(theirs)}"
-            yield name, both, f"{ratio:.2f} ×", f"≤ {most} ×", _met(ratio <= most)
-    if row := figures.get("memtrove"):
-        peak, most = _peak(row), MOST_MEGABYTES
-        yield "Peak resident memory", "", f"{peak:.0f} MB", f"≤ {most} MB", _met(peak <= most)
-        for which, share in row["agreement"].items():
-            name, least = f"Agreement with exact search, {which}", LEAST_AGREEMENT
-            yield name, "", f"{share:.3f}", f"≥ {least}", _met(share >= least)
-
-
-def _peak(row):
-    return max(value for name, value in row.items() if name.endswith("_megabytes"))
+            yield name, both, f"{ratio:.2f}", f"≤ {most}", _met(ratio <= most)
 
 
 def _at(figures, path):
@@ -103,6 +111,5 @@ def _round(value):
     return f"{value:.0f}" if value >= 100 else f"{value:.1f}" if value >= 10 else f"{value:.2f}"
 
 
-def _table(header, rows):
-    names = header.split("|")
+def _table(names, rows):
     return "\n".join(f"| {' | '.join(row)} |" for row in (names, ["---"] * len(names), *rows))

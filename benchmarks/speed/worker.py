@@ -1,89 +1,120 @@
 """One phase for one subject, in a process of its own. Prints its figures as JSON."""
 
+import functools
 import json
 import re
+import statistics
 import sys
+import time
 from pathlib import Path
 
-from benchmarks import corpus, timing
+import numpy as np
+
+from benchmarks import spliced, timing
 from benchmarks.speed import ours, peers
 
 SUBJECTS = {
     "memtrove": ours.Memtrove,
-    "memtrove-threads": ours.Threaded,
-    "memtrove-model": ours.WithModel,
-    "floor": peers.Floor,
+    "facts": ours.Facts,
+    "model": ours.WithModel,
+    "deferring": ours.Deferring,
+    "no-model": ours.WithoutModel,
+    "reopening": ours.Reopening,
     "lancedb": peers.LanceDB,
-    "lancedb-plain": peers.PlainLanceDB,
     "chroma": peers.Chroma,
     "langgraph": peers.LangGraph,
     "mem0": peers.Mem0,
 }
 
 _WARM_UP = 10
+_COMPARED = 100
+"""The questions over which agreement with exact search is measured."""
+_AS_GOOD = 0.005
+"""A peer's agreement may be this much lower than ours."""
 
 
-def load(subject, folder, size):
-    memories = corpus.memories(size)
-    store = subject(folder, _vectors(memories))
-    seconds = timing.seconds(lambda: store.load(memories))
+def load(subject, folder, corpus, size):
+    """The time includes making the corpus, which is the same for all."""
+    store = subject(folder, corpus)
+    seconds = timing.seconds(lambda: store.load(corpus.memories(size)))
     store.close()
-    return {"load_seconds": seconds}
+    disk = sum(file.stat().st_size for file in _files(folder)) / 1e6
+    return {"load_seconds": seconds, "load_peak": _peak_megabytes(), "disk": disk}
 
 
-def search(subject, folder, size, count):
-    """No query is asked twice, so no cache of results could help."""
-    queries = corpus.queries(2 * (count + _WARM_UP))
-    store, figures = subject(folder, _vectors(queries)), {}
+def agree(subject, folder, corpus):
+    return {"agreement": ours.agreement(folder, corpus.queries()[:_COMPARED])}
 
-    def ask(query, tag=None):
-        assert len(store.search(query, tag)) == 10
 
-    for name, call, asked in (
-        ("search", ask, queries[::2]),
-        ("filtered", lambda query: ask(query, query.tag), queries[1::2]),
+def tune(subject, folder, corpus, size, wanted):
+    """A peer's quickest effort that agrees with exact search as well as *wanted*, or its best."""
+    memories, queries = list(corpus.memories(size)), corpus.queries()[:_COMPARED]
+    cosines = np.array([q.vector for q in queries]) @ np.array([m.vector for m in memories]).T
+    same_tag = np.equal.outer([q.tag for q in queries], [m.tag for m in memories])
+    store, figures = subject(folder, corpus), {"agreement": {}, "efforts": {}}
+
+    def attempt(effort, tags, tenths):
+        store.effort, times, near_enough = effort, [], []
+        for query, tag, tenth in zip(queries, tags, tenths, strict=True):
+            started, texts = time.perf_counter(), store.nearest(query, tag)
+            times.append(time.perf_counter() - started)
+            found = corpus.embed(texts, purpose="document") @ query.vector
+            near_enough.append(np.count_nonzero(found >= tenth - ours.TIE) / 10)
+        return statistics.mean(near_enough), statistics.median(times), effort
+
+    for kind, tags, allowed in (
+        ("search", [None] * len(queries), cosines),
+        ("filtered", [query.tag for query in queries], np.where(same_tag, cosines, -1)),
     ):
-        figures[name] = timing.summary(timing.each(call, asked)[_WARM_UP:])
-    figures["search_megabytes"] = _peak_megabytes()
+        tenths = np.partition(allowed, -10)[:, -10]
+        tried = [attempt(effort, tags, tenths) for effort in subject.efforts]
+        enough = min(wanted[kind], max(share for share, _, _ in tried)) - _AS_GOOD
+        best = min((each for each in tried if each[0] >= enough), key=lambda each: each[1])
+        figures["agreement"][kind], _, figures["efforts"][kind] = best
     store.close()
     return figures
 
 
-def add(subject, folder, size, count, pairs):
-    """The mean includes the indexing that the adds put off."""
-    memories, queries = corpus.memories(count + pairs, start=size), corpus.queries(pairs + 1, 1)
-    store = subject(folder, _vectors(memories, queries))
-    store.search(queries.pop())
-    figures = {"add": timing.summary(timing.each(store.add, memories[:count]))}
-    figures["add"]["mean"] += timing.seconds(store.settle) * 1000 / count
-    if pairs:
-        both = zip(memories[count:], queries, strict=True)
-        times = timing.each(lambda pair: (store.add(pair[0]), store.search(pair[1])), both)
-        figures["alternating"] = timing.summary(times)
+def search(subject, folder, corpus, count, efforts):
+    """No query is asked twice, so no cache of results could help."""
+    first, *queries = corpus.queries()[: 2 * (count + _WARM_UP) + 1]
+    started, store = time.perf_counter(), subject(folder, corpus)
+    store.effort = efforts.get("search")
+    store.search(first)
+    figures = {"open_seconds": time.perf_counter() - started}
+
+    def ask(query, *, filtered):
+        assert len(store.search(query, query.tag if filtered else None)) == 10
+
+    for kind, asked in (("search", queries[::2]), ("filtered", queries[1::2])):
+        store.effort, call = efforts.get(kind), functools.partial(ask, filtered=kind == "filtered")
+        figures[kind] = timing.summary(timing.each(call, asked)[_WARM_UP:])
     store.close()
-    return figures | {"add_megabytes": _peak_megabytes()}
+    return figures | {"peak": _peak_megabytes()}
 
 
-def sustain(subject, folder, size, count):
-    """So many adds that the graph is rewritten on the way, which 2,000 need not cause."""
-    figures = add(subject, folder, 2 * size, count, 0)
-    return {"sustained": figures["add"], "sustained_megabytes": figures["add_megabytes"]}
+def add(subject, folder, corpus, size, count):
+    """The mean includes the work that the adds put off."""
+    first, *memories = corpus.memories(count + 1, start=size)
+    store = subject(folder, corpus)
+    store.add(first)
+    figures = timing.summary(timing.each(store.add, memories))
+    figures["mean"] += timing.seconds(store.settle) * 1000 / count
+    store.close()
+    return {"add": figures}
 
 
-def agree(subject, folder, size, count):
-    return {"agreement": ours.graph_agreement(folder, corpus.queries(count))}
+def _files(folder):
+    """Each once, however many names it has."""
+    return {path.stat().st_ino: path for path in folder.rglob("*") if path.is_file()}.values()
 
 
 def _warm(folder):
     """Bring the files into the page cache, from which the other subjects may have pushed them."""
-    for path in filter(Path.is_file, folder.rglob("*")):
+    for path in _files(folder):
         with path.open("rb") as file:
             while file.read(1 << 20):
                 pass
-
-
-def _vectors(*collections):
-    return corpus.LookupEmbedder(*collections).vectors
 
 
 def _peak_megabytes():
@@ -94,7 +125,8 @@ def _peak_megabytes():
 
 
 if __name__ == "__main__":
-    name, phase, folder, *numbers = sys.argv[1:]
-    run = {"load": load, "search": search, "add": add, "agree": agree, "sustain": sustain}[phase]
+    name, phase, folder, prepared, arguments = sys.argv[1:]
+    run = {each.__name__: each for each in (load, agree, tune, search, add)}[phase]
     _warm(Path(folder))
-    print(json.dumps(run(SUBJECTS[name], Path(folder), *map(int, numbers))))
+    given = SUBJECTS[name], Path(folder), spliced.Corpus(prepared)
+    print(json.dumps(run(*given, **json.loads(arguments))))
