@@ -84,6 +84,10 @@ def _user_data_folder() -> str:
 
 @functools.cache
 def _opener(scheme: str) -> Callable[[str], Backend]:
+    if scheme == "file":  # Reading every package's entry points takes longer than opening a store.
+        from memtrove.backends import folder
+
+        return folder.open_backend
     from importlib.metadata import entry_points
 
     found = entry_points(group=ENTRY_POINTS)

@@ -94,3 +94,20 @@ def test_progress_goes_to_a_terminal_and_not_into_the_result(add, monkeypatch):
     assert b"Reindexing" in os.read(screen, 65_536)
     assert out == b"reindexed in english, with embedder none\n"
     os.close(screen), os.close(terminal)
+
+
+def test_a_folder_store_opens_without_a_search_for_plugins():
+    result = python(
+        "import sys; from memtrove.cli import main; main(['--embedder', 'none', 'list'])\n"
+        "print('importlib.metadata' in sys.modules)"
+    )
+    assert result.stdout.endswith("False\n")
+
+
+@pytest.mark.parametrize("collecting", [True, False])
+def test_importing_leaves_the_garbage_collector_as_it_was(collecting):
+    result = python(
+        f"import gc; gc.{'enable' if collecting else 'disable'}()\n"
+        "import memtrove; print(gc.isenabled())"
+    )
+    assert result.stdout == f"{collecting}\n"

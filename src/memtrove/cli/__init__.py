@@ -1,5 +1,7 @@
 """The `memtrove` command."""
 
+import atexit
+import gc
 import importlib.util
 import sys
 from collections.abc import Sequence
@@ -12,9 +14,17 @@ __all__ = ["main"]
 
 def main(args: Sequence[str] | None = None) -> int:
     """Run one command, by default the one in `sys.argv`, and return its exit code."""
+    if args is None:
+        _collect_garbage_rarely()
     if not all(map(importlib.util.find_spec, ("click", "rich"))):
         print(f"Error: {missing_extra('cli', 'The memtrove command')}", file=sys.stderr)
         return Exit.BACKEND
     from memtrove.cli.app import run
 
     return run(sys.argv[1:] if args is None else args)
+
+
+def _collect_garbage_rarely() -> None:
+    """The process is ours. Most commands end before a collection, and need none at the exit."""
+    gc.set_threshold(100_000, 2, 2)
+    atexit.register(gc.freeze)

@@ -67,12 +67,16 @@ class Network:
         if not available():
             raise missing_extra("semantic", "Search by meaning")
         folder = Path(name) if Path(name).is_absolute() else hub_folder(name)
-        session = _session(find_graph(folder))
+        graph = find_graph(folder)
+        # The two take about as long as each other, and neither holds the interpreter's lock.
+        with ThreadPoolExecutor(1, thread_name_prefix="memtrove-load") as pool:
+            tokenizer = pool.submit(_tokenizer, folder / TOKENIZER, max_tokens)
+            session = _session(graph)
         outputs = [output.name for output in session.get_outputs()]
         inputs = session.get_inputs()
         return cls(
             folder,
-            _tokenizer(folder / TOKENIZER, max_tokens),
+            tokenizer.result(),
             session,
             {each.name: np.int32 if each.type == "tensor(int32)" else np.int64 for each in inputs},
             "sentence_embedding" if "sentence_embedding" in outputs else outputs[0],
