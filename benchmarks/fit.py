@@ -1,89 +1,67 @@
-"""Fit the ranking weights on a LoCoMo file: python -m benchmarks.fit PATH
+"""Fit the ranking weights on labelled data: python -m benchmarks.fit FILE…
 
-One set of weights serves all tracks. For each piece of evidence the loss is log(1 + r / 10), where
-r, the sum of exp(rival's score - its score), is a smooth count of the candidates above it: so the
-fit cares about reaching the first ten, not the first place. A ridge pulls the
-weights towards a prior that trusts what matches the query more than habits of one data set.
-Candidates and signals are the product's own, gathered with the present defaults.
+One set of weights serves all tracks, with and without the model, and each track counts alike. For
+each piece of evidence the loss is log(1 + r / 10), where r, the sum of exp(rival's score - its
+score), is a smooth count of the candidates above it: so the fit cares about reaching the first ten,
+not the first place. A ridge pulls the weights towards a prior that trusts what matches the query
+more than the habits of a data set. Candidates and signals are the product's own, gathered with the
+present defaults.
 """
 
 import argparse
-import sys
-from pathlib import Path
+import collections
 
 import attrs
 import numpy as np
 
-from benchmarks import locomo
-from memtrove import MemoryStore, Weights
-from memtrove.opening import open_backend
-from memtrove.protocols import Filter, Space
-from memtrove.search import ranking
-from memtrove.search.query import Query
-from memtrove.text.analysis import Analyzer
+from benchmarks import stores, tracks
+from memtrove import Weights
+from memtrove.search import pipeline
+from memtrove.search.request import Request
+from memtrove.store import handle_of
 
-SIGNALS = list(attrs.fields_dict(Weights))
-DEFAULTS = np.array(attrs.astuple(Weights()))
-POLICY = ("keywords", "thread_keywords", "exact", "strength")
+SIGNALS = [name for name in attrs.fields_dict(Weights) if name not in ("recency", "reranker")]
+DEFAULTS = np.array([getattr(Weights(), name) for name in SIGNALS])
+POLICY = ("keywords", "thread_keywords", "exact", "phrase", "strength")
 """These keep promises that recall doesn't measure, and are not fitted."""
-RIDGE = 0.02
-PRIOR = np.where(np.isin(SIGNALS, ["meaning", "window", "thread_meaning", "date"]), 4.5, 1.5)
-ABLATIONS = [
-    ("window",),
-    ("reply",),
-    ("thread_keywords", "thread_meaning"),
-    ("window", "reply", "thread_keywords", "thread_meaning"),
-    ("author",),
-    ("date",),
-    ("answer",),
-    ("length", "substance"),
-    ("exact",),
-]
+RIDGE = 0.005
+PRIOR = np.where(np.isin(SIGNALS, ["meaning", "thread_meaning", "date", "role"]), 3.5, 1.0)
+FOLDS = 5
 
 
 @attrs.frozen
 class Case:
-    """A question with its candidates: their signals, and the turns that they stand for."""
+    """A question with its candidates: their signals, and the evidence that they stand for."""
 
-    conversation: int
+    fold: int
     column: str
-    question: locomo.Question
+    question: tracks.Question
     signals: np.ndarray
     turns: list[set[str]]
     target: np.ndarray
 
     def recall(self, weights):
-        best = np.argsort(-self.signals @ weights, kind="stable")[: locomo.HITS]
-        return locomo.recall(self.question, [self.turns[row] for row in best])
+        best = np.argsort(-self.signals @ weights, kind="stable")[: tracks.HITS]
+        return self.question.recall([self.turns[row] for row in best])
 
 
-def gather(conversation, column, track, embedder):
-    """A case for each question of *track*."""
-    backend = open_backend("memory://")
-    parts = {name: getattr(backend, name) for name in ("storage", "text_index", "vector_index")}
-    with MemoryStore(**parts, embedder=embedder) as store:
-        by_id, where = track.fill(store), Filter(spaces=[Space(store.project)])
-        by_number = {each.number: by_id[each.memory.id] for each in backend.storage.records(where)}
-        for question in track.questions:
-            query = Query.parse(
-                question.text,
-                analyzer=Analyzer(),
-                now=store.now(),
-                mode="hybrid",
-                embed=lambda text: embedder and embedder.embed([text], purpose="query")[0],
-            )
-            found = ranking.rank(
-                query,
-                **parts,
-                where=where,
-                depth=ranking.DEPTH,
-                weights=Weights(),
-                strength=lambda card: 1.0,
-            )
-            shares = np.column_stack([found.shares.get(name, []) for name in SIGNALS])
-            turns = [by_number[card.number] for card in found.cards]
-            target = _target(question, turns)
-            yield Case(conversation, column, question, shares / DEFAULTS, turns, target)
+def gather(filled, *, model):
+    """A case for each question. Stores are dealt to the folds; a lone store's questions are."""
+    column = filled.track if model else f"{filled.track}, no model"
+    with filled.open(model=model) as store:
+        handle = handle_of(store)
+        by_number = {r.number: filled.evidence[r.memory.id] for r in handle.scan(handle.visible())}
+        for place, question in enumerate(filled.sample.questions):
+            request = Request.parse(handle, question.text, limit=tracks.HITS, filters={})
+            query = pipeline.parse(request)[0]
+            found = pipeline.gather(request, query, pipeline.DEPTH)
+            rough = pipeline.score(request, pipeline.measure(query, found), roughly=True)
+            found = pipeline.with_neighbours(request, query, found, rough.cards)
+            ranking = pipeline.score(request, pipeline.measure(query, found))
+            shares = np.column_stack([ranking.shares.get(name, []) for name in SIGNALS])
+            turns = [by_number[card.number] for card in ranking.cards]
+            fold = (filled.number if filled.of > 1 else place) % FOLDS
+            yield Case(fold, column, question, shares / DEFAULTS, turns, _target(question, turns))
 
 
 def _target(question, turns):
@@ -92,11 +70,11 @@ def _target(question, turns):
     return (holds / np.maximum(holds.sum(axis=1, keepdims=True), 1)).mean(axis=0)
 
 
-def fit(cases, without=()):
-    """The best weights, by Newton's method, with the signals in *without* held at zero."""
+def fit(cases):
+    """The best weights, by Newton's method."""
     cases = [case for case in cases if case.target.any() and not case.target.all()]
-    free = np.array([name not in (*POLICY, *without) for name in SIGNALS])
-    weights = np.where([name in without for name in SIGNALS], 0, DEFAULTS)
+    free = np.array([name not in POLICY for name in SIGNALS])
+    weights = DEFAULTS.copy()
     # A bonus that is large on purpose would bend the other weights to cancel it.
     counted = np.array([name != "exact" for name in SIGNALS])
     signals = np.concatenate([case.signals for case in cases]) * counted
@@ -104,14 +82,17 @@ def fit(cases, without=()):
     sizes = [len(case.target) for case in cases]
     starts, case_of = np.cumsum([0, *sizes[:-1]]), np.repeat(np.arange(len(cases)), sizes)
     wanted = np.flatnonzero(target)
-    share, asked, varied = target[wanted] / len(cases), case_of[wanted], signals[:, free]
+    asked, varied = case_of[wanted], signals[:, free]
+    in_column = collections.Counter(case.column for case in cases)
+    part = np.array([1 / in_column[case.column] / len(in_column) for case in cases])
+    share = target[wanted] * part[asked]
     for _ in range(40):
         odds = np.exp(signals @ weights)
         rivals = np.where(target, 0, odds)
         total = np.add.reduceat(rivals, starts)
         chance = rivals / total[case_of]
         means = np.add.reduceat(varied * chance[:, None], starts)
-        missed = total[asked] / (total[asked] + locomo.HITS * odds[wanted])
+        missed = total[asked] / (total[asked] + tracks.HITS * odds[wanted])
         gaps = means[asked] - varied[wanted]
         pull = np.bincount(asked, share * missed, len(cases))
         slope = (share * missed) @ gaps + RIDGE * (weights[free] - PRIOR[free])
@@ -124,50 +105,24 @@ def fit(cases, without=()):
     return weights.clip(0)
 
 
-def figures(cases, weights_for):
-    """Mean recall by column, with each conversation ranked by its own weights."""
-    columns = {}
-    for case in cases:
-        columns.setdefault(case.column, []).append(case.recall(weights_for[case.conversation]))
-    return {column: np.mean(recalls) for column, recalls in columns.items()}
-
-
-def held_out(cases, without=()):
-    """The figures when each conversation is ranked by weights fitted on the others."""
-    conversations = {case.conversation for case in cases}
-    others = {one: [case for case in cases if case.conversation != one] for one in conversations}
-    return figures(cases, {one: fit(rest, without) for one, rest in others.items()})
-
-
-def gather_all(conversations, embedder):
-    columns = {name: (name, embedder) for name in locomo.TRACKS}
-    columns["turns, no model"] = ("turns", None)
-    cases = []
-    for number, tracks in enumerate(conversations, 1):
-        for column, (name, model) in columns.items():
-            print(f"conversation {number} of {len(conversations)}: {column}", file=sys.stderr)
-            cases += gather(number, column, tracks[name], model)
-    return cases
-
-
 def main(arguments=None):
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("path", type=Path, help="a file in the format of locomo10.json")
-    path = parser.parse_args(arguments).path
-    if not path.is_file() or len(conversations := locomo.read(path)) < 2:
-        parser.error(f"{path} must be a file of two conversations or more")
-
-    cases = gather_all(conversations, locomo.CachingEmbedder())
+    stores.add_options(parser)
+    cases = [
+        case
+        for filled in stores.each(parser.parse_args(arguments))
+        for model in (True, False)
+        for case in gather(filled, model=model)
+    ]
     fitted = zip(SIGNALS, fit(cases), DEFAULTS, strict=True)
-    print(locomo.table("Weight", {n: {"fitted": new, "default": old} for n, new, old in fitted}))
-    rows = {
-        "Default weights": figures(cases, {case.conversation: DEFAULTS for case in cases}),
-        "Leave one conversation out": held_out(cases),
-    }
-    for without in ABLATIONS:
-        print(f"without {', '.join(without)}", file=sys.stderr)
-        rows[f"… without {', '.join(without)}"] = held_out(cases, without)
-    print(locomo.table("Recall@10", rows))
+    print(tracks.table("Weight", {n: {"fitted": new, "default": old} for n, new, old in fitted}))
+    without = [fit([case for case in cases if case.fold != fold]) for fold in range(FOLDS)]
+    recalls = collections.defaultdict(list)
+    for case in cases:
+        recalls[case.column].append((case.recall(DEFAULTS), case.recall(without[case.fold])))
+    names = "Default weights", "Left out of the fit"
+    rows = {c: dict(zip(names, np.mean(each, axis=0), strict=True)) for c, each in recalls.items()}
+    print(tracks.table("Recall@10", rows))
 
 
 if __name__ == "__main__":

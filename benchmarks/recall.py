@@ -1,73 +1,60 @@
-"""Recall@10 on a LoCoMo file, through the public API: python -m benchmarks.recall PATH"""
+"""What search finds and what context keeps, by the public API: python -m benchmarks.recall FILE…"""
 
 import argparse
-import json
 import statistics
-import sys
-import tempfile
-import uuid
 from collections import defaultdict
-from pathlib import Path
 
-import attrs
+from benchmarks import stores, tracks
+from memtrove.embedders.cross_encoder import OnnxReranker
 
-from benchmarks import locomo
-from memtrove import MemoryStore, Weights
-
-_NOTHING = Weights(**dict.fromkeys(attrs.fields_dict(Weights), 0))
-
-# For each row: whether it has the model, its mode and its weights.
-ROWS = {
-    "Default search": (True, "hybrid", Weights()),
-    "Default search, `embedder=None`": (False, "hybrid", Weights()),
-    "BM25 only": (False, "keyword", attrs.evolve(_NOTHING, keywords=1)),
-    "Vectors only": (True, "semantic", attrs.evolve(_NOTHING, meaning=1)),
-}
+_FOR_THREADS, _THREADS = 50, 5
+_UNRELATED_PER_TRACK = 440
 
 
-def measure(track, location, embedder, mode, weights):
-    """The recall of each question, in a project of its own that is purged afterwards."""
-    project = f"recall-{uuid.uuid4().hex}"
-    with MemoryStore.open(location, project=project, embedder=embedder, weights=weights) as store:
-        try:
-            turns = track.fill(store)
-            pages = (store.search(q.text, limit=locomo.HITS, mode=mode) for q in track.questions)
-            return [
-                locomo.recall(question, [turns[hit.memory.id] for hit in page.hits])
-                for question, page in zip(track.questions, pages, strict=True)
-            ]
-        finally:
-            store.purge_project(project)
+def measure(store, filled, unrelated):
+    """Pairs of a figure's name and one question's or prompt's part in it."""
+    for question in filled.sample.questions:
+        limit = _FOR_THREADS if question.threads else tracks.HITS
+        hits = [hit.memory for hit in store.search(question.text, limit=limit).hits]
+        found = [filled.evidence[memory.id] for memory in hits]
+        yield "Recall@10", (recall := question.recall(found))
+        yield "Right one first", question.recall(found[:1]) > 0
+        if question.threads:
+            for name, some in (("", hits), (", among ten hits", hits[: tracks.HITS])):
+                first = list(dict.fromkeys(memory.thread for memory in some))[:_THREADS]
+                yield f"Every session@5{name}", question.threads <= set(first)
+        given = store.context(question.text).memories
+        yield "Memories in context", len(given)
+        if recall:
+            yield "Answer kept", any(filled.evidence[m.id] & question.evidence for m in given)
+    for prompt in unrelated:
+        yield "Silent", not store.context(prompt).memories
 
 
 def main(arguments=None):
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("path", type=Path, help="a file in the format of locomo10.json")
-    parser.add_argument("--store", metavar="LOCATION", help="default: a new folder for each track")
-    parser.add_argument("--tracks", nargs="+", choices=locomo.TRACKS, default=locomo.TRACKS[:3])
-    parser.add_argument("--json", type=Path, metavar="FILE", help="also write the figures here")
+    stores.add_options(parser)
+    parser.add_argument("--reranker", metavar="MODEL", help="measure with this cross-encoder")
+    parser.add_argument(
+        "--prompts", default="unrelated-held-out.txt", help="a file in benchmarks/samples"
+    )
     options = parser.parse_args(arguments)
-    if not options.path.is_file():
-        parser.error(f"{options.path} is not a file")
+    reranker = options.reranker and OnnxReranker(options.reranker)
+    prompts = [line for line in tracks.own_lines(options.prompts) if not line.startswith("[")]
 
-    conversations, embedder = locomo.read(options.path), locomo.CachingEmbedder()
-    recalls = {row: defaultdict(list) for row in ROWS}
-    for number, tracks in enumerate(conversations, 1):
-        for name in options.tracks:
-            print(f"conversation {number} of {len(conversations)}: {name}", file=sys.stderr)
-            for row, (has_model, mode, weights) in ROWS.items():
-                with tempfile.TemporaryDirectory() as folder:
-                    location, model = options.store or folder, embedder if has_model else None
-                    recalls[row][name] += measure(tracks[name], location, model, mode, weights)
-
-    figures = {
-        row: {name: statistics.fmean(values) for name, values in by_track.items()}
-        for row, by_track in recalls.items()
+    values = defaultdict(lambda: defaultdict(list))
+    for filled in stores.each(options):
+        # The prompts are dealt to a track's stores, so that each track gets about as many.
+        step = max(filled.of * len(prompts) // _UNRELATED_PER_TRACK, 1)
+        for model in (True,) if reranker else (True, False):
+            with filled.open(model=model, reranker=reranker) as store:
+                for name, value in measure(store, filled, prompts[filled.number % step :: step]):
+                    values[name if model else f"{name}, no model"][filled.track].append(value)
+    means = {
+        name: {track: statistics.fmean(each) for track, each in values[name].items()}
+        for name in sorted(values)
     }
-    print(locomo.table("Recall@10", figures))
-    if options.json:
-        questions = {name: len(values) for name, values in recalls["Default search"].items()}
-        options.json.write_text(json.dumps({"recall": figures, "questions": questions}, indent=2))
+    print(tracks.table("", means))
 
 
 if __name__ == "__main__":

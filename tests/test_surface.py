@@ -26,6 +26,7 @@ MODULES = """
     memtrove memtrove.errors memtrove.protocols memtrove.testing memtrove.testing.contract
     memtrove.aio memtrove.extraction memtrove.backends.memory
     memtrove.transfer memtrove.backends.sqlite memtrove.backends.indexes
+    memtrove.embedders.cross_encoder
     memtrove.embedders.onnx memtrove.embedders.langchain memtrove.integrations.mcp
     memtrove.integrations.tools memtrove.integrations.langchain memtrove.integrations.langgraph
 """

@@ -41,7 +41,7 @@ def test_exact_is_shared_by_those_that_earn_it():
     counts = np.array([[1, 1], [2, 1], [0, 1], [1, 0]])
     assert signals.exact(counts, [False, False], 2) == approx([1 / 2, 1 / 2, 0, 0])
     assert signals.exact(counts, [False, False], 4.8) == approx([1 / 16, 1 / 16, 0, 0])
-    assert signals.exact(counts, [False, True], 2) == approx([1 / 2, 1 / 2, 1 / 3, 0])
+    assert signals.exact(counts, [0, 1], 2) == approx([1 / 2, 1 / 2, 1 / 3, 0])
 
 
 def test_identifiers_are_taken_whole_and_a_product_name_is_none():

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import attrs
 
-from memtrove.engine.calibration import Calibration
+from memtrove.engine.calibration import DEFAULT, Calibration, Scale
 from memtrove.engine.embedding import Embedding
 from memtrove.engine.options import Options
 from memtrove.engine.settings import UNSET, StoredSettings
@@ -50,6 +50,11 @@ class Core:
         if stored and stored[0] != settings.item:
             self._settings = settings = StoredSettings(stored[0])
         return settings
+
+    def scale(self) -> Scale:
+        """Where the cosines of the store's vectors lie."""
+        choice = self.embedding.choice(self.settings().values.model)
+        return self.calibration.scale(choice) if choice else DEFAULT
 
     def commit(self, writes: Sequence[Write]) -> None:
         self.backend.storage.commit(writes)

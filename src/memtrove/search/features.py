@@ -17,6 +17,10 @@ from memtrove.search.signals import Values
 from memtrove.text import bm25
 
 _REPLY_AS_MATCH = 0.25
+_LABEL = 0.55
+"""How much of an identifier a number or an acronym is."""
+_PLAIN = 0.3
+"""The part of the plain cosine in `thread_meaning`: a thread should be on the subject at all."""
 _AUTHOR_AS_KEYWORD = 0.2
 """What is left of a term's weight once it has served to name an author."""
 
@@ -31,6 +35,8 @@ class Features:
     traits: NDArray[np.int64]
     counts: Values
     """How often each card (a row) holds each of the query's terms (a column)."""
+    cosines: Values
+    """Of the query with each card's nearest chunk, on the default model's scale; or NaN."""
 
 
 def measure(query: Query, found: Candidates) -> Features:
@@ -39,22 +45,23 @@ def measure(query: Query, found: Candidates) -> Features:
     bits = np.array([card.traits for card in cards], np.int64)
     counts = signals.counts(cards, query.terms)
     if not cards:
-        return Features(found, {}, bits, counts)
+        return Features(found, {}, bits, counts, np.zeros(0))
     named = signals.named_authors(cards, query)
-    meaning = np.zeros(len(cards))
-    if found.direction is not None:
+    meaning, cosines = np.zeros(len(cards)), np.full(len(cards), np.nan)
+    if query.vector is not None and found.direction is not None:
         meaning = signals.meaning(cards, found.direction, found.vectors)
+        cosines = query.scale(signals.meaning(cards, query.vector, found.vectors))
     if query.mode == Mode.SEMANTIC:
         # Each memory stands alone here, so it is its own thread.
         values = dict.fromkeys(("meaning", "thread_meaning"), np.nan_to_num(meaning))
     else:
         naming = {term for terms in named.values() for term in terms}
-        values = _from_text(query, found, counts, bits, meaning, naming)
+        values = _from_text(query, found, counts, bits, meaning, cosines, naming)
     values["author"] = signals.author(cards, named, query.names if "keywords" in values else ())
     values["role"] = signals.role(cards, query.asks_about)
     periods = [period for readings in query.mentions for period in readings]
     values["date"] = signals.closeness([card.happened for card in cards], periods)
-    return Features(found, values, bits, counts)
+    return Features(found, values, bits, counts, cosines)
 
 
 def strength(cards: list[Card], known: Mapping[str, TypePolicy], now: int) -> Values:
@@ -79,6 +86,7 @@ def _from_text(
     counts: Values,
     bits: NDArray[np.int64],
     meaning: Values,
+    cosines: Values,
     naming: set[str],
 ) -> dict[str, Values]:
     cards, statistics = found.cards, found.statistics
@@ -93,6 +101,8 @@ def _from_text(
     keywords = signals.keywords(counts, idf, lengths)
     meaning = signals.with_guesses(meaning, keywords)
     identifiers = [term in query.identifiers for term in query.terms]
+    marks = [max(t in query.identifiers, _LABEL * (t in query.labels)) for t in query.terms]
+    plain = np.where(np.isnan(cosines), meaning, cosines.clip(0, 1))
     wording = signals.weight_of_keywords(counts, idf, identifiers) if meaning.any() else 1.0
     own = signals.own_match(wording * keywords, meaning)
     reply = wording * threads.reply(cards, keywords)
@@ -101,12 +111,15 @@ def _from_text(
     return {
         "keywords": wording * keywords,
         "meaning": meaning,
-        "exact": signals.exact(counts, identifiers, sum(query.shares)),
+        "exact": signals.exact(counts, marks, sum(query.shares)),
+        "phrase": signals.phrase(cards, counts, query.pairs),
         "window": wording * context * threads.window(cards, groups, counts, idf, mean_length),
         "reply": reply,
         "thread_keywords": wording * context * threads.coverage(counts, idf, groups),
-        "thread_meaning": context * threads.best(meaning, groups),
+        "thread_meaning": context
+        * ((1 - _PLAIN) * threads.best(meaning, groups) + _PLAIN * threads.best(plain, groups)),
         "answer": form * signals.has(bits, query.asks_for),
         "length": form * signals.length(lengths, threaded),
+        "opening": form * signals.opening(cards, threaded),
         "substance": form * signals.substance(bits, threaded),
     }

@@ -1,5 +1,6 @@
 """A query, read once."""
 
+import itertools
 import math
 import re
 from collections.abc import Sequence
@@ -11,7 +12,7 @@ from memtrove.engine.calibration import Scale
 from memtrove.errors import InvalidInput
 from memtrove.model.records import Vectors
 from memtrove.search.request import Mode, Request
-from memtrove.text import dates, pastes, roles, traits
+from memtrove.text import bm25, dates, pastes, roles, traits
 from memtrove.text.analysis import MOST_QUERY_TERMS, Analyzer
 
 _IDENTIFIER = re.compile(
@@ -19,6 +20,8 @@ _IDENTIFIER = re.compile(
     r"|^[(`'\"]?(?:[.$]|--)[A-Za-z]"
 )
 """Code, paths and reference numbers; not names such as GitHub, S3 or C++."""
+_LABEL = re.compile(r"\W*(?:\d{2,}|[A-Z]{3,})\W*")
+"""A number or an acronym."""
 _WHOLE = 0.6
 _NO_QUESTION = 0.85
 _MOST_READ = 10_000
@@ -41,6 +44,10 @@ class Query:
     """Turns a cosine of this vector's model into one of the default model."""
     identifiers: frozenset[str]
     """The terms that were written like code, each whole."""
+    labels: frozenset[str]
+    """Numbers and acronyms. They single a memory out, though less surely than identifiers."""
+    pairs: tuple[str, ...]
+    """Its neighbouring terms, two by two, as `bm25.join` writes them."""
     names: tuple[str, ...]
     """The terms that were written with a capital, after the first word."""
     mentions: list[list[dates.Period]]
@@ -85,6 +92,10 @@ def _query(
 ) -> Query:
     words = text.split()[:MOST_QUERY_TERMS]
     shares = _shares(words, analyzer)
+    mentions = dates.find(text, request.now.date())
+    labels = [] if mentions or text.isupper() else list(filter(_LABEL.fullmatch, words))
+    by_word = filter(None, map(analyzer.terms, words))
+    pairs = [(one[-1], other[0]) for one, other in itertools.pairwise(by_word)]
     return Query(
         text=text,
         mode=request.mode,
@@ -92,10 +103,12 @@ def _query(
         terms=terms,
         shares=tuple(shares.get(term, 1.0) for term in terms),
         vector=vector,
-        scale=calibration.DEFAULT if vector is None else _scale(request),
+        scale=calibration.DEFAULT if vector is None else request.handle.core.scale(),
         identifiers=frozenset(_wholes(list(filter(_IDENTIFIER.search, words)), analyzer)),
         names=_wholes([word for word in words[1:] if word.istitle() and word != "I"], analyzer),
-        mentions=dates.find(text, request.now.date()),
+        labels=frozenset(_wholes(labels, analyzer)),
+        pairs=tuple(dict.fromkeys(bm25.join(p) for p in pairs if p[0] in terms or p[1] in terms)),
+        mentions=mentions,
         asks_for=traits.asked_for(text),
         asks_about=roles.asked_about(text),
         weight=weight,
@@ -126,12 +139,6 @@ def _embed(request: Request, texts: list[str]) -> Sequence[Vectors | None]:
             "pass one, install the 'semantic' extra, or use mode 'keyword'."
         )
     return list(choice.embed(texts, "query", model))
-
-
-def _scale(request: Request) -> Scale:
-    core = request.handle.core
-    choice = core.embedding.choice(core.settings().values.model)
-    return core.calibration.scale(choice) if choice else calibration.DEFAULT
 
 
 def _shares(words: list[str], analyzer: Analyzer) -> dict[str, float]:

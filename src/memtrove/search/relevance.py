@@ -11,7 +11,7 @@ import attrs
 import numpy as np
 
 from memtrove.model.records import Card
-from memtrove.search import signals, threads
+from memtrove.search import threads
 from memtrove.search.features import Features
 from memtrove.search.query import Query
 from memtrove.search.request import Mode, Request
@@ -65,15 +65,14 @@ def judge(request: Request, query: Query, measured: Features, ranking: Ranking) 
 
 def _margins(request: Request, query: Query, measured: Features) -> Values:
     """Each candidate's margin by meaning, or by its words if that is higher."""
-    found = measured.candidates
     growth = _growth(measured, _SMALL_STORE)
     words = _words_held(query, measured)
     bar = np.full(len(words), min(_WORDS_BAR + _WORDS_BAR_RISE * growth, _HIGHEST_WORDS_BAR))
     by_meaning = np.full(len(words), -np.inf)
     if query.vector is not None:
-        cosines = query.scale(signals.meaning(found.cards, query.vector, found.vectors))
-        embedded = ~np.isnan(cosines)
-        cosines += _FOR_WORDS * words.clip(0, 1.5) + _circumstances(request, query, measured)
+        embedded = ~np.isnan(measured.cosines)
+        cosines = measured.cosines + _FOR_WORDS * words.clip(0, 1.5)
+        cosines += _circumstances(request, query, measured)
         excess = cosines - (_COSINE_BAR + _COSINE_BAR_RISE * growth)
         by_meaning[embedded] = excess[embedded] / _COSINE_UNIT
         if _growth(measured, _FEW_MEMORIES):

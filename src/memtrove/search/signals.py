@@ -30,6 +30,7 @@ _SHORTEST, _LONGEST = 1 / 5, 2.5
 _MANY_FOR_FORM, _LEAST_FORM = 50, 0.5
 _STANDALONE = 0.7
 """The `length` and `substance` of a memory outside threads: someone thought it worth keeping."""
+_OPENING_TURNS, _STANDALONE_OPENING = 4, 0.3
 _TELLING = (traits.NAME, traits.TIME, traits.FIRST_PERSON)
 
 
@@ -51,19 +52,28 @@ def keywords(counts: Values, idf: Values, relative_lengths: Values) -> Values:
     return scores / (scores.max() or 1.0)
 
 
-def exact(counts: Values, is_identifier: Sequence[bool], words: float) -> Values:
+def exact(counts: Values, marks: Sequence[float], words: float) -> Values:
     """Holding an identifier, or all of a short query: one point, shared among the cards that do.
 
-    A query of a word or two looks something up by name. In a longer one, holding the last word
-    too says little.
+    *marks* says for each term how much of an identifier it is. A query of a word or two looks
+    something up by name. In a longer one, holding the last word too says little.
     """
     holds = counts > 0
     complete = holds.all(axis=1) & holds.any(axis=1)
-    earned = np.column_stack([complete, holds[:, np.array(is_identifier, bool)]])
-    shares = earned / np.maximum(earned.sum(axis=0), 1)
-    shares[:, 0] *= (_LOOK_UP / max(words, _LOOK_UP)) ** 3
+    earned = np.column_stack([complete, holds])
+    worth = np.array([(_LOOK_UP / max(words, _LOOK_UP)) ** 3, *marks])
+    shares = earned * (worth / np.maximum(earned.sum(axis=0), 1))
     best: Values = shares.max(axis=1)
     return best
+
+
+def phrase(cards: Sequence[Card], counts: Values, pairs: Sequence[str]) -> Values:
+    """The share of the query's *pairs* of terms that each card has side by side too."""
+    values = np.zeros(len(cards))
+    for row in np.flatnonzero(counts.any(axis=1)).tolist():
+        terms = cards[row].terms
+        values[row] = sum([pair in terms for pair in pairs])
+    return values / max(len(pairs), 2)
 
 
 def weight_of_keywords(counts: Values, idf: Values, is_identifier: Sequence[bool]) -> float:
@@ -200,6 +210,12 @@ def length(relative_lengths: Values, threaded: NDArray[np.bool_]) -> Values:
     """Grows with the logarithm of a turn's length, within bounds."""
     grown = np.log(relative_lengths.clip(_SHORTEST, _LONGEST) / _SHORTEST)
     return np.where(threaded, grown / np.log(_LONGEST / _SHORTEST), _STANDALONE)
+
+
+def opening(cards: Sequence[Card], threaded: NDArray[np.bool_]) -> Values:
+    """Falls with a turn's position. People say what they came to say at the start."""
+    positions = np.array([card.position or 0 for card in cards])
+    return np.where(threaded, 1 / (1 + positions / _OPENING_TURNS), _STANDALONE_OPENING)
 
 
 def substance(bits: NDArray[np.int64], threaded: NDArray[np.bool_]) -> Values:

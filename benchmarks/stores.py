@@ -1,0 +1,88 @@
+"""The stores that the recall benchmark and the fit search: each sample's, made once."""
+
+import contextlib
+import json
+import sys
+import tempfile
+import uuid
+from pathlib import Path
+
+import attrs
+
+from benchmarks import tracks
+from benchmarks.embeddings import CachingEmbedder
+from memtrove import MemoryStore
+from memtrove.embedders.onnx import DEFAULT_MODEL, OnnxEmbedder
+from memtrove.testing import FakeClock
+
+
+def add_options(parser):
+    parser.add_argument("paths", nargs="+", type=Path, metavar="FILE", help="labelled data")
+    parser.add_argument("--tracks", nargs="+", metavar="NAME", help="default: all in the files")
+    parser.add_argument("--most", type=int, metavar="N", help="the most stores of each track")
+    parser.add_argument("--model", default=DEFAULT_MODEL, help="an OnnxEmbedder's id")
+    parser.add_argument("--keep", type=Path, metavar="DIR", help="keep vectors and stores here")
+    parser.add_argument("--store", metavar="URL", help="use this database and not folders")
+
+
+@attrs.frozen
+class Filled:
+    """A store that holds a sample. *evidence* is what each of its ids stands for."""
+
+    track: str
+    number: int
+    of: int
+    """How many stores the track has."""
+    sample: tracks.Sample
+    evidence: dict[str, set[str]]
+    _location: object
+    _project: str
+    _embedder: object
+
+    def open(self, *, model=True, **options):
+        """A handle whose clock stands at the time of the sample's first question."""
+        return MemoryStore.open(
+            self._location,
+            project=self._project,
+            embedder=self._embedder if model else None,
+            clock=FakeClock(self.sample.questions[0].asked_at),
+            **options,
+        )
+
+
+def each(options):
+    """A filled store for each sample of the tracks that *options* name."""
+    if options.keep:
+        options.keep.mkdir(parents=True, exist_ok=True)
+    embedder = CachingEmbedder(
+        OnnxEmbedder(options.model), options.keep and options.keep / "vectors.db"
+    )
+    for track, samples in tracks.read(options.paths).items():
+        if options.tracks and track not in options.tracks:
+            continue
+        asked = [sample for sample in samples if sample.questions][: options.most]
+        for number, sample in enumerate(asked):
+            print(f"{track} {number + 1}", end="\r", file=sys.stderr)
+            with _place(options, f"{track}-{number}") as (location, project, index):
+                filled = Filled(track, number, len(asked), sample, {}, location, project, embedder)
+                if not index.exists():
+                    with filled.open() as store:
+                        index.write_text(json.dumps(sample.fill(store), default=sorted))
+                evidence = {id: set(cited) for id, cited in json.loads(index.read_text()).items()}
+                yield attrs.evolve(filled, evidence=evidence)
+
+
+@contextlib.contextmanager
+def _place(options, name):
+    """A location, a project in it, and the file for its evidence. Only kept ones remain."""
+    with tempfile.TemporaryDirectory() as scratch:
+        if not options.store:
+            folder = (options.keep or Path(scratch)) / name
+            yield folder, "default", folder.with_name(f"{name}.json")
+            return
+        project = f"recall-{uuid.uuid4().hex}"
+        try:
+            yield options.store, project, Path(scratch, "evidence.json")
+        finally:
+            with MemoryStore.open(options.store, project=project, embedder=None) as store:
+                store.purge_project(project)
