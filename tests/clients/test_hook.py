@@ -266,3 +266,17 @@ def test_it_never_downloads(store, payload):
         hub.shutdown()
     assert ("ship-it" in answer, asked) == (True, [])
     assert "not cached" in state.failures()[-1][1]
+
+
+@pytest.mark.parametrize("args", [["--defer-embedding", "add", "a fact"], ["hook", "--capture"]])
+def test_a_deferred_write_does_not_look_for_the_model(args, payload):
+    code = (
+        f"import sys; from memtrove.cli import main; main({args!r})\n"
+        "main(['list']); main(['--captured', 'list']); print('huggingface_hub' in sys.modules)"
+    )
+    event = payload("Stop", last_assistant_message="a fact")
+    done = subprocess.run(
+        [sys.executable, "-c", code], input=event, capture_output=True, check=True
+    )
+    assert b"a fact" in done.stdout
+    assert done.stdout.split()[-1] == b"False"

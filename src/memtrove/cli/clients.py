@@ -98,6 +98,8 @@ def hook(cli: Invocation, capture: bool, timeout: float) -> None:
     from memtrove.clients import hook, state
     from memtrove.clients.events import Event
 
+    cli.defer_embedding = True  # The next prompt needs the model anyway, and makes the vectors.
+
     def work() -> None:
         event = Event.read(options.standard_input())
         if event.moment is None:
@@ -128,6 +130,7 @@ def _shared_options(cli: Invocation, agent: str) -> list[str]:
         *("--agent", cli.agent or agent),
         *("--secrets", cli.secrets or Secrets.MASK.value),
         *(["--embedder", cli.embedder] if cli.embedder != "auto" else []),
+        *(["--defer-embedding"] if cli.defer_embedding else []),
         *store_options(cli.location),
     ]
 

@@ -37,6 +37,7 @@ class Invocation:
     allowed: tuple[str, ...] = ()
     embedder: str = "auto"
     secrets: str | None = None
+    defer_embedding: bool = False
     json: bool = False
     _store: MemoryStore | None = None
 
@@ -82,6 +83,7 @@ class Invocation:
                 also_reads=self.also_reads,
                 embedder=None if self.embedder.lower() == "none" else self.embedder,
                 secrets=self.secrets or Secrets.KEEP,
+                defer_embedding=self.defer_embedding,
             )
         return self._store
 
@@ -169,6 +171,10 @@ _GLOBAL_OPTIONS: dict[tuple[str, ...], dict[str, Any]] = {
     ("--embedder",): {
         "metavar": "auto|none|NAME",
         "help": "The store's own model (the default), keywords only, or a model's name or folder.",
+    },
+    ("--defer-embedding",): {
+        "is_flag": True,
+        "help": "Write without waiting for the model. A later search makes the vectors.",
     },
     ("--secrets",): {
         "type": click.Choice([each.value for each in Secrets]),

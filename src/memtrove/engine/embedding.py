@@ -7,6 +7,7 @@ import attrs
 import numpy as np
 
 from memtrove.engine import throttling
+from memtrove.engine.background import Background
 from memtrove.engine.offloading import awaited
 from memtrove.engine.settings import Model
 from memtrove.errors import BackendError, InvalidInput
@@ -91,6 +92,8 @@ class Embedding:
     """A store's source of vectors. If the embedder fails, it warns once and goes on without."""
 
     find: Finder | None
+    later: Background | None = None
+    """If writes do not wait for their vectors, this makes them afterwards."""
     refused: set[tuple[int, int]] = attrs.field(factory=set, init=False)
     """Number and version of the memories whose text fails while the embedder works."""
     is_down: bool = attrs.field(default=False, init=False)

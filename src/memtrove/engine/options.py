@@ -48,11 +48,14 @@ class Options:
     language: str | None = attrs.field(converter=_language)
     secrets: Secrets = attrs.field(default=Secrets.KEEP, converter=_secrets)
     extractor: Extractor | None = None
+    defer_embedding: bool = False
 
     def __attrs_post_init__(self) -> None:
         for name, kind in (("limits", Limits), ("weights", Weights), ("session_idle", timedelta)):
             if not isinstance(getattr(self, name), kind):
                 raise InvalidInput(f"{name} must be a {kind.__name__}.")
+        if not isinstance(self.defer_embedding, bool):
+            raise InvalidInput("defer_embedding must be True or False.")
         if self.session_idle <= timedelta(0):
             raise InvalidInput("session_idle must be longer than zero.")
         if not callable(self.clock):

@@ -11,6 +11,7 @@ import attrs
 import numpy as np
 
 from memtrove.engine import entries, languages
+from memtrove.engine.background import Background
 from memtrove.engine.handle import Handle
 from memtrove.engine.settings import Model, StoredSettings
 from memtrove.errors import Conflict
@@ -45,6 +46,8 @@ def transact(
             if time.monotonic() > deadline:
                 raise
             time.sleep(_jitter.uniform(0, min(0.001 * attempt, 0.02)))
+    if transaction.leaves_vectors_to:
+        transaction.leaves_vectors_to.nudge()
     return result
 
 
@@ -58,6 +61,8 @@ class Transaction:
     session_id: str | None
     insists: bool = attrs.field(default=False, init=False)
     """Whether an embedder that is down fails the transaction, in place of leaving vectors out."""
+    leaves_vectors_to: Background | None = attrs.field(default=None, init=False)
+    """What has to be told after the commit, if embedding was deferred."""
     _guards: list[Write] = attrs.field(factory=list, init=False)
     _others: list[Write] = attrs.field(factory=list, init=False)
     _staged: dict[tuple[str, str], "_Staged"] = attrs.field(factory=dict, init=False)
@@ -146,6 +151,9 @@ class Transaction:
         due = {address: each.record for address, each in self._staged.items() if each.needs_vectors}
         embedding, model = self.handle.core.embedding, self.settings.values.model
         if not due or embedding.choice(model) is None:
+            return dict.fromkeys(due, _NO_VECTORS)
+        if embedding.later and not any(staged.embed for staged in self._staged.values()):
+            self.leaves_vectors_to = embedding.later
             return dict.fromkeys(due, _NO_VECTORS)
         texts = {address: entries.texts_to_embed(record.memory) for address, record in due.items()}
         wanted = dict.fromkeys(itertools.chain.from_iterable(texts.values()))

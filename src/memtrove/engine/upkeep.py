@@ -8,7 +8,8 @@ from typing import Any
 import attrs
 
 from memtrove import waiting
-from memtrove.engine import scrubbing
+from memtrove.engine import entries, scrubbing
+from memtrove.engine.background import Background
 from memtrove.engine.embedding import PROBE, Choice
 from memtrove.engine.handle import Handle
 from memtrove.engine.settings import Settings, StoredSettings, known_language
@@ -23,7 +24,9 @@ from memtrove.text import analysis
 Progress = Callable[[int, int], object]
 """Told how many memories are done, and of how many."""
 
-_EMBEDDED_PER_SEARCH = 64
+_MEMORIES_PER_STEP, _CHARACTERS_PER_STEP = 64, 16_000
+"""The most that is embedded before a search, or in one step in the background."""
+_STEP_PATIENCE_SECONDS = 2
 _OPENING_PATIENCE_SECONDS = 0.5
 _EVERYTHING = Filter(spaces=None, hidden=None)
 _UNEMBEDDED = Filter(spaces=None, unembedded=True)
@@ -51,6 +54,8 @@ def prepare(handle: Handle, choice: Choice | None) -> None:
         return attrs.evolve(values, types={**values.types, **types})
 
     _change_settings(handle, agreed)
+    if handle.core.options.defer_embedding:
+        handle.core.embedding.later = Background(lambda: _embed_deferred(handle))
     # Whoever holds a lock for longer may be suspended, and must not keep a reader out.
     with contextlib.suppress(waiting.Busy):
         waiting.at_most(_OPENING_PATIENCE_SECONDS, lambda: _update_terms(handle))
@@ -78,23 +83,19 @@ def _flush_indexes(handle: Handle) -> None:
 def flush_quietly(handle: Handle) -> None:
     """Flush after writes that are safe already, whose results must not be lost to an error."""
     try:
-        flush(handle, insist=False)
+        if handle.core.embedding.later:
+            _flush_indexes(handle)
+        else:
+            flush(handle, insist=False)
     except BackendError as error:
         warn(f"Everything is stored, but not indexed: {error}")
 
 
 def embed_some(handle: Handle) -> None:
     """Give a few memories the vectors they lack, before a search. It never waits for a writer."""
-    core = handle.core
-    embedding, settings = core.embedding, core.settings()
-    if not embedding.choice(settings.values.model):
-        return
-    where, refused = handle.visible(unembedded=True), embedding.refused
-    found = handle.records(where, limit=_EMBEDDED_PER_SEARCH + len(refused))
-    lacking = [record for record in found if _number_and_version(record) not in refused][
-        :_EMBEDDED_PER_SEARCH
-    ]
-    if not lacking:
+    core, where = handle.core, handle.visible(unembedded=True)
+    settings = core.settings()
+    if not (core.embedding.choice(settings.values.model) and (lacking := _next_few(handle, where))):
         return
     where = attrs.evolve(where, numbers=[record.number for record in lacking])
     versions = frozenset(map(_number_and_version, lacking))
@@ -104,10 +105,42 @@ def embed_some(handle: Handle) -> None:
         transaction = Transaction(handle, settings, handle.now(), None)
         for record in reversed(lacking):
             transaction.stage(record, record, embed=True)
-        if (writes := transaction.writes({})) and not core.try_commit(writes):
-            return
-        if not embedding.is_down:  # what is left now waits for an edit or a flush
-            refused.update(versions.intersection(map(_number_and_version, handle.records(where))))
+        if not (writes := transaction.writes({})) or core.try_commit(writes):
+            _note_refusals(handle, where, lacking)
+
+
+def _embed_deferred(handle: Handle) -> bool:
+    """Embed a few of any project's memories. Says whether to go on."""
+    core = handle.core
+    if not core.embedding.choice(core.settings().values.model):
+        return False
+    if not (lacking := _next_few(handle, _UNEMBEDDED)):
+        return False
+    where = attrs.evolve(_UNEMBEDDED, numbers=[record.number for record in lacking])
+    with contextlib.suppress(waiting.Busy):
+        waiting.at_most(_STEP_PATIENCE_SECONDS, lambda: _rewrite(handle, where, None))
+        _note_refusals(handle, where, lacking)
+    return not core.embedding.is_down
+
+
+def _next_few(handle: Handle, where: Filter) -> list[Record]:
+    """The newest matches that were not refused: so few that a short process can embed them."""
+    refused, characters = handle.core.embedding.refused, 0
+    few: list[Record] = []
+    for record in handle.records(where, limit=_MEMORIES_PER_STEP + len(refused)):
+        if _number_and_version(record) not in refused:
+            characters += sum(map(len, entries.texts_to_embed(record.memory)))
+            if len(few) == _MEMORIES_PER_STEP or (few and characters > _CHARACTERS_PER_STEP):
+                break
+            few.append(record)
+    return few
+
+
+def _note_refusals(handle: Handle, where: Filter, tried: list[Record]) -> None:
+    """What a working embedder has left without a vector waits for an edit or a flush."""
+    if not (embedding := handle.core.embedding).is_down:
+        left = set(map(_number_and_version, handle.records(where)))
+        embedding.refused.update(left.intersection(map(_number_and_version, tried)))
 
 
 def reindex(

@@ -54,7 +54,7 @@ class MemoryStore(Writing, Reading, Searching, Conversing, Maintenance):
         embedder: As in `open`, but there is none by default.
         folder: Where the working state may be kept as a file.
         project, agent, also_reads, clock, limits, types, weights, session_idle, synthesizer,
-            extractor, language, secrets: As in `open`.
+            extractor, language, secrets, defer_embedding: As in `open`.
     """
 
     def __init__(
@@ -78,6 +78,7 @@ class MemoryStore(Writing, Reading, Searching, Conversing, Maintenance):
         extractor: Extractor | None = None,
         language: str | None = None,
         secrets: str = "keep",
+        defer_embedding: bool = False,
     ) -> None:
         choice = opening.choose(embedder)
         options = Options(
@@ -91,6 +92,7 @@ class MemoryStore(Writing, Reading, Searching, Conversing, Maintenance):
             extractor=extractor,
             language=language,
             secrets=secrets,
+            defer_embedding=defer_embedding,
         )
         core = Core(
             backend=Backend(storage, text_index, vector_index, folder),
@@ -121,6 +123,7 @@ class MemoryStore(Writing, Reading, Searching, Conversing, Maintenance):
         extractor: Extractor | None = None,
         language: str | None = None,
         secrets: str = "keep",
+        defer_embedding: bool = False,
     ) -> Self:
         """Open a store, and make it if it is new.
 
@@ -143,6 +146,8 @@ class MemoryStore(Writing, Reading, Searching, Conversing, Maintenance):
             language: The language of stemming and stop words in a new store.
             secrets: What to do with a token, a private key or a password in a URL that is about
                 to be stored: `"keep"` it, `"mask"` it, or `"refuse"` the write.
+            defer_embedding: Whether a write returns without waiting for the embedder. Its text is
+                durable and found by keywords at once, and its vector follows.
 
         Returns:
             A handle to `close`, or to use in a `with` block.
@@ -162,6 +167,7 @@ class MemoryStore(Writing, Reading, Searching, Conversing, Maintenance):
             "extractor": extractor,
             "language": language,
             "secrets": secrets,
+            "defer_embedding": defer_embedding,
         }
         # Checked here too, so that a bad argument is refused before a store is made.
         Options(**options)
