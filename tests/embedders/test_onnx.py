@@ -12,6 +12,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from memtrove import MemoryStore
 from memtrove.embedders.model_files import POOLING, PROMPTS, REVISIONS, find_graph, hub_folder
 from memtrove.embedders.onnx import DEFAULT_MODEL, OnnxEmbedder, available
 from memtrove.errors import BackendError, InvalidInput
@@ -303,3 +304,19 @@ def test_it_works_in_a_child_forked_while_another_thread_loads_or_embeds():
         done.set()
     """
     assert run(script).split() == ["0"] * 5
+
+
+@pytest.mark.model
+def test_given_prefixes_and_a_token_limit_are_used_and_recorded(embedder, tmp_path):
+    own = OnnxEmbedder(query_prefix="q&a? ", passage_prefix="text: ", max_tokens=16)
+    assert np.array_equal(one(own, "a cat", "query"), one(embedder, "q&a? a cat"))
+    assert np.array_equal(one(own, "a cat"), one(embedder, "text: a cat"))
+    assert np.array_equal(one(own, "cat " * 20), one(own, "cat " * 20 + "dog"))
+    assert (OnnxEmbedder(own.id).id, OnnxEmbedder(max_tokens=256).id) == (own.id, DEFAULT_MODEL)
+
+    with MemoryStore.open(tmp_path, embedder=own) as store:
+        store.add("A cat")
+    with MemoryStore.open(tmp_path) as store:
+        assert store.search("kitten", mode="semantic").hits
+    with pytest.raises(InvalidInput, match="reindex"):
+        MemoryStore.open(tmp_path, embedder=OnnxEmbedder())

@@ -99,3 +99,17 @@ def test_stored_text_cannot_pass_for_a_heading_or_an_entry(store, add, end):
     assert heading == "## Relevant memories"
     assert entry.startswith(f"- [{memory.id}]")
     assert entry.isprintable()
+
+
+def test_a_context_leaves_out_what_the_model_has_however_much_that_is(store, add):
+    earlier = add("The login timeout was raised", thread="earlier")
+    pin, given = add("Call me Sam", pinned=True), add("A login timeout logs you out")
+    add_all(store, ({"content": f"login timeout {n}", "thread": "now"} for n in range(200)))
+    pack = store.context("login timeout", exclude_thread="now", exclude_ids=[pin.id, given.id])
+    assert pack.memories == [earlier]
+
+
+def test_filters_narrow_the_hits_and_not_the_standing_sections(store, add):
+    rule, fact = add("Be brief", type="directive"), add("login a", type="fact")
+    add("login b")
+    assert store.context("login", types="fact").memories == [rule, fact]

@@ -193,3 +193,37 @@ def test_odd_queries_and_wordless_turns_give_finite_scores(store, mode, query):
     hits = store.search(query, mode=mode).hits
     assert all(0 < hit.score < 100 for hit in hits)
     assert hits or query in ("???", "unheard")
+
+
+def test_the_users_turn_is_first_unless_the_query_asks_what_the_assistant_said(store):
+    said = "I bought a tent for the hiking trip."
+    answered = "For a hiking trip, a light tent is best. Look for a tent with two doors."
+    for author, text in (("user", said), ("assistant", answered)):
+        store.add(text, type="message", author=author, thread="chat")
+    assert found(store, "Which tent is for the hiking trip?")[0] == said
+    assert found(store, "Which tent did you recommend for the hiking trip?")[0] == answered
+
+
+def test_an_agents_name_is_a_subject_unless_the_query_asks_what_it_said(store):
+    billing = store.view(agent="billing")
+    for text in ("The office closes at six", "How the printer works", "Retries are capped"):
+        billing.add(text)
+    store.view(agent="docs").add("Our billing runs monthly, and retries are logged")
+    assert all("author" not in hit.explanation for hit in billing.search("billing").hits)
+    assert found(billing, "billing")[0].startswith("Our billing")
+    hits = store.search("what did billing say about retries").hits
+    assert {hit.memory.agent for hit in hits if "author" in hit.explanation} == {"billing"}
+
+
+@pytest.mark.parametrize(
+    ("query", "answer", "rival"),
+    [
+        (".NET", "The importer is written for .NET 8 by another team", "Net income is net of tax"),
+        ("what is in .env?", "Keys are read from the .env file", "Each env has an env name"),
+        ("What did pull request 79 fix?", "PR #79 fixed a freeze", "Open a pull request first"),
+    ],
+)
+def test_a_mark_or_a_number_singles_a_memory_out(store, query, answer, rival):
+    store.add(answer)
+    store.add(rival)
+    assert found(store, query)[0] == answer

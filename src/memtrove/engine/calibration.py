@@ -50,6 +50,11 @@ class Scale:
     unrelated: float
     related: float
 
+    @property
+    def is_narrow(self) -> bool:
+        """Whether even unrelated texts are near each other, as with the E5 and BGE models."""
+        return self.unrelated > 0.2
+
     def __call__(self, cosine: C) -> C:
         """What *cosine* would be with the default model, for which all thresholds are given."""
         stretch = (DEFAULT.related - DEFAULT.unrelated) / (self.related - self.unrelated)

@@ -51,6 +51,8 @@ def measure(query: Query, found: Candidates) -> Features:
     if query.vector is not None and found.direction is not None:
         meaning = signals.meaning(cards, found.direction, found.vectors)
         cosines = query.scale(signals.meaning(cards, query.vector, found.vectors))
+        if query.scale.is_narrow:
+            meaning = signals.spread_like(meaning, cosines)
     if query.mode == Mode.SEMANTIC:
         # Each memory stands alone here, so it is its own thread.
         values = dict.fromkeys(("meaning", "thread_meaning"), np.nan_to_num(meaning))

@@ -72,13 +72,15 @@ def parse(request: Request) -> list[Query]:
     parts = pastes.parts(text) if pastes.is_long(text) else []
     asked = {text[:_MOST_READ]: 1.0}
     asked |= {part.text: 1.0 if part.is_question else _NO_QUESTION for part in parts}
-    terms = [analyzer.query_terms(each) for each in (text, *list(asked)[1:])]
-    if len(terms[0]) == MOST_QUERY_TERMS and request.mode != Mode.SEMANTIC:
-        terms[0] = _rarest_terms(request)
+    keywords = list(asked)
+    if len(analyzer.content_terms(text)) == MOST_QUERY_TERMS or len(text) > _MOST_READ:
+        keywords[0] = " ".join(_rarest_words(request, analyzer))
     vectors = _embed(request, list(asked))
     return [
-        _query(request, analyzer, each, tuple(its_terms), vector, weight)
-        for (each, weight), its_terms, vector in zip(asked.items(), terms, vectors, strict=True)
+        _query(request, analyzer, each, its_keywords, vector, weight)
+        for (each, weight), its_keywords, vector in zip(
+            asked.items(), keywords, vectors, strict=True
+        )
     ]
 
 
@@ -86,11 +88,11 @@ def _query(
     request: Request,
     analyzer: Analyzer,
     text: str,
-    terms: tuple[str, ...],
+    keywords: str,
     vector: Vectors | None,
     weight: float,
 ) -> Query:
-    words = text.split()[:MOST_QUERY_TERMS]
+    terms, words = tuple(analyzer.query_terms(keywords)), keywords.split()[:MOST_QUERY_TERMS]
     shares = _shares(words, analyzer)
     mentions = dates.find(text, request.now.date())
     labels = [] if mentions or text.isupper() else list(filter(_LABEL.fullmatch, words))
@@ -115,15 +117,17 @@ def _query(
     )
 
 
-def _rarest_terms(request: Request) -> list[str]:
-    """Of a text with too many terms, those that the fewest memories hold, but at least one does."""
-    words, analyzers = pastes.vocabulary(request.text), languages.analyzers(request.handle)
-    terms = dict.fromkeys(
-        t for word in words for each in analyzers for t in each.content_terms(word)
-    )
+def _rarest_words(request: Request, analyzer: Analyzer) -> list[str]:
+    """The words of a text with too many terms, from those that one memory holds to those of none."""
+    terms = {word: analyzer.content_terms(word) for word in pastes.vocabulary(request.text)}
+    distinct = list(dict.fromkeys(itertools.chain(*terms.values())))[:_MOST_LOOKED_UP]
     index = request.handle.core.backend.text_index
-    held = index.statistics(list(terms)[:_MOST_LOOKED_UP], request.where.spaces or ()).frequencies
-    return sorted(held, key=lambda term: held[term] or math.inf)[:MOST_QUERY_TERMS]
+    held = index.statistics(distinct, request.where.spaces or ()).frequencies
+
+    def commonness(word: str) -> float:
+        return min((held[term] for term in terms[word] if held.get(term)), default=math.inf)
+
+    return sorted(terms, key=commonness)
 
 
 def _embed(request: Request, texts: list[str]) -> Sequence[Vectors | None]:

@@ -112,6 +112,15 @@ def meaning(cards: Sequence[Card], vector: Vectors, vectors: Mapping[int, Vector
     return values.clip(0, 1)
 
 
+def spread_like(values: Values, model: Values) -> Values:
+    """*values* in their own order, with the mean and the spread of *model*."""
+    if np.isnan(values).all():
+        return values
+    standard = (values - np.nanmean(values)) / (np.nanstd(values) or 1.0)
+    spread: Values = standard * np.nanstd(model) + np.nanmean(model)
+    return spread.clip(0, 1)
+
+
 def with_guesses(meaning: Values, keywords: Values) -> Values:
     """Credit a card that awaits its vectors with as much meaning as its keywords suggest."""
     missing = np.isnan(meaning)

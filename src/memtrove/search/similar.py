@@ -22,7 +22,7 @@ _SAME_MEANING, _SAME_WORDING = 0.75, 0.5
 
 _SPARE = 12
 
-_LEAST_CORRECTED, _NEARLY_AS_CLOSE, _FOR_WORDING = 0.28, 0.12, 0.1
+_LEAST_CORRECTED, _NEARLY_AS_CLOSE, _FOR_WORDING = 0.29, 0.12, 0.1
 _STANDS_OUT, _MORE_PER_TERM, _LESS_FOR_A_CHANGE = 0.09, 0.029, 0.08
 _ONE_CLAIM, _MANY_CLAIMS = 8, 18
 """Terms. The more a text says, the more it has in common with others without correcting them."""

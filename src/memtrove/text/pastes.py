@@ -28,6 +28,8 @@ _STARTS_TO_ASK = re.compile(
     rf"\W*(?:{_ASKING}|is|are|do|does|did|should|can|explain|find|show|help|fix|check)\b",
     re.IGNORECASE,
 )
+_WORD = re.compile(r"\S{1,64}(?:(?=\S{64})|\S*)")
+"""A long run without spaces, as in Chinese, counts as several."""
 _NO_DIGITS = str.maketrans("", "", "0123456789")
 
 
@@ -63,7 +65,7 @@ def parts(text: str) -> list[Part]:
 
 def vocabulary(text: str) -> list[str]:
     """The words of *text*, once each. If there are too many, numbers and frequent ones go."""
-    counts = collections.Counter(text.split())
+    counts = collections.Counter(_WORD.findall(text))
     if len(counts) <= _MOST_VOCABULARY:
         return list(counts)
     return heapq.nsmallest(
