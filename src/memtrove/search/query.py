@@ -118,16 +118,14 @@ def _query(
 
 
 def _rarest_words(request: Request, analyzer: Analyzer) -> list[str]:
-    """The words of a text with too many terms, from those that one memory holds to those of none."""
-    terms = {word: analyzer.content_terms(word) for word in pastes.vocabulary(request.text)}
-    distinct = list(dict.fromkeys(itertools.chain(*terms.values())))[:_MOST_LOOKED_UP]
+    """A word for each term of a long text: the rarest in the store first, and unknown ones last."""
+    words = reversed(pastes.vocabulary(request.text))
+    word_of = {term: word for word in words for term in analyzer.content_terms(word)}
+    terms = list(word_of)[::-1][:_MOST_LOOKED_UP]
     index = request.handle.core.backend.text_index
-    held = index.statistics(distinct, request.where.spaces or ()).frequencies
-
-    def commonness(word: str) -> float:
-        return min((held[term] for term in terms[word] if held.get(term)), default=math.inf)
-
-    return sorted(terms, key=commonness)
+    held = index.statistics(terms, request.where.spaces or ()).frequencies
+    terms.sort(key=lambda term: held[term] or math.inf)
+    return list(dict.fromkeys(word_of[term] for term in terms))
 
 
 def _embed(request: Request, texts: list[str]) -> Sequence[Vectors | None]:
