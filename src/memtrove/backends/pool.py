@@ -16,7 +16,9 @@ MOST_CONNECTIONS = 8
 
 _KEPT_FOR_READS = 2
 """Writers cannot have these, so that reads go on while every writer is waiting for a lock."""
-_POLL_SECONDS = 0.005
+_POLL_SECONDS = (0, 0.005, 0.05, 0.25)
+"""How long to wait for each slot, round by round. Hundreds of threads that all kept polling
+quickly would leave the interpreter no time for those that hold the connections."""
 
 
 class Connection(Protocol):
@@ -68,11 +70,12 @@ class Pool(Generic[C]):
         started, seconds = time.monotonic(), waiting.limited()
         try:
             for turn in itertools.count():
-                slot, all_were_taken = slots[turn % len(slots)], turn >= len(slots)
-                if all_were_taken and time.monotonic() - started >= seconds:
+                slot, round = slots[turn % len(slots)], turn // len(slots)
+                if round and time.monotonic() - started >= seconds:
                     break
                 use = functools.partial(self._use, slot, work)
-                result: list[T] = slot.lock.run(use, all_were_taken * _POLL_SECONDS, list)
+                patience = _POLL_SECONDS[min(round, len(_POLL_SECONDS) - 1)]
+                result: list[T] = slot.lock.run(use, patience, list)
                 if result:
                     return result[0]
         finally:
