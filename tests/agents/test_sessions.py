@@ -187,3 +187,10 @@ def test_the_archivist_spares_an_old_session_that_is_still_open(location, open_s
     clock.advance(days=400)
     store.archivist.run()
     assert not store.sessions.get(session.id).closed
+
+
+def test_a_briefing_has_a_floor_that_a_session_can_lift(store, add):
+    shed = add("The garden shed is locked")
+    assert store.sessions.activate("fix the login").context.memories == []
+    session = store.sessions.activate("fix the login", min_relevance=0)
+    assert session.context.memories == store.sessions.get(session.id).context.memories == [shed]

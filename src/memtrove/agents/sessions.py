@@ -48,6 +48,7 @@ class _State:
     outcome: Ending | None = None
     remarks: tuple[str, ...] = ()
     """The feedback given so far."""
+    min_relevance: float | None = None
 
 
 @attrs.frozen(kw_only=True)
@@ -99,12 +100,15 @@ class Sessions:
 
     _handle: Handle
 
-    def activate(self, task: str, *, budget: int = 2000) -> Session:
+    def activate(
+        self, task: str, *, budget: int = 2000, min_relevance: float | None = None
+    ) -> Session:
         """Start work on a task.
 
         Args:
             task: What is to be done. The briefing holds what bears on it.
             budget: The most tokens that the briefing's context may take.
+            min_relevance: The `relevance` that its hits need, as in `context`.
 
         Returns:
             The open session, with its briefing.
@@ -118,6 +122,7 @@ class Sessions:
             agent=handle.agent,
             budget=checks.integer(budget, "budget", least=0),
             active_at=handle.now(),
+            min_relevance=min_relevance,
         )
         session = self._session(new_id(), state)
         item = Item(handle.project, _KIND, session.id, {})
@@ -202,7 +207,9 @@ class Sessions:
             scope=_scope(handle),
             task=state.task,
             closed=_is_closed(handle, state, handle.now()),
-            context=context(handle, state.task, budget=state.budget),
+            context=context(
+                handle, state.task, budget=state.budget, min_relevance=state.min_relevance
+            ),
             working_state=WorkingState(handle).read(),
             signals=Inbox(handle).list(),
             handle=handle,
