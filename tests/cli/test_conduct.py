@@ -42,6 +42,13 @@ EXAMPLES = {
     "inbox list": [],
     "inbox ack": ["{id}"],
     "stats": [],
+    "add-messages": ['[{{"role": "user", "content": "Hello"}}]', "--thread", "{text}"],
+    "projects": [],
+    "threads": [],
+    "language": [],
+    "token create": [],
+    "token list": [],
+    "token revoke": ["{token}"],
     "audit": [],
     "archivist": [],
     "reindex": [],
@@ -63,7 +70,7 @@ def commands(group=memtrove, path=()):
 def example(run, tmp_path):
     """Runs a verb on a store whose every name and text would upset a terminal."""
     with MemoryStore.open(project=HOSTILE, agent=HOSTILE, embedder=None) as store:
-        names = dict.fromkeys(["topics", "author", "domain", "key"], HOSTILE)
+        names = dict.fromkeys(["topics", "author", "domain", "key", "thread"], HOSTILE)
         task = f"{HOSTILE}\n- [ ] {HOSTILE}"
         id = store.add(task, type="task", metadata={HOSTILE: HOSTILE}, **names).memory.id
         store.add(HOSTILE, type="note")
@@ -73,15 +80,18 @@ def example(run, tmp_path):
     (tmp_path / "users.json").write_text(json.dumps([{"memory": "Tea", "user_id": HOSTILE}]))
 
     def example(verb, *more):
-        args = [each.format(id=id, text=HOSTILE, folder=tmp_path) for each in EXAMPLES[verb]]
         who = "--project", HOSTILE, "--agent", HOSTILE
+        values = {"id": id, "text": HOSTILE, "folder": tmp_path}
+        if verb.startswith("token"):
+            values["token"] = json.loads(run(*who, "token", "create", "--json").out)["id"]
+        args = [each.format(**values) for each in EXAMPLES[verb]]
         return run(*who, *verb.split(), *args, *more, stdin=b"y\n")
 
     return example
 
 
 def test_every_verb_has_an_example():
-    assert dict(commands()).keys() == {*EXAMPLES, "serve", "setup", "doctor", "hook"}
+    assert dict(commands()).keys() == {*EXAMPLES, "serve", "ui", "setup", "doctor", "hook"}
 
 
 @pytest.mark.parametrize("verb", EXAMPLES)
