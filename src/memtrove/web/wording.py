@@ -51,6 +51,8 @@ SIGNALS = {
     "keywords": "Has your words",
     "meaning": "Is close in meaning",
     "exact": "Has the exact term",
+    "phrase": "Has your words side by side",
+    "opening": "Is near the start of its thread",
     "window": "Your words are in or near it",
     "reply": "Answers a matching question",
     "thread_keywords": "Your words are in it or its thread",
