@@ -1,15 +1,17 @@
 """A store on PostgreSQL beside bare pgvector queries: `python -m benchmarks.postgres`.
 
-The memories are dealt evenly to the projects, and each call goes to one project. The bare table
+The threads are dealt evenly to the projects, and each call goes to one project. The bare table
 holds the same vectors, with a B-tree on the project and an HNSW index. It is asked for the
 project's ten nearest by each of the two, and ratios are to the quicker. Vectors are precomputed.
 
 It runs on a throwaway server, or in a schema of its own on MEMTROVE_TEST_POSTGRES's.
+The text is real: see `benchmarks.spliced`.
 """
 
 import argparse
 import collections
 import contextlib
+import itertools
 import json
 import multiprocessing
 import os
@@ -17,11 +19,13 @@ import platform
 import sys
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import psycopg
 from pgvector.psycopg import register_vector
 
-from benchmarks import corpus, timing
+from benchmarks import spliced, timing
+from benchmarks.speed.ours import turn
 from memtrove import MemoryStore
 from tests import postgres_server
 
@@ -45,31 +49,38 @@ def connect(url, location):
     return db
 
 
-def load_share(location, size, projects, share):
-    memories = corpus.memories(size)
-    with MemoryStore.open(location, embedder=corpus.LookupEmbedder(memories)) as store:
+def held_by(project, corpus, options):
+    """A project's memories, each with its number."""
+    each = options.size // options.projects
+    return enumerate(corpus.memories(each, project * each), project * each)
+
+
+def load_share(location, options, share):
+    corpus = spliced.Corpus(options.corpus)
+    with MemoryStore.open(location, embedder=corpus) as store:
         for project in share:
-            items = ({"content": m.text, "topics": [m.tag]} for m in memories[project::projects])
+            items = (turn(memory, number) for number, memory in held_by(project, corpus, options))
             for outcome in store.view(project=f"p{project}").add_many(items):
                 if outcome.error:
                     raise outcome.error
 
 
-def load(location, size, projects):
-    count = min(os.cpu_count() or 1, projects, 4)
+def load(location, options):
+    count = min(os.cpu_count() or 1, options.projects, 4)
     with ProcessPoolExecutor(count, SPAWN) as loaders:
-        shares = (range(first, projects, count) for first in range(count))
-        for job in [loaders.submit(load_share, location, size, projects, s) for s in shares]:
+        shares = (range(first, options.projects, count) for first in range(count))
+        for job in [loaders.submit(load_share, location, options, s) for s in shares]:
             job.result()
 
 
-def load_bare(db, size, projects):
-    memories = corpus.memories(size)
-    db.execute(f"CREATE TABLE bare (id int, project text, embedding vector({corpus.DIMENSIONS}))")
+def load_bare(db, options):
+    corpus = spliced.Corpus(options.corpus)
+    db.execute(f"CREATE TABLE bare (id int, project text, embedding vector({corpus.dimensions}))")
     with db.cursor().copy("COPY bare FROM STDIN (FORMAT binary)") as copy:
         copy.set_types(["int4", "text", "vector"])
-        for id in sorted(range(size), key=lambda id: id % projects):
-            copy.write_row((id, f"p{id % projects}", memories[id].vector))
+        for project in range(options.projects):
+            for number, memory in held_by(project, corpus, options):
+                copy.write_row((number, f"p{project}", memory.vector))
     db.execute("CREATE INDEX ON bare (project)")
     db.execute("CREATE INDEX ON bare USING hnsw (embedding vector_ip_ops)")
     for (table,) in db.execute(
@@ -81,14 +92,14 @@ def load_bare(db, size, projects):
 def client(url, location, options, serial, together):
     """One process's milliseconds for each operation. All clients do the same one at a time."""
     calls = options.calls
-    queries = corpus.queries(calls * (ROUNDS + 1), seed=serial)
-    fresh = corpus.memories(len(queries), start=options.size + serial * len(queries))
+    corpus, count = spliced.Corpus(options.corpus), calls * (ROUNDS + 1)
+    queries = list(itertools.islice(itertools.cycle(corpus.queries()), count))
+    fresh = list(corpus.memories(count, start=options.size + serial * count))
     times = collections.defaultdict(list)
     with contextlib.ExitStack() as stack:
         stack.push(lambda failure, *_: failure and together.abort())
         db = stack.enter_context(connect(url, location))
-        embedder = corpus.LookupEmbedder(queries, fresh)
-        store = stack.enter_context(MemoryStore.open(location, embedder=embedder))
+        store = stack.enter_context(MemoryStore.open(location, embedder=corpus))
         names = [f"p{(serial * 13 + i) % options.projects}" for i in range(len(queries))]
         views = [store.view(project=name) for name in names]
 
@@ -101,7 +112,7 @@ def client(url, location, options, serial, together):
             "filtered search": lambda i: full(
                 views[i].search(queries[i].text, limit=10, topics=[queries[i].tag]).hits
             ),
-            "add": lambda i: views[i].add(fresh[i].text, topics=[fresh[i].tag]),
+            "add": lambda i: views[i].add(**turn(fresh[i], options.size + i)),
         }
         for round in range(ROUNDS + 1):
             for name, call in operations.items():
@@ -130,15 +141,19 @@ def measure(url, location, options, serials):
 
 
 def run(options):
-    with (
-        postgres_server.available(**SERVER) as url,
-        postgres_server.fresh_store(url) as location,
-    ):
-        print(f"Loading {options.size:,} memories...", file=sys.stderr)
-        seconds = timing.seconds(lambda: load(location, options.size, options.projects))
-        print("Loading the bare table...", file=sys.stderr)
+    with contextlib.ExitStack() as stack:
+        url = stack.enter_context(postgres_server.available(**SERVER))
+        location = options.store or stack.enter_context(postgres_server.fresh_store(url))
+        options.corpus = (
+            options.keep or Path(stack.enter_context(TemporaryDirectory()))
+        ) / "corpus"
+        spliced.prepare(options.files, options.corpus)
+        MemoryStore.open(location, embedder=None).close()  # This installs pgvector.
         with connect(url, location) as db:
-            load_bare(db, options.size, options.projects)
+            if db.execute("SELECT to_regclass('bare') IS NULL").fetchone()[0]:
+                print(f"Loading {options.size:,} memories...", file=sys.stderr)
+                load(location, options)
+                load_bare(db, options)
             versions = db.execute(
                 "SELECT current_setting('server_version'), extversion, current_setting('fsync') "
                 "FROM pg_extension WHERE extname = 'vector'"
@@ -153,24 +168,26 @@ def run(options):
         "projects": options.projects,
         "machine": f"{platform.machine()}, {os.cpu_count()} cores",
         "server": dict(zip(("postgresql", "pgvector", "fsync"), versions, strict=True)),
-        "load_seconds": seconds,
         "clients": measured,
     }
 
 
 def show(report):
     print(f"{report['size']:,} memories in {report['projects']} projects; {report['machine']}")
-    print(f"{report['server']}; loaded in {report['load_seconds']:.0f} s\n")
-    print("| Clients | Operation | p50 ms | p99 ms | Calls/s | p50 ÷ quicker bare |")
+    print(f"{report['server']}\n")
+    print("| Clients | Operation | p50 ms | Slowest ms | Calls/s | p50 ÷ quicker bare |")
     print("|---|---|---|---|---|---|")
     for count, rows in report["clients"].items():
         for name, row in rows.items():
-            figures = "{p50:.2f} | {p99:.2f} | {per_second:.0f} | {ratio:.1f}".format(**row)
+            figures = "{p50:.2f} | {slowest:.1f} | {per_second:.0f} | {ratio:.1f}".format(**row)
             print(f"| {count} | {name} | {figures} |")
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
+    parser.add_argument("files", nargs="+", help="chats with questions: see benchmarks/tracks.py")
+    parser.add_argument("--keep", type=Path, help="keep the corpus here, and reuse it")
+    parser.add_argument("--store", metavar="URL", help="load this schema once, and keep it")
     parser.add_argument("--size", type=int, default=100_000, help="memories in all")
     parser.add_argument("--projects", type=int, help="default: one for each 1,000 memories")
     parser.add_argument("--clients", type=int, nargs="+", default=[1, 8])

@@ -75,9 +75,12 @@ class Run:
         """Phase by phase, so that the figures which are compared lie close together in time."""
         figures = {}
         for row, work in rows.items():
-            wanted = figures.get("memtrove", {}).get("agreement", _AGREEMENT)
-            figures[row] = {"size": work.size} | self._build(work, wanted)
+            figures[row] = {"size": work.size} | self._build(work)
         if "search" in phases:
+            wanted = figures.get("memtrove", {}).get("agreement", _AGREEMENT)
+            for row in filter(rows.get, _APPROXIMATE):
+                asked = {"size": rows[row].size, "wanted": wanted}
+                figures[row] |= self._phase(rows[row], "tune", self._store(rows[row]), **asked)
             for row, rounds in self._searches(rows, figures).items():
                 figures[row] |= _median(rounds) if rounds else {}
         for row, work in rows.items() if "add" in phases else ():
@@ -88,17 +91,15 @@ class Run:
                 figures["memtrove"]["cold"] = self._cold_starts(store)
         return figures
 
-    def _build(self, work, wanted):
-        """The figures of the bulk load and of agreement, which are kept with the store."""
+    def _build(self, work):
+        """The figures of the bulk load and of our agreement, which are kept with the store."""
         subject = work.borrows or work.subject
         store, building = self._store(work), work._replace(subject=subject)
         if not (kept := store.with_suffix(".json")).exists():
             shutil.rmtree(store, ignore_errors=True)
             store.mkdir()
             figures = self._phase(building, "load", store, size=work.size)
-            if subject in _APPROXIMATE:
-                figures |= self._phase(building, "tune", store, size=work.size, wanted=wanted)
-            elif subject not in _PEERS:
+            if subject not in _PEERS:
                 figures |= self._phase(building, "agree", store)
             kept.write_text(json.dumps(figures))
         return {} if work.borrows else json.loads(kept.read_text())

@@ -13,6 +13,19 @@ TIE = 1e-4
 """Cosines that lie this close are equally good answers."""
 
 
+def turn(memory, number):
+    """The arguments that store *memory* as a turn of a conversation between two."""
+    thread, place = divmod(number, TURNS)
+    return {
+        "content": memory.text,
+        "topics": memory.tag,
+        "type": "message",
+        "thread": f"chat-{thread}",
+        "author": ("user", "assistant")[place % 2],
+        "occurred_at": _FIRST_DAY + timedelta(hours=thread),
+    }
+
+
 class Memtrove(Subject):
     """Every memory is a turn in a thread, which is the most work for a search."""
 
@@ -44,15 +57,7 @@ class Memtrove(Subject):
         return {"embedder": corpus}
 
     def _arguments(self, memory):
-        thread, turn = divmod(next(self._numbers), TURNS)
-        return {
-            "content": memory.text,
-            "topics": memory.tag,
-            "type": "message",
-            "thread": f"chat-{thread}",
-            "author": ("user", "assistant")[turn % 2],
-            "occurred_at": _FIRST_DAY + timedelta(hours=thread),
-        }
+        return turn(memory, next(self._numbers))
 
 
 class Facts(Memtrove):
