@@ -58,7 +58,7 @@ def gather(filled, *, model):
             rough = pipeline.score(request, pipeline.measure(query, found), roughly=True)
             found = pipeline.with_neighbours(request, query, found, rough.cards)
             ranking = pipeline.score(request, pipeline.measure(query, found))
-            shares = np.column_stack([ranking.shares.get(name, []) for name in SIGNALS])
+            shares = np.column_stack([ranking.share(name) for name in SIGNALS])
             turns = [by_number[card.number] for card in ranking.cards]
             fold = (filled.number if filled.of > 1 else place) % FOLDS
             yield Case(fold, column, question, shares / DEFAULTS, turns, _target(question, turns))

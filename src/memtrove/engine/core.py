@@ -51,9 +51,9 @@ class Core:
             self._settings = settings = StoredSettings(stored[0])
         return settings
 
-    def scale(self) -> Scale:
+    def scale(self, settings: StoredSettings) -> Scale:
         """Where the cosines of the store's vectors lie."""
-        choice = self.embedding.choice(self.settings().values.model)
+        choice = self.embedding.choice(settings.values.model)
         return self.calibration.scale(choice) if choice else DEFAULT
 
     def commit(self, writes: Sequence[Write]) -> None:

@@ -40,16 +40,16 @@ def of(handle: Handle, project: str, settings: StoredSettings | None = None) -> 
     return Language(stored[0] if stored else Item(project, KIND, "", {}), values.language)
 
 
-def analyzers(handle: Handle) -> list[Analyzer]:
+def analyzers(handle: Handle, settings: StoredSettings | None = None) -> list[Analyzer]:
     """One for each language of the projects that the handle reads, its own first."""
-    settings = handle.core.settings()
+    settings = settings or handle.core.settings()
     names = dict.fromkeys(n for p in handle.projects for n in of(handle, p, settings).names)
     return list(map(analyzer_for, names))
 
 
-def for_queries(handle: Handle) -> Analyzer:
+def for_queries(handle: Handle, settings: StoredSettings | None = None) -> Analyzer:
     """Reads a query in all of those languages."""
-    each = analyzers(handle)
+    each = analyzers(handle, settings)
     return each[0] if len(each) == 1 else _Multilingual(handle, each)
 
 

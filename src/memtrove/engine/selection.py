@@ -39,8 +39,9 @@ class Selection:
 
         A domain that starts no path *among* the memories may stand anywhere in one.
         """
-        limits, known = handle.limits, handle.core.settings().policies
+        limits = handle.limits
         types = checks.several(given.get("types"), "types", limits.batch)
+        known = handle.core.settings().policies if types else {}
         since, until, pinned = map(given.get, ("since", "until", "pinned"))
         selection = cls(
             types=tuple(policies.known_type(name, known, "types") for name in types),

@@ -58,6 +58,8 @@ def arrange(request: Request, ranking: Ranking, earlier: Order, count: int) -> O
 
 def fold_the_rest(request: Request, ranking: Ranking, order: Order) -> Order:
     """Twins that rank below the last place still belong in their hit's `collapsed`."""
+    if all(place.fold is None for place in order.places):
+        return order
     builder = _Builder.continuing(request, order)
     folds = {
         card.number: card.fold

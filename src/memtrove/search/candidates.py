@@ -4,13 +4,15 @@ from collections.abc import Iterable, Mapping, Sequence
 from functools import partial
 
 import attrs
+import numpy as np
 
 from memtrove.model.filters import Filter
 from memtrove.model.records import Card, Statistics, Vectors
-from memtrove.search import signals, threads
+from memtrove.search import signals
+from memtrove.search.columns import Columns
 from memtrove.search.query import Query
 from memtrove.search.request import Mode, Request
-from memtrove.search.signals import DAY, EPOCH
+from memtrove.search.signals import DAY, EPOCH, Chunks, Values
 from memtrove.text import bm25
 
 _WITH_NEIGHBOURS = 0.55
@@ -23,8 +25,9 @@ _DAYS_TO_TELL = 7
 class Candidates:
     """All that the later stages read of the memories that the indexes propose."""
 
-    cards: list[Card]
-    """In reading order."""
+    columns: Columns
+    matches: Values
+    """A row for each card, with what `_match` has found out about it."""
     vectors: Mapping[int, Vectors]
     statistics: Statistics
     direction: Vectors | None
@@ -33,6 +36,25 @@ class Candidates:
     exhausted: bool
     """Whether the indexes have no more to give."""
 
+    @property
+    def cosines(self) -> Values:
+        """Of the query with each card's nearest chunk, or NaN."""
+        return self.matches[:, 0]
+
+    @property
+    def meaning(self) -> Values:
+        """The same for `direction`."""
+        return self.matches[:, 1]
+
+    @property
+    def phrase(self) -> Values:
+        return self.matches[:, 2]
+
+    @property
+    def counts(self) -> Values:
+        """How often each card (a row) holds each of the query's terms (a column)."""
+        return self.matches[:, 3:]
+
 
 def gather(request: Request, query: Query, depth: int) -> Candidates:
     """The best *depth* of each index."""
@@ -40,12 +62,15 @@ def gather(request: Request, query: Query, depth: int) -> Candidates:
     by_terms = query.mode != Mode.SEMANTIC
     statistics = backend.text_index.statistics(query.terms if by_terms else (), where.spaces or ())
     numbers, exhausted = _from_indexes(request, query, statistics, depth)
-    cards = backend.storage.cards(attrs.evolve(where, numbers=numbers)) if numbers else []
+    # Sorted, so that no sum depends on the order in which a backend gives them.
+    cards = sorted(backend.storage.cards(attrs.evolve(where, numbers=numbers))) if numbers else []
     direction, vectors = query.vector, _vectors(request, query, cards)
+    chunks, columns = Chunks.of(cards, vectors), Columns.of(cards)
     if direction is not None and by_terms:
-        direction = signals.distinctive(direction, [vectors[n] for n in sorted(vectors)])
+        direction = signals.distinctive(direction, chunks.matrix[chunks.starts])
     return Candidates(
-        cards=threads.reading_order(cards),
+        columns=columns,
+        matches=_in_order(columns, _match(query, direction, cards, chunks)),
         vectors=vectors,
         statistics=statistics,
         direction=direction,
@@ -56,7 +81,7 @@ def gather(request: Request, query: Query, depth: int) -> Candidates:
 
 def in_threads(query: Query, found: Candidates) -> bool:
     """Whether the candidates have neighbours that could count."""
-    return query.mode != Mode.SEMANTIC and any(card.thread is not None for card in found.cards)
+    return query.mode != Mode.SEMANTIC and bool(found.columns.threaded.any())
 
 
 def with_neighbours(
@@ -65,14 +90,30 @@ def with_neighbours(
     """*found*, and the turns around the best of them."""
     if not (spans := surroundings(best_first[: round(found.depth * _WITH_NEIGHBOURS)])):
         return found
-    known = {card.number for card in found.cards} | request.excluded
+    known = request.excluded.union(found.columns.numbers.tolist())
     around = request.handle.storage.cards(attrs.evolve(request.where, spans=spans))
     added = [card for card in around if card.number not in known]
+    vectors, columns = _vectors(request, query, added), Columns.of(found.columns.cards + added)
+    matches = _match(query, found.direction, added, Chunks.of(added, vectors))
     return attrs.evolve(
         found,
-        cards=threads.reading_order(found.cards + added),
-        vectors={**found.vectors, **_vectors(request, query, added)},
+        columns=columns,
+        matches=_in_order(columns, np.concatenate([found.matches, matches])),
+        vectors={**found.vectors, **vectors},
     )
+
+
+def _match(
+    query: Query, direction: Vectors | None, cards: Sequence[Card], chunks: Chunks
+) -> Values:
+    """Compare each card's text and vectors with the query. No later stage does so again."""
+    counts = signals.counts(cards, query.terms)
+    nearness = (signals.meaning(chunks, vector) for vector in (query.vector, direction))
+    return np.column_stack([*nearness, signals.phrase(cards, counts, query.pairs), counts])
+
+
+def _in_order(columns: Columns, matches: Values) -> Values:
+    return np.asfortranarray(matches[columns.taken_from])  # numpy is slow along short rows
 
 
 def _from_indexes(

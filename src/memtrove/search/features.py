@@ -4,7 +4,6 @@ from collections.abc import Mapping
 
 import attrs
 import numpy as np
-from numpy.typing import NDArray
 
 from memtrove.model import policies
 from memtrove.model.policies import TypePolicy
@@ -32,52 +31,40 @@ class Features:
     candidates: Candidates
     signals: Mapping[str, Values]
     """By the names of `Weights`. Each value is from 0 to 1."""
-    traits: NDArray[np.int64]
-    counts: Values
-    """How often each card (a row) holds each of the query's terms (a column)."""
     cosines: Values
     """Of the query with each card's nearest chunk, on the default model's scale; or NaN."""
 
 
 def measure(query: Query, found: Candidates) -> Features:
     """Every signal but `strength`, which depends on the time and not on the query."""
-    cards = found.cards
-    bits = np.array([card.traits for card in cards], np.int64)
-    counts = signals.counts(cards, query.terms)
-    if not cards:
-        return Features(found, {}, bits, counts, np.zeros(0))
-    named = signals.named_authors(cards, query)
-    meaning, cosines = np.zeros(len(cards)), np.full(len(cards), np.nan)
-    if query.vector is not None and found.direction is not None:
-        meaning = signals.meaning(cards, found.direction, found.vectors)
-        cosines = query.scale(signals.meaning(cards, query.vector, found.vectors))
-        if query.scale.is_narrow:
-            meaning = signals.spread_like(meaning, cosines)
+    columns, cosines = found.columns, query.scale(found.cosines)
+    if not columns:
+        return Features(found, {}, cosines)
+    named = signals.named_authors(columns, query)
+    meaning = np.zeros(len(columns)) if query.vector is None else found.meaning
+    if query.scale.is_narrow:
+        meaning = signals.spread_like(meaning, cosines)
     if query.mode == Mode.SEMANTIC:
         # Each memory stands alone here, so it is its own thread.
         values = dict.fromkeys(("meaning", "thread_meaning"), np.nan_to_num(meaning))
     else:
         naming = {term for terms in named.values() for term in terms}
-        values = _from_text(query, found, counts, bits, meaning, cosines, naming)
-    values["author"] = signals.author(cards, named, query.names if "keywords" in values else ())
-    values["role"] = signals.role(cards, query.asks_about)
+        values = _from_text(query, found, meaning, cosines, naming)
+    values["author"] = signals.author(columns, named, query.names if "keywords" in values else ())
+    values["role"] = signals.role(columns, query.asks_about)
     periods = [period for readings in query.mentions for period in readings]
-    values["date"] = signals.closeness([card.happened for card in cards], periods)
-    return Features(found, values, bits, counts, cosines)
+    values["date"] = signals.closeness(columns.cards, periods)
+    return Features(found, values, cosines)
 
 
 def strength(cards: list[Card], known: Mapping[str, TypePolicy], now: int) -> Values:
     """Each card's confidence, decayed as its type demands."""
-    unknown = TypePolicy()  # a type that another process added a moment ago
+    # A type that another process added a moment ago is not known, and does not decay.
+    half_lives = {name: policy.half_life_days for name, policy in known.items()}
     return np.array(
         [
-            policies.decayed(
-                card.confidence,
-                now - card.confirmed,
-                known.get(card.type, unknown).half_life_days,
-                card.pinned,
-            )
-            for card in cards
+            policies.decayed(c.confidence, now - c.confirmed, half_lives.get(c.type), c.pinned)
+            for c in cards
         ]
     )
 
@@ -85,20 +72,16 @@ def strength(cards: list[Card], known: Mapping[str, TypePolicy], now: int) -> Va
 def _from_text(
     query: Query,
     found: Candidates,
-    counts: Values,
-    bits: NDArray[np.int64],
     meaning: Values,
     cosines: Values,
     naming: set[str],
 ) -> dict[str, Values]:
-    cards, statistics = found.cards, found.statistics
+    columns, counts, statistics = found.columns, found.counts, found.statistics
     rarity = [bm25.idf(statistics.frequencies[t], statistics.documents) for t in query.terms]
     idf = np.multiply(rarity, query.shares)
     idf[[term in naming for term in query.terms]] *= _AUTHOR_AS_KEYWORD
     mean_length = max(statistics.total_length / max(statistics.documents, 1), 1.0)
-    lengths = np.array([card.length for card in cards]) / mean_length
-    threaded = np.array([card.thread is not None for card in cards])
-    groups = threads.groups(cards)
+    lengths, threaded, bits = columns.lengths / mean_length, columns.threaded, columns.traits
 
     keywords = signals.keywords(counts, idf, lengths)
     meaning = signals.with_guesses(meaning, keywords)
@@ -107,21 +90,21 @@ def _from_text(
     plain = np.where(np.isnan(cosines), meaning, cosines.clip(0, 1))
     wording = signals.weight_of_keywords(counts, idf, identifiers) if meaning.any() else 1.0
     own = signals.own_match(wording * keywords, meaning)
-    reply = wording * threads.reply(cards, keywords)
+    reply = wording * threads.reply(columns, keywords)
     context = signals.weight_of_context(np.maximum(own, _REPLY_AS_MATCH * reply), threaded)
     form = signals.weight_of_form(own)
     return {
         "keywords": wording * keywords,
         "meaning": meaning,
         "exact": signals.exact(counts, marks, sum(query.shares)),
-        "phrase": signals.phrase(cards, counts, query.pairs),
-        "window": wording * context * threads.window(cards, groups, counts, idf, mean_length),
+        "phrase": found.phrase,
+        "window": wording * context * threads.window(columns, counts, idf, mean_length),
         "reply": reply,
-        "thread_keywords": wording * context * threads.coverage(counts, idf, groups),
+        "thread_keywords": wording * context * threads.coverage(columns, counts, idf),
         "thread_meaning": context
-        * ((1 - _PLAIN) * threads.best(meaning, groups) + _PLAIN * threads.best(plain, groups)),
+        * ((1 - _PLAIN) * threads.best(columns, meaning) + _PLAIN * threads.best(columns, plain)),
         "answer": form * signals.has(bits, query.asks_for),
         "length": form * signals.length(lengths, threaded),
-        "opening": form * signals.opening(cards, threaded),
+        "opening": form * signals.opening(columns),
         "substance": form * signals.substance(bits, threaded),
     }

@@ -31,7 +31,7 @@ def page(request: Request, queries: Sequence[Query], order: Order) -> Page:
 def _embedder_failed(request: Request, query: Query) -> bool:
     core = request.handle.core
     lacks_vector = query.mode != Mode.KEYWORD and query.vector is None
-    return lacks_vector and core.embedding.choice(core.settings().values.model) is not None
+    return lacks_vector and core.embedding.choice(request.settings.values.model) is not None
 
 
 def _hit(place: Place, excerpt: str, collapsed: list[str]) -> Hit:

@@ -68,7 +68,7 @@ class Query:
 
 def parse(request: Request) -> list[Query]:
     """The request's text as a query. A long one gives more: one for each sentence that may ask."""
-    text, analyzer = request.text, languages.for_queries(request.handle)
+    text, analyzer = request.text, languages.for_queries(request.handle, request.settings)
     parts = pastes.parts(text) if pastes.is_long(text) else []
     asked = {text[:_MOST_READ]: 1.0}
     asked |= {part.text: 1.0 if part.is_question else _NO_QUESTION for part in parts}
@@ -105,7 +105,9 @@ def _query(
         terms=terms,
         shares=tuple(shares.get(term, 1.0) for term in terms),
         vector=vector,
-        scale=calibration.DEFAULT if vector is None else request.handle.core.scale(),
+        scale=calibration.DEFAULT
+        if vector is None
+        else request.handle.core.scale(request.settings),
         identifiers=frozenset(_wholes(list(filter(_IDENTIFIER.search, words)), analyzer)),
         names=_wholes([word for word in words[1:] if word.istitle() and word != "I"], analyzer),
         labels=frozenset(_wholes(labels, analyzer)),
@@ -130,7 +132,7 @@ def _rarest_words(request: Request, analyzer: Analyzer) -> list[str]:
 
 def _embed(request: Request, texts: list[str]) -> Sequence[Vectors | None]:
     core = request.handle.core
-    embedding, model = core.embedding, core.settings().values.model
+    embedding, model = core.embedding, request.settings.values.model
     if request.mode == Mode.KEYWORD:
         return [None] * len(texts)
     if request.mode == Mode.HYBRID:

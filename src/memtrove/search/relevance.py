@@ -51,8 +51,10 @@ def judge(request: Request, query: Query, measured: Features, ranking: Ranking) 
     """*ranking*, with each card's relevance."""
     if not ranking.cards:
         return ranking
-    row_of = {card.number: row for row, card in enumerate(measured.candidates.cards)}
-    own = _margins(request, query, measured)[[row_of[card.number] for card in ranking.cards]]
+    numbers = measured.candidates.columns.numbers
+    by_number = numbers.argsort()
+    rows = by_number[numbers.searchsorted(ranking.numbers, sorter=by_number)]
+    own = _margins(request, query, measured)[rows]
     best = own[:_LEADERS].max()
     # The surer the best one is, the less room it leaves for those that trail it.
     trailing = (1 - ranking.scores / (ranking.scores[0] or 1.0)) ** 2 * (1 + max(best, 0) / 2)
@@ -93,9 +95,10 @@ def _words_held(query: Query, measured: Features) -> Values:
 
     A turn holds its neighbours' words too. Holding an identifier is as good as holding all.
     """
-    cards, statistics = measured.candidates.cards, measured.candidates.statistics
+    found = measured.candidates
+    columns, counts, statistics = found.columns, found.counts, found.statistics
     if query.mode == Mode.SEMANTIC or not query.terms:
-        return np.zeros(len(cards))
+        return np.zeros(len(columns))
     idle = small_talk.terms()
     shares = np.multiply(query.shares, [_SMALL_TALK_WORD if t in idle else 1 for t in query.terms])
     # Counted as if the store were a little larger: in a tiny one, no word would be rare.
@@ -103,23 +106,23 @@ def _words_held(query: Query, measured: Features) -> Values:
         bm25.idf(statistics.frequencies[term] + 1, statistics.documents + _SMALL_STORE)
         for term in query.terms
     ]
-    held = threads.nearby(cards, measured.counts > 0, _NEIGHBOURS)
+    held = threads.nearby(columns, counts > 0, _NEIGHBOURS)
     share = held @ rarity / rarity.sum()
     words: Values = share * (held @ shares).clip(0, _MOST_WORDS)
     identifiers = [term in query.identifiers for term in query.terms]
-    looked_up = measured.counts[:, identifiers].any(axis=1)
+    looked_up = counts[:, identifiers].any(axis=1)
     if not idle.issuperset(query.terms) and len(query.terms) == 1:
-        looked_up |= (measured.counts[:, 0] > 0) & [card.thread is None for card in cards]
+        looked_up |= (counts[:, 0] > 0) & ~columns.threaded
     return np.where(looked_up, np.maximum(words, 2.0), words)
 
 
 def _circumstances(request: Request, query: Query, measured: Features) -> Values:
     """What speaks for or against each card beside its cosine, in the same unit."""
-    cards, author = measured.candidates.cards, measured.signals["author"]
-    threaded = np.array([card.thread is not None for card in cards])
+    columns, author = measured.candidates.columns, measured.signals["author"]
+    threaded = columns.threaded
     values: Values = threaded * (_FOR_AUTHOR * author - _COSINE_BAR_IN_THREADS)
     if traits.asks_for_advice(query.text):
-        values += _FOR_A_TASTE * np.array([_is_a_taste(card) for card in cards])
+        values += _FOR_A_TASTE * np.array([_is_a_taste(card) for card in columns.cards])
     if threaded.any():  # small talk matches small talk, and a chat is full of it
         excess = max(_chattiness(request, query) - _CHATTY, 0)
         personal = author.any() or traits.is_a_question_about_oneself(query.text)
@@ -134,7 +137,7 @@ def _is_a_taste(card: Card) -> bool:
 
 def _chattiness(request: Request, query: Query) -> float:
     core = request.handle.core
-    choice = core.embedding.choice(core.settings().values.model)
+    choice = core.embedding.choice(request.settings.values.model)
     centre = core.calibration.small_talk(choice) if choice else None
     if centre is None or query.vector is None or centre.shape != query.vector.shape:
         return 0.0

@@ -9,6 +9,7 @@ import attrs
 
 from memtrove.engine.handle import Handle
 from memtrove.engine.selection import Selection
+from memtrove.engine.settings import StoredSettings
 from memtrove.engine.sieve import Sieve
 from memtrove.model import checks, times
 from memtrove.model.filters import Filter
@@ -33,6 +34,8 @@ class Request:
     offset: int
     min_relevance: float
     now: datetime
+    settings: StoredSettings
+    """Read once, since each read asks the storage."""
     selection: Selection
     where: Filter
     """The live memories that the handle sees, narrowed by the selection as far as labels can."""
@@ -64,6 +67,7 @@ class Request:
             mode=checks.choice(mode, "mode", Mode),
             min_relevance=checks.number(min_relevance, "min_relevance", least=0, most=1),
             now=now,
+            settings=handle.core.settings(),
             selection=(selection := Selection.parse(handle, filters, live)),
             where=selection.narrow(live),
             sieve=Sieve(handle, selection.conditions),

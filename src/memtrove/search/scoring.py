@@ -1,6 +1,6 @@
 """From features to an order: a score is the weighted sum of the signals."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import Self
 
 import attrs
@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from memtrove.model import times
 from memtrove.model.records import Card
 from memtrove.search import features, signals
+from memtrove.search.columns import Integers
 from memtrove.search.features import Features
 from memtrove.search.request import Mode, Request
 from memtrove.search.signals import Values
@@ -25,60 +26,72 @@ class Ranking:
     """Candidates, best first. Each array has a value for each card."""
 
     cards: list[Card]
+    numbers: Integers
     scores: Values
-    shares: Mapping[str, Values]
-    """For each signal, what it adds to the scores."""
+    names: tuple[str, ...]
+    """The signals that have a share in the scores."""
+    shares: Values
+    """What each of those (a row) adds to each card's score (a column)."""
     relevance: Values
     """All ones until `relevance.judge` has seen them."""
     exhausted: bool
     """Whether a deeper search would find no more."""
 
-    @classmethod
-    def of(cls, cards: list[Card], shares: Mapping[str, Values], *, exhausted: bool) -> Self:
-        """*cards* by the sum of their *shares*, and the later written first among equals."""
-        scores = sum(shares.values(), np.zeros(len(cards)))
-        numbers = np.array([card.number for card in cards])
-        unordered = cls(cards, scores, shares, np.ones(len(cards)), exhausted)
-        return unordered.only(np.lexsort((numbers, scores))[::-1])
-
     def only(self, rows: NDArray[np.intp]) -> Self:
         """The cards at *rows*, in that order."""
         return attrs.evolve(
             self,
-            cards=[self.cards[row] for row in rows.tolist()],
+            cards=list(map(self.cards.__getitem__, rows.tolist())),
+            numbers=self.numbers[rows],
             scores=self.scores[rows],
-            shares={name: each[rows] for name, each in self.shares.items()},
+            shares=self.shares.take(rows, axis=1),
             relevance=self.relevance[rows],
         )
 
+    def best_first(self) -> Self:
+        """By score, and the later written first among equals."""
+        return self.only(np.lexsort((self.numbers, self.scores))[::-1])
+
+    def share(self, name: str) -> Values:
+        """What the signal *name* adds to each score."""
+        if name not in self.names:
+            return np.zeros(len(self.cards))
+        share: Values = self.shares[self.names.index(name)]
+        return share
+
     def with_share(self, name: str, share: Values) -> Self:
         """The order once *share* has been added to the scores."""
-        shares, scores = {**self.shares, name: share}, self.scores + share
-        raised = attrs.evolve(self, scores=scores, shares=shares)
+        shares, scores = np.vstack([self.shares, share]), self.scores + share
+        raised = attrs.evolve(self, scores=scores, names=(*self.names, name), shares=shares)
         return raised.only(np.argsort(-scores, kind="stable"))
 
     def explain(self, index: int) -> dict[str, float]:
         """The signals that add to a card's score, and by how much."""
-        return {name: float(each[index]) for name, each in self.shares.items() if each[index]}
+        shares = zip(self.names, self.shares[:, index].tolist(), strict=True)
+        return {name: share for name, share in shares if share}
 
 
 def score(request: Request, measured: Features, *, roughly: bool = False) -> Ranking:
     """Order the candidates. To pick those whose neighbours are read, *roughly* is enough."""
-    core, cards = request.handle.core, measured.candidates.cards
-    if not cards:
-        return Ranking.of([], {}, exhausted=measured.candidates.exhausted)
-    weights, values = core.options.weights, dict(measured.signals)
-    match = np.sum([getattr(weights, n) * values[n] for n in _MATCHING if n in values], axis=0)
-    match /= sum(getattr(weights, name) for name in _MATCHING) or 1.0
-    if not roughly:
-        known, now = core.settings().policies, times.micros(request.now)
-        values["strength"] = features.strength(cards, known, now) * match
-    values["date"] = values.pop("date") * signals.weight_of_date(match, measured.traits)
-    shares = {name: getattr(weights, name) * each for name, each in values.items()}
+    found, weights = measured.candidates, request.handle.core.options.weights
+    columns, values = found.columns, dict(measured.signals)
+    if columns:
+        match = np.sum([getattr(weights, n) * values[n] for n in _MATCHING if n in values], axis=0)
+        match /= sum(getattr(weights, name) for name in _MATCHING) or 1.0
+        if not roughly:
+            known, now = request.settings.policies, times.micros(request.now)
+            values["strength"] = features.strength(columns.cards, known, now) * match
+        if (date := values.pop("date")).any():
+            values["date"] = date * signals.weight_of_date(match, columns.traits)
+    shares = np.array(list(values.values())).reshape(len(values), len(columns))
+    shares *= np.array([getattr(weights, name) for name in values])[:, None]
+    scores, relevance = shares.sum(axis=0), np.ones(len(columns))
+    ranking = Ranking(
+        columns.cards, columns.numbers, scores, tuple(values), shares, relevance, found.exhausted
+    )
     if request.mode == Mode.KEYWORD:
-        rows = np.flatnonzero(measured.counts.any(axis=1))
-        cards, shares = [cards[row] for row in rows], {n: v[rows] for n, v in shares.items()}
-    return Ranking.of(cards, shares, exhausted=measured.candidates.exhausted)
+        ranking = ranking.only(np.flatnonzero(found.counts.any(axis=1)))
+    return ranking.best_first()
 
 
 def merge(rankings: Sequence[Ranking]) -> Ranking:
@@ -91,15 +104,14 @@ def merge(rankings: Sequence[Ranking]) -> Ranking:
         return attrs.evolve((found or rankings)[0], exhausted=exhausted)
     top = max(ranking.scores[0] for ranking in found)
     factors = [top / (each.scores[0] or 1) * max(each.relevance.max(), _LEAST) for each in found]
-    names = dict.fromkeys(name for ranking in found for name in ranking.shares)
-    scaled = list(zip(factors, found, strict=True))
-    shares = {
-        name: np.concatenate([k * r.shares.get(name, np.zeros(len(r.cards))) for k, r in scaled])
-        for name in names
-    }
+    names = tuple(dict.fromkeys(name for ranking in found for name in ranking.names))
+    scaled = zip(factors, found, strict=True)
+    shares = np.hstack([k * np.array(list(map(each.share, names))) for k, each in scaled])
     cards = [card for ranking in found for card in ranking.cards]
+    numbers = np.concatenate([ranking.numbers for ranking in found])
     relevance = np.concatenate([ranking.relevance for ranking in found])
     surest = {cards[row].number: relevance[row] for row in relevance.argsort()}
-    merged = Ranking.of(cards, shares, exhausted=exhausted)
-    merged = merged.only(np.sort(np.unique([c.number for c in merged.cards], return_index=True)[1]))
+    merged = Ranking(cards, numbers, shares.sum(axis=0), names, shares, relevance, exhausted)
+    merged = merged.best_first()
+    merged = merged.only(np.sort(np.unique(merged.numbers, return_index=True)[1]))
     return attrs.evolve(merged, relevance=np.array([surest[card.number] for card in merged.cards]))

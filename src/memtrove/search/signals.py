@@ -1,12 +1,16 @@
 """What speaks for a memory on its own. Each signal gives every card a value from 0 to 1."""
 
+import itertools
 from collections.abc import Mapping, Sequence
 from datetime import date
+from typing import Self
 
+import attrs
 import numpy as np
 from numpy.typing import NDArray
 
 from memtrove.model.records import Card, Vectors
+from memtrove.search.columns import Columns
 from memtrove.search.query import Query
 from memtrove.text import roles, traits
 from memtrove.text.bm25 import K1, B
@@ -31,7 +35,7 @@ _MANY_FOR_FORM, _LEAST_FORM = 50, 0.5
 _STANDALONE = 0.7
 """The `length` and `substance` of a memory outside threads: someone thought it worth keeping."""
 _OPENING_TURNS, _STANDALONE_OPENING = 4, 0.3
-_TELLING = (traits.NAME, traits.TIME, traits.FIRST_PERSON)
+_TELLING = traits.QUESTION | traits.FIRST_PERSON | traits.NAME | traits.TIME
 
 
 def counts(cards: Sequence[Card], terms: Sequence[str]) -> Values:
@@ -40,14 +44,15 @@ def counts(cards: Sequence[Card], terms: Sequence[str]) -> Values:
     values = np.zeros((len(cards), len(terms)), order="F")  # numpy is slow along short rows
     for column, term in enumerate(terms):
         # Most cards lack most terms, and a search without the spaces finds that out much sooner.
-        for row in [row for row, text in enumerate(texts) if term in text]:
-            values[row, column] = texts[row].count(f" {term} ")
+        rows = [row for row, text in enumerate(texts) if term in text]
+        whole = f" {term} "
+        values[rows, column] = [texts[row].count(whole) for row in rows]
     return values
 
 
-def keywords(counts: Values, idf: Values, relative_lengths: Values) -> Values:
-    """BM25, as a share of the best."""
-    damping = K1 * (1 - B + B * relative_lengths[:, None])
+def keywords(counts: Values, idf: Values, relative_lengths: Values | None = None) -> Values:
+    """BM25, as a share of the best. Without *relative_lengths*, all are of the mean length."""
+    damping = K1 if relative_lengths is None else K1 * (1 - B + B * relative_lengths[:, None])
     scores: Values = (counts / (counts + damping) * idf).sum(axis=1)
     return scores / (scores.max() or 1.0)
 
@@ -70,9 +75,9 @@ def exact(counts: Values, marks: Sequence[float], words: float) -> Values:
 def phrase(cards: Sequence[Card], counts: Values, pairs: Sequence[str]) -> Values:
     """The share of the query's *pairs* of terms that each card has side by side too."""
     values = np.zeros(len(cards))
-    for row in np.flatnonzero(counts.any(axis=1)).tolist():
-        terms = cards[row].terms
-        values[row] = sum([pair in terms for pair in pairs])
+    rows = counts.any(axis=1).nonzero()[0]
+    texts = [cards[row].terms for row in rows.tolist()]
+    values[rows] = [sum(map(text.__contains__, pairs)) for text in texts]
     return values / max(len(pairs), 2)
 
 
@@ -84,32 +89,49 @@ def weight_of_keywords(counts: Values, idf: Values, is_identifier: Sequence[bool
     return float(min(covered / _WELL_COVERED, 1.0) ** 2)
 
 
-def distinctive(vector: Vectors, found: Sequence[Vectors]) -> Vectors:
-    """*vector*, less most of what the candidates have in common.
+def distinctive(vector: Vectors, found: Vectors) -> Vectors:
+    """*vector*, less most of what the candidates, which have a row each in *found*, share.
 
     A name or subject that all of them share draws the query to whichever says least besides.
     A few candidates tell little about what is common, so less is taken out for them.
     """
-    if not found:
+    if not len(found):
         return vector
-    common = np.concatenate([chunks[:1] for chunks in found]).sum(axis=0)
+    common = found.sum(axis=0)
     common = common / (np.linalg.norm(common) or 1.0)
     part = _COMMON_PART * len(found) / (len(found) + _FEW_VECTORS)
     rest: Vectors = vector - part * (vector @ common) * common
     return rest / (float(np.linalg.norm(rest)) or 1.0)
 
 
-def meaning(cards: Sequence[Card], vector: Vectors, vectors: Mapping[int, Vectors]) -> Values:
-    """The nearness of each card's best chunk; NaN for a card that has no vectors."""
-    values = np.full(len(cards), np.nan)
-    rows = [row for row, card in enumerate(cards) if card.number in vectors]
-    if rows:
-        chunks = [vectors[cards[row].number] for row in rows]
-        starts = np.cumsum([0, *map(len, chunks[:-1])])
+@attrs.frozen(eq=False)
+class Chunks:
+    """The vectors of some cards as one matrix."""
+
+    matrix: Vectors
+    rows: list[int]
+    """The cards that have vectors."""
+    starts: list[int]
+    """Where the chunks of each of those start in the matrix."""
+    cards: int
+
+    @classmethod
+    def of(cls, cards: Sequence[Card], vectors: Mapping[int, Vectors]) -> Self:
+        rows = [row for row, card in enumerate(cards) if card.number in vectors]
+        held = [vectors[cards[row].number] for row in rows]
+        *starts, _ = itertools.accumulate(map(len, held), initial=0)
+        matrix = np.concatenate(held) if held else np.empty((0, 0), np.float32)
+        return cls(matrix, rows, starts, len(cards))
+
+
+def meaning(chunks: Chunks, vector: Vectors | None) -> Values:
+    """The nearness of each card's best chunk; NaN where either has no vector."""
+    values = np.full(chunks.cards, np.nan)
+    if chunks.rows and vector is not None:
         # Not a matrix product, whose rounding depends on the row: equal vectors have to tie.
-        nearness = np.einsum("ij,j->i", np.concatenate(chunks), vector)
-        values[rows] = np.maximum.reduceat(nearness, starts)
-    return values.clip(0, 1)
+        nearness = np.einsum("ij,j->i", chunks.matrix, vector)
+        values[chunks.rows] = np.maximum.reduceat(nearness, chunks.starts).clip(0, 1)
+    return values
 
 
 def spread_like(values: Values, model: Values) -> Values:
@@ -127,59 +149,52 @@ def with_guesses(meaning: Values, keywords: Values) -> Values:
     return np.where(missing, keywords * meaning[~missing].max(initial=0.0), meaning)
 
 
-def named_authors(cards: Sequence[Card], query: Query) -> dict[str, tuple[str, ...]]:
+def named_authors(columns: Columns, query: Query) -> dict[str, tuple[str, ...]]:
     """The authors that *query* names, in its order, with the terms that name them."""
-    authors = {card.author: card for card in cards if card.author}
-    places = [
-        (place, author)
-        for author, card in authors.items()
-        if (place := query.place_of(author)) and _is_meant(author, card, query, place[1])
-    ]
+    places = []
+    for index, author in enumerate(columns.authors):
+        if author and not roles.role_of(author) and (place := query.place_of(author)):
+            card = columns.cards[(columns.speakers == index).nonzero()[0][-1]]
+            if _is_meant(author, card, query, place[1]):
+                places.append((place, author))
     return {author: terms for (_, terms), author in sorted(places)}
 
 
 def _is_meant(author: str, card: Card, query: Query, terms: Sequence[str]) -> bool:
     """A person's name means the person. An agent's, such as "billing", is mostly a subject."""
-    if roles.role_of(author):
-        return False
     is_a_word = card.traits & traits.BY_AGENT or (
         card.thread is None and author.islower() and set(terms).isdisjoint(query.names)
     )
     return not is_a_word or roles.is_quoted(author, query.text)
 
 
-def role(cards: Sequence[Card], wanted: str) -> Values:
+def role(columns: Columns, wanted: str) -> Values:
     """Whether each card is not from the other side of a chat between a user and an assistant."""
-    sides = {author: roles.role_of(author) for author in {card.author for card in cards}}
-    if not any(sides.values()):
-        return np.zeros(len(cards))
-    return np.array([sides[card.author] in (wanted, None) for card in cards], np.float64)
+    sides = list(map(roles.role_of, columns.authors))
+    if not any(sides):
+        return np.zeros(len(columns))
+    return np.array([side in (wanted, None) for side in sides], np.float64)[columns.speakers]
 
 
-def author(
-    cards: Sequence[Card], named: Mapping[str, tuple[str, ...]], names: Sequence[str]
-) -> Values:
+def author(columns: Columns, named: Mapping[str, tuple[str, ...]], names: Sequence[str]) -> Values:
     """A named person said it or, outside threads, is its first word. The first named leads."""
     first = next(iter(named.values()), None)
     credit: dict[str | None, float] = {
         name: 1.0 if terms == first else _LATER_AUTHOR for name, terms in named.items()
     }
     subjects = tuple(f" {term} " for terms in (names, *named.values()) for term in terms)
-    return np.array(
-        [
-            1.0
-            if card.thread is None and card.terms.startswith(subjects)
-            else credit.get(card.author, 0.0)
-            for card in cards
-        ]
-    )
+    values: Values = np.array([credit.get(name, 0.0) for name in columns.authors])[columns.speakers]
+    if subjects:
+        alone = (~columns.threaded).nonzero()[0].tolist()
+        values[[row for row in alone if columns.cards[row].terms.startswith(subjects)]] = 1.0
+    return values
 
 
-def closeness(happened: Sequence[int], periods: Sequence[Period]) -> Values:
+def closeness(cards: Sequence[Card], periods: Sequence[Period]) -> Values:
     """Full within a period. It fades more slowly after one, since things are told afterwards."""
     if not periods:
-        return np.zeros(len(happened))
-    days = np.array(happened)[:, None] // DAY
+        return np.zeros(len(cards))
+    days = np.array([card.happened for card in cards])[:, None] // DAY
     first, last = np.array([[(day - EPOCH).days for day in period] for period in periods]).T
     away = np.maximum((first - days) / _DAYS_BEFORE, (days - last) / _DAYS_AFTER).min(axis=1)
     return np.where(away <= 0, 1.0, _NEAR_MISS * np.exp(-away.clip(0, 50)))
@@ -221,13 +236,13 @@ def length(relative_lengths: Values, threaded: NDArray[np.bool_]) -> Values:
     return np.where(threaded, grown / np.log(_LONGEST / _SHORTEST), _STANDALONE)
 
 
-def opening(cards: Sequence[Card], threaded: NDArray[np.bool_]) -> Values:
+def opening(columns: Columns) -> Values:
     """Falls with a turn's position. People say what they came to say at the start."""
-    positions = np.array([card.position or 0 for card in cards])
-    return np.where(threaded, 1 / (1 + positions / _OPENING_TURNS), _STANDALONE_OPENING)
+    falling = 1 / (1 + columns.positions / _OPENING_TURNS)
+    return np.where(columns.threaded, falling, _STANDALONE_OPENING)
 
 
 def substance(bits: NDArray[np.int64], threaded: NDArray[np.bool_]) -> Values:
     """The share of four marks that a turn has: no question, first person, a name, a time."""
-    marks = 1 - has(bits, traits.QUESTION) + sum(has(bits, trait) for trait in _TELLING)
-    return np.where(threaded, marks / (1 + len(_TELLING)), _STANDALONE)
+    marks = np.bitwise_count((bits ^ traits.QUESTION) & _TELLING)
+    return np.where(threaded, marks / _TELLING.bit_count(), _STANDALONE)

@@ -107,7 +107,7 @@ def _by_meaning(handle: Handle, record: Record, where: Filter, limit: int) -> di
     for chunks in handle.storage.vectors(handle.visible(numbers=[record.number])).values():
         centre = chunks.mean(axis=0)
         centre /= np.linalg.norm(centre) or 1
-        scale = handle.core.scale()
+        scale = handle.core.scale(handle.core.settings())
         nearest = handle.core.backend.vector_index.nearest(centre, where, limit)
         return {number: min(scale(cosine), 1.0) for number, cosine in nearest}
     return {}
