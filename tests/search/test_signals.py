@@ -8,6 +8,7 @@ from memtrove import MemoryStore
 from memtrove.model.records import Card
 from memtrove.model.times import micros
 from memtrove.search import candidates, signals, threads
+from memtrove.search.columns import Columns
 from memtrove.search.query import parse
 from memtrove.search.request import Request
 from memtrove.store import handle_of
@@ -52,14 +53,14 @@ def test_identifiers_are_taken_whole_and_a_product_name_is_none():
 def test_meaning_is_the_best_chunks_and_is_guessed_without_vectors():
     cards = [card(number=number) for number in (1, 2, 3)]
     vectors = {1: np.array([[0, 1], [0.8, 0.6]]), 3: np.array([[-1, 0]])}
-    meaning = signals.meaning(cards, np.array([1, 0]), vectors)
+    meaning = signals.meaning(signals.Chunks.of(cards, vectors), np.array([1, 0]))
     assert signals.with_guesses(meaning, np.array([0, 0.5, 1])) == approx([0.8, 0.4, 0])
 
 
 def test_what_all_candidates_share_counts_less():
     only_shared, telling = np.array([1, 0, 0]), np.array([0.6, 0.5, 0.62])
     asked = np.array([0.9, 0.44, 0])
-    vector = signals.distinctive(asked, [only_shared[None]] * 50)
+    vector = signals.distinctive(asked, np.array([only_shared] * 50))
     assert asked @ only_shared > asked @ telling
     assert vector @ only_shared < vector @ telling
 
@@ -75,21 +76,20 @@ def test_what_all_candidates_share_counts_less():
 def test_author(text, expected):
     names = ["Ada Lovelace", "Will", "agent-1", "agent-2"]
     cards = [*(card("Ada", 1, author=name) for name in names), card(author="Ada Lovelace")]
-    asked = query(text)
-    assert signals.author(cards, signals.named_authors(cards, asked), asked.names) == approx(
-        expected
-    )
+    asked, columns = query(text), Columns.of(cards)
+    values = signals.author(columns, signals.named_authors(columns, asked), asked.names)
+    assert values == approx([expected[row] for row in columns.taken_from])
 
 
 def test_the_subject_of_a_fact_counts_as_its_author():
-    cards = [card("Ada likes tea"), card("Bob likes Ada")]
+    cards = Columns.of([card("Ada likes tea"), card("Bob likes Ada")])
     assert signals.author(cards, {}, query("What does Ada like?").names).tolist() == [1, 0]
 
 
 def test_closeness_fades_more_slowly_afterwards():
     moments = [micros(datetime(2024, 5, day, 23, 59, tzinfo=UTC)) for day in (7, 10, 13)]
-    day = date(2024, 5, 10)
-    before, on, after = signals.closeness(moments, [Period(day, day)])
+    day, cards = date(2024, 5, 10), [card()._replace(happened=each) for each in moments]
+    before, on, after = signals.closeness(cards, [Period(day, day)])
     assert 0 < before < after < on == 1
 
 
@@ -108,28 +108,35 @@ def test_form_has_its_full_weight_only_for_a_match_in_a_crowd():
     assert crowded[:3] == approx([1, 1, 0.5])
 
 
+def test_columns_are_in_reading_order():
+    cards = [card("x", 7, 1, number=1), card(number=3), card("x", 7, 0, number=2), card(number=4)]
+    assert Columns.of(cards).numbers.tolist() == [3, 4, 2, 1]
+    assert Columns.of(cards).cards == [cards[row] for row in (1, 3, 2, 0)]
+    assert not Columns.of([])
+
+
 def test_context_stays_in_its_thread():
     cards = [card(), card(), *(card("x", 7, n) for n in range(4)), card("x", 8, 4)]
-    groups, counts, idf = threads.groups(cards), np.eye(7)[:, [3]], np.ones(1)
-    assert groups.tolist() == [0, 1, 2, 2, 2, 2, 3]
-    assert threads.best(counts[:, 0], groups).tolist() == [0, 0, 1, 1, 1, 1, 0]
-    assert threads.coverage(counts, idf, groups).tolist() == [0, 0, 1, 1, 1, 1, 0]
-    _, outside, before, itself, after, later, other = threads.window(cards, groups, counts, idf, 1)
+    columns, counts, idf = Columns.of(cards), np.eye(7)[:, [3]], np.ones(1)
+    assert columns.groups.tolist() == [0, 1, 2, 2, 2, 2, 3]
+    assert threads.best(columns, counts[:, 0]).tolist() == [0, 0, 1, 1, 1, 1, 0]
+    assert threads.coverage(columns, counts, idf).tolist() == [0, 0, 1, 1, 1, 1, 0]
+    _, outside, before, itself, after, later, other = threads.window(columns, counts, idf, 1)
     assert itself > after > before > outside == other == 0
     assert after > later > 0
 
 
 def test_unseen_turns_count_as_distance():
     cards = [card("x", 7, 0), card("x", 7, 500)]
-    values = threads.window(cards, threads.groups(cards), np.array([[1], [0]]), np.ones(1), 20)
+    values = threads.window(Columns.of(cards), np.array([[1], [0]]), np.ones(1), 20)
     assert values == approx([1, 0])
 
 
 def test_a_reply_is_the_next_authors_run_of_turns():
     said = [("a", "Why?"), ("b", "Well"), ("b", "Because"), ("a", "Oh"), ("b", "Yes")]
     cards = [card(text, 1, n, author) for n, (author, text) in enumerate(said)]
-    assert threads.reply(cards, np.ones(5)).tolist() == [0, 1, 1, 0, 0]
-    assert threads.reply([cards[0], cards[2]], np.ones(2)).tolist() == [0, 0]
+    assert threads.reply(Columns.of(cards), np.ones(5)).tolist() == [0, 1, 1, 0, 0]
+    assert threads.reply(Columns.of([cards[0], cards[2]]), np.ones(2)).tolist() == [0, 0]
 
 
 def test_surroundings_that_touch_are_joined():
