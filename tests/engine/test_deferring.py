@@ -59,7 +59,7 @@ def test_an_add_is_found_by_keywords_at_once_and_its_vector_follows_unasked(loca
 def test_an_edit_or_a_purge_during_embedding_wins(location, open_store):
     store = open_store(location, embedder=(embedder := Held()), defer_embedding=True)
     apple, pear = (
-        each.memory for each in store.add_many([{"content": "apple"}, {"content": "pear"}])
+        each.data.memory for each in store.add_many([{"content": "apple"}, {"content": "pear"}])
     )
     assert embedder.asked.wait(60)
     store.edit(apple.id, content="plum")
