@@ -1,6 +1,7 @@
 import pytest
 
 from memtrove import Limits, MemoryStore
+from memtrove.cli import main
 from memtrove.errors import InvalidInput
 from memtrove.integrations.langgraph import MemtroveStore
 from memtrove.testing import HashEmbedder
@@ -166,3 +167,35 @@ def test_the_audit_finds_stored_secrets_wherever_they_are(store, add):
         *((id,) for id in (live, edited, forgotten, in_metadata)),
     }
     assert all("GitHub token" in each.message and RANDOM not in each.message for each in found)
+
+
+def test_the_audit_finds_a_secret_that_undo_could_bring_back(store):
+    store.working_state.write(f"Trying {TOKEN}")
+    store.working_state.write("It worked")
+    assert [finding.kind for finding in store.archivist.audit()] == ["secret"]
+    store.working_state.clear()
+    assert store.archivist.audit() == []
+
+
+@pytest.mark.parametrize("policy", ["mask", "refuse"])
+def test_undo_masks_a_note_that_was_kept_with_its_secret(folder_location, open_store, policy):
+    careless = open_store(folder_location).working_state
+    careless.write(f"Trying {TOKEN}")
+    careless.write("It worked")
+    store = open_store(folder_location, secrets=policy)
+    notes = [store.working_state.undo().content for _ in range(3)]
+    assert notes == [f"Trying {MASK}", "It worked", f"Trying {MASK}"]
+    assert store.archivist.audit() == []
+
+
+def test_a_secret_is_refused_as_the_recipient_of_a_signal(open_store):
+    store = open_store("memory://", secrets="mask")
+    with pytest.raises(InvalidInput, match="signal holds a secret"):
+        store.edit(store.add("Deploy").memory.id, signal=TOKEN)
+
+
+def test_our_own_bearer_tokens_are_masked(open_store, tmp_path, capsys):
+    main(["--store", str(tmp_path), "--embedder", "none", "token", "create", "--agent", "bot"])
+    header = f"Authorization: Bearer {capsys.readouterr().out.strip()}"
+    stored = open_store("memory://", secrets="mask").add(header).memory
+    assert stored.content == "Authorization: Bearer [masked memtrove token]"

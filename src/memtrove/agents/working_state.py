@@ -138,7 +138,7 @@ class WorkingState:
         if not others:
             raise NotFound("There is no earlier working state to bring back.")
         return self._replace(
-            attrs.evolve(others[0], at=self._handle.now()),
+            attrs.evolve(_hidden(self._handle, others[0]), at=self._handle.now()),
             lambda current, others: [*others, current] if current else others,
         )
 
@@ -190,6 +190,12 @@ def look(handle: Handle, transaction: Transaction | None = None) -> Note | None:
     return _note(current)
 
 
+def contents(handle: Handle) -> list[str]:
+    """The text of the note, and of each that `undo` can bring back."""
+    current, others = _notes(handle, handle.item(_KIND))
+    return [_note(each).content for each in (current, *others) if each]
+
+
 def _notes(handle: Handle, item: Item) -> tuple[_Seen | None, list[_Seen]]:
     """The current note with its text, and the others in the order in which `undo` meets them."""
     stored, path = _stored(item), _path(handle)
@@ -216,14 +222,16 @@ def _stored(item: Item) -> list[_Seen]:
 
 
 def _store(transaction: Transaction, item: Item, current: _Seen, earlier: list[_Seen]) -> None:
-    hide = transaction.handle.secrets.hide  # an edit of the file has not been screened
-    kept = [
-        attrs.evolve(each, text=text, checksum=_checksum(text))
-        for each in earlier
-        if (text := hide(each.text or "")) and each.checksum != current.checksum
-    ]
+    hidden = (_hidden(transaction.handle, each) for each in earlier)
+    kept = [each for each in hidden if each.text and each.checksum != current.checksum]
     data = codec.to_json(current) | {"earlier": [codec.to_json(e) for e in kept[:_EARLIER_NOTES]]}
     transaction.put_item(item, data)
+
+
+def _hidden(handle: Handle, seen: _Seen) -> _Seen:
+    """An earlier note may be an edit of the file, or come from a handle that keeps secrets."""
+    text = handle.secrets.hide(seen.text or "")
+    return attrs.evolve(seen, text=text, checksum=_checksum(text))
 
 
 def _path(handle: Handle) -> Path | None:

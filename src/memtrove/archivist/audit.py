@@ -60,9 +60,12 @@ def findings(handle: Handle) -> list[Finding]:
 
 def _secrets(handle: Handle) -> Iterator[Finding]:
     """Forgotten memories and earlier versions count: they are still on the disk."""
-    note = working_state.look(handle)
-    if note and (kinds := {secret.kind for secret in secrets.find(note.content)}):
-        message = f"The working state holds a secret ({', '.join(sorted(kinds))}): clear it."
+    notes = working_state.contents(handle)
+    if kinds := {secret.kind for note in notes for secret in secrets.find(note)}:
+        message = (
+            f"The working state or an earlier one holds a secret ({', '.join(sorted(kinds))}): "
+            "revoke the secret, and clear the working state."
+        )
         yield Finding(FindingKind.SECRET, message)
     for record in handle.scan(handle.own(hidden=None)):
         history = handle.storage.history(record) if record.memory.version > 1 else ()

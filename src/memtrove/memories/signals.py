@@ -34,7 +34,7 @@ def send(transaction: Transaction, record: Record, to: str, collection: str | No
             f"collection {collection!r} is not this memory's shared project: "
             f"give {memory.project!r}, or leave it out."
         )
-    recipient = memory.agent if to == "owner" else to
+    recipient = memory.agent if to == "owner" else handle.secrets.screen_name(to, "signal")
     if recipient is None:
         raise InvalidInput("signal is 'owner', but no agent created this memory: name a recipient.")
     # The id starts with a count, which keeps signals in order when the clock stands still.

@@ -34,6 +34,7 @@ _TOKENS = {
     "JWT": r"(?<![_-])(eyJ[\w-]{8,}+\.[\w-]{2,}+(?:\.[\w-]+){1,3})",
     "LangSmith key": r"(lsv2_(?:pt|sk)_\w{32,})",
     "Linear key": r"(lin_api_[A-Za-z0-9]{32,})",
+    "memtrove token": r"(memtrove_[0-9a-f]{12}_[0-9a-f]{64})",
     "Notion token": r"(ntn_[A-Za-z0-9]{40,})",
     "npm token": r"(npm_[A-Za-z0-9]{36,})",
     "Perplexity key": r"(pplx-[A-Za-z0-9]{40,})",
