@@ -176,6 +176,15 @@ def test_capture_masks_drops_our_notes_and_takes_an_event_once(
     assert captured() == [(author, "Rotate [masked GitHub token] today\ufffd")]
 
 
+def test_purging_a_project_erases_what_was_captured_for_it(store, captured, hook, home):
+    user = store.for_user("ada")
+    kept = user.add("Likes tea").memory
+    hook("UserPromptSubmit", "--capture", prompt="Where does the quokka live?")
+    assert len(store.purge_project(store.project).erased) == 1
+    assert (captured(), list(user.list())) == ([], [kept])
+    assert not any(b"quokka" in path.read_bytes() for path in home.rglob("*") if path.is_file())
+
+
 def test_captured_messages_come_after_deliberate_memories_and_in_other_sessions(store, hook, ask):
     store.add("We deploy to staging with ship-it, which builds the image first", type="decision")
     for n in range(30):

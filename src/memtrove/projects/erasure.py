@@ -1,12 +1,14 @@
-"""Purging a whole project."""
+"""Purging a whole project, with the conversations that hooks captured for it."""
 
 from memtrove.agents.working_state import WorkingState
 from memtrove.engine import scrubbing
-from memtrove.engine.handle import Handle
+from memtrove.engine.handle import Handle, Scope
 from memtrove.engine.transaction import Transaction, transact
 from memtrove.errors import InvalidInput
+from memtrove.model.records import Record
 from memtrove.model.results import Purged
 from memtrove.model.writes import EraseItem
+from memtrove.projects import captured
 
 
 def purge_project(handle: Handle, name: str) -> Purged:
@@ -15,15 +17,19 @@ def purge_project(handle: Handle, name: str) -> Purged:
             "A project is purged with every agent's private memories, so only through a handle "
             f"on it that has no agent: view(project={name!r}, agent=None).purge_project({name!r})."
         )
-    where = handle.everyones()
+    parts = handle, Handle(handle.core, Scope(captured.project_of(name), None, ()))
 
     def decide(transaction: Transaction) -> list[str]:
-        doomed = [record for record in transaction.read(where) if record.memory.project == name]
+        doomed: list[Record] = []
+        for part in parts:
+            found = transaction.read(part.everyones())
+            doomed += (record for record in found if record.memory.project == part.project)
+            for item in handle.storage.items(part.project):
+                transaction.write(EraseItem(item))
         scrubbing.erase(transaction, doomed)
-        for item in handle.storage.items(name):
-            transaction.write(EraseItem(item))
         return [record.memory.id for record in doomed]
 
-    WorkingState(handle).clear()  # first: nothing would come back for its file after a kill
+    for part in parts:
+        WorkingState(part).clear()  # first: nothing would come back for its file after a kill
     erased = transact(handle, decide)
     return Purged(tuple(erased), (), scrubbing.try_to_finish(handle))

@@ -209,6 +209,8 @@ class Writing:
     def purge_project(self, project: str) -> Purged:
         """Erase all that this handle's project holds. This cannot be undone.
 
+        The conversations that hooks captured for it go too. Its users' projects stay.
+
         Args:
             project: The project's name, to show that you mean it.
 
