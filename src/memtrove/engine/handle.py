@@ -17,7 +17,6 @@ from memtrove.model.records import Item, Record
 from memtrove.protocols import Storage
 
 _PAGE = 256
-_MOST_PROJECTS = 64
 
 
 @attrs.frozen
@@ -33,7 +32,7 @@ class Scope:
         return cls(
             checks.identifier(project, "project"),
             None if agent is None else checks.identifier(agent, "agent"),
-            checks.identifiers(also_reads, "also_reads", _MOST_PROJECTS),
+            checks.projects(also_reads, "also_reads"),
         )
 
 

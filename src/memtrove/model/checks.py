@@ -21,6 +21,7 @@ E = TypeVar("E", bound=StrEnum)
 
 MAX_MACRO_TOPICS = 3
 MAX_IDENTIFIER = 256
+_MOST_PROJECTS = 64
 """Projects, agents, types and ids go into database keys, so their bound is not configurable."""
 
 UNSTORABLE = re.compile("[\0\ud800-\udfff]")
@@ -128,6 +129,10 @@ def several(value: object, field: str, limit: int) -> tuple[Any, ...]:
 
 def identifiers(value: object, field: str, limit: int) -> tuple[str, ...]:
     return tuple(dict.fromkeys(identifier(item, field) for item in several(value, field, limit)))
+
+
+def projects(value: object, field: str) -> tuple[str, ...]:
+    return identifiers(value, field, _MOST_PROJECTS)
 
 
 def topics(value: object, field: str, limits: Limits) -> tuple[str, ...]:

@@ -17,7 +17,6 @@ from memtrove.model.writes import EraseItem
 _STORE_WIDE = ""
 """No project has an empty name, so no export or purge of a project reaches these items."""
 _KIND = "token"
-_MOST_PROJECTS = 64
 _SECRET = re.compile(r"memtrove_(?P<id>[0-9a-f]{12})_[0-9a-f]{64}")
 
 
@@ -43,7 +42,7 @@ def create(
         agent=checks.identifier(handle.agent, "agent"),
         project=handle.project,
         also_reads=handle.also_reads,
-        allow_projects=checks.identifiers(allow_projects, "allow_projects", _MOST_PROJECTS),
+        allow_projects=checks.projects(allow_projects, "allow_projects"),
         read_only=read_only,
         created_at=handle.now(),
     )

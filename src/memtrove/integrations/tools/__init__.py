@@ -41,7 +41,7 @@ def memory_tools(
     Raises:
         InvalidInput: An argument is refused.
     """
-    tools, allowed = catalogue.chosen(only), Projects.names(allow_projects)
+    tools, allowed = catalogue.chosen(only), checks.projects(allow_projects, "allow_projects")
     must_await = inspect.iscoroutinefunction(store)
     if asynchronous is None:
         asynchronous = must_await or isinstance(store, AsyncMemoryStore)

@@ -13,7 +13,6 @@ from memtrove.projects.personal import PERSONAL
 from memtrove.store import MemoryStore
 from memtrove.store.memory_store import handle_of
 
-_MOST_PROJECTS = 64
 _SHORTEST_PREFIX = 4
 """For a change. A model that makes up the id "1" must not hit the one memory that starts so."""
 
@@ -27,13 +26,9 @@ class Projects:
 
     @classmethod
     def of(cls, store: MemoryStore, allowed: str | Iterable[str]) -> Self:
-        names = cls.names(allowed)
+        names = checks.projects(allowed, "allow_projects")
         others = {n: store.view(project=n, also_reads=()) for n in names if n != store.project}
         return cls(store, {store.project: store, **others})
-
-    @staticmethod
-    def names(allowed: str | Iterable[str]) -> tuple[str, ...]:
-        return checks.identifiers(allowed, "allow_projects", _MOST_PROJECTS)
 
     def reading(self, project: str | None) -> MemoryStore:
         """A handle on *project* alone, or else on all that the store reads."""
