@@ -88,6 +88,10 @@ def test_every_format_tells_the_same_conversation(messages):
         ([{"role": "user", "content": ["One", {"text": "two"}]}], [("user", "One\ntwo")]),
         ([{"role": "assistant", "content": None, "refusal": "No"}], [("assistant", "No")]),
         (iter([{"role": "user", "content": " "}]), []),
+        ([{"role": "user", "content": "Hi", "data": {"page": 2}}], [("user", "Hi")]),
+        ([("user", [{"type": "text", "text": {"value": "Hi"}}])], [("user", "Hi")]),
+        ([("user", [{"image": {"format": "png"}}, {"text": "Hi"}])], [("user", "Hi")]),
+        ([{"role": "assistant", "audio": {"transcript": "Hi"}}], [("assistant", "Hi")]),
     ],
 )
 def test_other_shapes(messages, expected):

@@ -59,7 +59,8 @@ def _parts(message: Any, name: str) -> Iterator[Message]:
     """What the message's author said, and the tool traffic that it carries."""
     if isinstance(message, tuple | list) and len(message) == 2:
         message = {"role": message[0], "content": message[1]}
-    elif isinstance(_field(message, "data"), Mapping):  # from LangChain's messages_to_dict
+    elif _field(message, "role") is None and isinstance(_field(message, "data"), Mapping):
+        # This is how LangChain's messages_to_dict writes a message.
         message = {"type": _field(message, "type"), **_field(message, "data")}
     role, kind = _field(message, "role"), _field(message, "type")
     if role is None and _is_tool_traffic(message):  # an item of OpenAI's Responses API
@@ -69,8 +70,12 @@ def _parts(message: Any, name: str) -> Iterator[Message]:
         # LangChain lists a call among the blocks and again in tool_calls.
         traffic = list(filter(_is_tool_traffic, blocks))
         calls = traffic or _field(message, "tool_calls") or ()
+        if not isinstance(calls, Iterable):
+            raise InvalidInput(
+                f"The tool_calls of {name} must be a list, not {checks.shown(calls)}."
+            )
         yield from map(_tool_message, calls if author != "assistant" else ())
-        yield Message(author, _text(blocks))
+        yield Message(author, _text(_checked(blocks, name)))
         yield from map(_tool_message, calls if author == "assistant" else ())
 
 
@@ -88,7 +93,7 @@ def _blocks(message: object, name: str) -> list[Any]:
         known = ("content", "tool_calls", "function_call", "refusal", "audio")
         if all(_field(message, field, ...) is ... for field in known):
             raise InvalidInput(f"{name} has no content: {_SHAPE}.")
-        content = _field(message, "refusal") or ""
+        content = _field(message, "refusal") or _field(_field(message, "audio"), "transcript") or ""
     if isinstance(content, str) or _field(content, "type"):
         return [content]
     if not isinstance(content, list | tuple):
@@ -98,13 +103,27 @@ def _blocks(message: object, name: str) -> list[Any]:
     return list(content)
 
 
+def _checked(blocks: list[Any], name: str) -> list[Any]:
+    """Refuse a text block that cannot be read, since passing over it would lose its words."""
+    for block in blocks:
+        is_text = _field(block, "type") in _TEXT_BLOCKS
+        # Amazon Bedrock's images and documents are mappings without a type.
+        is_media = isinstance(block, Mapping) and not block.keys() & {"type", "text"}
+        if is_text and not is_media and not isinstance(_text_of(block), str):
+            raise InvalidInput(f"{name} has a block without readable text: {checks.shown(block)}.")
+    return blocks
+
+
 def _text(blocks: Iterable[object]) -> str:
-    texts = (
-        block if isinstance(block, str) else _field(block, "text") or _field(block, "refusal")
-        for block in blocks
-        if _field(block, "type") in _TEXT_BLOCKS
-    )
+    texts = (_text_of(block) for block in blocks if _field(block, "type") in _TEXT_BLOCKS)
     return "\n".join(text for text in texts if isinstance(text, str) and text)
+
+
+def _text_of(block: object) -> object:
+    if isinstance(block, str):
+        return block
+    text = _field(block, "refusal") or _field(block, "text")
+    return _field(text, "value", text)  # OpenAI's Assistants API wraps the text in an object
 
 
 def _is_tool_traffic(block: object) -> bool:
