@@ -26,14 +26,17 @@ def record(open_store):
         '[{"content": "Home: Oslo"}]',
         '["Home: Oslo"]',
         '{"facts": ["Home: Oslo"]}',
-        '{"note": "one", "facts": [{"content": "Home: Oslo"}]}',
+        '{"note": "one", "facts": ["Home: Oslo"]}',
+        '{"rejected": [{"content": "Home: Bergen"}], "facts": [{"content": "Home: Oslo"}]}',
     ],
 )
 def test_answers_as_models_give_them(record, answer):
     assert [fact.content for fact in record(answer).facts] == ["Home: Oslo"]
 
 
-@pytest.mark.parametrize("answer", ['{"facts": []}', "[]", "```json\n[]\n```"])
+@pytest.mark.parametrize(
+    "answer", ['{"facts": []}', '{"why": "", "facts": []}', "[]", "```json\n[]\n```"]
+)
 def test_nothing_to_note(record, answer):
     recorded = record(answer)
     assert (recorded.facts, recorded.extractor_error) == ([], None)

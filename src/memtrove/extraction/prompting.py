@@ -30,7 +30,8 @@ Answer with JSON alone, in this form, with an empty list if there is nothing to 
 memory"]}}]}}"""
 
 _LONGEST_TEXT = 8_000
-_ANSWER_START = re.compile(r"""\{\s*"facts"|\[\s*\{|^[ \t]*\[\s*["\]]""", re.MULTILINE)
+_NAMED_LIST = re.compile(r'"facts"\s*:\s*(?=\[)')
+_BARE_LIST = re.compile(r"""(?=\[\s*\{)|^[ \t]*(?=\[\s*["\]])""", re.MULTILINE)
 _MOST_STARTS = 20
 
 
@@ -58,7 +59,18 @@ class PromptExtractor:
         )
 
     def __call__(self, messages: Sequence[Memory], related: Sequence[Memory], /) -> list[Fact]:
-        """Ask the model once. Raises what *complete* raises, or `ValueError` for a bad answer."""
+        """Ask the model once.
+
+        Args:
+            messages: The new messages.
+            related: Memories that a fact could supersede, and the messages before the new ones.
+
+        Returns:
+            The facts in the model's answer.
+
+        Raises:
+            ValueError: The answer holds no list of facts. Errors of *complete* pass through.
+        """
         material = {
             "known_memories": [_shown(each) for each in related if each.type != "message"],
             "earlier_messages": [_shown(each) for each in related if each.type == "message"],
@@ -81,14 +93,12 @@ def _shown(memory: Memory) -> dict[str, str | None]:
 
 
 def _listed_in(answer: str) -> list[Any]:
-    """Models put reasoning, sentences and code fences around their JSON."""
+    """Models put reasoning, sentences and code fences around their JSON, and other keys into it."""
     answer = answer.rpartition("</think>")[2]
-    starts = (found.end() - len(found[0].lstrip()) for found in _ANSWER_START.finditer(answer))
-    for start in itertools.islice(starts, _MOST_STARTS):
+    pattern = _NAMED_LIST if _NAMED_LIST.search(answer) else _BARE_LIST
+    for found in itertools.islice(pattern.finditer(answer), _MOST_STARTS):
         with contextlib.suppress(json.JSONDecodeError):
-            data, _ = json.JSONDecoder().raw_decode(answer, start)
-            if isinstance(listed := data.get("facts") if isinstance(data, dict) else data, list):
-                return listed
+            return list(json.JSONDecoder().raw_decode(answer, found.end())[0])
     raise ValueError("The model's answer holds no JSON list of facts.")
 
 
