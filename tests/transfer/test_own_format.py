@@ -12,7 +12,7 @@ from memtrove.model.filters import Filter
 from memtrove.model.memory import Event
 from memtrove.model.records import Record
 from memtrove.store import handle_of
-from memtrove.transfer import export_memories, import_memories, native_format
+from memtrove.transfer import export_memories, import_memories
 
 TYPES = {"recipe": TypePolicy(9, merges=False)}
 
@@ -67,15 +67,15 @@ def problems(report):
     return {problem.line: problem.message for problem in report.problems}
 
 
-def test_the_format_covers_the_model():
-    derived = {"superseded_by", "steps", "summary"}
-    assert set(native_format._MEMORY) == attrs.fields_dict(Memory).keys() - derived
-    assert set(native_format._RECORD) == attrs.fields_dict(Record).keys() - {
-        "memory",
-        "number",
-        "unknown",
-    }
-    assert set(native_format._EVENT) == attrs.fields_dict(Event).keys() - {"memory"}
+def test_an_export_holds_every_stored_field(source, clock, file):
+    fill(source, clock)
+    export_memories(source, file)
+    _, *records = map(json.loads, file.read_bytes().splitlines())
+    stored = attrs.fields_dict(Memory).keys() | attrs.fields_dict(Record).keys()
+    derived = {"superseded_by", "steps", "summary", "memory", "number", "unknown"}
+    assert set().union(*records) == (stored - derived) | {"history"}
+    events = [event for record in records for event in record["history"]]
+    assert set().union(*events) == attrs.fields_dict(Event).keys()
 
 
 def test_nothing_is_lost_on_the_way_in_or_out(source, store, open_store, clock, file):
