@@ -180,6 +180,12 @@ class AsyncMemoryStore(_Face[MemoryStore]):
     """A `MemoryStore` for asyncio. Get one from `open`, or wrap a store that is open already.
 
     Cancelling a call ends the wait and not the work: a write that has begun still happens, whole.
+
+    Args:
+        store: The open store or view to wrap.
+
+    Raises:
+        InvalidInput: *store* is not a `MemoryStore`.
     """
 
     def __init__(self, store: MemoryStore) -> None:

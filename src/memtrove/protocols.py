@@ -72,7 +72,10 @@ Purpose = Literal["document", "query"]
 
 
 class Storage(Protocol):
-    """The only truth. It knows no domain verb and reads no clock."""
+    """The source of truth. It stores what it is given, and reads no clock.
+
+    Every method raises `BackendError` if the storage fails.
+    """
 
     def commit(self, writes: Sequence[Write], /) -> None:
         """Apply *writes* durably and in isolation, or raise `Conflict` and apply none.
@@ -85,22 +88,25 @@ class Storage(Protocol):
     def records(
         self, where: Filter, *, before: int | None = None, limit: int | None = None
     ) -> list[Record]:
-        """Matching records with a number below *before*, highest number first."""
+        """Return the records that match *where*, highest number first.
+
+        If they are given, return only those with a number below *before*, and at most *limit*.
+        """
 
     def cards(self, where: Filter) -> list[Card]:
-        """A card for each match, once, in any order."""
+        """Return one card for each memory that matches *where*, in any order."""
 
     def vectors(self, where: Filter) -> dict[int, Vectors]:
-        """The vectors of each match that has some, by number."""
+        """Return, by number, the vectors of each memory that matches *where* and has some."""
 
     def count(self, where: Filter) -> int:
-        """How many memories match."""
+        """Return how many memories match *where*."""
 
     def history(self, record: Record) -> list[Event]:
-        """The events of a stored record, oldest first."""
+        """Return the events of the stored *record*, oldest first."""
 
     def items(self, project: str, kind: str | None = None, key: str | None = None) -> list[Item]:
-        """A project's items, or those of one kind, or the one with that key, in any order."""
+        """Return the items of *project*, in any order. *kind* and *key* narrow them if given."""
 
     def scrub(self) -> None:
         """Clear what erased data has left in files, or raise `BackendError` if that must wait."""
@@ -110,39 +116,61 @@ class Storage(Protocol):
 
 
 class TextIndex(Protocol):
-    """Finds memories by their terms. It reflects every commit that has returned."""
+    """Finds memories by their terms. It reflects every commit that has returned.
+
+    Every method raises `BackendError` if the index fails.
+    """
 
     def statistics(self, terms: Collection[str], spaces: Sequence[Space]) -> Statistics:
-        """Exact counts over the memories in *spaces* that are not hidden."""
+        """Return exact counts for *terms*, over the memories in *spaces* that are not hidden."""
 
     def match(
         self, terms: Mapping[str, float], where: Filter, limit: int
     ) -> list[tuple[int, float]]:
-        """The number and BM25 score of the best matches, given each term's weight.
+        """Find the memories that hold any of the terms.
 
-        Best first, and the higher number first among equals. The score only picks candidates.
+        Args:
+            terms: Each term with its weight.
+            where: Which memories may be found.
+            limit: The most to return.
+
+        Returns:
+            The number and BM25 score of each: best first, and the higher number first among equals.
+                The score only picks candidates.
         """
 
 
 class VectorIndex(Protocol):
-    """Finds memories by meaning. It reflects every commit that has returned."""
+    """Finds memories by meaning. It reflects every commit that has returned.
+
+    Every method raises `BackendError` if the index fails.
+    """
 
     def nearest(self, vector: Vectors, where: Filter, limit: int) -> list[tuple[int, float]]:
-        """The number and best chunk's cosine of the nearest matches, nearest first.
+        """Find the memories that are nearest in meaning. The search may be approximate.
 
-        It may be approximate, but returns fewer than *limit* only when no more match.
+        Args:
+            vector: A unit vector.
+            where: Which memories may be found.
+            limit: How many to return, unless fewer match.
+
+        Returns:
+            The number of each and the cosine of its best chunk, nearest first.
         """
 
     def vectors(self, where: Filter) -> dict[int, Vectors]:
-        """As `Storage.vectors`, for a filter of `spaces` and `numbers` alone.
+        """Return what `Storage.vectors` would. *where* has only `spaces` and `numbers`.
 
-        Every search asks this of its candidates, and an index has them closer to hand.
+        Every search asks for the vectors of its candidates, which an index can read faster.
         """
 
 
 @runtime_checkable
 class Follower(Protocol):
-    """An index that keeps a copy of its own, outside the storage."""
+    """An index that keeps a copy of its own, outside the storage.
+
+    Every method but `nudge` raises `BackendError` if the index fails.
+    """
 
     def nudge(self) -> None:
         """Something was committed. Must be quick and must not raise."""
@@ -165,7 +193,7 @@ class Copyable(Protocol):
     """A storage that can copy itself while others write."""
 
     def copy_to(self, folder: Path) -> None:
-        """Fill the empty *folder*, so that it opens as a store."""
+        """Fill the empty *folder* so that it opens as a store, or raise `BackendError`."""
 
 
 @runtime_checkable
@@ -173,32 +201,47 @@ class NonBlocking(Protocol):
     """A storage that can commit without waiting for other writers. A search's upkeep does so."""
 
     def try_commit(self, writes: Sequence[Write], /) -> bool:
-        """As `Storage.commit`, but apply nothing and return `False` if it would have to wait."""
+        """Apply *writes* and return `True`, or raise what `Storage.commit` would.
+
+        If that would mean waiting for another writer, apply nothing and return `False`.
+        """
 
 
 @runtime_checkable
 class Countable(Protocol):
-    """A storage that can sum up its memories without loading them. Results are in any order."""
+    """A storage that can sum up its memories without loading them. Results are in any order.
+
+    Every method raises `BackendError` if the storage fails.
+    """
 
     def numbers(self, where: Filter) -> list[int]:
-        """The number of each match."""
+        """Return the number of each memory that matches *where*."""
 
     def space_totals(self, prefix: str, live_at: int) -> list[SpaceTotal]:
-        """A total for each space whose project's name starts with *prefix*."""
+        """Return a total for each space whose project's name starts with *prefix*.
+
+        A memory counts as live if it is not hidden and expires after *live_at*, in microseconds.
+        """
 
     def thread_totals(self, where: Filter) -> list[ThreadTotal]:
-        """A total for each thread that has matches."""
+        """Return a total for each thread that has memories that match *where*."""
 
 
 @runtime_checkable
 class Scannable(Protocol):
-    """A storage that can read a little of many memories, for `where=` and `as_of=`."""
+    """A storage that can read a little of many memories, for `where=` and `as_of=`.
+
+    Every method raises `BackendError` if the storage fails.
+    """
 
     def stamps(self, where: Filter) -> list[tuple[int, int, int]]:
-        """The number, version and `Card.confirmed` of each match, in any order."""
+        """Return the number, version and `Card.confirmed` of each match of *where*, unordered."""
 
     def values(self, where: Filter, field: str) -> dict[int, Any]:
-        """One field of each match's `Memory` as JSON data, by number. A default may be left out."""
+        """Return, by number, the *field* of each `Memory` that matches *where*, as JSON data.
+
+        A memory may be left out if the field has its default value.
+        """
 
 
 @attrs.frozen
@@ -216,10 +259,12 @@ class Backend:
 
     @property
     def followers(self) -> list[Follower]:
+        """The indexes that keep a copy of their own."""
         indexes = self.text_index, self.vector_index
         return [index for index in indexes if isinstance(index, Follower)]
 
     def close(self) -> None:
+        """Close the indexes and then the storage. Their errors pass through."""
         for follower in self.followers:
             follower.close()
         self.storage.close()
@@ -237,9 +282,16 @@ class Embedder(Protocol):
         """The length of a vector."""
 
     def embed(self, texts: Sequence[str], *, purpose: Purpose) -> ArrayLike | Awaitable[ArrayLike]:
-        """A two-dimensional array with a row for each text.
+        """Embed some texts. If this raises, the store goes on with keywords alone.
 
         For an `AsyncMemoryStore` it may be `async`, and then runs on the caller's event loop.
+
+        Args:
+            texts: The texts to embed.
+            purpose: `"document"` for texts that are stored, `"query"` for those searched with.
+
+        Returns:
+            A two-dimensional array with a row for each text.
         """
 
 
@@ -249,10 +301,15 @@ class Extractor(Protocol):
     def __call__(
         self, messages: Sequence[Memory], related: Sequence[Memory], /
     ) -> Iterable[Fact] | Awaitable[Iterable[Fact]]:
-        """The facts to store, which may name only the memories given here.
+        """Propose facts. If this raises, the messages stay stored and the caller is warned.
 
-        *related* holds current memories that a fact could supersede, and then the thread's few
-        messages before these.
+        Args:
+            messages: The new messages, in order.
+            related: Current memories that a fact could supersede, and then the thread's few
+                messages before the new ones.
+
+        Returns:
+            The facts to store, which may name only the memories given here.
         """
 
 
@@ -269,11 +326,11 @@ class Reranker(Protocol):
     """Gives a second opinion on a search's best candidates."""
 
     def rerank(self, query: str, texts: Sequence[str], /) -> ArrayLike:
-        """A number for each text, on any scale: the higher, the better it answers *query*."""
+        """Return a number on any scale for each of *texts*: higher if it answers *query* better."""
 
 
 class Synthesizer(Protocol):
     """Writes a summary, usually by asking an LLM."""
 
     def __call__(self, directives: Sequence[Memory], memories: Sequence[Memory], /) -> str | None:
-        """A text that sums up *memories* as *directives* demand, or `None` to decline."""
+        """Return a summary of *memories* that follows *directives*, or `None` to decline."""

@@ -30,6 +30,14 @@ _LOG_LENGTH = 10_000
 
 
 def open_backend(location: str) -> Backend:
+    """Make a new, empty backend that lives in memory.
+
+    Args:
+        location: Not used: each call makes a backend of its own.
+
+    Returns:
+        The storage and its two indexes.
+    """
     storage = MemoryStorage()
     return Backend(storage, PostingsIndex(storage), ExactIndex(storage))
 

@@ -37,10 +37,16 @@ class Embeddings(Protocol):
 
 
 class LangChainEmbedder:
-    """Makes an embedder of LangChain *embeddings*.
+    """Makes an embedder of LangChain's `Embeddings`.
 
-    Unless given, *dimensions* is measured by embedding one sentence, and *id* is made of the
-    class, the model's name and that size.
+    Args:
+        embeddings: An object with `embed_documents` and `embed_query`.
+        id: Names the model in the store. By default it is made of the class, the model's name and
+            the length of a vector.
+        dimensions: The length of a vector. By default it is measured by embedding one sentence.
+
+    Raises:
+        InvalidInput: An argument is refused.
     """
 
     def __init__(
@@ -72,6 +78,15 @@ class LangChainEmbedder:
         return len(self._probe)
 
     def embed(self, texts: Sequence[str], *, purpose: Purpose) -> list[list[float]]:
+        """Embed some texts. Errors of the LangChain object pass through.
+
+        Args:
+            texts: The texts to embed.
+            purpose: `"query"` to use `embed_query`, or `"document"` to use `embed_documents`.
+
+        Returns:
+            A vector for each text.
+        """
         if purpose == "query":
             return [self._embeddings.embed_query(text) for text in texts]
         return self._embeddings.embed_documents(list(texts))

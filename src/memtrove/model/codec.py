@@ -26,11 +26,24 @@ def from_json(data: Any, cls: type[T]) -> T:
 
 
 def dumps(value: object) -> str:
-    """*value* as compact text, without the fields that are at their defaults."""
+    """Return *value* as compact JSON text, without the fields that are at their defaults."""
     return _encode(_converter(omit_defaults=True).unstructure(value))
 
 
 def loads(text: str, cls: type[T]) -> T:
+    """Read what `dumps` wrote.
+
+    Args:
+        text: The JSON text.
+        cls: The class of the value, such as `Record` or `Event`.
+
+    Returns:
+        An instance of that class.
+
+    Raises:
+        ValueError: The text is not JSON, or a field has a value that the class cannot hold.
+        KeyError: A required field is missing.
+    """
     return from_json(json.loads(text), cls)
 
 

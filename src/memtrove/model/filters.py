@@ -25,11 +25,13 @@ class Space:
 
     @classmethod
     def of(cls, memory: Memory) -> "Space":
+        """Return the space that holds *memory*."""
         private = memory.visibility == Visibility.AGENT
         return cls(memory.project, (memory.agent or "") if private else "")
 
     @property
     def code(self) -> int:
+        """The hash by which backends know this space."""
         return _code(self.project, self.owner)
 
 

@@ -36,10 +36,11 @@ class Record:
     """Stored fields that only a newer version knows. They are written back as they were."""
 
     def is_live(self, now: datetime) -> bool:
+        """Return whether the memory is neither hidden nor expired at the time *now*."""
         return self.hidden is None and not has_expired(self.memory, now)
 
     def revised(self, now: datetime, **changes: Any) -> "Record":
-        """The next version, with *changes* made to the memory."""
+        """Return the next version, dated *now*, with *changes* made to the fields of its memory."""
         version = self.memory.version + 1
         memory = attrs.evolve(self.memory, version=version, updated_at=now, **changes)
         return attrs.evolve(self, memory=memory)
@@ -61,7 +62,7 @@ class Entry(NamedTuple):
     """Equal for memories that a search shows as one."""
 
     def passes(self, where: Filter) -> bool:
-        """Whether it meets the conditions on space, labels and time."""
+        """Return whether it meets the conditions of *where* on space, labels and time."""
         return (
             (where.spaces is None or any(self.space == space.code for space in where.spaces))
             and (where.live_at is None or self.expires > where.live_at)

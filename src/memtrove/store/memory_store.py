@@ -54,7 +54,10 @@ class MemoryStore(Writing, Reading, Searching, Conversing, Maintenance):
         embedder: As in `open`, but there is none by default.
         folder: Where the working state may be kept as a file.
         project, agent, also_reads, clock, limits, types, weights, session_idle, synthesizer,
-            extractor, language, secrets, defer_embedding: As in `open`.
+            reranker, extractor, language, secrets, defer_embedding: As in `open`.
+
+    Raises:
+        InvalidInput: An argument is refused, or the store has another embedder or language.
     """
 
     def __init__(

@@ -17,7 +17,14 @@ _WORD = re.compile(r"[\u3040-\u30ff\u3400-\u9fff]|[^\W\u3040-\u30ff\u3400-\u9fff
 
 
 class FakeClock:
-    """A clock that moves only when told to. By default it starts on 1 January 2025, UTC."""
+    """A clock that moves only when told to. Call it to read the time.
+
+    Args:
+        start: An aware datetime. By default, the start of 1 January 2025, UTC.
+
+    Raises:
+        InvalidInput: *start* is not an aware datetime.
+    """
 
     def __init__(self, start: datetime | None = None) -> None:
         self._now = _START if start is None else _in_utc("start", start)
@@ -29,11 +36,26 @@ class FakeClock:
         return f"FakeClock({self._now!r})"
 
     def advance(self, delta: timedelta = timedelta(), /, **units: float) -> None:
-        """Move on by a `timedelta`, or by its arguments: `clock.advance(days=45)`."""
+        """Move the clock on.
+
+        Args:
+            delta: How far.
+            **units: Arguments of `timedelta`, which are added to that: `clock.advance(days=45)`.
+
+        Raises:
+            TypeError: `timedelta` has no such unit.
+        """
         self._now += delta + timedelta(**units)
 
     def set(self, moment: datetime) -> None:
-        """Jump to `moment`, forwards or back."""
+        """Move the clock forwards or back.
+
+        Args:
+            moment: The new time.
+
+        Raises:
+            InvalidInput: *moment* is not an aware datetime.
+        """
         self._now = _in_utc("moment", moment)
 
 
@@ -41,6 +63,12 @@ class HashEmbedder:
     """A hashed bag of words: texts are close when they share words, in every process alike.
 
     `calls` holds the `(purpose, texts)` of each call, for tests that count embeddings.
+
+    Args:
+        dimensions: The length of a vector.
+
+    Raises:
+        InvalidInput: *dimensions* is not a whole number above 0.
     """
 
     cosine_range = (0.1, 0.5)
@@ -57,7 +85,15 @@ class HashEmbedder:
         return f"HashEmbedder(dimensions={self.dimensions})"
 
     def embed(self, texts: Sequence[str], *, purpose: str) -> NDArray[np.float32]:
-        """A unit row for each text, the same for either purpose."""
+        """Embed some texts, and note the call in `calls`.
+
+        Args:
+            texts: The texts to embed.
+            purpose: `"document"` or `"query"`. Both give the same vectors.
+
+        Returns:
+            An array with a unit vector for each text.
+        """
         self.calls.append((purpose, list(texts)))
         rows = np.zeros((len(texts), self.dimensions), dtype=np.float32)
         for row, text in zip(rows, texts, strict=True):

@@ -80,7 +80,11 @@ class Postings:
 
 
 class PostingsIndex(Replica[Postings]):
-    """A `TextIndex` in memory alone."""
+    """A `TextIndex` in memory alone.
+
+    Args:
+        source: The storage whose changes it follows.
+    """
 
     def __init__(self, source: ChangeFeed) -> None:
         super().__init__(source, Postings, vectors=False)

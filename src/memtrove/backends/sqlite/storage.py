@@ -32,9 +32,15 @@ _ENTRY = ", ".join(f"m.{field}" for field in Entry._fields)
 
 
 class SqliteStorage:
-    """Keeps a store's records in *folder*, which is made if need be.
+    """Keeps a store's records in SQLite.
 
     Any number of processes may have it open. A commit is on disk when it returns.
+
+    Args:
+        folder: Where the database is kept. It is made if need be.
+
+    Raises:
+        BackendError: The database cannot be opened, is damaged, or has a newer format.
     """
 
     def __init__(self, folder: str | os.PathLike[str]) -> None:

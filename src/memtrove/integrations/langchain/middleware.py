@@ -89,7 +89,19 @@ class MemtroveMiddleware(AgentMiddleware[AgentState[Any], Any]):
     def wrap_model_call(
         self, request: ModelRequest[Any], handler: Callable[[ModelRequest[Any]], ModelResponse[Any]]
     ) -> ModelResponse[Any]:
-        """LangChain's hook: call the model with the memories added."""
+        """Call the model with the memories added. LangChain calls this.
+
+        Args:
+            request: The call that the agent is about to make.
+            handler: Makes the call.
+
+        Returns:
+            What *handler* returns.
+
+        Raises:
+            InvalidInput: The run names no user.
+            BackendError: The store fails.
+        """
         return handler(self._with_memories(request))
 
     async def awrap_model_call(
@@ -97,11 +109,20 @@ class MemtroveMiddleware(AgentMiddleware[AgentState[Any], Any]):
         request: ModelRequest[Any],
         handler: Callable[[ModelRequest[Any]], Awaitable[ModelResponse[Any]]],
     ) -> ModelResponse[Any]:
-        """As `wrap_model_call`, with the search in a worker thread."""
+        """As `wrap_model_call`, but search in a worker thread and await *handler*."""
         return await handler(await in_thread(self._with_memories, request))
 
     def after_agent(self, state: AgentState[Any], runtime: Runtime[Any]) -> None:
-        """LangChain's hook: record the turn that has just ended."""
+        """Record the turn that has just ended. LangChain calls this.
+
+        Args:
+            state: The agent's state, which holds the messages.
+            runtime: Not used.
+
+        Raises:
+            InvalidInput: The run names no user.
+            BackendError: The store fails.
+        """
         self._record(state["messages"])
 
     async def aafter_agent(self, state: AgentState[Any], runtime: Runtime[Any]) -> None:
