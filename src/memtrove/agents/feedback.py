@@ -11,7 +11,7 @@ from memtrove.engine.succession import presented, superseding
 from memtrove.engine.transaction import Transaction, transact
 from memtrove.errors import InvalidInput
 from memtrove.memories import adding, drafts
-from memtrove.memories.editing import filed_with
+from memtrove.memories.editing import draft_like
 from memtrove.model import checks
 from memtrove.model.memory import EventKind, Memory, has_expired
 from memtrove.model.records import Record
@@ -50,7 +50,7 @@ def feedback(
         elif said == Verdict.STALE and replacement is None:
             confidence = old.memory.confidence * _STALE_FACTOR
             record = old.revised(transaction.now, confidence=confidence)
-            record = attrs.evolve(record, memory=drafts.settled(record.memory))
+            record = attrs.evolve(record, memory=drafts.with_derived_fields(record.memory))
             transaction.save(record, old, EventKind.STALE)
         else:
             transaction.log(transaction.latest(old), EventKind(said))
@@ -77,7 +77,7 @@ def _replace(transaction: Transaction, stale: Record, replacement: str) -> None:
         return
     successors = handle.records(handle.own(labels=handle.label(By.SUPERSEDES, memory.id)))
     if all(each.memory.content != replacement for each in successors):
-        new = filed_with(
+        new = draft_like(
             memory,
             replacement,
             type="skill" if memory.type == "procedure" else memory.type,

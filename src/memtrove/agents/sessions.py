@@ -237,7 +237,7 @@ def delete_old(handle: Handle) -> None:
 def _touch(
     transaction: Transaction, *, outcome: Ending | None = None, remark: str | None = None
 ) -> _State:
-    """Keep the transaction's session awake, or refuse if it is closed. Returns how it was."""
+    """Mark the transaction's session as active and return its earlier state. It must be open."""
     item, state = _read(transaction.handle, transaction.session_id)
     if _is_closed(transaction.handle, state, transaction.now):
         why = "was committed" if state.outcome else "was idle for too long"

@@ -42,7 +42,7 @@ class Note(Value):
 
 
 @attrs.frozen
-class _Seen:
+class _StoredNote:
     """A note, and when it was first seen as it is now."""
 
     checksum: str
@@ -55,7 +55,7 @@ class _Seen:
 
 @attrs.frozen
 class WorkingState:
-    """Never indexed, searched or exported. In a folder store, a file that people may edit."""
+    """A project's scratch note, which is never searched. In a folder it is an editable file."""
 
     _handle: Handle
 
@@ -110,9 +110,9 @@ class WorkingState:
             raise InvalidInput(f"if_content must be text, not {type(if_content).__name__}.")
         days = checks.number(ttl_days, "ttl_days", least=1e-6, most=_MOST_DAYS)
         text = f"---\nttl_days: {days:.12g}\n---\n{content}"
-        new = _Seen(_checksum(text), handle.now(), days, text, handle.agent)
+        new = _StoredNote(_checksum(text), handle.now(), days, text, handle.agent)
 
-        def earlier(current: _Seen | None, others: list[_Seen]) -> list[_Seen]:
+        def earlier(current: _StoredNote | None, others: list[_StoredNote]) -> list[_StoredNote]:
             note = current and _note(current)
             shown = note.content if note and handle.now() < note.expires_at else ""
             if if_content not in (None, shown):
@@ -160,7 +160,9 @@ class WorkingState:
         transact(self._handle, decide)
 
     def _replace(
-        self, new: _Seen, earlier: Callable[[_Seen | None, list[_Seen]], list[_Seen]]
+        self,
+        new: _StoredNote,
+        earlier: Callable[[_StoredNote | None, list[_StoredNote]], list[_StoredNote]],
     ) -> Note:
         """Make *new* the note. *earlier* orders the ones to keep, given what `_notes` finds."""
         handle, path = self._handle, self.path
@@ -196,16 +198,19 @@ def contents(handle: Handle) -> list[str]:
     return [_note(each).content for each in (current, *others) if each]
 
 
-def _notes(handle: Handle, item: Item) -> tuple[_Seen | None, list[_Seen]]:
+def _notes(handle: Handle, item: Item) -> tuple[_StoredNote | None, list[_StoredNote]]:
     """The current note with its text, and the others in the order in which `undo` meets them."""
     stored, path = _stored(item), _path(handle)
     text = _read(path, handle.limits.working_state) if path else stored[0].text if stored else None
-    current = _identified(text, stored, handle.now()) if text and _content(text).strip() else None
+    current = _recognised(text, stored, handle.now()) if text and _content(text).strip() else None
     return current, [each for each in stored if each.text and each.text != text]
 
 
-def _identified(text: str, stored: list[_Seen], now: datetime) -> _Seen:
-    """What is known of *text*. It matches an earlier note while a writer's file is on its way."""
+def _recognised(text: str, stored: list[_StoredNote], now: datetime) -> _StoredNote:
+    """The stored note that has *text*, or a new one if the file was edited by hand.
+
+    Between a writer's commit and its replacing the file, the text is that of an earlier note.
+    """
     checksum = _checksum(text)
     for each in stored:
         if each.checksum == checksum:
@@ -213,22 +218,24 @@ def _identified(text: str, stored: list[_Seen], now: datetime) -> _Seen:
     front = _FRONT_MATTER.match(text)
     stated = front and _TTL.search(front.group(1))
     days = float(stated.group(1)) if stated else stored[0].ttl_days if stored else _DEFAULT_DAYS
-    return _Seen(checksum, now, min(days, _MOST_DAYS), text)
+    return _StoredNote(checksum, now, min(days, _MOST_DAYS), text)
 
 
-def _stored(item: Item) -> list[_Seen]:
+def _stored(item: Item) -> list[_StoredNote]:
     notes = [item.data, *item.data.get("earlier", ())] if item.version else []
-    return [codec.from_json(each, _Seen) for each in notes]
+    return [codec.from_json(each, _StoredNote) for each in notes]
 
 
-def _store(transaction: Transaction, item: Item, current: _Seen, earlier: list[_Seen]) -> None:
+def _store(
+    transaction: Transaction, item: Item, current: _StoredNote, earlier: list[_StoredNote]
+) -> None:
     hidden = (_hidden(transaction.handle, each) for each in earlier)
     kept = [each for each in hidden if each.text and each.checksum != current.checksum]
     data = codec.to_json(current) | {"earlier": [codec.to_json(e) for e in kept[:_EARLIER_NOTES]]}
     transaction.put_item(item, data)
 
 
-def _hidden(handle: Handle, seen: _Seen) -> _Seen:
+def _hidden(handle: Handle, seen: _StoredNote) -> _StoredNote:
     """An earlier note may be an edit of the file, or come from a handle that keeps secrets."""
     text = handle.secrets.hide(seen.text or "")
     return attrs.evolve(seen, text=text, checksum=_checksum(text))
@@ -241,7 +248,7 @@ def _path(handle: Handle) -> Path | None:
     return folder / WORKING_STATE_FOLDER / f"{readable}-{_checksum(handle.project)[:16]}.md"
 
 
-def _note(seen: _Seen) -> Note:
+def _note(seen: _StoredNote) -> Note:
     expires_at = seen.at + timedelta(days=seen.ttl_days)
     return Note(_content(seen.text or ""), seen.at, expires_at, seen.author)
 
@@ -285,7 +292,7 @@ def _replacing(path: Path, text: str) -> Iterator[None]:
                 file.flush()
                 os.fsync(descriptor)
             yield
-            with contextlib.suppress(FileNotFoundError):  # a `clear` came just after us
+            with contextlib.suppress(FileNotFoundError):  # `clear` has removed it meanwhile
                 waiting.once_closed(lambda: Path(name).replace(path))
         finally:
             Path(name).unlink(missing_ok=True)

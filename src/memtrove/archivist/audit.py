@@ -18,7 +18,7 @@ from memtrove.search import similar
 from memtrove.text import secrets
 
 _FADED_BELOW = 0.25
-"""Of the memory's own confidence: two half-lives."""
+"""A share of the memory's own confidence: what is left after two half-lives."""
 _STALE_AFTER = timedelta(days=30)
 _LOOK_ALIKES_EACH = 3
 
@@ -124,7 +124,7 @@ def _missing_vectors(handle: Handle, now: datetime) -> Iterator[Finding]:
 
 
 def _drift(handle: Handle) -> Iterator[Finding]:
-    """Counts on both sides of the index's, so that a write in between is not taken for drift."""
+    """Count the storage before and after the index, so that a write is not taken for drift."""
     before = handle.storage.count(handle.visible())
     indexed = handle.core.backend.text_index.statistics((), handle.spaces).documents
     if indexed != before == handle.storage.count(handle.visible()):

@@ -21,8 +21,8 @@ _PROMOTION_AGENTS = 2
 
 
 @attrs.frozen
-class Twins:
-    """Memories that say the same, oldest first. Most memories are alone in theirs."""
+class Duplicates:
+    """A group of memories that say the same, oldest first. Most groups have one member."""
 
     records: tuple[Record, ...]
 
@@ -47,7 +47,7 @@ class Twins:
         record = self.kept
         for copy in self.copies:
             linked = attrs.evolve(copy.memory, sources=(*copy.memory.sources, copy.memory.id))
-            record = drafts.absorbing(record, linked, now, limits)
+            record = drafts.merged_with(record, linked, now, limits)
         return attrs.evolve(
             record,
             memory=attrs.evolve(record.memory, version=self.kept.memory.version + 1),
@@ -65,9 +65,9 @@ class Twins:
         return tuple(dict.fromkeys(agent for record in self.records for agent in record.used_by))
 
 
-def twins(
+def find_duplicates(
     records: Iterable[Record], policies: Mapping[str, TypePolicy], limits: Limits
-) -> list[Twins]:
+) -> list[Duplicates]:
     """Each of *records*, together with those that it is to be merged with. Oldest first."""
 
     def likeness(memory: Memory) -> object:
@@ -76,19 +76,21 @@ def twins(
         form = sameness.collapsing_form(memory.content)
         return form, sameness.circumstances(memory), memory.expires_at
 
-    def once_promoted(group: Twins) -> object:
+    def once_promoted(group: Duplicates) -> object:
         memory = group.kept.memory
         return likeness(
             attrs.evolve(memory, type=PROMOTED_TYPE) if group.deserves_promotion else memory
         )
 
-    alone = (Twins((record,)) for record in records)
+    alone = (Duplicates((record,)) for record in records)
     groups = _joined(alone, lambda group: likeness(group.kept.memory), limits)
-    # Promotion can make a memory the twin of a doc, which must not be left for a second run.
+    # Promotion can make a memory the duplicate of a doc, which must not be left for a second run.
     return sorted(_joined(groups, once_promoted, limits), key=lambda group: group.kept.number)
 
 
-def _joined(groups: Iterable[Twins], key: Callable[[Twins], object], limits: Limits) -> list[Twins]:
+def _joined(
+    groups: Iterable[Duplicates], key: Callable[[Duplicates], object], limits: Limits
+) -> list[Duplicates]:
     """Groups with one *key* made one, unless a memory could not hold all their topics."""
     alike = collections.defaultdict(list)
     for group in groups:
@@ -99,5 +101,5 @@ def _joined(groups: Iterable[Twins], key: Callable[[Twins], object], limits: Lim
         topics = {
             t for record in records for t in record.memory.topics + record.memory.macro_topics
         }
-        joined += [Twins(tuple(records))] if len(topics) <= limits.topics else parts
+        joined += [Duplicates(tuple(records))] if len(topics) <= limits.topics else parts
     return joined

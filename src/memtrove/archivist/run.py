@@ -7,7 +7,7 @@ import attrs
 
 from memtrove.agents import sessions
 from memtrove.archivist import audit, duplicates, summaries
-from memtrove.archivist.duplicates import Twins
+from memtrove.archivist.duplicates import Duplicates
 from memtrove.engine.handle import Handle
 from memtrove.engine.succession import current
 from memtrove.engine.transaction import Transaction, transact
@@ -70,7 +70,7 @@ class Archivist:
         done = attrs.evolve(
             plan,
             expired=_carry_out(self._handle, _retire, plan.expired),
-            untidy=_carry_out(self._handle, _tidy, plan.untidy),
+            untidy=_carry_out(self._handle, _merge_and_promote, plan.untidy),
         )
         return done.report(dry_run=False, summaries=_sum_up_each(self._handle, plan.related))
 
@@ -113,8 +113,8 @@ class Archivist:
 class _Plan:
     """All that a run is to do. A dry run stops here, so the two cannot disagree."""
 
-    expired: list[Twins]
-    untidy: list[Twins]
+    expired: list[Duplicates]
+    untidy: list[Duplicates]
     related: list[list[Record]]
 
     def within(self, ids: set[str]) -> "_Plan":
@@ -143,21 +143,21 @@ def _plan(handle: Handle) -> _Plan:
     now = handle.now()
     live = list(current(handle, handle.own(live_at=times.micros(now)), now))
     # The types are read after the memories, so that one added meanwhile is known.
-    groups = duplicates.twins(live, handle.core.settings().policies, handle.limits)
+    groups = duplicates.find_duplicates(live, handle.core.settings().policies, handle.limits)
     kept = (group.kept for group in groups)
     return _Plan(
-        expired=[Twins((r,)) for r in handle.scan(handle.own()) if has_expired(r.memory, now)],
+        expired=[Duplicates((r,)) for r in handle.scan(handle.own()) if has_expired(r.memory, now)],
         untidy=[group for group in groups if group.copies or group.deserves_promotion],
         related=list(summaries.related(handle, kept)) if handle.core.options.synthesizer else [],
     )
 
 
 def _carry_out(
-    handle: Handle, act: Callable[[Transaction, Twins], None], groups: Sequence[Twins]
-) -> list[Twins]:
+    handle: Handle, act: Callable[[Transaction, Duplicates], None], groups: Sequence[Duplicates]
+) -> list[Duplicates]:
     """Act on the groups that nobody has changed since they were read, and return those."""
 
-    def decide(batch: Sequence[Twins], transaction: Transaction) -> list[Twins]:
+    def decide(batch: Sequence[Duplicates], transaction: Transaction) -> list[Duplicates]:
         numbers = [record.number for group in batch for record in group.records]
         stored = {r.number: r for r in transaction.read(handle.own(numbers=numbers))}
         intact = [g for g in batch if all(stored.get(r.number) == r for r in g.records)]
@@ -171,11 +171,11 @@ def _carry_out(
     return done
 
 
-def _retire(transaction: Transaction, group: Twins) -> None:
+def _retire(transaction: Transaction, group: Duplicates) -> None:
     editing.hide(transaction, group.kept, EventKind.RETIRED)
 
 
-def _tidy(transaction: Transaction, group: Twins) -> None:
+def _merge_and_promote(transaction: Transaction, group: Duplicates) -> None:
     kept, now = group.kept, transaction.now
     if group.copies:
         transaction.save(group.merged(now, transaction.handle.limits), kept, EventKind.MERGED)

@@ -11,7 +11,7 @@ from memtrove.errors import MemtroveError
 from memtrove.logs import log
 
 _PAUSE_SECONDS = 0.25
-"""Before each step. Writes gather meanwhile, and a short process ends without taking one."""
+"""The pause before each step. It lets writes gather, and a short process end without a step."""
 
 
 class Background:
@@ -29,7 +29,7 @@ class Background:
         with self._lock:
             self._is_due = True
             if self._thread is None or not self._thread.is_alive():
-                # The context tells an asynchronous embedder's event loop.
+                # The context names an asynchronous embedder's event loop.
                 work = contextvars.copy_context().run
                 self._thread = threading.Thread(
                     target=work, args=[self._run], name="memtrove-later"

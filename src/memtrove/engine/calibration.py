@@ -66,7 +66,7 @@ DEFAULT = Scale(0.04, 0.46)
 
 @attrs.define
 class Calibration:
-    """What sample texts have shown of each embedder that a store has used. It asks once."""
+    """Measures each embedder's cosines on sample texts, once, and keeps the results."""
 
     _known: dict[tuple[str, object], Any] = attrs.field(factory=dict, init=False)
     _retries_at: float = attrs.field(default=0.0, init=False)
@@ -102,6 +102,8 @@ def _scale(choice: Choice) -> Scale:
         cosines = questions @ choice.embed(list(_PROBES.values()), "document").T
         is_answer = np.eye(len(_PROBES), dtype=bool)
         unrelated, related = float(cosines[~is_answer].mean()), float(cosines[is_answer].mean())
-        if related - unrelated < 2 * cosines[~is_answer].std():  # it knows words, and no meaning
+        if (
+            related - unrelated < 2 * cosines[~is_answer].std()
+        ):  # the embedder matches words, not meaning
             related = unrelated + (1 - unrelated) * (DEFAULT.related - DEFAULT.unrelated)
     return Scale(unrelated, related) if related > unrelated + 1e-6 else DEFAULT

@@ -13,17 +13,17 @@ from memtrove.protocols import Countable, Scannable
 
 def countable(handle: Handle) -> Countable:
     storage = handle.storage
-    return storage if isinstance(storage, Countable) else _ByReading(handle)
+    return storage if isinstance(storage, Countable) else _Fallback(handle)
 
 
 def scannable(handle: Handle) -> Scannable:
     storage = handle.storage
-    return storage if isinstance(storage, Scannable) else _ByReading(handle)
+    return storage if isinstance(storage, Scannable) else _Fallback(handle)
 
 
 @attrs.frozen
-class _ByReading:
-    """Answers through the methods that every storage has."""
+class _Fallback:
+    """Implements `Countable` and `Scannable` with the methods that every storage has."""
 
     _handle: Handle
 

@@ -29,7 +29,7 @@ _FIRST_PAUSE_SECONDS, _LONGEST_PAUSE_SECONDS = 0.25, 60
 """A throttled service is left alone for a time that doubles with each refusal in a row."""
 _RETRIES = 5
 _MOST_FAILURES_IN_A_ROW = 16
-"""Halving finds a bad text in fewer. More suggest that the texts are not the cause."""
+"""Halving a batch finds a bad text in fewer failures. With more, the texts are not the cause."""
 
 
 @attrs.frozen

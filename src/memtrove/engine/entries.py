@@ -29,7 +29,7 @@ def is_wordless(text: str) -> bool:
 
 
 def says_something(memory: Memory) -> bool:
-    """The vector of bare punctuation means nothing, yet it is near something."""
+    """Whether *memory* has words. The vector of bare punctuation would match at random."""
     return bool(memory.topics or memory.macro_topics) or not is_wordless(memory.content)
 
 

@@ -80,7 +80,7 @@ class Handle:
         spaces = [space for space in self.spaces if space.project == self.project]
         return Filter(spaces=spaces, **conditions)
 
-    def everyones(self) -> Filter:
+    def whole_project(self) -> Filter:
         """A filter over all that the project holds, hidden or private to any agent."""
         types = labels.group([self.project], labels.By.TYPE, *self.core.settings().policies)
         return Filter(spaces=None, labels=[types], hidden=None)

@@ -48,7 +48,7 @@ class Succession:
         return cls(links, directives, now)
 
     def note(self, record: Record) -> None:
-        """Take in the links of a record that is not stored yet."""
+        """Add the links of a record that is not stored yet."""
         for older in record.supersedes:
             self._links[record.memory.project, older].insert(0, record)
 

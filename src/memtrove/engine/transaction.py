@@ -62,7 +62,7 @@ class Transaction:
     insists: bool = attrs.field(default=False, init=False)
     """Whether an embedder that is down fails the transaction, in place of leaving vectors out."""
     leaves_vectors_to: Background | None = attrs.field(default=None, init=False)
-    """What has to be told after the commit, if embedding was deferred."""
+    """The background worker to wake after the commit, if embedding was deferred."""
     _guards: list[Write] = attrs.field(factory=list, init=False)
     _others: list[Write] = attrs.field(factory=list, init=False)
     _staged: dict[tuple[str, str], "_Staged"] = attrs.field(factory=dict, init=False)

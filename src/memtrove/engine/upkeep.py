@@ -95,7 +95,9 @@ def embed_some(handle: Handle) -> None:
     """Give a few memories the vectors they lack, before a search. It never waits for a writer."""
     core, where = handle.core, handle.visible(unembedded=True)
     settings = core.settings()
-    if not (core.embedding.choice(settings.values.model) and (lacking := _next_few(handle, where))):
+    if not (
+        core.embedding.choice(settings.values.model) and (lacking := _next_batch(handle, where))
+    ):
         return
     where = attrs.evolve(where, numbers=[record.number for record in lacking])
     versions = frozenset(map(_number_and_version, lacking))
@@ -114,7 +116,7 @@ def _embed_deferred(handle: Handle) -> bool:
     core = handle.core
     if not core.embedding.choice(core.settings().values.model):
         return False
-    if not (lacking := _next_few(handle, _UNEMBEDDED)):
+    if not (lacking := _next_batch(handle, _UNEMBEDDED)):
         return False
     where = attrs.evolve(_UNEMBEDDED, numbers=[record.number for record in lacking])
     with contextlib.suppress(waiting.Busy):
@@ -123,7 +125,7 @@ def _embed_deferred(handle: Handle) -> bool:
     return not core.embedding.is_down
 
 
-def _next_few(handle: Handle, where: Filter) -> list[Record]:
+def _next_batch(handle: Handle, where: Filter) -> list[Record]:
     """The newest matches that were not refused: so few that a short process can embed them."""
     refused, characters = handle.core.embedding.refused, 0
     few: list[Record] = []
@@ -137,7 +139,7 @@ def _next_few(handle: Handle, where: Filter) -> list[Record]:
 
 
 def _note_refusals(handle: Handle, where: Filter, tried: list[Record]) -> None:
-    """What a working embedder has left without a vector waits for an edit or a flush."""
+    """Note the texts that a working embedder rejected. Only an edit or a flush retries them."""
     if not (embedding := handle.core.embedding).is_down:
         left = set(map(_number_and_version, handle.records(where)))
         embedding.refused.update(left.intersection(map(_number_and_version, tried)))

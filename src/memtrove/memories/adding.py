@@ -134,9 +134,9 @@ class _Admission:
         if new.memory.key is not None and holders:
             old = holders[-1]
             record, disposition = drafts.replacing(old, new.memory), Disposition.UPDATED
-        elif not new.supersedes and (twins := [h for h in holders if self._can_match(h)]):
-            old = twins[0]
-            record = drafts.absorbing(old, new.memory, transaction.now, transaction.handle.limits)
+        elif not new.supersedes and (duplicates := [h for h in holders if self._can_match(h)]):
+            old = duplicates[0]
+            record = drafts.merged_with(old, new.memory, transaction.now, transaction.handle.limits)
             disposition = Disposition.MATCHED
         else:
             old, record, disposition = None, attrs.evolve(new, supersedes=()), Disposition.CREATED

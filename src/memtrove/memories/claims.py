@@ -1,4 +1,4 @@
-"""What makes two memories of a project one, and how to look up those that hold it."""
+"""A claim is a memory's key or its normalised text. Two memories with one claim are duplicates."""
 
 from collections.abc import Iterable
 
@@ -13,7 +13,7 @@ Claim = tuple[By, str, str]
 
 
 def claim_of(memory: Memory) -> Claim | None:
-    """`None` for a memory that is never taken for another."""
+    """The claim of *memory*, or `None` if `add` never treats it as a duplicate."""
     owner = Space.of(memory).owner
     if memory.key is not None:
         return By.KEY, memory.key, owner

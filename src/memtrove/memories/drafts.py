@@ -88,10 +88,10 @@ def draft(
         confirmed_at=now,
     )
     supersedes = checks.identifiers(new.supersedes, "supersedes", limits.batch)
-    return Record(settled(memory), supersedes=supersedes)
+    return Record(with_derived_fields(memory), supersedes=supersedes)
 
 
-def settled(memory: Memory) -> Memory:
+def with_derived_fields(memory: Memory) -> Memory:
     """*memory* with everything that follows from its type and content."""
     if memory.type in policies.TASK_TYPES:
         open_status = memory.status if memory.status not in (None, Status.DONE) else Status.PENDING
@@ -110,24 +110,24 @@ def made_from(record: Record, sources: Iterable[str]) -> Record:
     return attrs.evolve(record, memory=attrs.evolve(record.memory, sources=tuple(sources)))
 
 
-def absorbing(record: Record, twin: Memory, now: datetime, limits: Limits) -> Record:
-    """*record* after taking in what *twin*, the same memory said again, has to add."""
+def merged_with(record: Record, duplicate: Memory, now: datetime, limits: Limits) -> Record:
+    """*record* after taking in what *duplicate*, the same memory said again, has to add."""
     memory = record.memory
-    macro = tuple(dict.fromkeys(memory.macro_topics + twin.macro_topics))
+    macro = tuple(dict.fromkeys(memory.macro_topics + duplicate.macro_topics))
     # Macro topics that find no room still filter and match as ordinary ones.
-    topics = dict.fromkeys(memory.topics + twin.topics + macro[checks.MAX_MACRO_TOPICS :])
-    sources = dict.fromkeys(id for id in memory.sources + twin.sources if id != memory.id)
+    topics = dict.fromkeys(memory.topics + duplicate.topics + macro[checks.MAX_MACRO_TOPICS :])
+    sources = dict.fromkeys(id for id in memory.sources + duplicate.sources if id != memory.id)
     return record.revised(
         now,
         sources=tuple(sources),
         topics=checks.several(topics.keys(), "topics, with those stored already,", limits.topics),
         macro_topics=macro[: checks.MAX_MACRO_TOPICS],
         expires_at=memory.expires_at
-        and twin.expires_at
-        and max(memory.expires_at, twin.expires_at),
-        confidence=max(memory.confidence, twin.confidence),
-        pinned=memory.pinned or twin.pinned,
-        confirmed_at=max(memory.confirmed_at, twin.confirmed_at),
+        and duplicate.expires_at
+        and max(memory.expires_at, duplicate.expires_at),
+        confidence=max(memory.confidence, duplicate.confidence),
+        pinned=memory.pinned or duplicate.pinned,
+        confirmed_at=max(memory.confirmed_at, duplicate.confirmed_at),
     )
 
 

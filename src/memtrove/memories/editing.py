@@ -77,11 +77,11 @@ def hide(
 
 def _capture(transaction: Transaction, task: Record, finding: str) -> Memory:
     """Store *finding* as a fact that is linked to its task and no more visible than it."""
-    fact = adding.draft(transaction.handle, filed_with(task.memory, finding, type="fact"))
+    fact = adding.draft(transaction.handle, draft_like(task.memory, finding, type="fact"))
     return adding.admit(transaction, drafts.made_from(fact, [task.memory.id])).memory
 
 
-def filed_with(memory: Memory, content: str, **fields: Any) -> NewMemory:
+def draft_like(memory: Memory, content: str, **fields: Any) -> NewMemory:
     """A new memory with the topics, domain and visibility of *memory*."""
     return NewMemory(
         content,

@@ -115,7 +115,7 @@ class Edit:
             fields=_fields(given, now, limits, known),
             topics=TopicChange.parse("topics", given, limits, limits.topics),
             macro_topics=TopicChange.parse("macro_topics", given, limits, checks.MAX_MACRO_TOPICS),
-            surgery=_surgery(given, limits),
+            surgery=_checklist_arguments(given, limits),
             status=read("set_status", checks.choice, Status),
             output=read("output", checks.text, limits.output),
             supersedes=checks.identifiers(given.get("supersedes"), "supersedes", limits.batch),
@@ -147,7 +147,7 @@ class Edit:
         corrected = fields.get("content", memory.content) != memory.content
         if corrected or fields["type"] == "task_done" != memory.type:
             fields["confirmed_at"] = now
-        return drafts.settled(attrs.evolve(memory, **fields))
+        return drafts.with_derived_fields(attrs.evolve(memory, **fields))
 
     def _type(self, memory: Memory) -> str:
         asked: str | None = self.fields.get("type")
@@ -167,12 +167,12 @@ class Edit:
 def differs(one: Memory, other: Memory) -> bool:
     """Whether two states differ in more than the order of their topics or metadata keys."""
 
-    def essence(memory: Memory) -> object:
+    def comparable(memory: Memory) -> object:
         rest = attrs.evolve(memory, topics=(), macro_topics=(), metadata={})
         metadata = json.dumps(memory.metadata, sort_keys=True)  # unlike ==, tells 1 from True
         return rest, set(memory.topics), set(memory.macro_topics), metadata
 
-    return essence(one) != essence(other)
+    return comparable(one) != comparable(other)
 
 
 def _fields(
@@ -197,7 +197,7 @@ def _fields(
     return fields
 
 
-def _surgery(given: Mapping[str, Any], limits: Limits) -> dict[str, Any]:
+def _checklist_arguments(given: Mapping[str, Any], limits: Limits) -> dict[str, Any]:
     """The arguments for `checklist.operate`, which checks the indices against the steps."""
     surgery = {name: given[name] for name in _SURGERY if name in given}
     for name in surgery.keys() & {"toggle", "add_steps", "remove_steps"}:

@@ -31,7 +31,7 @@ def purge(handle: Handle, ids: Sequence[str]) -> Purged:
 
 
 def _with_merged_copies(handle: Handle, records: Sequence[Record]) -> dict[str, Record]:
-    """*records* by id, and the hidden twins that were merged into them: those hold the text too."""
+    """*records* by id, and the hidden duplicates merged into them, which hold the text too."""
     doomed: dict[str, Record] = {}
     while records:
         doomed |= {record.memory.id: record for record in records}

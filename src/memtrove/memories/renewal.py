@@ -10,7 +10,7 @@ from memtrove.engine.transaction import Transaction, transact
 from memtrove.model.memory import Memory
 
 _SLACK = 0.01
-"""Of a lifetime. A memory that is read often gets this much extra, to spare the next writes."""
+"""The share of a lifetime that a renewal adds on top, so that the next reads need not write."""
 _MOST_SLACK = timedelta(minutes=1)
 _PATIENCE_SECONDS = 0.5
 """A writer that holds the lock for longer may be suspended. The next read renews instead."""

@@ -9,7 +9,7 @@ from memtrove.model.records import Card
 
 
 class SpaceTotal(NamedTuple):
-    """A space that holds memories, be they only hidden or expired ones."""
+    """The totals of a space that holds memories, even if all are hidden or expired."""
 
     space: Space
     live: int

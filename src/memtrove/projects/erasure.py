@@ -22,7 +22,7 @@ def purge_project(handle: Handle, name: str) -> Purged:
     def decide(transaction: Transaction) -> list[str]:
         doomed: list[Record] = []
         for part in parts:
-            found = transaction.read(part.everyones())
+            found = transaction.read(part.whole_project())
             doomed += (record for record in found if record.memory.project == part.project)
             for item in handle.storage.items(part.project):
                 transaction.write(EraseItem(item))

@@ -31,5 +31,5 @@ def set_language(handle: Handle, name: str | None) -> None:
             transaction.put_item(item, {"earlier": []})
 
     if (version := transact(handle, begin)) is not None:
-        upkeep.derive(handle, handle.everyones())
+        upkeep.derive(handle, handle.whole_project())
         transact(handle, finish)

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 _MOST_MENTIONS = 4
 _YEARS_BACK = 10
-"""How many Junes a bare "June" stands for."""
+"""How many years back a month without a year, such as "June", may refer to."""
 
 
 class Period(NamedTuple):

@@ -12,14 +12,14 @@ import attrs
 from memtrove.text import english
 
 _LONG, _LONG_IN_LINES = 400, 120
-"""Characters."""
+"""The length in characters from which a prompt counts as long."""
 _MOST_PARTS = 6
 _MOST_WORDS, _WINDOW = 40, 14
 _LONGEST_PART = 300
 _MOST_VOCABULARY = 1_000
 _LEAST_MERIT = 1.25
 _MARK = 2
-"""What a question mark counts, where a first word that asks counts one."""
+"""The score for a question mark. A question word at the start scores one."""
 
 _SENTENCE_END = re.compile(r"(?<=[.!?])[\"')]?[ \t]+|(?<=[。！？])|[\r\n]+")
 _ASKING = "what|which|when|where|who|why|how|remind me|tell me|can you|could you|do you|please"
@@ -42,7 +42,7 @@ class Part:
 
 
 def is_long(text: str) -> bool:
-    """Whether one question could be lost in it."""
+    """Whether the prompt is so long that a question in it could be missed."""
     return len(text) > _LONG or (len(text) > _LONG_IN_LINES and text.strip().count("\n") > 1)
 
 
@@ -58,7 +58,7 @@ def parts(text: str) -> list[Part]:
     merits: dict[str, float] = {}
     for shape, sentence in dict(zip(shapes, sentences, strict=True)).items():
         bonus = 1.5 * (sentence in ends) - 2 * (repeats[shape] > 2)
-        merits |= {piece: _merit(piece) + bonus for piece in _pieces(sentence)}
+        merits |= {piece: _typed_score(piece) + bonus for piece in _pieces(sentence)}
     best = heapq.nlargest(_MOST_PARTS, merits, key=merits.__getitem__)
     return [Part(each, _asks(each) > 0) for each in best if merits[each] >= _LEAST_MERIT]
 
@@ -83,14 +83,14 @@ def _pieces(sentence: str) -> Iterator[str]:
         if len(words) <= _WINDOW or _asks(sentence) != _MARK:
             return
     for window in (words[:_WINDOW], words[-_WINDOW:]):
-        yield " ".join(_while_prose(window))[:_LONGEST_PART]
-        yield " ".join(reversed(_while_prose(window[::-1])))[-_LONGEST_PART:]
+        yield " ".join(_leading_prose(window))[:_LONGEST_PART]
+        yield " ".join(reversed(_leading_prose(window[::-1])))[-_LONGEST_PART:]
     for asking in itertools.islice(_ASKS.finditer(sentence), _MOST_PARTS):
         rest = sentence[asking.start() : asking.start() + _LONGEST_PART]
-        yield " ".join(_while_prose(rest.split()[:_WINDOW]))
+        yield " ".join(_leading_prose(rest.split()[:_WINDOW]))
 
 
-def _while_prose(words: list[str]) -> list[str]:
+def _leading_prose(words: list[str]) -> list[str]:
     return list(itertools.takewhile(_is_prose, words))
 
 
@@ -102,7 +102,7 @@ def _asks(sentence: str) -> int:
     return _MARK * sentence.endswith(("?", "？", "؟")) + bool(_STARTS_TO_ASK.match(sentence))
 
 
-def _merit(sentence: str) -> float:
+def _typed_score(sentence: str) -> float:
     if not (words := sentence.lower().split()):
         return -math.inf
     prose = sum(map(_is_prose, words)) / len(words)

@@ -26,7 +26,7 @@ _WORDS = """
     say tell talk chat speak ask hear meet catch take care help sleep noted roger
 """
 _LONGEST = 200
-"""Characters. A longer text says something."""
+"""A text with more characters than this is never small talk."""
 _DRAWN_OUT = re.compile(r"(\w)\1{2,}|(?<=haha)(?:ha)+")
 _NO_WORD = re.compile(r"[^\w\s'’.+#$-]+")
 _NAME = re.compile(r"(?<=\w )[A-Z][a-z]")

@@ -59,7 +59,7 @@ def snippet(
 def _matches(
     content: str, terms: frozenset[str], analyze: Callable[[str], list[str]]
 ) -> list[_Match]:
-    """Analysis is the cost: do each distinct word once, and rule most out by the batch."""
+    """Analysis is slow, so each distinct word is analysed once, and most in batches."""
     words = list(dict.fromkeys(_WORD.findall(content)))
     found: dict[str, frozenset[str]] = {}
     for first in range(0, len(words), _BATCH):

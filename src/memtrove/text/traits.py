@@ -16,7 +16,7 @@ CHANGE = 128
 """It says that something is no longer as it was."""
 
 _READ = 2_000
-"""Characters. A longer text has nearly every trait anyway."""
+"""The most characters that are read. A longer text has nearly every trait anyway."""
 
 _WORD = re.compile(r"[a-z]+|\d+")
 _WORDS = {

@@ -112,7 +112,7 @@ def _characters_and_pairs(run: str) -> Iterator[str]:
 
 
 def _names_within(word: str, shape: str, humps: list[re.Match[str]]) -> Iterator[str]:
-    """A name may have a hump of its own: OAuth in OAuth2, GitHub in GitHubActions."""
+    """Find the camel-case names within a word: OAuth in OAuth2, GitHub in GitHubActions."""
     ends = {humps[1].end(), len(shape[: humps[1].end()].rstrip("0")), len(shape.rstrip("0"))}
     yield from (word[:end] for end in sorted(ends) if humps[0].end() < end < len(word))
 

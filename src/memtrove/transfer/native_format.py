@@ -148,7 +148,7 @@ class Parser:
             status=status,
             **moments,
         )
-        memory = drafts.settled(memory)
+        memory = drafts.with_derived_fields(memory)
         if status not in (None, memory.status):
             raise InvalidInput(f"status '{status}' contradicts the type {type!r}: correct one.")
         return memory
