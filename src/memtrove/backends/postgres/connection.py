@@ -82,7 +82,7 @@ class Connection:
     """Outside `begin`, each query is a transaction and one round trip.
 
     A pooler may give each transaction to another session, and each session to other clients.
-    So behind one, settings last for one transaction, and no statement is prepared.
+    So settings last for one transaction, and statements are prepared only without a pooler.
     """
 
     def __init__(self, address: Address) -> None:
@@ -102,15 +102,12 @@ class Connection:
         """Find out which schema holds pgvector, and whether there is a pooler."""
         ((process, extension),) = self._raw.execute(_ABOUT_THE_SERVER, prepare=False).fetchall()
         # A pooler makes up the process id that it gives at login.
-        self._is_direct = process == self._raw.info.backend_pid
+        self._prepares = process == self._raw.info.backend_pid
         path = ", ".join(filter(None, [quoted(self.schema), extension]))
         self._settings = "SELECT " + ", ".join(
-            f"set_config('{name}', {sql.quote(value, self._raw)}, {not self._is_direct})"
+            f"set_config('{name}', {sql.quote(value, self._raw)}, true)"
             for name, value in (_SETTINGS | {"search_path": path}).items()
         )
-        if self._is_direct:
-            self.run(self._settings)
-            self._settings = ""
 
     def begin(self, script: str = "") -> None:
         """Open a transaction, and run *script* in it."""
@@ -119,20 +116,20 @@ class Connection:
 
     def rows(self, query: str, parameters: Mapping[str, object] | None = None) -> list[Row]:
         """The result of a query."""
-        if self._settings and self._is_idle():
+        if self._is_idle():
             with self._raw.pipeline():  # What is sent together is one transaction.
-                self._raw.execute(self._settings, prepare=False)
-                self._cursor.execute(query, parameters, prepare=self._is_direct)
+                self._raw.execute(self._settings, prepare=self._prepares)
+                self._cursor.execute(query, parameters, prepare=self._prepares)
         else:
-            self._cursor.execute(query, parameters, prepare=self._is_direct)
+            self._cursor.execute(query, parameters, prepare=self._prepares)
         return self._cursor.fetchall()
 
     def write(self, statement: str, parameters: Mapping[str, object]) -> int:
         """Run a statement that changes rows, in the open transaction. Returns how many."""
-        return self._cursor.execute(statement, parameters, prepare=self._is_direct).rowcount
+        return self._cursor.execute(statement, parameters, prepare=self._prepares).rowcount
 
     def run(self, script: str) -> None:
-        """Statements without parameters, sent together. Settings apply in `begin`."""
+        """Statements without parameters, sent together. Outside `begin`, no settings apply."""
         self._raw.execute(script, prepare=False)
 
     @property
