@@ -13,6 +13,8 @@ _COMPARED = 8
 """Only the best candidates are compared with each other."""
 _LONGEST_CLAIM = 40
 """Terms. A longer text says too many things for a later one to outdate it."""
+_LONGEST_REWORDED = 20
+"""Terms. Longer texts on one subject are near in meaning without contradicting each other."""
 _SAME_WORDS, _SAME_MEANING, _SAME_SUBJECT = 0.6, 0.6, 0.3
 _WORSE_ANSWER = 0.15
 """By this much the newer one's cosine with the query may be lower."""
@@ -80,6 +82,8 @@ class _Claim:
             if self.nearness < old.nearness - _WORSE_ANSWER:
                 return False
             alike = query.scale(float(self.vector @ old.vector))
+        if max(ours.length, theirs.length) > _LONGEST_REWORDED:
+            return shared >= _SAME_WORDS and old.terms.intersection(query.terms) <= self.terms
         reports_a_change = bool(ours.traits & traits.CHANGE) and max(alike, shared) >= _SAME_SUBJECT
         if lacking := old.terms.intersection(query.terms) - self.terms:
             # "Moved to Ghent" answers where someone lives. "The admin port moved" is another port.

@@ -25,23 +25,28 @@ FLOOR = 0.3
 _SMALL_STORE, _LARGE_STORE = 20, 2_000
 """Between these sizes the bars rise, by the given amounts for each factor of e."""
 
-_COSINE_BAR, _COSINE_BAR_RISE, _COSINE_BAR_IN_THREADS = 0.235, 0.028, 0.055
+_COSINE_BAR, _COSINE_BAR_RISE, _COSINE_BAR_IN_THREADS = 0.24, 0.029, 0.05
 _COSINE_UNIT = 0.1
-_FOR_WORDS, _FOR_AUTHOR, _FOR_A_TASTE = 0.06, 0.08, 0.08
+_FOR_WORDS, _FOR_AUTHOR, _FOR_A_TASTE, _FOR_ONESELF = 0.06, 0.08, 0.085, 0.06
 """What other evidence adds to a cosine."""
+_AGAINST_THE_OTHER_ROLE = 0.14
+"""An assistant has said something on nearly every subject."""
 _CHATTY, _AGAINST_CHAT, _AGAINST_PERSONAL_CHAT = 0.1, 2.2, 0.6
 """Above this nearness to small talk, a query loses that many times the excess against turns."""
 
 _WORDS_BAR, _WORDS_BAR_RISE, _HIGHEST_WORDS_BAR = 0.08, 0.16, 0.42
 _WORDS_UNIT, _MOST_WORDS = 0.25, 3
-_FEW_MEMORIES, _WORDS_BAR_BESIDE_MEANING = 8, 1.2
+_FEW_MEMORIES, _WORDS_BAR_BESIDE_MEANING, _MORE_IN_THREADS = 8, 1.2, 0.9
 """Where there is a vector and more than a few memories, words alone have to be that convincing."""
+_LOOKED_UP = 2.5
+_LONG = 40
+"""Terms. A longer text has more words with which to match by chance."""
 _SMALL_TALK_WORD = 0.3
 _NEIGHBOURS = 2
 
 _OWN_PART = 0.4
 """Of a card's margin. The rest is the best one's: an answer often lies beside what matches."""
-_LEADERS, _FOR_TRAILING = 10, 8.0
+_LEADERS, _FOR_TRAILING, _FOR_TRAILING_IN_THREADS = 10, 7.0, 9.5
 _CROWDING = 2.0
 """How much trailing can cost a card that clears the bar itself: nothing among a few memories."""
 _SUREST = 5.0
@@ -58,7 +63,9 @@ def judge(request: Request, query: Query, measured: Features, ranking: Ranking) 
     best = own[:_LEADERS].max()
     # The surer the best one is, the less room it leaves for those that trail it.
     trailing = (1 - ranking.scores / (ranking.scores[0] or 1.0)) ** 2 * (1 + max(best, 0) / 2)
-    margin = _OWN_PART * own + (1 - _OWN_PART) * best - _FOR_TRAILING * trailing
+    threaded = measured.candidates.columns.threaded[rows]
+    trailing *= np.where(threaded, _FOR_TRAILING_IN_THREADS, _FOR_TRAILING)
+    margin = _OWN_PART * own + (1 - _OWN_PART) * best - trailing
     crowding = _growth(measured, _FEW_MEMORIES) * _CROWDING
     margin = np.maximum(margin, own - min(crowding, _SUREST - 1))
     relevance = 1 / (1 + (1 / FLOOR - 1) * np.exp(-margin))
@@ -78,7 +85,8 @@ def _margins(request: Request, query: Query, measured: Features) -> Values:
         excess = cosines - (_COSINE_BAR + _COSINE_BAR_RISE * growth)
         by_meaning[embedded] = excess[embedded] / _COSINE_UNIT
         if _growth(measured, _FEW_MEMORIES):
-            bar[embedded] = _WORDS_BAR_BESIDE_MEANING
+            threaded = measured.candidates.columns.threaded[embedded]
+            bar[embedded] = _WORDS_BAR_BESIDE_MEANING + _MORE_IN_THREADS * threaded
     by_words = np.where(words > 0, (words - bar) / _WORDS_UNIT, -_SUREST)
     margins: Values = np.maximum(by_meaning, by_words).clip(-_SUREST, _SUREST)
     return margins
@@ -109,11 +117,12 @@ def _words_held(query: Query, measured: Features) -> Values:
     held = threads.nearby(columns, counts > 0, _NEIGHBOURS)
     share = held @ rarity / rarity.sum()
     words: Values = share * (held @ shares).clip(0, _MOST_WORDS)
+    words /= np.sqrt(np.maximum(columns.lengths / _LONG, 1))
     identifiers = [term in query.identifiers for term in query.terms]
     looked_up = counts[:, identifiers].any(axis=1)
     if not idle.issuperset(query.terms) and len(query.terms) == 1:
         looked_up |= (counts[:, 0] > 0) & ~columns.threaded
-    return np.where(looked_up, np.maximum(words, 2.0), words)
+    return np.where(looked_up, np.maximum(words, _LOOKED_UP), words)
 
 
 def _circumstances(request: Request, query: Query, measured: Features) -> Values:
@@ -121,11 +130,15 @@ def _circumstances(request: Request, query: Query, measured: Features) -> Values
     columns, author = measured.candidates.columns, measured.signals["author"]
     threaded = columns.threaded
     values: Values = threaded * (_FOR_AUTHOR * author - _COSINE_BAR_IN_THREADS)
+    if about_oneself := traits.is_a_question_about_oneself(query.text):
+        values += _FOR_ONESELF * threaded
+    if (role := measured.signals["role"]).any():
+        values -= _AGAINST_THE_OTHER_ROLE * (1 - role)
     if traits.asks_for_advice(query.text):
         values += _FOR_A_TASTE * np.array([_is_a_taste(card) for card in columns.cards])
     if threaded.any():  # small talk matches small talk, and a chat is full of it
         excess = max(_chattiness(request, query) - _CHATTY, 0)
-        personal = author.any() or traits.is_a_question_about_oneself(query.text)
+        personal = about_oneself or author.any()
         values -= threaded * excess * (_AGAINST_PERSONAL_CHAT if personal else _AGAINST_CHAT)
     return values
 

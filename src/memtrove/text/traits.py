@@ -60,7 +60,10 @@ _ADVICE = re.compile(
     r"|for me\b|help me\b|what are some\b|looking for\b|i (?:want|need)\b|i'd like\b)"
 )
 _TASTE = re.compile(r" (?:i|my|prefer|dislik|like|love|hate|enjoy|avoid|allerg|favou?rit) ")
-_ABOUT_ONESELF = re.compile(r"^\W*(?:wh\w+|how|do|did|am|is|have|was)\b.*\b(?:i|my|we|our)\b")
+_ABOUT_ONESELF = re.compile(
+    r"\b(?:wh(?:at|en|ere|ich|o|y)|how(?! (?:do|can|should|would) ))\b[^.!?]*\b(?:i|my|we|our)\b"
+    r"|\b(?:did|have|was|am) (?:i|we|my)\b|^do i\b|\b(?:i|we) (?:mentioned|told you|said)\b"
+)
 
 
 def traits(content: str, *, dated: bool = False, by_agent: bool = False) -> int:
@@ -103,5 +106,5 @@ def is_a_taste(terms: str) -> bool:
 
 
 def is_a_question_about_oneself(query: str) -> bool:
-    """As "How is my mother?", which sounds like small talk and is none."""
+    """As "How is my mother?" or "Where did I park?": only a memory could answer it."""
     return bool(_ABOUT_ONESELF.search(query[:_READ].lower()))
