@@ -3,16 +3,14 @@
 import contextlib
 import functools
 import hashlib
-import os
 import re
-import tempfile
 from collections.abc import Callable, Iterator
 from datetime import datetime, timedelta
 from pathlib import Path
 
 import attrs
 
-from memtrove import waiting
+from memtrove import files, waiting
 from memtrove.engine.core import WORKING_STATE_FOLDER
 from memtrove.engine.handle import Handle
 from memtrove.engine.transaction import Transaction, transact
@@ -284,18 +282,12 @@ def _read(path: Path, limit: int) -> str | None:
 @contextlib.contextmanager
 def _replacing(path: Path, text: str) -> Iterator[None]:
     """Write *text* aside, and put it in place at once if the body succeeds."""
-    with _file_errors(path):
-        descriptor, name = tempfile.mkstemp(dir=path.parent, prefix=f"{path.name}.")
-        try:
-            with os.fdopen(descriptor, "wb") as file:
-                file.write(text.encode())
-                file.flush()
-                os.fsync(descriptor)
-            yield
-            with contextlib.suppress(FileNotFoundError):  # `clear` has removed it meanwhile
-                waiting.once_closed(lambda: Path(name).replace(path))
-        finally:
-            Path(name).unlink(missing_ok=True)
+    with _file_errors(path), files.drafting(path) as draft:
+        draft.file.write(text.encode())
+        draft.finish()
+        yield
+        with contextlib.suppress(FileNotFoundError):  # a `clear` came just after us
+            draft.put_in_place()
 
 
 @contextlib.contextmanager

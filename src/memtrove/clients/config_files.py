@@ -2,9 +2,7 @@
 
 import codecs
 import difflib
-import os
 import shutil
-import tempfile
 import tomllib
 from collections.abc import Callable, MutableMapping
 from pathlib import Path
@@ -12,7 +10,7 @@ from typing import Any, Self
 
 import attrs
 
-from memtrove import waiting
+from memtrove import files
 from memtrove.clients import jsonc
 from memtrove.clients.catalogue import Syntax
 from memtrove.errors import BackendError, InvalidInput
@@ -110,14 +108,8 @@ class ConfigFile:
 def replace(path: Path, data: bytes) -> None:
     """Write *data* beside *path*, and then move it there."""
     path.parent.mkdir(parents=True, exist_ok=True)
-    descriptor, name = tempfile.mkstemp(dir=path.parent, prefix=f"{path.name}.")
-    try:
-        with os.fdopen(descriptor, "wb") as file:
-            file.write(data)
-            file.flush()
-            os.fsync(descriptor)
+    with files.drafting(path) as draft:
+        draft.file.write(data)
         if path.exists():
-            shutil.copymode(path, name)
-        waiting.once_closed(lambda: Path(name).replace(path))
-    finally:
-        Path(name).unlink(missing_ok=True)
+            shutil.copymode(path, draft.path)
+        draft.put_in_place()

@@ -10,7 +10,7 @@ from typing import IO, Any
 
 import attrs
 
-from memtrove import waiting
+from memtrove import files
 from memtrove.agents import working_state
 from memtrove.engine.handle import Handle
 from memtrove.engine.upkeep import Progress
@@ -123,14 +123,8 @@ def _replacing(path: Path) -> Iterator[IO[bytes]]:
         target = Path(os.path.realpath(path))
         if not target.parent.is_dir():
             raise InvalidInput(f"There is no folder {target.parent}: make it first.")
-        descriptor, draft = tempfile.mkstemp(dir=target.parent, prefix=".memtrove-export-")
-        try:
-            with os.fdopen(descriptor, "wb") as file:
-                yield file
-                file.flush()
-                os.fsync(descriptor)
-            waiting.once_closed(lambda: Path(draft).replace(target))
-        finally:
-            Path(draft).unlink(missing_ok=True)
+        with files.drafting(target, prefix=".memtrove-export-") as draft:
+            yield draft.file
+            draft.put_in_place()
     except OSError as error:
         raise BackendError(f"Cannot write {path}: {error.strerror}.") from error
