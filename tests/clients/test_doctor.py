@@ -20,7 +20,7 @@ def test_a_good_set_up_passes(run, doctor, inside, shop):
     run("setup", "claude", "--yes")
     run("setup", "codex", "--yes", "--repo", "--directory", shop)
     checks = doctor("--directory", shop)
-    assert "example.com/acme/shop can see 1 " in checks["store"][1]
+    assert "example.com/acme/shop can see 1 memory." in checks["store"][1]
     assert checks["claude"][0] == "ok"
     assert checks["hook claude"] == ("ok", "It runs, and gives a briefing.")
     assert "/hooks" in checks["codex --repo"][1]

@@ -6,6 +6,7 @@ import click
 
 from memtrove.cli import options, terminal
 from memtrove.cli.invocation import Invocation, Verb
+from memtrove.text.plurals import counted
 
 
 @click.command("add-messages", cls=Verb)
@@ -19,7 +20,7 @@ from memtrove.cli.invocation import Invocation, Verb
 def add_messages(cli: Invocation, /, messages: Any, **given: Any) -> None:
     """Store what is new in a conversation, given as a JSON list of messages."""
     recorded = cli.store.add_messages(messages, **options.given(given))
-    stored = terminal.counted(len(recorded.messages), "new message", "new messages")
+    stored = counted(len(recorded.messages), "new message", "new messages")
     cli.report(recorded, f"stored {stored}")
 
 

@@ -5,6 +5,7 @@ import click
 from memtrove.cli import options, terminal
 from memtrove.cli.invocation import Group, Invocation
 from memtrove.cli.reading import excerpt
+from memtrove.text.plurals import counted
 
 
 @click.group(cls=Group)
@@ -88,7 +89,7 @@ def ack(cli: Invocation, ids: tuple[str, ...]) -> None:
     _require_agent(cli)
     signals = {signal.id for signal in cli.store.inbox.list()}
     count = cli.store.inbox.ack(*(id if id in signals else cli.id(id) for id in ids))
-    text = f"acknowledged {terminal.counted(count, 'signal', 'signals')}"
+    text = f"acknowledged {counted(count, 'signal', 'signals')}"
     cli.report({"acknowledged": count}, text)
 
 

@@ -43,10 +43,6 @@ def one_line(text: str, most: int | None = None) -> str:
     return line if most is None or len(line) <= most else f"{line[: most - 3]}..."
 
 
-def counted(number: int, one: str = "memory", many: str = "memories") -> str:
-    return f"{number:,} {one if number == 1 else many}"
-
-
 def say(text: str = "") -> None:
     """Write a result, which may have several lines."""
     print(harmless(text), flush=True)

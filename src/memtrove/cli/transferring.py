@@ -12,6 +12,7 @@ import click
 from memtrove.cli import options, terminal
 from memtrove.cli.exits import Exit
 from memtrove.cli.invocation import Invocation, Verb
+from memtrove.text.plurals import counted
 
 if TYPE_CHECKING:
     from memtrove.transfer import ImportReport
@@ -67,7 +68,7 @@ def export(cli: Invocation, /, path: str, **given: Any) -> None:
     with terminal.progress("Exporting") as progress:
         target = sys.stdout.buffer if path == "-" else path
         report = export_memories(cli.store, target, progress=progress, **given)
-    text = f"exported {terminal.counted(report.memories)}"
+    text = f"exported {counted(report.memories)}"
     if path == "-":
         sys.stdout.flush()
         terminal.note(text)
@@ -83,7 +84,7 @@ def _summarize(report: "ImportReport") -> None:
     counts = [f"{report.added:,} added", f"{report.already_there:,} already there"]
     counts += [f"{report.replaced:,} replaced"] if report.replaced else []
     counts += [f"{report.retired:,} retired"] if report.retired else []
-    counts.append(terminal.counted(len(report.problems), "problem", "problems"))
+    counts.append(counted(len(report.problems), "problem", "problems"))
     remark = " (a dry run: nothing was written)" if report.dry_run else ""
     terminal.say(f"{report.format}: {', '.join(counts)}{remark}")
     if report.users:

@@ -10,6 +10,7 @@ from memtrove.cli.invocation import Invocation, Verb
 from memtrove.cli.reading import excerpt
 from memtrove.model.memory import Status, Visibility
 from memtrove.model.results import Edited
+from memtrove.text.plurals import counted
 
 
 @click.command(cls=Verb)
@@ -100,7 +101,7 @@ def purge(cli: Invocation, ids: tuple[str, ...], whole_project: str | None, yes:
         purged = cli.store.purge(*memories)
     else:
         purged = project.purge_project(whole_project)
-    cli.report(purged, f"erased {terminal.counted(len(purged.erased))}")
+    cli.report(purged, f"erased {counted(len(purged.erased))}")
     if purged.derived:
         terminal.note(f"Made from them, and still stored: {', '.join(purged.derived)}")
     return Exit.OK if purged.complete else Exit.INCOMPLETE

@@ -19,6 +19,7 @@ from memtrove.engine.embedding import PROBE
 from memtrove.errors import BackendError, MemtroveError, missing_extra
 from memtrove.projects import repository
 from memtrove.store import MemoryStore, handle_of
+from memtrove.text.plurals import counted
 
 _RECENT = timedelta(days=7)
 _CAUSES_SHOWN = 3
@@ -79,7 +80,7 @@ def _store_and_model(open_store: Callable[[], MemoryStore]) -> Iterator[Check]:
         try:
             store = open_store()
             store.search(PROBE, mode="keyword")
-            message = f"Project {store.project} can see {store.stats().memories:,} memories."
+            message = f"Project {store.project} can see {counted(store.stats().memories)}."
         except MemtroveError as error:
             yield Check("store", Verdict.FAILED, str(error))
             return

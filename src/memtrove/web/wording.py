@@ -8,6 +8,8 @@ from typing import Any
 
 from markupsafe import Markup, escape
 
+from memtrove.text.plurals import counted
+
 _UNSEEN = re.compile(
     "[\x01-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f"  # control characters
     "\u200b\u202a-\u202e\u2060-\u2064\u2066-\u2069\ufeff"  # no width, or another direction
@@ -116,10 +118,6 @@ def day(moment: datetime) -> str:
 
 def minute(moment: datetime) -> str:
     return f"{day(moment)}, {moment:%H:%M}"
-
-
-def counted(number: int, one: str = "memory", many: str = "memories") -> str:
-    return f"{number:,} {one if number == 1 else many}"
 
 
 FILTERS: dict[str, Callable[..., Any]] = {
