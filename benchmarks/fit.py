@@ -54,9 +54,8 @@ def gather(filled, *, model):
         for place, question in enumerate(filled.sample.questions):
             request = Request.parse(handle, question.text, limit=tracks.HITS, filters={})
             query = pipeline.parse(request)[0]
-            found = pipeline.gather(request, query, pipeline.DEPTH)
-            rough = pipeline.score(request, pipeline.measure(query, found), roughly=True)
-            found = pipeline.with_neighbours(request, query, found, rough.cards)
+            proposal = pipeline.propose(request, query, pipeline.DEPTH)
+            found = pipeline.gather(request, query, proposal)
             ranking = pipeline.score(request, pipeline.measure(query, found))
             shares = np.column_stack([ranking.share(name) for name in SIGNALS])
             turns = [by_number[card.number] for card in ranking.cards]

@@ -51,9 +51,8 @@ def test_identifiers_are_taken_whole_and_a_product_name_is_none():
 
 
 def test_meaning_is_the_best_chunks_and_is_guessed_without_vectors():
-    cards = [card(number=number) for number in (1, 2, 3)]
     vectors = {1: np.array([[0, 1], [0.8, 0.6]]), 3: np.array([[-1, 0]])}
-    meaning = signals.meaning(signals.Chunks.of(cards, vectors), np.array([1, 0]))
+    meaning = signals.meaning(signals.Chunks.of([1, 2, 3], vectors), np.array([1, 0]))
     assert signals.with_guesses(meaning, np.array([0, 0.5, 1])) == approx([0.8, 0.4, 0])
 
 
@@ -78,7 +77,7 @@ def test_author(text, expected):
     cards = [*(card("Ada", 1, author=name) for name in names), card(author="Ada Lovelace")]
     asked, columns = query(text), Columns.of(cards)
     values = signals.author(columns, signals.named_authors(columns, asked), asked.names)
-    assert values == approx([expected[row] for row in columns.taken_from])
+    assert values == approx([expected[cards.index(each)] for each in columns.cards])
 
 
 def test_the_subject_of_a_fact_counts_as_its_author():

@@ -1,10 +1,10 @@
 """Which memories are worth scoring."""
 
-from collections.abc import Iterable, Mapping, Sequence
+import itertools
+from collections.abc import Iterable, Mapping
 from functools import partial
 
 import attrs
-import numpy as np
 
 from memtrove.model.filters import Filter
 from memtrove.model.records import Card, Statistics, Vectors
@@ -12,114 +12,86 @@ from memtrove.search import signals
 from memtrove.search.columns import Columns
 from memtrove.search.query import Query
 from memtrove.search.request import Mode, Request
-from memtrove.search.signals import DAY, EPOCH, Chunks, Values
+from memtrove.search.signals import DAY, EPOCH, Chunks
 from memtrove.text import bm25
 
 _WITH_NEIGHBOURS = 0.55
-"""The neighbours of this many candidates, as a share of the depth, are scored too."""
+"""The neighbours of this many turns, as a share of the depth, are scored too."""
 _TURNS_BEFORE, _TURNS_AFTER = 3, 6
 _DAYS_TO_TELL = 7
 
 
 @attrs.frozen(kw_only=True)
-class Candidates:
-    """All that the later stages read of the memories that the indexes propose."""
+class Proposal:
+    """What the indexes have found."""
 
-    columns: Columns
-    matches: Values
-    """A row for each card, with what `_match` has found out about it."""
-    vectors: Mapping[int, Vectors]
+    cards: list[Card]
+    """The best of each index, then the second best of each, and so on."""
     statistics: Statistics
-    direction: Vectors | None
-    """What `meaning` compares with: see `signals.distinctive`."""
     depth: int
     exhausted: bool
     """Whether the indexes have no more to give."""
 
-    @property
-    def cosines(self) -> Values:
-        """Of the query with each card's nearest chunk, or NaN."""
-        return self.matches[:, 0]
 
-    @property
-    def meaning(self) -> Values:
-        """The same for `direction`."""
-        return self.matches[:, 1]
+@attrs.frozen(kw_only=True)
+class Candidates:
+    """All that the later stages read of the memories that are scored."""
 
-    @property
-    def phrase(self) -> Values:
-        return self.matches[:, 2]
-
-    @property
-    def counts(self) -> Values:
-        """How often each card (a row) holds each of the query's terms (a column)."""
-        return self.matches[:, 3:]
+    columns: Columns
+    vectors: Mapping[int, Vectors]
+    chunks: Chunks
+    direction: Vectors | None
+    """What `meaning` compares with: see `signals.distinctive`."""
+    statistics: Statistics
+    exhausted: bool
 
 
-def gather(request: Request, query: Query, depth: int) -> Candidates:
+def propose(request: Request, query: Query, depth: int) -> Proposal:
     """The best *depth* of each index."""
     backend, where = request.handle.core.backend, request.where
-    by_terms = query.mode != Mode.SEMANTIC
-    statistics = backend.text_index.statistics(query.terms if by_terms else (), where.spaces or ())
+    terms = () if query.mode == Mode.SEMANTIC else query.terms
+    statistics = backend.text_index.statistics(terms, where.spaces or ())
     numbers, exhausted = _from_indexes(request, query, statistics, depth)
-    # Sorted, so that no sum depends on the order in which a backend gives them.
-    cards = sorted(backend.storage.cards(attrs.evolve(where, numbers=numbers))) if numbers else []
-    direction, vectors = query.vector, _vectors(request, query, cards)
-    chunks, columns = Chunks.of(cards, vectors), Columns.of(cards)
-    if direction is not None and by_terms:
-        direction = signals.distinctive(direction, chunks.matrix[chunks.starts])
+    read = backend.storage.cards(attrs.evolve(where, numbers=numbers)) if numbers else []
+    by_number = {card.number: card for card in read}
+    cards = [by_number[number] for number in numbers if number in by_number]
+    return Proposal(cards=cards, statistics=statistics, depth=depth, exhausted=exhausted)
+
+
+def gather(request: Request, query: Query, proposal: Proposal) -> Candidates:
+    """What was proposed and the turns around the best of it, with their vectors."""
+    proposed = {card.number for card in proposal.cards}
+    around = [] if query.mode == Mode.SEMANTIC else _neighbours(request, proposal)
+    columns = Columns.of(proposal.cards + [card for card in around if card.number not in proposed])
+    numbers = columns.numbers.tolist()
+    direction, vectors = query.vector, _vectors(request, query, numbers)
+    chunks = Chunks.of(numbers, vectors)
+    if direction is not None and query.mode != Mode.SEMANTIC:
+        starts = zip(chunks.rows, chunks.starts, strict=True)
+        firsts = [start for row, start in starts if numbers[row] in proposed]
+        direction = signals.distinctive(direction, chunks.matrix.take(firsts, axis=0))
     return Candidates(
         columns=columns,
-        matches=_in_order(columns, _match(query, direction, cards, chunks)),
         vectors=vectors,
-        statistics=statistics,
+        chunks=chunks,
         direction=direction,
-        depth=depth,
-        exhausted=exhausted,
+        statistics=proposal.statistics,
+        exhausted=proposal.exhausted,
     )
 
 
-def in_threads(query: Query, found: Candidates) -> bool:
-    """Whether the candidates have neighbours that could count."""
-    return query.mode != Mode.SEMANTIC and bool(found.columns.threaded.any())
-
-
-def with_neighbours(
-    request: Request, query: Query, found: Candidates, best_first: Sequence[Card]
-) -> Candidates:
-    """*found*, and the turns around the best of them."""
-    if not (spans := surroundings(best_first[: round(found.depth * _WITH_NEIGHBOURS)])):
-        return found
-    known = request.excluded.union(found.columns.numbers.tolist())
-    around = request.handle.storage.cards(attrs.evolve(request.where, spans=spans))
-    added = [card for card in around if card.number not in known]
-    vectors, columns = _vectors(request, query, added), Columns.of(found.columns.cards + added)
-    matches = _match(query, found.direction, added, Chunks.of(added, vectors))
-    return attrs.evolve(
-        found,
-        columns=columns,
-        matches=_in_order(columns, np.concatenate([found.matches, matches])),
-        vectors={**found.vectors, **vectors},
-    )
-
-
-def _match(
-    query: Query, direction: Vectors | None, cards: Sequence[Card], chunks: Chunks
-) -> Values:
-    """Compare each card's text and vectors with the query. No later stage does so again."""
-    counts = signals.counts(cards, query.terms)
-    nearness = (signals.meaning(chunks, vector) for vector in (query.vector, direction))
-    return np.column_stack([*nearness, signals.phrase(cards, counts, query.pairs), counts])
-
-
-def _in_order(columns: Columns, matches: Values) -> Values:
-    return np.asfortranarray(matches[columns.taken_from])  # numpy is slow along short rows
+def _neighbours(request: Request, proposal: Proposal) -> list[Card]:
+    turns = [card for card in proposal.cards if card.thread is not None]
+    if not (spans := surroundings(turns[: round(proposal.depth * _WITH_NEIGHBOURS)])):
+        return []
+    cards = request.handle.storage.cards(attrs.evolve(request.where, spans=spans))
+    return [card for card in cards if card.number not in request.excluded]
 
 
 def _from_indexes(
     request: Request, query: Query, statistics: Statistics, depth: int
-) -> tuple[set[int], bool]:
-    """The numbers of each index's best, and whether that is all they have.
+) -> tuple[list[int], bool]:
+    """The numbers of each index's best, by rank, and whether that is all they have.
 
     A date in the query gets a smaller search of its own: in a large store, what happened then
     need not be among the best of all time.
@@ -143,13 +115,14 @@ def _from_indexes(
     exhausted = all(len(answer) < depth for answer in answers)
     if not exhausted and (dated := _dated(query, request.where)):
         answers += ask(dated, max(depth // 3, 1))
-    return set().union(*answers), exhausted
+    by_rank = itertools.chain.from_iterable(itertools.zip_longest(*answers))
+    return [number for number in dict.fromkeys(by_rank) if number is not None], exhausted
 
 
-def _vectors(request: Request, query: Query, cards: Sequence[Card]) -> dict[int, Vectors]:
-    if query.vector is None or not cards:
+def _vectors(request: Request, query: Query, numbers: list[int]) -> dict[int, Vectors]:
+    if query.vector is None or not numbers:
         return {}
-    where = Filter(spaces=request.where.spaces, numbers=[card.number for card in cards])
+    where = Filter(spaces=request.where.spaces, numbers=numbers)
     found = request.handle.core.backend.vector_index.vectors(where)
     # Another process may have changed the store's model since the query was embedded.
     return {number: each for number, each in found.items() if each.shape[1] == len(query.vector)}

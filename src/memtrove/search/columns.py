@@ -35,8 +35,6 @@ class Columns:
     """Each author once."""
     speakers: Integers
     """The index of each card's author among those."""
-    taken_from: Integers
-    """Where each card stood before they were put in order."""
 
     @classmethod
     def of(cls, cards: Sequence[Card]) -> Self:
@@ -70,7 +68,6 @@ class Columns:
             starts=begins.nonzero()[0],
             authors=list(authors),
             speakers=speakers,
-            taken_from=order,
         )
 
     def __len__(self) -> int:

@@ -31,17 +31,23 @@ class Features:
     candidates: Candidates
     signals: Mapping[str, Values]
     """By the names of `Weights`. Each value is from 0 to 1."""
+    counts: Values
+    """How often each card (a row) holds each of the query's terms (a column)."""
     cosines: Values
     """Of the query with each card's nearest chunk, on the default model's scale; or NaN."""
 
 
 def measure(query: Query, found: Candidates) -> Features:
     """Every signal but `strength`, which depends on the time and not on the query."""
-    columns, cosines = found.columns, query.scale(found.cosines)
+    columns = found.columns
+    counts = signals.counts(columns.cards, query.terms)
+    cosines = query.scale(signals.meaning(found.chunks, query.vector))
     if not columns:
-        return Features(found, {}, cosines)
+        return Features(found, {}, counts, cosines)
     named = signals.named_authors(columns, query)
-    meaning = np.zeros(len(columns)) if query.vector is None else found.meaning
+    meaning = np.zeros(len(columns))
+    if found.direction is not None:
+        meaning = signals.meaning(found.chunks, found.direction)
     if query.scale.is_narrow:
         meaning = signals.spread_like(meaning, cosines)
     if query.mode == Mode.SEMANTIC:
@@ -49,12 +55,12 @@ def measure(query: Query, found: Candidates) -> Features:
         values = dict.fromkeys(("meaning", "thread_meaning"), np.nan_to_num(meaning))
     else:
         naming = {term for terms in named.values() for term in terms}
-        values = _from_text(query, found, meaning, cosines, naming)
+        values = _from_text(query, found, counts, meaning, cosines, naming)
     values["author"] = signals.author(columns, named, query.names if "keywords" in values else ())
     values["role"] = signals.role(columns, query.asks_about)
     periods = [period for readings in query.mentions for period in readings]
     values["date"] = signals.closeness(columns.cards, periods)
-    return Features(found, values, cosines)
+    return Features(found, values, counts, cosines)
 
 
 def strength(cards: list[Card], known: Mapping[str, TypePolicy], now: int) -> Values:
@@ -72,11 +78,12 @@ def strength(cards: list[Card], known: Mapping[str, TypePolicy], now: int) -> Va
 def _from_text(
     query: Query,
     found: Candidates,
+    counts: Values,
     meaning: Values,
     cosines: Values,
     naming: set[str],
 ) -> dict[str, Values]:
-    columns, counts, statistics = found.columns, found.counts, found.statistics
+    columns, statistics = found.columns, found.statistics
     rarity = [bm25.idf(statistics.frequencies[t], statistics.documents) for t in query.terms]
     idf = np.multiply(rarity, query.shares)
     idf[[term in naming for term in query.terms]] *= _AUTHOR_AS_KEYWORD
@@ -97,7 +104,7 @@ def _from_text(
         "keywords": wording * keywords,
         "meaning": meaning,
         "exact": signals.exact(counts, marks, sum(query.shares)),
-        "phrase": found.phrase,
+        "phrase": signals.phrase(columns.cards, counts, query),
         "window": wording * context * threads.window(columns, counts, idf, mean_length),
         "reply": reply,
         "thread_keywords": wording * context * threads.coverage(columns, counts, idf),

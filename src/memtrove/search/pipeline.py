@@ -5,7 +5,7 @@ import itertools
 from memtrove.engine import upkeep
 from memtrove.model.results import Page
 from memtrove.search.arranging import Order, arrange, fold_the_rest
-from memtrove.search.candidates import gather, in_threads, with_neighbours
+from memtrove.search.candidates import gather, propose
 from memtrove.search.features import measure
 from memtrove.search.pages import page
 from memtrove.search.query import parse
@@ -34,10 +34,8 @@ def search(request: Request) -> Page:
     for scale in (_GROWTH**round for round in itertools.count()):
         rankings = []
         for query in queries:
-            candidates = gather(request, query, DEPTH * scale)
-            if in_threads(query, candidates):
-                rough = score(request, measure(query, candidates), roughly=True)
-                candidates = with_neighbours(request, query, candidates, rough.cards)
+            proposal = propose(request, query, DEPTH * scale)
+            candidates = gather(request, query, proposal)
             features = measure(query, candidates)
             ranking = score(request, features)
             ranking = judge(request, query, features, ranking)

@@ -104,7 +104,7 @@ def _words_held(query: Query, measured: Features) -> Values:
     A turn holds its neighbours' words too. Holding an identifier is as good as holding all.
     """
     found = measured.candidates
-    columns, counts, statistics = found.columns, found.counts, found.statistics
+    columns, counts, statistics = found.columns, measured.counts, found.statistics
     if query.mode == Mode.SEMANTIC or not query.terms:
         return np.zeros(len(columns))
     idle = small_talk.terms()

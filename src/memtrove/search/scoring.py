@@ -71,16 +71,15 @@ class Ranking:
         return {name: share for name, share in shares if share}
 
 
-def score(request: Request, measured: Features, *, roughly: bool = False) -> Ranking:
-    """Order the candidates. To pick those whose neighbours are read, *roughly* is enough."""
+def score(request: Request, measured: Features) -> Ranking:
+    """Order the candidates."""
     found, weights = measured.candidates, request.handle.core.options.weights
     columns, values = found.columns, dict(measured.signals)
     if columns:
         match = np.sum([getattr(weights, n) * values[n] for n in _MATCHING if n in values], axis=0)
         match /= sum(getattr(weights, name) for name in _MATCHING) or 1.0
-        if not roughly:
-            known, now = request.settings.policies, times.micros(request.now)
-            values["strength"] = features.strength(columns.cards, known, now) * match
+        known, now = request.settings.policies, times.micros(request.now)
+        values["strength"] = features.strength(columns.cards, known, now) * match
         if (date := values.pop("date")).any():
             values["date"] = date * signals.weight_of_date(match, columns.traits)
     shares = np.array(list(values.values())).reshape(len(values), len(columns))
@@ -90,7 +89,7 @@ def score(request: Request, measured: Features, *, roughly: bool = False) -> Ran
         columns.cards, columns.numbers, scores, tuple(values), shares, relevance, found.exhausted
     )
     if request.mode == Mode.KEYWORD:
-        ranking = ranking.only(np.flatnonzero(found.counts.any(axis=1)))
+        ranking = ranking.only(np.flatnonzero(measured.counts.any(axis=1)))
     return ranking.best_first()
 
 

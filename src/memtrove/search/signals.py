@@ -72,13 +72,14 @@ def exact(counts: Values, marks: Sequence[float], words: float) -> Values:
     return best
 
 
-def phrase(cards: Sequence[Card], counts: Values, pairs: Sequence[str]) -> Values:
-    """The share of the query's *pairs* of terms that each card has side by side too."""
-    values = np.zeros(len(cards))
-    rows = counts.any(axis=1).nonzero()[0]
-    texts = [cards[row].terms for row in rows.tolist()]
-    values[rows] = [sum(map(text.__contains__, pairs)) for text in texts]
-    return values / max(len(pairs), 2)
+def phrase(cards: Sequence[Card], counts: Values, query: Query) -> Values:
+    """The share of the query's pairs of terms that each card has side by side too."""
+    values, holds = [0] * len(cards), counts > 0
+    holders = {term: holds[:, i].nonzero()[0].tolist() for i, term in enumerate(query.terms)}
+    for pair in query.pairs:
+        for row in min((holders[term] for term in pair.split() if term in holders), key=len):
+            values[row] += pair in cards[row].terms
+    return np.array(values) / max(len(query.pairs), 2)
 
 
 def weight_of_keywords(counts: Values, idf: Values, is_identifier: Sequence[bool]) -> float:
@@ -116,12 +117,12 @@ class Chunks:
     cards: int
 
     @classmethod
-    def of(cls, cards: Sequence[Card], vectors: Mapping[int, Vectors]) -> Self:
-        rows = [row for row, card in enumerate(cards) if card.number in vectors]
-        held = [vectors[cards[row].number] for row in rows]
+    def of(cls, numbers: Sequence[int], vectors: Mapping[int, Vectors]) -> Self:
+        rows = [row for row, number in enumerate(numbers) if number in vectors]
+        held = [vectors[numbers[row]] for row in rows]
         *starts, _ = itertools.accumulate(map(len, held), initial=0)
         matrix = np.concatenate(held) if held else np.empty((0, 0), np.float32)
-        return cls(matrix, rows, starts, len(cards))
+        return cls(matrix, rows, starts, len(numbers))
 
 
 def meaning(chunks: Chunks, vector: Vectors | None) -> Values:
