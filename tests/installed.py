@@ -39,7 +39,7 @@ if "hnsw" in given:
     with MemoryStore.open("large", embedder=HashEmbedder(64)) as store:
         store.add_many({"content": f"w{n} x{n % 70} y{n // 70}"} for n in range(5_000))
         assert store.search("w7 x7 y0", mode="semantic").hits[0].memory.content == "w7 x7 y0"
-    assert list(Path("large").rglob("*.hnsw"))
+    assert list(Path("large").rglob("graph.npz"))
 
 for extra, module in (("mcp", "mcp"), ("langchain", "langgraph"), ("langchain", "langchain")):
     try:

@@ -127,7 +127,6 @@ def test_the_search_for_traces_reaches_every_kind_of_file(folder, open_store):
     held = traces(folder)
     assert {Path(name).parts[0] for name in held} >= {"memtrove.db-wal", "vector-index"}
     assert any(name.endswith("/terms") for name in held)
-    assert all(str(graph.relative_to(folder)) in held for graph in folder.rglob("*.hnsw"))
 
 
 def test_vectors_are_erased_by_a_process_without_an_embedder(folder, open_store):

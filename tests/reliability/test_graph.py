@@ -36,7 +36,7 @@ def test_the_graph_finds_what_exact_search_does(folder_location, monkeypatch):
     )
     size = Tuning().graph_from
     texts, queries = corpus.memories(size + 60), corpus.queries(30)
-    usual = Tuning(graph_from=size // 2)  # The graph has to outlast the purges.
+    usual = Tuning(graph_from=size // 2, graph_after=0)  # The graph has to outlast the purges.
     backend = folder_backend.open_backend(folder_location, usual)
     index, exact = backend.vector_index, ExactIndex(backend.storage)
 
@@ -58,8 +58,9 @@ def test_the_graph_finds_what_exact_search_does(folder_location, monkeypatch):
         for id, text in zip(ids, texts[size:], strict=False):
             s.edit(id, content=text.text)
         check()
-        for doomed in (ids[100:180], ids[200:800]):  # few are blanked, many call for a new graph
+        for doomed in (ids[100:220], ids[220:800]):  # Few are cut out; many call for a new graph.
             s.purge(*doomed)
+            s.flush()
             check()
 
 
@@ -92,7 +93,7 @@ def test_a_store_moves_between_machines_with_and_without_hnswlib(
             store.purge(first.id)
             for memory in others[::7]:
                 assert found(store, memory.content, mode="semantic")[0] == memory.content
-        return bool(list(folder.rglob("*.hnsw")))
+        return bool(list(folder.rglob("graph.npz")))
 
     assert use(0)
     with monkeypatch.context() as patch:

@@ -3,6 +3,7 @@
 import abc
 import contextlib
 import functools
+import itertools
 import logging
 import sys
 import threading
@@ -13,15 +14,21 @@ from pathlib import Path
 from memtrove import forks, waiting
 from memtrove.backends import feed
 from memtrove.backends.feed import ChangeFeed, Mark
-from memtrove.backends.indexes.replica import PATIENCE_SECONDS, Replica, V
+from memtrove.backends.indexes.replica import PATIENCE_SECONDS, Replica, T, V
 from memtrove.backends.indexes.snapshots import Snapshot, Snapshots
+from memtrove.backends.indexes.tuning import Tuning
 from memtrove.backends.locks import FileLock
 from memtrove.errors import BackendError, closed_error
 
 _REST_AFTER_FAILURE_SECONDS = 30
 _REST_WHILE_BUSY_SECONDS = 0.25
-_UNUSABLE = (OSError, ValueError, RuntimeError)
+_POLISHING_SECONDS = 20
+"""The most optional work that goes into one snapshot in the background, and that a kill loses."""
+UNUSABLE = (OSError, ValueError, RuntimeError)
 """What tantivy, hnswlib and numpy raise about files."""
+
+Polish = Callable[[], bool]
+"""Says whether there is time for work that only makes searches quicker, such as on a graph."""
 
 log = logging.getLogger("memtrove")
 
@@ -39,12 +46,21 @@ class Checkpointed(Replica[V], abc.ABC):
     """A `Follower`. Its view is a snapshot with the changes since, the tail, laid over it.
 
     Searches are right whatever the snapshot's age; a new one only makes them quick again.
+    In the background the snapshots advance in steps, and `close` waits for one step at most.
     """
 
     def __init__(
-        self, source: ChangeFeed, snapshots: Snapshots, blank: Callable[[], V], *, vectors: bool
+        self,
+        source: ChangeFeed,
+        snapshots: Snapshots,
+        blank: Callable[[], V],
+        tuning: Tuning,
+        *,
+        vectors: bool,
     ) -> None:
         self._snapshots = snapshots
+        self._tuning = tuning
+        self._opened_at = time.monotonic()
         self._building = FileLock(snapshots.path.with_suffix(".lock"), "lock for building an index")
         self._working = waiting.Lock("The lock that a fork takes on an index")
         self._base: Snapshot | None = None
@@ -61,19 +77,27 @@ class Checkpointed(Replica[V], abc.ABC):
         """A view of the intact snapshot in *folder*."""
 
     @abc.abstractmethod
-    def _build(self, previous: Path | None, numbers: list[int], draft: Path) -> None:
+    def _build(
+        self, previous: Path | None, numbers: list[int], polish: Polish, draft: Path
+    ) -> None:
         """Write into *draft* what *previous* holds, with *numbers* as they are now."""
 
     @abc.abstractmethod
     def _longest_tail(self, changes: int) -> int:
         """How many changes call for a new snapshot, in a store that has seen *changes*."""
 
+    def _is_polished(self, snapshot: Snapshot) -> bool:
+        """Whether a build has no optional work left to do on it."""
+        return True
+
     def nudge(self) -> None:
         with contextlib.suppress(BackendError):
             head = self._feed.head()
             if self._is_far(self._snapshot_changes, head):
                 newest = self._snapshots.newest()
-                self._snapshot_changes = newest.mark.changes if newest else 0
+                self._snapshot_changes = (
+                    newest.mark.changes if newest and not newest.is_partial else 0
+                )
                 if self._is_far(self._snapshot_changes, head):
                     self._work_in_background()
 
@@ -106,7 +130,7 @@ class Checkpointed(Replica[V], abc.ABC):
         def scrub() -> None:
             kept = self._snapshots.newest()
             if not (kept and (kept.is_afresh or not afresh) and self._holds_nothing_removed(kept)):
-                kept = self._advance(afresh=afresh)
+                kept = self._advance(afresh=afresh, polish=lambda: False)
             self._adopt(kept)  # First, as Windows cannot delete the files that our view has mapped.
             self._snapshots.keep_only(kept)
             if not self._snapshots.is_tidy():
@@ -118,6 +142,7 @@ class Checkpointed(Replica[V], abc.ABC):
         changed = self._feed.changed(snapshot.mark)
         return (
             changed is not None
+            and not snapshot.is_partial
             and all(change.entry for change in feed.read(self._feed, changed[1], vectors=False))
             and self._snapshots.is_intact(snapshot)
         )
@@ -132,59 +157,66 @@ class Checkpointed(Replica[V], abc.ABC):
         if known and changed and not self._is_far(known[1].changes, changed[0]):
             view = known[0]
         elif (loaded := self._load_newest()) and (fresh := self._feed.changed(loaded[1].mark)):
-            (view, self._base), changed = loaded, fresh
+            view, self._base, backlog = loaded
+            changed = fresh[0], sorted({*fresh[1], *backlog})
         else:
             view, self._base, changed = self._blank(), None, self._feed.everything()
             if self._snapshots.newest():  # It is damaged, or belongs to another database.
                 self._work_in_background()
-        if self._is_far(self._base.mark.changes if self._base else 0, changed[0]):
+        base = self._base
+        if (base and base.is_partial) or self._is_far(base.mark.changes if base else 0, changed[0]):
             self._work_in_background()
         return view, *changed
 
-    def _load_newest(self) -> tuple[V, Snapshot] | None:
-        """Tries again if the snapshot is replaced while it is being read."""
+    def _load_newest(self) -> tuple[V, Snapshot, list[int]] | None:
+        """With its backlog. Tries again if the snapshot is replaced while it is being read."""
         tried = None
         while (snapshot := self._snapshots.newest()) and snapshot != tried:
             if self._is_usable(snapshot):
-                with contextlib.suppress(*_UNUSABLE):
-                    return self._load(snapshot.path), snapshot
+                with contextlib.suppress(*UNUSABLE):
+                    return self._load(snapshot.path), snapshot, snapshot.backlog()
             tried = snapshot
         return None
 
     def _is_usable(self, snapshot: Snapshot) -> bool:
         return bool(self._feed.changed(snapshot.mark)) and self._snapshots.is_intact(snapshot)
 
-    def _in_turn(self, work: Callable[[], None], seconds: float = PATIENCE_SECONDS) -> None:
+    def _in_turn(self, work: Callable[[], T], seconds: float = PATIENCE_SECONDS) -> T:
         """Do *work* while no other thread or process changes the snapshots."""
         try:
-            self._building.run(lambda: self._working.run(work), seconds)
-        except _UNUSABLE as error:
+            return self._building.run(lambda: self._working.run(work), seconds)
+        except UNUSABLE as error:
             raise BackendError(
                 f"Cannot write the index in {self._snapshots.path} ({error}): "
                 "check that the folder is writable, and that the disk has room."
             ) from error
 
-    def _advance(self, *, afresh: bool) -> Snapshot:
-        """An intact snapshot at the head. Leftovers go first, as they may be filling the disk."""
+    def _advance(
+        self, *, afresh: bool, most: int | None = None, polish: Polish = lambda: True
+    ) -> Snapshot:
+        """An intact snapshot at the head. It takes in *most* memories; the rest are its backlog."""
+
+        def publish(previous: Path | None, mark: Mark, numbers: list[int]) -> Snapshot:
+            taken = numbers[:most]
+            write = functools.partial(self._build, previous, taken, polish)
+            return self._snapshots.publish(mark, write, numbers[len(taken) :], afresh=not previous)
+
         previous = self._snapshots.newest()
-        self._snapshots.keep_only(previous)
+        self._snapshots.keep_only(previous)  # Leftovers go first, as they may be filling the disk.
         changed = None if afresh or previous is None else self._feed.changed(previous.mark)
         if previous and changed and self._snapshots.is_intact(previous):
-            if not changed[1]:
+            numbers = sorted({*changed[1], *previous.backlog()})
+            if not numbers and (not polish() or self._is_polished(previous)):
                 return previous
-            with contextlib.suppress(*_UNUSABLE):
-                return self._publish(previous.path, *changed)
-        return self._publish(None, *self._feed.everything())
-
-    def _publish(self, previous: Path | None, mark: Mark, numbers: list[int]) -> Snapshot:
-        write = functools.partial(self._build, previous, numbers)
-        return self._snapshots.publish(mark, write, afresh=previous is None)
+            with contextlib.suppress(*UNUSABLE):
+                return publish(previous.path, changed[0], numbers)
+        return publish(None, *self._feed.everything())
 
     def _adopt(self, snapshot: Snapshot) -> None:
-        """Move a view that is in use onto an intact snapshot, and drop its tail."""
+        """Move a view that is in use onto a whole, intact snapshot, and drop its tail."""
 
         def is_needed() -> bool:
-            return self._state is not None and snapshot != self._base
+            return not self._closed and self._state is not None and snapshot != self._base
 
         def switch(view: V) -> None:
             if not self._closed:
@@ -204,8 +236,12 @@ class Checkpointed(Replica[V], abc.ABC):
                     self._worker = worker
 
     def _work(self) -> None:
+        """Each step is twice the last, so none takes much longer than the process has lived."""
         try:
-            self._in_turn(self._catch_up, 0)
+            for doublings in itertools.count():
+                step = functools.partial(self._step, self._tuning.first_step << min(doublings, 16))
+                if self._in_turn(step, 0) or self._is_leaving():
+                    break
         except waiting.Busy:  # Another thread or process is building.
             self._rests_until = time.monotonic() + _REST_WHILE_BUSY_SECONDS
         except BackendError as error:
@@ -214,9 +250,26 @@ class Checkpointed(Replica[V], abc.ABC):
                 log.warning("Cannot update the index in %s: %s", self._snapshots.path, error)
         _give_back_memory()
 
-    def _catch_up(self) -> None:
+    def _step(self, most: int) -> bool:
+        """Take in *most* memories. Says whether the snapshot is now as good as it need be."""
+        deadline, may_polish = time.monotonic() + _POLISHING_SECONDS, self._is_long_lived()
+
+        def polish() -> bool:
+            return may_polish and not self._is_leaving() and time.monotonic() < deadline
+
+        def is_done(snapshot: Snapshot) -> bool:
+            return not snapshot.is_partial and (not may_polish or self._is_polished(snapshot))
+
         newest = self._snapshots.newest()
         recent = newest and not self._is_far(newest.mark.changes, self._feed.head())
-        if not (newest and recent and self._is_usable(newest)):
-            newest = self._advance(afresh=False)
-        self._adopt(newest)
+        if not (newest and recent and self._is_usable(newest) and is_done(newest)):
+            newest = self._advance(afresh=False, most=most, polish=polish)
+        if done := is_done(newest):
+            self._adopt(newest)
+        return done
+
+    def _is_long_lived(self) -> bool:
+        return time.monotonic() - self._opened_at >= self._tuning.brief_seconds
+
+    def _is_leaving(self) -> bool:
+        return self._closed or not threading.main_thread().is_alive()

@@ -84,6 +84,10 @@ class Table:
         starts = 0, *ends.values()
         return {n: matrix[start:end] for (n, end), start in zip(ends.items(), starts, strict=False)}
 
+    def between(self, start: int, end: int) -> Vectors:
+        """The vectors of these rows."""
+        return self.matrix[start:end]
+
     def scan(self, vector: Vectors, rows: Rows, limit: int) -> list[tuple[int, float]]:
         """The best memories among *rows*, which are in order."""
         if not len(rows) or len(vector) != self.matrix.shape[1]:

@@ -1,6 +1,7 @@
 """Vector search with an hnswlib graph, and exactly wherever that is as quick or not installed."""
 
-import collections
+import contextlib
+import functools
 import importlib.util
 import math
 import operator
@@ -13,36 +14,28 @@ from typing import Any
 import attrs
 import numpy as np
 
-from memtrove import address_space
 from memtrove.backends import feed
 from memtrove.backends.feed import Change, ChangeFeed
-from memtrove.backends.indexes import sketches, table_files
-from memtrove.backends.indexes.checkpoints import Checkpointed
-from memtrove.backends.indexes.exact import NUMBER, SPACE, GrowingTable, Table
+from memtrove.backends.indexes import graphs, sketches, table_files
+from memtrove.backends.indexes.checkpoints import UNUSABLE, Checkpointed, Polish
+from memtrove.backends.indexes.exact import SPACE, GrowingTable, Table
+from memtrove.backends.indexes.graphs import Links
 from memtrove.backends.indexes.sketches import Sketches
 from memtrove.backends.indexes.snapshots import Snapshot, Snapshots
 from memtrove.backends.indexes.tuning import USUAL, Tuning
+from memtrove.errors import BackendError
 from memtrove.model.filters import Filter
 from memtrove.model.records import Vectors
 
-_LAYOUT = 1
-_GRAPH, _PLANES, _SKETCHES = "graph.hnsw", "planes.npy", "sketches.npy"
-_LINKS = 16
-_BUILD_BREADTH = 100
+_LAYOUT = 2
+_GRAPH, _PLANES, _SKETCHES = "graph.npz", "planes.npy", "sketches.npy"
 _SEARCH_BREADTH = 64
-_MOST_BLANK = 0.25
-_BLANKING_COST = 20
-"""Blanking a row in the graph takes as long as adding this many."""
+_MOST_LOST = 0.05
+"""A graph is begun again once the rows cut out of it are this share of those that are left."""
 _BULK_COMMIT = 64
 """Commits that average more memories than this are a bulk load."""
 _BATCH = 4_096
 _SCORE_THEN_NUMBER = operator.itemgetter(1, 0)
-
-
-def _graph(dimensions: int) -> Any:
-    import hnswlib
-
-    return hnswlib.Index(space="ip", dim=dimensions)
 
 
 def _can_keep_a_graph_in(folder: Path) -> bool:
@@ -51,36 +44,58 @@ def _can_keep_a_graph_in(folder: Path) -> bool:
     return can_open and importlib.util.find_spec("hnswlib") is not None
 
 
-@attrs.frozen(eq=False)
+@attrs.define(eq=False)
 class _Shortcuts:
     """The two ways around comparing a query with every row of a large table."""
 
     table: Table
-    graph: Any
     sketches: Sketches
     sizes: dict[int, int]
     """The rows in each space."""
     rows_per_step: int
+    linked: int
+    """The graph has the rows before this one."""
+    links: Links | None
+    """Until the graph is made from them."""
+    graph: Any = None
+
+    def load_graph(self, folder: Path) -> None:
+        """Without room for it, in memory or in *folder*, the sketches go on standing in."""
+        if links := self.links:
+            self.links, table = None, self.table
+            with contextlib.suppress(*UNUSABLE, BackendError):
+                dimensions = table.matrix.shape[1]
+                self.graph = graphs.restore(links, table.between, dimensions, len(links), folder)
 
     def nearest(self, vector: Vectors, where: Filter, limit: int) -> list[tuple[int, float]]:
         """Ask the graph for enough to survive the filter, unless that is dearer or falls short."""
-        table, rows = self.table, None
+        table, rows, graph = self.table, None, self.graph
         if where.labels or where.since is not None or where.until is not None:
             count = len(rows := table.rows(where))
         else:
             count = sum(self.sizes.get(space.code, 0) for space in where.spaces or ())
         breadth = max(_SEARCH_BREADTH, math.ceil(1.4 * limit * len(table.matrix) / max(count, 1)))
-        while self.graph is not None and breadth * self.rows_per_step < count:
-            if len(hits := self._walk(vector, where, limit, breadth)) == limit:
-                return hits
+        while graph is not None and breadth * self.rows_per_step < count:
+            if len(hits := self._walk(graph, vector, where, limit, breadth)) == limit:
+                return self._with_unlinked(hits, vector, where, limit)
             breadth *= 3
         return self.sketches.scan(table, vector, table.rows(where) if rows is None else rows, limit)
 
+    def _with_unlinked(
+        self, hits: list[tuple[int, float]], vector: Vectors, where: Filter, limit: int
+    ) -> list[tuple[int, float]]:
+        if self.linked == len(self.table.matrix):
+            return hits
+        rows = np.arange(self.linked, len(self.table.matrix))
+        more = self.sketches.scan(self.table, vector, rows[self.table.passing(rows, where)], limit)
+        best = dict(sorted(hits + more, key=_SCORE_THEN_NUMBER))  # A memory may have rows in both.
+        return sorted(best.items(), key=_SCORE_THEN_NUMBER, reverse=True)[:limit]
+
     def _walk(
-        self, vector: Vectors, where: Filter, limit: int, breadth: int
+        self, graph: Any, vector: Vectors, where: Filter, limit: int, breadth: int
     ) -> list[tuple[int, float]]:
         try:
-            (found,), (distances,) = self.graph.knn_query(vector, k=breadth, num_threads=1)
+            (found,), (distances,) = graph.knn_query(vector, k=breadth, num_threads=1)
         except RuntimeError:  # it could not reach that many
             return []
         order = found.argsort()
@@ -94,7 +109,7 @@ class _Overlay:
 
     def __init__(self, table: Table | None = None, shortcuts: _Shortcuts | None = None) -> None:
         self._table = table
-        self._shortcuts = shortcuts
+        self.shortcuts = shortcuts
         self._tail = GrowingTable()
 
     def apply(self, changes: Iterable[Change]) -> None:
@@ -103,14 +118,11 @@ class _Overlay:
         if self._table:
             self._table.alive[self._table.by_number([change.number for change in changes])] = False
 
-    def drop_graph(self) -> None:
-        self._shortcuts = self._shortcuts and attrs.evolve(self._shortcuts, graph=None)
-
     def nearest(self, vector: Vectors, where: Filter, limit: int) -> list[tuple[int, float]]:
         tail = self._tail.nearest(vector, where, limit)
         if self._table is None or len(vector) != self._table.matrix.shape[1]:
             return tail
-        disk = (self._shortcuts or self._table).nearest(vector, where, limit)
+        disk = (self.shortcuts or self._table).nearest(vector, where, limit)
         return sorted(disk + tail, key=_SCORE_THEN_NUMBER, reverse=True)[:limit] if tail else disk
 
     def vectors(self, where: Filter) -> dict[int, Vectors]:
@@ -123,11 +135,19 @@ class HnswIndex(Checkpointed[_Overlay]):
     def __init__(
         self, source: ChangeFeed, folder: str | os.PathLike[str], *, tuning: Tuning = USUAL
     ) -> None:
-        self._tuning = tuning
-        super().__init__(source, Snapshots(Path(folder), _LAYOUT), _Overlay, vectors=True)
+        self._searches = 0
+        super().__init__(source, Snapshots(Path(folder), _LAYOUT), _Overlay, tuning, vectors=True)
 
     def nearest(self, vector: Vectors, where: Filter, limit: int) -> list[tuple[int, float]]:
-        return self._read(lambda view: view.nearest(vector, where, limit))
+        def search(view: _Overlay) -> list[tuple[int, float]]:
+            self._searches += 1
+            if shortcuts := view.shortcuts:
+                self._load_graph_if_worthwhile(shortcuts)
+                if shortcuts.linked < len(shortcuts.table.matrix) and self._is_long_lived():
+                    self._work_in_background()
+            return view.nearest(vector, where, limit)
+
+        return self._read(search)
 
     def vectors(self, where: Filter) -> dict[int, Vectors]:
         return self._read(lambda view: view.vectors(where))
@@ -144,63 +164,79 @@ class HnswIndex(Checkpointed[_Overlay]):
         head, numbers = changed
         singly = len(numbers) <= _BULK_COMMIT * (head.commits - snapshot.mark.commits)
         few = singly and len(numbers) < self._tuning.tolerated_tail(snapshot.mark.changes)
-        return few and (snapshot == self._base or self._snapshots.is_intact(snapshot))
+        return (
+            few
+            and not snapshot.is_partial
+            and (snapshot == self._base or self._snapshots.is_intact(snapshot))
+            and self._is_polished(snapshot)
+        )
 
     def scrub(self) -> None:
-        """Every new snapshot blanks the vectors that are gone."""
+        """Every new snapshot leaves out the vectors that are gone."""
         self._scrub(afresh=False)
 
     def _longest_tail(self, changes: int) -> int:
-        """A snapshot rewrites the whole graph, so a larger store takes one less often."""
+        """A snapshot copies the whole table, so a larger store takes one less often."""
         return max(2_048, self._tuning.tolerated_tail(changes))
+
+    def _wants_a_graph(self, rows: int) -> bool:
+        return rows >= self._tuning.graph_from and _can_keep_a_graph_in(self._snapshots.path)
+
+    def _is_polished(self, snapshot: Snapshot) -> bool:
+        """Whether the graph has every row."""
+        try:
+            rows = table_files.count_rows(snapshot.path)
+            return (
+                not self._wants_a_graph(rows) or graphs.count_linked(snapshot.path / _GRAPH) == rows
+            )
+        except OSError:
+            return False
 
     def _load(self, folder: Path) -> _Overlay:
         table = table_files.load(folder)
         if not (_can_keep_a_graph_in(folder) and (folder / _GRAPH).exists()):
             return _Overlay(table)
-        address_space.require("Reading the vector index", (folder / _GRAPH).stat().st_size)
-        graph = _graph(table.matrix.shape[1])
-        graph.load_index(str(folder / _GRAPH))
+        links = Links.load(folder / _GRAPH)
         sketched = Sketches(np.load(folder / _PLANES), np.load(folder / _SKETCHES))
-        sizes = collections.Counter(table.columns[SPACE].tolist())
-        return _Overlay(
-            table, _Shortcuts(table, graph, sketched, sizes, self._tuning.rows_per_step)
+        spaces, counts = np.unique(table.columns[SPACE], return_counts=True)
+        sizes = dict(zip(spaces.tolist(), counts.tolist(), strict=True))
+        shortcuts = _Shortcuts(
+            table, sketched, sizes, self._tuning.rows_per_step, len(links), links
         )
+        self._load_graph_if_worthwhile(shortcuts)
+        return _Overlay(table, shortcuts)
 
-    def _build(self, previous: Path | None, numbers: list[int], draft: Path) -> None:
-        if previous:
-            held = table_files.read_columns(previous)[NUMBER]
-            blank, to_blank = np.count_nonzero(held == 0), np.count_nonzero(np.isin(held, numbers))
-            if blank + to_blank > _MOST_BLANK * len(held) or to_blank * _BLANKING_COST > len(held):
-                previous, numbers = None, self._feed.everything()[1]
+    def _load_graph_if_worthwhile(self, shortcuts: _Shortcuts) -> None:
+        if shortcuts.links and self._searches > self._tuning.graph_after:
+            shortcuts.load_graph(self._snapshots.path.parent)
+
+    def _build(
+        self, previous: Path | None, numbers: list[int], polish: Polish, draft: Path
+    ) -> None:
         changes = feed.read(self._feed, numbers, vectors=True)
         written = table_files.write(previous, numbers, changes, draft)
-        if written.size >= self._tuning.graph_from and _can_keep_a_graph_in(draft):
-            if state := self._state:  # Two graphs would double our memory. Sketches stand in.
-                state[0].drop_graph()
-            _write_shortcuts(previous, written, draft)
+        if not self._wants_a_graph(written.size):
+            return
+        if (state := self._state) and (shortcuts := state[0].shortcuts):
+            shortcuts.links = shortcuts.graph = None  # Two graphs would double our memory.
+        if not (previous and (previous / _GRAPH).exists() and written.kept.any()):
+            previous = None
+        read = functools.partial(table_files.read_rows, draft, written.dimensions)
+        _write_sketches(previous, written, read, draft)
+        links = Links.load(previous / _GRAPH).only(written.kept) if previous else Links()
+        if links.lost > _MOST_LOST * len(links):
+            links = Links()
+        if len(links) < written.size and polish():
+            links = graphs.extend(links, read, (written.size, written.dimensions), draft, polish)
+        links.save(draft / _GRAPH)
 
 
-def _write_shortcuts(previous: Path | None, written: table_files.Written, draft: Path) -> None:
-    address_space.require("Writing the vector index", 2 * written.size * written.dimensions * 4)
-    graph, start = _graph(written.dimensions), 0
-    words = np.zeros((written.size, sketches.WORDS), np.uint64)
-    if previous and (previous / _GRAPH).exists():
-        graph.load_index(str(previous / _GRAPH), max_elements=written.size)
-        start, planes = written.first_new, np.load(previous / _PLANES)
-        words[:start] = np.load(previous / _SKETCHES)
-        if len(blanked := written.blanked):  # marking alone would leave the vectors in the file
-            graph.add_items(np.zeros((len(blanked), written.dimensions), np.float32), blanked, 1)
-            words[blanked] = 0
-    else:
-        graph.init_index(written.size, M=_LINKS, ef_construction=_BUILD_BREADTH)
-        planes = sketches.random_planes(written.dimensions)
-    for first in range(start, written.size, _BATCH):
-        rows = table_files.read_rows(draft, written.dimensions, first, _BATCH)
-        graph.add_items(rows, np.arange(first, first + len(rows)), min(os.cpu_count() or 1, 4))
-        words[first : first + len(rows)] = sketches.sketch(rows, planes)
+def _write_sketches(
+    previous: Path | None, written: table_files.Written, read: graphs.ReadRows, draft: Path
+) -> None:
+    planes = np.load(previous / _PLANES) if previous else sketches.random_planes(written.dimensions)
+    parts = [np.load(previous / _SKETCHES)[written.kept]] if previous else []
+    for first in range(sum(map(len, parts)), written.size, _BATCH):
+        parts.append(sketches.sketch(read(first, min(first + _BATCH, written.size)), planes))
     np.save(draft / _PLANES, planes)
-    np.save(draft / _SKETCHES, words)
-    graph.save_index(str(draft / _GRAPH))
-    if (draft / _GRAPH).stat().st_size != graph.index_file_size():  # it reports no errors itself
-        raise OSError("the graph was cut short")
+    np.save(draft / _SKETCHES, np.concatenate(parts))

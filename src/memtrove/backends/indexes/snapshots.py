@@ -15,8 +15,9 @@ from memtrove import waiting
 from memtrove.backends.feed import Mark
 
 _MANIFEST = "manifest.json"
-_AFRESH = "-afresh"
-_NAME = re.compile(rf"(\d+)-(\d+)-(-?\d+)-[0-9a-f]+(?:{_AFRESH})?")
+_BACKLOG = "backlog.json"
+_PARTIAL, _AFRESH = "-partial", "-afresh"
+_NAME = re.compile(rf"(\d+)-(\d+)-(-?\d+)-[0-9a-f]+(?:{_PARTIAL})?(?:{_AFRESH})?")
 
 
 @attrs.frozen
@@ -30,6 +31,14 @@ class Snapshot:
     def is_afresh(self) -> bool:
         """Whether it was made from the storage alone, and took nothing from an older one."""
         return self.path.name.endswith(_AFRESH)
+
+    @property
+    def is_partial(self) -> bool:
+        return _PARTIAL in self.path.name
+
+    def backlog(self) -> list[int]:
+        """The memories that it has yet to take in, though they changed before its mark."""
+        return json.loads((self.path / _BACKLOG).read_bytes()) if self.is_partial else []
 
 
 @attrs.frozen
@@ -57,7 +66,9 @@ class Snapshots:
         except OSError:
             return False
 
-    def publish(self, mark: Mark, write: Callable[[Path], None], *, afresh: bool) -> Snapshot:
+    def publish(
+        self, mark: Mark, write: Callable[[Path], None], backlog: list[int], *, afresh: bool
+    ) -> Snapshot:
         """Have *write* fill an empty folder, which then takes the place of all others.
 
         The caller holds the index's lock. Nothing is synced: the checksums notice a torn write.
@@ -68,10 +79,13 @@ class Snapshots:
         draft.mkdir(mode=0o700)
         try:
             write(draft)
+            if backlog:
+                (draft / _BACKLOG).write_text(json.dumps(backlog))
             (draft / _MANIFEST).write_bytes(self._manifest(draft, mark))
             for file in draft.iterdir():
                 file.chmod(0o600)
-            name = "-".join([*map(str, mark), suffix]) + (_AFRESH if afresh else "")
+            name = "-".join([*map(str, mark), suffix])
+            name += (_PARTIAL if backlog else "") + (_AFRESH if afresh else "")
             snapshot = Snapshot(waiting.once_closed(lambda: draft.rename(self.path / name)), mark)
         finally:
             shutil.rmtree(draft, ignore_errors=True)
@@ -89,12 +103,17 @@ class Snapshots:
         return len(list(self.path.iterdir())) == 1
 
     def _manifest(self, folder: Path, mark: Mark) -> bytes:
-        files = (file for file in sorted(folder.iterdir()) if is_content(file))
+        files = (file for file in sorted(folder.iterdir()) if _is_checked(file))
         sums = {file.name: _checksum(file) for file in files}
         return json.dumps({"layout": self.layout, "mark": mark, "files": sums}).encode()
 
 
 def is_content(file: Path) -> bool:
+    """Whether it is one of the index's own files."""
+    return _is_checked(file) and file.name != _BACKLOG
+
+
+def _is_checked(file: Path) -> bool:
     return file.name != _MANIFEST and file.suffix != ".lock"
 
 

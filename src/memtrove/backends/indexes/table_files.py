@@ -1,12 +1,13 @@
 """A vector table on disk: the matrix, its columns, and the rows of each label."""
 
 import array
-import shutil
 from collections.abc import Collection, Iterable
 from pathlib import Path
+from typing import BinaryIO
 
 import attrs
 import numpy as np
+from numpy.typing import NDArray
 
 from memtrove.backends.feed import Change
 from memtrove.backends.indexes.exact import EXPIRES, NUMBER, SPACE, Rows, Table, columns_of
@@ -14,6 +15,7 @@ from memtrove.model.records import Vectors
 from memtrove.model.times import NEVER
 
 _MATRIX, _COLUMNS, _LABELS = "matrix.f32", "columns.npy", "labels.npy"
+_COPIED_AT_ONCE = 1_024
 
 
 @attrs.frozen(eq=False)
@@ -64,46 +66,45 @@ def read_columns(folder: Path) -> Rows:
     return columns
 
 
-def read_rows(folder: Path, dimensions: int, start: int, count: int) -> Vectors:
-    flat = np.fromfile(folder / _MATRIX, np.float32, count * dimensions, "", 4 * start * dimensions)
-    return flat.reshape(-1, dimensions)
+def count_rows(folder: Path) -> int:
+    return int(np.load(folder / _COLUMNS, "r").shape[1])
+
+
+def read_rows(folder: Path, dimensions: int, start: int, end: int) -> Vectors:
+    count, offset = (end - start) * dimensions, 4 * start * dimensions
+    return np.fromfile(folder / _MATRIX, np.float32, count, "", offset).reshape(-1, dimensions)
 
 
 @attrs.frozen(eq=False)
 class Written:
-    """How a new table differs from the one before it. Rows keep their places."""
+    """How a new table differs from the one before it."""
 
     size: int
     dimensions: int
-    first_new: int
-    blanked: Rows
+    kept: NDArray[np.bool_]
+    """For each of the old rows, whether it is still there. Those come first, in their order."""
 
 
 def write(
     previous: Path | None, numbers: list[int], changes: Iterable[Change], draft: Path
 ) -> Written:
-    """Copy *previous*, blank the rows of *numbers* so that no trace stays, and add *changes*."""
+    """Copy *previous* without the rows of *numbers*, so that no trace stays, and add *changes*."""
     columns, labels = np.empty((4, 0), np.int64), np.empty((2, 0), np.int64)
-    (draft / _MATRIX).touch()
     if previous:
-        shutil.copyfile(previous / _MATRIX, draft / _MATRIX)
         columns, labels = read_columns(previous), np.load(previous / _LABELS)
-    blanked = np.flatnonzero(np.isin(columns[NUMBER], numbers))
-    columns[:, blanked] = 0
-    labels = labels[:, columns[NUMBER][labels[1]] != 0]
+    kept = ~np.isin(columns[NUMBER], numbers)
+    columns, labels = columns[:, kept], labels[:, kept[labels[1]]]
+    labels[1] = (kept.cumsum() - 1)[labels[1]]
 
-    size = first_new = columns.shape[1]
-    width = (draft / _MATRIX).stat().st_size // size if size else 0
+    size, dimensions = columns.shape[1], 0
     new_columns, new_labels = array.array("q"), array.array("q")
-    with (draft / _MATRIX).open("r+b") as file:
-        for row in blanked.tolist():
-            file.seek(row * width)
-            file.write(bytes(width))
-        file.seek(size * width)
+    with (draft / _MATRIX).open("wb") as file:
+        if previous and size:
+            dimensions = _copy_rows(previous / _MATRIX, kept, file)
         for number, entry, vectors in changes:
             # A vector of another size is a new model's, whose arrival also voids this table.
-            if entry and vectors is not None and width in (0, vectors[0].nbytes):
-                width = vectors[0].nbytes
+            if entry and vectors is not None and dimensions in (0, vectors.shape[1]):
+                dimensions = vectors.shape[1]
                 file.write(vectors.tobytes())
                 for row in range(size, size := size + len(vectors)):
                     new_columns.extend(columns_of(number, entry))
@@ -112,7 +113,18 @@ def write(
     columns, labels = _extended(columns, new_columns), _extended(labels, new_labels)
     np.save(draft / _COLUMNS, columns)
     np.save(draft / _LABELS, np.ascontiguousarray(labels[:, labels[0].argsort(kind="stable")]))
-    return Written(size, width // 4, first_new, blanked)
+    return Written(size, dimensions, kept)
+
+
+def _copy_rows(matrix: Path, kept: NDArray[np.bool_], target: BinaryIO) -> int:
+    """Returns the dimensions."""
+    width = matrix.stat().st_size // len(kept)
+    with matrix.open("rb") as source:
+        for first in range(0, len(kept), _COPIED_AT_ONCE):
+            wanted = kept[first : first + _COPIED_AT_ONCE]
+            rows = np.frombuffer(source.read(len(wanted) * width), np.uint8).reshape(-1, width)
+            target.write((rows if wanted.all() else rows[wanted]).tobytes())
+    return width // 4
 
 
 def _extended(table: Rows, values: "array.array[int]") -> Rows:

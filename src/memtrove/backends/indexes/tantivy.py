@@ -19,7 +19,7 @@ from tantivy import FieldType, Occur, Query
 from memtrove import address_space
 from memtrove.backends import feed
 from memtrove.backends.feed import Change, ChangeFeed
-from memtrove.backends.indexes.checkpoints import Checkpointed
+from memtrove.backends.indexes.checkpoints import Checkpointed, Polish
 from memtrove.backends.indexes.postings import Postings, best
 from memtrove.backends.indexes.snapshots import Snapshots, is_content
 from memtrove.backends.indexes.tuning import USUAL, Tuning
@@ -235,8 +235,7 @@ class TantivyIndex(Checkpointed[_Overlay]):
     def __init__(
         self, source: ChangeFeed, folder: str | os.PathLike[str], *, tuning: Tuning = USUAL
     ) -> None:
-        self._tuning = tuning
-        super().__init__(source, Snapshots(Path(folder), _LAYOUT), _Overlay, vectors=False)
+        super().__init__(source, Snapshots(Path(folder), _LAYOUT), _Overlay, tuning, vectors=False)
 
     def statistics(self, terms: Collection[str], spaces: Sequence[Space]) -> Statistics:
         return self._read(lambda view: view.statistics(terms, spaces))
@@ -256,7 +255,9 @@ class TantivyIndex(Checkpointed[_Overlay]):
     def _load(self, folder: Path) -> _Overlay:
         return _Overlay(_Segments(folder))
 
-    def _build(self, previous: Path | None, numbers: list[int], draft: Path) -> None:
+    def _build(
+        self, previous: Path | None, numbers: list[int], polish: Polish, draft: Path
+    ) -> None:
         address_space.require("Writing the keyword index")
         for file in filter(is_content, previous.iterdir()) if previous else ():
             _share(file, draft / file.name)

@@ -9,6 +9,12 @@ class Tuning:
 
     text_tail: int = 512
     """The changes after which the keyword index gets a new snapshot."""
+    first_step: int = 2_500
+    """The most memories that a process's first step in the background takes in."""
+    brief_seconds: float = 10
+    """A store that has been open for less does not work on the graph in the background."""
+    graph_after: int = 24
+    """Searches. Until there have been so many, sketches cost less than loading the graph."""
     graph_from: int = 4_000
     """Rows. A smaller table is scanned about as quickly as a graph is walked."""
     rows_per_step: int = 48

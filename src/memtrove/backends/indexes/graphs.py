@@ -1,0 +1,178 @@
+"""An hnswlib graph, kept on disk as its links alone: the table has the vectors already.
+
+hnswlib reads and writes only whole graphs, so they pass through a temporary file in its format.
+"""
+
+import contextlib
+import math
+import os
+import struct
+import tempfile
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Any, Self
+
+import attrs
+import numpy as np
+from numpy.typing import NDArray
+
+from memtrove import address_space
+from memtrove.model.records import Vectors
+
+Lists = NDArray[np.uint32]
+"""A row for each list of neighbours: how many there are, and then their rows in the table."""
+ReadRows = Callable[[int, int], Vectors]
+"""Gives the table's vectors from one row up to another."""
+
+_LINKS = 16
+_BUILD_BREADTH = 100
+_COPIED_AT_ONCE = 4_096
+_LINKED_AT_ONCE = 512
+_HEADER = struct.Struct("=6QiI3QdQ")
+
+
+@attrs.frozen(eq=False)
+class Links:
+    """The graph over a table's first rows. Each is on the ground, and a few on levels above it."""
+
+    ground: Lists = attrs.field(factory=lambda: np.empty((0, 2 * _LINKS + 1), np.uint32))
+    upper: Lists = attrs.field(factory=lambda: np.empty((0, _LINKS + 1), np.uint32))
+    """Row by row, a list for each of its levels."""
+    levels: NDArray[np.uint8] = attrs.field(factory=lambda: np.empty(0, np.uint8))
+    lost: int = 0
+    """The rows that have been cut out since the graph was begun. Each leaves it a little worse."""
+
+    def __len__(self) -> int:
+        return len(self.levels)
+
+    @classmethod
+    def load(cls, path: Path) -> Self:
+        with np.load(path) as file:
+            return cls(file["ground"], file["upper"], file["levels"], int(file["lost"]))
+
+    def save(self, path: Path) -> None:
+        np.savez(path, **attrs.asdict(self))
+
+    def only(self, kept: NDArray[np.bool_]) -> Self:
+        """The graph for a table that has only the *kept* rows. Nothing tells of the others."""
+        if (kept := kept[: len(self)]).all():
+            return self
+        places = np.where(kept, kept.cumsum() - 1, -1).astype(np.int32)
+        return type(self)(
+            _renumbered(self.ground[kept], places),
+            _renumbered(self.upper[kept.repeat(self.levels)], places),
+            self.levels[kept],
+            self.lost + int(np.count_nonzero(~kept)),
+        )
+
+
+def count_linked(path: Path) -> int:
+    """The length of the `Links` in this file, which is read no further."""
+    with np.load(path) as file:
+        return len(file["levels"])
+
+
+def restore(links: Links, read: ReadRows, dimensions: int, room: int, folder: Path) -> Any:
+    """An `hnswlib.Index` with *room* for so many rows. The temporary file goes in *folder*."""
+    import hnswlib
+
+    address_space.require("Reading the vector index", room * _element(dimensions).itemsize)
+    graph = hnswlib.Index(space="ip", dim=dimensions)
+    if not links:
+        graph.init_index(room, M=_LINKS, ef_construction=_BUILD_BREADTH)
+        return graph
+    with _temporary(folder) as (descriptor, name):
+        with open(descriptor, "wb", closefd=False) as file:
+            file.writelines(_serialised(links, read, dimensions))
+            file.seek(0)
+        graph.load_index(name, max_elements=room)
+    return graph
+
+
+def extend(
+    links: Links, read: ReadRows, shape: tuple[int, int], draft: Path, go_on: Callable[[], bool]
+) -> Links:
+    """Link the other rows of a table of this *shape*, for as long as *go_on* says."""
+    size, dimensions = shape
+    graph = restore(links, read, dimensions, size, draft)
+    for first in range(len(links), size, _LINKED_AT_ONCE):
+        rows = read(first, min(first + _LINKED_AT_ONCE, size))
+        graph.add_items(rows, np.arange(first, first + len(rows)), min(os.cpu_count() or 1, 4))
+        if not go_on():
+            break
+    whole = draft / "whole.hnsw"
+    graph.save_index(str(whole))
+    if whole.stat().st_size != graph.index_file_size():  # It reports no errors itself.
+        raise OSError("the graph was cut short")
+    del graph
+    extended = _parsed(whole, dimensions)
+    whole.unlink()
+    return attrs.evolve(extended, lost=links.lost)
+
+
+def _element(dimensions: int) -> np.dtype[np.void]:
+    return np.dtype([("links", "u4", 2 * _LINKS + 1), ("vector", "f4", dimensions), ("row", "u8")])
+
+
+def _serialised(links: Links, read: ReadRows, dimensions: int) -> Iterator[Any]:
+    size, element = len(links), _element(dimensions)
+    offsets = element.itemsize, element.itemsize - 8, element["links"].itemsize
+    top = int(links.levels.max()), int(links.levels.argmax())
+    settings = _LINKS, 2 * _LINKS, _LINKS, 1 / math.log(_LINKS), _BUILD_BREADTH
+    yield _HEADER.pack(0, size, size, *offsets, *top, *settings)
+    for first in range(0, size, _COPIED_AT_ONCE):
+        end = min(first + _COPIED_AT_ONCE, size)
+        batch = np.empty(end - first, element)
+        batch["links"], batch["vector"] = links.ground[first:end], read(first, end)
+        batch["row"] = np.arange(first, end)
+        yield batch.view(np.uint8)
+    words = links.levels.astype(np.int64) * (_LINKS + 1)  # Each row's lists follow their size.
+    yield np.insert(links.upper.ravel(), words.cumsum() - words, 4 * words).view(np.uint8)
+
+
+def _parsed(path: Path, dimensions: int) -> Links:
+    element = _element(dimensions)
+    with path.open("rb") as file:
+        _, _, size, element_bytes, *_ = _HEADER.unpack(file.read(_HEADER.size))
+        if element_bytes != element.itemsize:
+            raise ValueError("this hnswlib has a file format that memtrove does not know")
+        ground, rows = np.empty((size, 2 * _LINKS + 1), np.uint32), np.empty(size, np.int32)
+        for first in range(0, size, _COPIED_AT_ONCE):
+            batch = np.fromfile(file, element, min(_COPIED_AT_ONCE, size - first))
+            span = slice(first, first + len(batch))
+            ground[span], rows[span] = batch["links"], batch["row"]
+        words = np.fromfile(file, np.uint32)
+    starts, at = [], 0
+    for _ in range(size):
+        starts.append(at)
+        at += 1 + words.item(at) // 4
+    levels = (words[starts] // (4 * (_LINKS + 1))).astype(np.uint8)
+    upper = np.delete(words, starts).reshape(-1, _LINKS + 1)
+    # Threads add rows in any order, so hnswlib's own numbers are not the table's.
+    order, upper_order = rows.argsort(), rows.repeat(levels).argsort(kind="stable")
+    return Links(
+        _renumbered(ground[order], rows), _renumbered(upper[upper_order], rows), levels[order]
+    )
+
+
+def _renumbered(lists: Lists, places: NDArray[np.int32]) -> Lists:
+    """Put each neighbour's place for its number, in *lists* itself. Those at -1 are left out."""
+    columns = np.arange(lists.shape[1] - 1)
+    for first in range(0, len(lists), _COPIED_AT_ONCE):
+        batch = lists[first : first + _COPIED_AT_ONCE]
+        neighbours = places.take(batch[:, 1:], mode="clip")
+        counts = (stays := (columns < batch[:, :1]) & (neighbours >= 0)).sum(axis=1)
+        batch[:, 0], batch[:, 1:] = counts, 0
+        batch[:, 1:][columns < counts[:, None]] = neighbours[stays]
+    return lists
+
+
+@contextlib.contextmanager
+def _temporary(folder: Path) -> Iterator[tuple[int, str]]:
+    """A file that is in no folder where the system allows, so that a kill leaves no vectors."""
+    if os.name == "posix":
+        with tempfile.TemporaryFile(dir=folder) as file:
+            yield file.fileno(), f"/dev/fd/{file.fileno()}"
+    else:
+        with tempfile.TemporaryDirectory(dir=folder) as inner, Path(inner, "g").open("wb") as file:
+            yield file.fileno(), file.name
