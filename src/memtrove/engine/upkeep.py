@@ -91,10 +91,9 @@ def flush_quietly(handle: Handle) -> None:
         warn(f"Everything is stored, but not indexed: {error}")
 
 
-def embed_some(handle: Handle) -> None:
+def embed_some(handle: Handle, settings: StoredSettings) -> None:
     """Give a few memories the vectors they lack, before a search. It never waits for a writer."""
     core, where = handle.core, handle.visible(unembedded=True)
-    settings = core.settings()
     if not (
         core.embedding.choice(settings.values.model) and (lacking := _next_batch(handle, where))
     ):

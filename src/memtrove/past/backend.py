@@ -112,7 +112,7 @@ class _Past:
         return _best(best_passing(ask, limit, lambda _: self._unchanged) + earlier, limit)
 
     def nearest(self, vector: Vectors, where: Filter, limit: int) -> Scored:
-        upkeep.embed_some(self._handle)
+        upkeep.embed_some(self._handle, self._handle.core.settings())
         earlier = [
             (number, float((matrix @ vector).max()))
             for number, matrix in self._earlier_vectors(where).items()

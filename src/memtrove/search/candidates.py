@@ -13,7 +13,7 @@ from memtrove.search.columns import Columns
 from memtrove.search.query import Query
 from memtrove.search.request import Mode, Request
 from memtrove.search.signals import DAY, EPOCH, Chunks
-from memtrove.text import bm25
+from memtrove.text import bm25, roles
 
 _WITH_NEIGHBOURS = 0.55
 """The neighbours of this many turns, as a share of the depth, are scored too."""
@@ -61,7 +61,7 @@ def propose(request: Request, query: Query, depth: int) -> Proposal:
 def gather(request: Request, query: Query, proposal: Proposal) -> Candidates:
     """What was proposed and the turns around the best of it, with their vectors."""
     proposed = {card.number for card in proposal.cards}
-    around = [] if query.mode == Mode.SEMANTIC else _neighbours(request, proposal)
+    around = [] if query.mode == Mode.SEMANTIC else _neighbours(request, query, proposal)
     columns = Columns.of(proposal.cards + [card for card in around if card.number not in proposed])
     numbers = columns.numbers.tolist()
     direction, vectors = query.vector, _vectors(request, query, numbers)
@@ -80,8 +80,10 @@ def gather(request: Request, query: Query, proposal: Proposal) -> Candidates:
     )
 
 
-def _neighbours(request: Request, proposal: Proposal) -> list[Card]:
+def _neighbours(request: Request, query: Query, proposal: Proposal) -> list[Card]:
+    """Those of the best turns. The side of a chat that the query asks about goes first."""
     turns = [card for card in proposal.cards if card.thread is not None]
+    turns.sort(key=lambda card: roles.role_of(card.author) not in (None, query.asks_about))
     if not (spans := surroundings(turns[: round(proposal.depth * _WITH_NEIGHBOURS)])):
         return []
     cards = request.handle.storage.cards(attrs.evolve(request.where, spans=spans))

@@ -28,7 +28,7 @@ def search(request: Request) -> Page:
     So the order does not depend on the page that is asked for, and pages fit together.
     """
     if request.mode != Mode.KEYWORD:
-        upkeep.embed_some(request.handle)
+        upkeep.embed_some(request.handle, request.settings)
     queries = parse(request)
     order, needed = Order(), request.offset + request.limit + 1
     for scale in (_GROWTH**round for round in itertools.count()):

@@ -1,6 +1,6 @@
 """The `Storage` over a PostgreSQL schema. Each read is one statement, and so one snapshot."""
 
-import itertools
+import collections
 import json
 import logging
 from collections.abc import Sequence
@@ -87,10 +87,10 @@ class PostgresStorage:
             "SELECT number, size, substr(vector_send(embedding), 5) FROM vectors v "  # no header
             f"WHERE {queries.chunks(where)} ORDER BY number, chunk OFFSET 0) v"
         )
-        found = {}
-        for (number, size), rows in itertools.groupby(self._read(query, where), itemgetter(0, 1)):
-            values = np.frombuffer(b"".join(row[2] for row in rows), ">f4")
-            found[number] = values.astype(np.float32).reshape(-1, size)
+        rows, found, end = self._read(query, where), {}, 0
+        values = np.frombuffer(b"".join(map(itemgetter(2), rows)), ">f4").astype(np.float32)
+        for (number, size), chunks in collections.Counter(map(itemgetter(0, 1), rows)).items():
+            found[number] = values[end : (end := end + chunks * size)].reshape(chunks, size)
         return found
 
     def count(self, where: Filter) -> int:
