@@ -130,7 +130,13 @@ class _Overlay:
 
 
 class HnswIndex(Checkpointed[_Overlay]):
-    """A `VectorIndex` with its files in *folder*, which may be deleted at any time."""
+    """A `VectorIndex` with its files in *folder*, which may be deleted at any time.
+
+    Args:
+        source: The storage whose changes it follows.
+        folder: Where its files are kept.
+        tuning: The sizes at which it reorganises itself.
+    """
 
     def __init__(
         self, source: ChangeFeed, folder: str | os.PathLike[str], *, tuning: Tuning = USUAL
