@@ -16,6 +16,8 @@ from memtrove.protocols import Calibrated
 C = TypeVar("C", float, NDArray[np.float64])
 T = TypeVar("T")
 
+_DEFAULT_NOISE = 0.065
+"""The standard deviation of the default model's cosines between unrelated samples."""
 _REST_SECONDS = 60
 """An embedder that fails on the samples is not asked for them again for this long."""
 _PROBES = {
@@ -49,6 +51,8 @@ class Scale:
 
     unrelated: float
     related: float
+    usual_query: Vectors | None = attrs.field(default=None, eq=False)
+    """The mean vector of the sample questions, if the scale was measured."""
 
     @property
     def is_narrow(self) -> bool:
@@ -95,15 +99,17 @@ def _small_talk(choice: Choice) -> Vectors:
 
 
 def _scale(choice: Choice) -> Scale:
-    if isinstance(choice.embedder, Calibrated) and choice.embedder.cosine_range:
-        unrelated, related = choice.embedder.cosine_range
-    else:
-        questions = choice.embed(list(_PROBES), "query")
-        cosines = questions @ choice.embed(list(_PROBES.values()), "document").T
-        is_answer = np.eye(len(_PROBES), dtype=bool)
-        unrelated, related = float(cosines[~is_answer].mean()), float(cosines[is_answer].mean())
-        if (
-            related - unrelated < 2 * cosines[~is_answer].std()
-        ):  # the embedder matches words, not meaning
-            related = unrelated + (1 - unrelated) * (DEFAULT.related - DEFAULT.unrelated)
-    return Scale(unrelated, related) if related > unrelated + 1e-6 else DEFAULT
+    if isinstance(choice.embedder, Calibrated) and (stated := choice.embedder.cosine_range):
+        return Scale(*stated) if stated[1] > stated[0] else DEFAULT
+    questions = choice.embed(list(_PROBES), "query")
+    cosines = questions @ choice.embed(list(_PROBES.values()), "document").T
+    is_answer = np.eye(len(_PROBES), dtype=bool)
+    unrelated, noise = float(cosines[~is_answer].mean()), float(cosines[~is_answer].std())
+    lead, usual_lead = cosines[is_answer].mean() - unrelated, DEFAULT.related - DEFAULT.unrelated
+    if lead <= 2 * noise:  # the embedder matches words, not meaning
+        lead = (1 - unrelated) * usual_lead
+    else:  # a noisier model must not be stretched so far that chance passes for an answer
+        lead = np.sqrt(lead * usual_lead * noise / _DEFAULT_NOISE)
+    if lead < 1e-6:
+        return DEFAULT
+    return Scale(unrelated, unrelated + float(lead), questions.mean(axis=0))

@@ -41,7 +41,7 @@ def measure(query: Query, found: Candidates) -> Features:
     """Every signal but `strength`, which depends on the time and not on the query."""
     columns = found.columns
     counts = signals.counts(columns.cards, query.terms)
-    cosines = query.scale(signals.meaning(found.chunks, query.vector))
+    cosines = _cosines(query, found)
     if not columns:
         return Features(found, {}, counts, cosines)
     named = signals.named_authors(columns, query)
@@ -61,6 +61,14 @@ def measure(query: Query, found: Candidates) -> Features:
     periods = [period for readings in query.mentions for period in readings]
     values["date"] = signals.closeness(columns.cards, periods)
     return Features(found, values, counts, cosines)
+
+
+def _cosines(query: Query, found: Candidates) -> Values:
+    """With a narrow model, some texts are near every query. Only what is beyond that counts."""
+    scale, vector = query.scale, query.vector
+    if vector is None or scale.usual_query is None or not scale.is_narrow:
+        return scale(signals.meaning(found.chunks, vector))
+    return scale(scale.unrelated + signals.meaning(found.chunks, vector - scale.usual_query))
 
 
 def strength(cards: list[Card], known: Mapping[str, TypePolicy], now: int) -> Values:

@@ -136,10 +136,12 @@ def _circumstances(request: Request, query: Query, measured: Features) -> Values
         values -= _AGAINST_THE_OTHER_ROLE * (1 - role)
     if traits.asks_for_advice(query.text):
         values += _FOR_A_TASTE * np.array([_is_a_taste(card) for card in columns.cards])
-    if threaded.any():  # small talk matches small talk, and a chat is full of it
+    # Small talk matches small talk, and a chat is full of it. Other models hear it in notes too.
+    exposed = threaded | (query.scale.usual_query is not None)
+    if exposed.any():
         excess = max(_chattiness(request, query) - _CHATTY, 0)
         personal = about_oneself or author.any()
-        values -= threaded * excess * (_AGAINST_PERSONAL_CHAT if personal else _AGAINST_CHAT)
+        values -= exposed * excess * (_AGAINST_PERSONAL_CHAT if personal else _AGAINST_CHAT)
     return values
 
 
