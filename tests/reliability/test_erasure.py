@@ -14,6 +14,7 @@ from memtrove import waiting
 from memtrove.backends.indexes import TantivyIndex
 from memtrove.backends.sqlite import storage
 from memtrove.errors import MemtroveWarning, NotFound
+from memtrove.model import precision
 from tests.reliability.helpers import contents, fill, found
 
 STEM = "xyzzyplugh"
@@ -39,7 +40,8 @@ def embedder(tuning):
 
 def traces(folder):
     """The files with the secret. tantivy compresses its own, so it is asked too."""
-    needles = STEM.encode(), Marking.mark.tobytes()
+    in_the_index = (Marking.mark * 2**14).astype(np.int16).tobytes()
+    needles = STEM.encode(), Marking.mark.tobytes(), precision.packed(Marking.mark), in_the_index
     held = {
         name
         for name, data in files(folder).items()

@@ -12,6 +12,7 @@ from memtrove.engine.offloading import awaited
 from memtrove.engine.settings import Model
 from memtrove.errors import BackendError, InvalidInput
 from memtrove.logs import log, warn
+from memtrove.model import precision
 from memtrove.model.records import Vectors
 from memtrove.protocols import Embedder, Purpose
 
@@ -80,7 +81,7 @@ class Choice:
         if not np.isfinite(lengths).all():
             raise ValueError("it returned NaN or infinity.")
         unit: Vectors = (rows / np.where(lengths > 0, lengths, 1)).astype(np.float32)
-        return unit
+        return precision.rounded(unit) if purpose == "document" else unit
 
 
 Finder = Callable[[Model | None], Choice | None]

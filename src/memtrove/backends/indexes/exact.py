@@ -32,7 +32,7 @@ def columns_of(number: int, entry: Entry) -> tuple[int, int, int, int]:
 class Table:
     """A row for each chunk, with what filters ask about. A memory's rows are adjacent."""
 
-    matrix: Vectors
+    matrix: Vectors | NDArray[np.int16]
     columns: Rows
     by_number: Lookup
     by_label: Lookup
@@ -41,6 +41,8 @@ class Table:
     only_space: int | None = None
     first_expiry: int = -NEVER
     """These two spare a filter the reading of a column that cannot rule out any row."""
+    unit: float = 1
+    """What a one in the matrix stands for."""
 
     def rows(self, where: Filter) -> Rows:
         """The rows that pass, in order."""
@@ -79,24 +81,31 @@ class Table:
     def vectors(self, where: Filter) -> dict[int, Vectors]:
         rows = self.by_number(where.numbers or ())
         rows = rows[self.passing(rows, where)]
-        matrix, numbers = self.matrix.take(rows, axis=0), self.columns[NUMBER].take(rows).tolist()
+        matrix = self._as_vectors(self.matrix.take(rows, axis=0))
+        numbers = self.columns[NUMBER].take(rows).tolist()
         ends = {number: end for end, number in enumerate(numbers, 1)}
         starts = 0, *ends.values()
         return {n: matrix[start:end] for (n, end), start in zip(ends.items(), starts, strict=False)}
 
     def between(self, start: int, end: int) -> Vectors:
         """The vectors of these rows."""
-        return self.matrix[start:end]
+        return self._as_vectors(self.matrix[start:end])
+
+    def _as_vectors(self, part: Vectors | NDArray[np.int16]) -> Vectors:
+        vectors = part.astype(np.float32)
+        vectors *= self.unit
+        return vectors
 
     def scan(self, vector: Vectors, rows: Rows, limit: int) -> list[tuple[int, float]]:
         """The best memories among *rows*, which are in order."""
         if not len(rows) or len(vector) != self.matrix.shape[1]:
             return []
-        if len(rows) > len(self.matrix) // 3:
+        matrix, vector = self.matrix, vector * self.unit
+        if len(rows) > len(matrix) // 3 and matrix.dtype == np.float32:
             # Not `@`: BLAS would start threads, which then spin and slow the rest of the search.
-            return self.best(rows, np.vecdot(self.matrix, vector)[rows], limit)
+            return self.best(rows, np.vecdot(matrix, vector)[rows], limit)
         parts = (rows[at : at + _GATHERED_AT_ONCE] for at in range(0, len(rows), _GATHERED_AT_ONCE))
-        cosines = [self.matrix.take(part, axis=0) @ vector for part in parts]
+        cosines = [matrix.take(part, 0).astype(np.float32, copy=False) @ vector for part in parts]
         return self.best(rows, np.concatenate(cosines), limit)
 
     def best(self, rows: Rows, cosines: Vectors, limit: int) -> list[tuple[int, float]]:

@@ -14,8 +14,10 @@ from memtrove.backends.indexes.exact import EXPIRES, NUMBER, SPACE, Rows, Table,
 from memtrove.model.records import Vectors
 from memtrove.model.times import NEVER
 
-_MATRIX, _COLUMNS, _LABELS = "matrix.f32", "columns.npy", "labels.npy"
+_MATRIX, _COLUMNS, _LABELS = "matrix.i16", "columns.npy", "labels.npy"
 _COPIED_AT_ONCE = 1_024
+_UNIT = 2**-14
+"""The matrix holds whole multiples of this, which is finer than `model.precision`."""
 
 
 @attrs.frozen(eq=False)
@@ -44,9 +46,9 @@ def _lookup(column: Rows) -> _Sorted:
 def load(folder: Path) -> Table:
     """The matrix is mapped, so only the rows that searches read take up memory."""
     columns = read_columns(folder)
-    matrix: Vectors = np.empty((0, 0), np.float32)
+    matrix = np.empty((0, 0), np.int16)
     if count := columns.shape[1]:
-        matrix = np.asarray(np.memmap(folder / _MATRIX, np.float32, "r")).reshape(count, -1)
+        matrix = np.asarray(np.memmap(folder / _MATRIX, np.int16, "r")).reshape(count, -1)
     alive = columns[NUMBER] != 0
     spaces = np.unique(columns[SPACE][alive])
     return Table(
@@ -58,6 +60,7 @@ def load(folder: Path) -> Table:
         alive,
         only_space=int(spaces[0]) if len(spaces) == 1 else None,
         first_expiry=int(columns[EXPIRES][alive].min(initial=NEVER)),
+        unit=_UNIT,
     )
 
 
@@ -71,8 +74,9 @@ def count_rows(folder: Path) -> int:
 
 
 def read_rows(folder: Path, dimensions: int, start: int, end: int) -> Vectors:
-    count, offset = (end - start) * dimensions, 4 * start * dimensions
-    return np.fromfile(folder / _MATRIX, np.float32, count, "", offset).reshape(-1, dimensions)
+    count, offset = (end - start) * dimensions, 2 * start * dimensions
+    flat = np.fromfile(folder / _MATRIX, np.int16, count, "", offset)
+    return np.multiply(flat, _UNIT, dtype=np.float32).reshape(-1, dimensions)
 
 
 @attrs.frozen(eq=False)
@@ -105,7 +109,7 @@ def write(
             # A vector of another size is a new model's, whose arrival also voids this table.
             if entry and vectors is not None and dimensions in (0, vectors.shape[1]):
                 dimensions = vectors.shape[1]
-                file.write(vectors.tobytes())
+                file.write(np.rint(vectors / _UNIT).astype(np.int16).tobytes())
                 for row in range(size, size := size + len(vectors)):
                     new_columns.extend(columns_of(number, entry))
                     new_labels.extend(value for label in entry.labels for value in (label, row))
@@ -124,7 +128,7 @@ def _copy_rows(matrix: Path, kept: NDArray[np.bool_], target: BinaryIO) -> int:
             wanted = kept[first : first + _COPIED_AT_ONCE]
             rows = np.frombuffer(source.read(len(wanted) * width), np.uint8).reshape(-1, width)
             target.write((rows if wanted.all() else rows[wanted]).tobytes())
-    return width // 4
+    return width // 2
 
 
 def _extended(table: Rows, values: "array.array[int]") -> Rows:

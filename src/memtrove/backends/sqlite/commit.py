@@ -8,8 +8,8 @@ from typing import assert_never
 import numpy as np
 
 from memtrove.backends.feed import Mark
-from memtrove.backends.sqlite import queries
-from memtrove.model import codec, writes
+from memtrove.backends.sqlite import history, queries
+from memtrove.model import codec, precision, writes
 from memtrove.model.memory import Memory
 from memtrove.model.records import Item, Vectors
 from memtrove.model.times import micros
@@ -19,6 +19,8 @@ LOG_LENGTH = 25_000
 
 _INDEXED = ("hidden", "space", "happened", "expires", "labels", "terms")
 """A write that changes none of these, and no vector, is not put in the change log."""
+
+_VECTORS = ("vectors", "packed_vectors")
 
 
 def pack(numbers: Sequence[int]) -> bytes:
@@ -65,12 +67,7 @@ class _Commit:
             case writes.Put():
                 self._put(write)
             case writes.Log(event):
-                logged = db.execute(
-                    "INSERT INTO events (number, event) "
-                    "SELECT number, ? FROM memories WHERE project = ? AND id = ?",
-                    (codec.dumps(event), event.memory.project, event.memory.id),
-                )
-                writes.require(logged.rowcount)
+                history.append(db, event)
             case writes.Expect(where, versions):
                 writes.require(
                     set(db.execute(*queries.select("m.number, m.version", where))) == versions
@@ -86,7 +83,8 @@ class _Commit:
                 address = self._expect_item(item)
                 db.execute("DELETE FROM items WHERE project = ? AND kind = ? AND key = ?", address)
             case writes.DropVectors():
-                db.execute("DELETE FROM vectors")
+                for table in _VECTORS:
+                    db.execute(f"DELETE FROM {table}")
                 db.execute("UPDATE memories SET embedded = 0 WHERE embedded")
                 self._starts_over = True
             case _:
@@ -119,6 +117,7 @@ class _Commit:
         stays = old is not None and old["thread"] == entry.thread
         position = old["position"] if old and stays else self._next_position(entry.thread)
         embedded = bool(old and old["embedded"]) if put.vectors is None else len(put.vectors) > 0
+        text = codec.dumps(record)
         row = entry._asdict() | {
             "number": number,
             "project": memory.project,
@@ -133,16 +132,20 @@ class _Commit:
             "pinned": memory.pinned,
             "author": memory.author,
             "labels": pack(entry.labels),
-            "record": codec.dumps(record),
+            "record": text,
         }
+        if old:
+            history.before_replacing(self._db, number, text)
         self._db.execute(
             f"{'REPLACE' if old else 'INSERT'} INTO memories ({', '.join(row)}) "
             f"VALUES ({', '.join('?' * len(row))})",
             tuple(row.values()),
         )
         self._relabel(number, set(unpack(old["labels"]) if old else ()), set(entry.labels))
-        if put.vectors is not None and (embedded or old):
-            self._set_vectors(number, put.vectors)
+        if put.vectors is not None and old:
+            self._delete(number, *_VECTORS)
+        if put.vectors is not None and embedded:
+            self._add_vectors(number, put.vectors)
         if old is None or put.vectors is not None or any(old[c] != row[c] for c in _INDEXED):
             self._changed.append(number)
 
@@ -160,16 +163,18 @@ class _Commit:
             if labels:
                 self._db.executemany(statement, [(label, number) for label in labels])
 
-    def _set_vectors(self, number: int, vectors: Vectors) -> None:
-        if len(vectors):
-            row = number, len(vectors), vectors.astype("<f4", copy=False).tobytes()
-            self._db.execute("REPLACE INTO vectors VALUES (?, ?, ?)", row)
-        else:
-            self._db.execute("DELETE FROM vectors WHERE number = ?", (number,))
+    def _add_vectors(self, number: int, vectors: Vectors) -> None:
+        table, data = "packed_vectors", precision.packed(vectors)
+        if data is None:
+            table, data = "vectors", vectors.astype("<f4", copy=False).tobytes()
+        self._db.execute(f"INSERT INTO {table} VALUES (?, ?, ?)", (number, len(vectors), data))
+
+    def _delete(self, number: int, *tables: str) -> None:
+        for table in tables:
+            self._db.execute(f"DELETE FROM {table} WHERE number = ?", (number,))
 
     def _erase(self, memory: Memory) -> None:
         if old := self._stored(memory, memory.version):
             self._relabel(old["number"], set(unpack(old["labels"])), set())
-            for table in ("memories", "vectors", "events"):
-                self._db.execute(f"DELETE FROM {table} WHERE number = ?", (old["number"],))
+            self._delete(old["number"], "memories", "events", "first_events", *_VECTORS)
             self._changed.append(old["number"])

@@ -71,9 +71,19 @@ MIGRATIONS: Sequence[Sequence[str]] = (
         "INSERT INTO log VALUES (0, 0, random(), x'')",
         f"PRAGMA application_id = {APPLICATION_ID}",
     ),
-    # Format 2 has the same tables, with other terms and more fields in its JSON. The new number
-    # stops a writer of format 1, which would mix the terms and drop the fields.
-    (),
+    # Format 2 also has other terms, and more fields in its JSON. The new number stops a writer of
+    # format 1, which would mix the terms and drop the fields. Its readers still find the old
+    # tables as they know them.
+    (
+        # A memory's vectors are here, or else in `vectors` if packing would change them.
+        """CREATE TABLE packed_vectors (
+            number INTEGER PRIMARY KEY, chunks INTEGER NOT NULL, data BLOB NOT NULL
+        )""",
+        # See history.py.
+        """CREATE TABLE first_events (
+            number INTEGER PRIMARY KEY, event TEXT NOT NULL, record TEXT
+        )""",
+    ),
 )
 """The statements that lead from each format to the next. Released ones never change."""
 

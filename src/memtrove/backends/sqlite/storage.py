@@ -12,11 +12,11 @@ import numpy as np
 
 from memtrove import waiting
 from memtrove.backends.feed import Mark
-from memtrove.backends.sqlite import commit, queries, schema, totals
+from memtrove.backends.sqlite import commit, history, queries, schema, totals
 from memtrove.backends.sqlite.connection import Connection
 from memtrove.backends.sqlite.database import Database, failures
 from memtrove.errors import BackendError
-from memtrove.model import codec
+from memtrove.model import codec, precision
 from memtrove.model.filters import Filter
 from memtrove.model.memory import Event
 from memtrove.model.records import Card, Entry, Item, Record, Vectors
@@ -104,10 +104,15 @@ class SqliteStorage:
         return list(map(Card._make, self._database.rows(*queries.select(_CARD, where))))
 
     def vectors(self, where: Filter) -> dict[int, Vectors]:
-        join = "CROSS JOIN vectors v ON v.number = m.number"
-        rows = self._database.rows(*queries.select("m.number, v.chunks, v.data", where, join=join))
+        join = "LEFT JOIN packed_vectors p USING (number) LEFT JOIN vectors v USING (number)"
+        columns = "m.number, coalesce(p.chunks, v.chunks), p.data, v.data"
+        rows = self._database.rows(*queries.select(columns, where, join=join))
         with failures(self._path):
-            return {n: np.frombuffer(data, "<f4").reshape(chunks, -1) for n, chunks, data in rows}
+            return {
+                number: _numbers_in(packed, plain).reshape(chunks, -1)
+                for number, chunks, packed, plain in rows
+                if chunks
+            }
 
     def count(self, where: Filter) -> int:
         return int(self._database.rows(*queries.select("count(*)", where))[0][0])
@@ -130,10 +135,7 @@ class SqliteStorage:
         return {number: json.loads(value) for number, value in rows if value != "null"}
 
     def history(self, record: Record) -> list[Event]:
-        query = "SELECT event FROM events WHERE number = ? ORDER BY serial"
-        rows = self._database.rows(query, (record.number,))
-        with failures(self._path):
-            return [codec.loads(text, Event) for (text,) in rows]
+        return self._database.read(lambda db: history.read(db, record.number))
 
     def items(self, project: str, kind: str | None = None, key: str | None = None) -> list[Item]:
         given = {"project": project, "kind": kind, "key": key}
@@ -201,3 +203,7 @@ class SqliteStorage:
     def _empty_log(self, db: Connection) -> None:
         if db.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0]:
             raise BackendError(f"A long read of {self._path} keeps its write-ahead log in use.")
+
+
+def _numbers_in(packed: bytes | None, plain: bytes) -> Vectors:
+    return np.frombuffer(plain, "<f4") if packed is None else precision.unpacked(packed)

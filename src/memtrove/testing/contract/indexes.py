@@ -147,8 +147,8 @@ class Indexes:
                 for numbers in ([], sorted(puts)[::2], [*puts, 2**40]):
                     where = Filter(spaces=spaces, numbers=numbers)
                     found = backend.vector_index.vectors(where)
-                    assert {number: matrix.tolist() for number, matrix in found.items()} == {
-                        number: write.vectors.tolist()
+                    assert found == {
+                        number: pytest.approx(write.vectors, abs=1e-4)
                         for number, write in _shown(puts, where).items()
                         if write.vectors is not None and len(write.vectors)
                     }
