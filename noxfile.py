@@ -59,13 +59,10 @@ def stress(session):
 
 @nox.session
 def bench(session):
-    """Measure speed beside the peers. Given the path of a LoCoMo file first, recall too."""
+    """Measure speed beside the peers, on the chats in the files that are given."""
     session.install(*PROJECT, "matplotlib")
-    options = list(session.posargs)
-    if options and not options[0].startswith("-"):
-        session.run("python", "-m", "benchmarks.recall", options.pop(0))
     peers = _environment(session, "peers", sys.executable, "-r", "benchmarks/speed/peers.txt")
-    session.run("python", "-m", "benchmarks.speed", "--peers", peers, *options)
+    session.run("python", "-m", "benchmarks.speed", *session.posargs, "--peers", peers)
 
 
 @nox.session

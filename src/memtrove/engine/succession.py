@@ -63,6 +63,8 @@ class Succession:
 
     def successors(self, memory: Memory) -> Iterator[Record]:
         """The live ones, nearest first. A chain leads on through those that are not live."""
+        if not (self._links or self._directives):  # as for nearly every page of hits
+            return
         seen = set()
         for record in _following(self._links, memory):
             if record.is_live(self._now):

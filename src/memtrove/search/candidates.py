@@ -52,7 +52,8 @@ def propose(request: Request, query: Query, depth: int) -> Proposal:
     terms = () if query.mode == Mode.SEMANTIC else query.terms
     statistics = backend.text_index.statistics(terms, where.spaces or ())
     numbers, exhausted = _from_indexes(request, query, statistics, depth)
-    read = backend.storage.cards(attrs.evolve(where, numbers=numbers)) if numbers else []
+    # The indexes have tested the labels, and `arrange` does so again for the hits.
+    read = backend.storage.cards(attrs.evolve(where, labels=(), numbers=numbers)) if numbers else []
     by_number = {card.number: card for card in read}
     cards = [by_number[number] for number in numbers if number in by_number]
     return Proposal(cards=cards, statistics=statistics, depth=depth, exhausted=exhausted)

@@ -79,7 +79,7 @@ def phrase(cards: Sequence[Card], counts: Values, query: Query) -> Values:
     for pair in query.pairs:
         for row in min((holders[term] for term in pair.split() if term in holders), key=len):
             values[row] += pair in cards[row].terms
-    return np.array(values) / max(len(query.pairs), 2)
+    return np.array(values, np.float64) / max(len(query.pairs), 2)
 
 
 def weight_of_keywords(counts: Values, idf: Values, is_identifier: Sequence[bool]) -> float:
