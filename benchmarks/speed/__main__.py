@@ -116,9 +116,10 @@ class Run:
 
     def _cold_starts(self, store):
         """New processes, with the real model, beside one that only imports the libraries."""
-        cli = sys.executable, "-m", "memtrove", "--store", store, "--project", "default"
+        corpus = spliced.Corpus(self.folder / "corpus")
+        cli = sys.executable, "-m", "memtrove", "--store", store, "--embedder", corpus.id
         times = {"imports": [], "context": [], "hook": []}
-        for query in spliced.Corpus(self.folder / "corpus").queries()[: _COLD_STARTS + 1]:
+        for query in corpus.queries()[: _COLD_STARTS + 1]:
             event = {"hook_event_name": "UserPromptSubmit", "session_id": "a", "prompt": query.text}
             commands = {
                 "imports": (sys.executable, "-c", "import numpy, onnxruntime, tokenizers, tantivy"),

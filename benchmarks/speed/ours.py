@@ -71,14 +71,14 @@ class WithModel(Memtrove):
     """The default model embeds each query and each memory."""
 
     def _options(self, corpus):
-        return {}
+        return {"embedder": corpus.id}
 
 
 class Deferring(Memtrove):
     """The default model embeds each memory after its add has returned."""
 
     def _options(self, corpus):
-        return {"defer_embedding": True}
+        return {"embedder": corpus.id, "defer_embedding": True}
 
 
 class WithoutModel(Memtrove):

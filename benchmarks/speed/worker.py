@@ -26,7 +26,8 @@ SUBJECTS = {
     "mem0": peers.Mem0,
 }
 
-_WARM_UP = 10
+_WARM_UP = 30
+"""The first calls count only for the slowest, since a store may load its index during them."""
 _COMPARED = 100
 """The questions over which agreement with exact search is measured."""
 _AS_GOOD = 0.005
@@ -88,7 +89,8 @@ def search(subject, folder, corpus, count, efforts):
 
     for kind, asked in (("search", queries[::2]), ("filtered", queries[1::2])):
         store.effort, call = efforts.get(kind), functools.partial(ask, filtered=kind == "filtered")
-        figures[kind] = timing.summary(timing.each(call, asked)[_WARM_UP:])
+        times = timing.each(call, asked)
+        figures[kind] = timing.summary(times[_WARM_UP:]) | {"slowest": max(times)}
     store.close()
     return figures | {"peak": _peak_megabytes()}
 
