@@ -195,7 +195,11 @@ class GrowingTable:
 
 
 class ExactIndex(Replica[GrowingTable]):
-    """A `VectorIndex` in memory alone, which compares with every vector."""
+    """A `VectorIndex` in memory alone, which compares with every vector.
+
+    Args:
+        source: The storage whose changes it follows.
+    """
 
     def __init__(self, source: ChangeFeed) -> None:
         super().__init__(source, GrowingTable, vectors=True)
