@@ -96,3 +96,10 @@ def test_every_format_tells_the_same_conversation(messages):
 )
 def test_other_shapes(messages, expected):
     assert said(messages) == expected
+
+
+def test_text_in_parts_is_stored(store):
+    message = {"role": "user", "content": "", "parts": [{"type": "text", "text": "Hello"}]}
+    assert [each.content for each in store.add_messages([message], thread="t").messages] == [
+        "Hello"
+    ]

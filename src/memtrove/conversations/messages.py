@@ -88,7 +88,7 @@ def _author(role: object, kind: object, name: str) -> str:
 
 
 def _blocks(message: object, name: str) -> list[Any]:
-    content = _field(message, "content")
+    content = _field(message, "parts") or _field(message, "content")  # Gemini and Vercel say parts
     if content is None:
         known = ("content", "tool_calls", "function_call", "refusal", "audio")
         if all(_field(message, field, ...) is ... for field in known):

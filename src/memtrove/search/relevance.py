@@ -129,25 +129,28 @@ def _circumstances(request: Request, query: Query, measured: Features) -> Values
     """What speaks for or against each card beside its cosine, in the same unit."""
     columns, author = measured.candidates.columns, measured.signals["author"]
     threaded = columns.threaded
-    values: Values = threaded * (_FOR_AUTHOR * author - _COSINE_BAR_IN_THREADS)
+    in_threads = _COSINE_BAR_IN_THREADS * min(_growth(measured, _FEW_MEMORIES) / 2, 1)
+    values: Values = threaded * (_FOR_AUTHOR * author - in_threads)
     if about_oneself := traits.is_a_question_about_oneself(query.text):
         values += _FOR_ONESELF * threaded
     if (role := measured.signals["role"]).any():
         values -= _AGAINST_THE_OTHER_ROLE * (1 - role)
-    if traits.asks_for_advice(query.text):
+    if wants_advice := traits.asks_for_advice(query.text):
         values += _FOR_A_TASTE * np.array([_is_a_taste(card) for card in columns.cards])
     # Small talk matches small talk, and a chat is full of it. Other models hear it in notes too.
     exposed = threaded | (query.scale.usual_query is not None)
     if exposed.any():
         excess = max(_chattiness(request, query) - _CHATTY, 0)
-        personal = about_oneself or author.any()
+        personal = about_oneself or wants_advice or author.any()
         values -= exposed * excess * (_AGAINST_PERSONAL_CHAT if personal else _AGAINST_CHAT)
     return values
 
 
 def _is_a_taste(card: Card) -> bool:
     """A preference bears on a request for advice, though the two seldom share a subject."""
-    return card.type == "preference" or (card.thread is None and traits.is_a_taste(card.terms))
+    return card.type == "preference" or traits.is_a_taste(
+        card.terms, in_a_chat=card.thread is not None
+    )
 
 
 def _chattiness(request: Request, query: Query) -> float:

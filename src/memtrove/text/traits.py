@@ -59,7 +59,10 @@ _ADVICE = re.compile(
     r"\b(?:recommend|suggest|advi[cs]e|best\b|good\b|ideas?\b|tips?\b|options\b|ways\b|should i\b"
     r"|for me\b|help me\b|what are some\b|looking for\b|i (?:want|need)\b|i'd like\b)"
 )
-_TASTE = re.compile(r" (?:i|my|prefer|dislik|like|love|hate|enjoy|avoid|allerg|favou?rit) ")
+_TASTE = re.compile(
+    r" (?:prefer|dislik|hate|avoid|allerg|favou?rit|i  (?:am|like|love|enjoy|never|dont|cant)) "
+)
+_OF_THE_SPEAKER = re.compile(r" (?:i|my|like|love|enjoy) ")
 _ABOUT_ONESELF = re.compile(
     r"\b(?:wh(?:at|en|ere|ich|o|y)|how(?! (?:do|can|should|would) ))\b[^.!?]*\b(?:i|my|we|our)\b"
     r"|\b(?:did|have|was|am) (?:i|we|my)\b|^do i\b|\b(?:i|we) (?:mentioned|told you|said)\b"
@@ -100,9 +103,9 @@ def asks_for_advice(query: str) -> bool:
     return bool(_ADVICE.search(query[:_READ].lower()))
 
 
-def is_a_taste(terms: str) -> bool:
-    """Whether a memory's stored *terms* speak of what someone likes, or of the speaker."""
-    return bool(_TASTE.search(terms))
+def is_a_taste(terms: str, *, in_a_chat: bool) -> bool:
+    """Whether a memory's stored *terms* say what someone likes. In a chat, "I" is not enough."""
+    return bool(_TASTE.search(terms) or (not in_a_chat and _OF_THE_SPEAKER.search(terms)))
 
 
 def is_a_question_about_oneself(query: str) -> bool:
