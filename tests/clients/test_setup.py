@@ -174,6 +174,14 @@ def test_a_chosen_store_is_written_out_but_never_its_password(run, home, monkeyp
     assert "hunter2" not in result.out + result.err + str(files(home))
 
 
+@pytest.mark.parametrize("model", ["./my model", "acme/model"])
+def test_a_models_folder_is_written_with_its_whole_path(run, home, model):
+    changes = run("setup", "claude", "--dry-run", "--embedder", model).out
+    whole = str(home / "my model") if model.startswith(".") else model
+    assert json.dumps(whole) in changes
+    assert "./my model" not in changes
+
+
 def test_it_succeeds_offline_with_a_warning(home):
     command = [sys.executable, "-m", "memtrove", "setup", "claude", "--yes"]
     environment = {**os.environ, "HF_HUB_OFFLINE": "1"}

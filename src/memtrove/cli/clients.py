@@ -13,6 +13,7 @@ from memtrove.cli.exits import Exit
 from memtrove.cli.invocation import Invocation, Verb
 from memtrove.cli.passwords import without_passwords
 from memtrove.clients.catalogue import CLIENTS
+from memtrove.embedders.onnx import OnnxEmbedder
 from memtrove.engine.screening import Secrets
 from memtrove.errors import InvalidInput, MemtroveError, MemtroveWarning, missing_extra
 from memtrove.projects import repository
@@ -122,14 +123,17 @@ def _shared_options(cli: Invocation, agent: str) -> list[str]:
     """The global options for the server and the hooks: those given, and our choice of the rest."""
     from memtrove.clients.setup import store_options
 
-    named = cli.personal or (cli.named_project, cli.user) != (None, None) or cli.user is not None
+    named = cli.personal or (cli.named_project, cli.user) != (None, None)
     others = [project for project in cli.also_reads if named or project != PERSONAL]
+    embedder = cli.embedder
+    if embedder != "auto" and embedder.lower() != "none":
+        embedder = OnnxEmbedder(embedder).id  # A folder's whole path: clients start anywhere.
     return [
         *(["--project", cli.project] if named else ["--project-from-repo"]),
         *(word for project in others for word in ("--also-read", project)),
         *("--agent", cli.agent or agent),
         *("--secrets", cli.secrets or Secrets.MASK.value),
-        *(["--embedder", cli.embedder] if cli.embedder != "auto" else []),
+        *(["--embedder", embedder] if embedder != "auto" else []),
         *(["--defer-embedding"] if cli.defer_embedding else []),
         *store_options(cli.location),
     ]
