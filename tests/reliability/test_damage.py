@@ -196,7 +196,7 @@ def test_the_log_of_an_emptied_database_is_kept(folder, expected):
         "UPDATE memories SET record = '[]'",
         "UPDATE memories SET record = CAST(x'746f7020736563726574ff' AS TEXT)",
         "UPDATE memories SET labels = x'00'",
-        "UPDATE vectors SET data = x'00'",
+        "UPDATE packed_vectors SET data = x'00'",
         "DELETE FROM log",
     ],
 )

@@ -28,7 +28,9 @@ def packed(vectors: Vectors) -> bytes | None:
 
 
 def unpacked(data: bytes) -> Vectors:
-    """All the numbers that were `packed`, in one row."""
+    """All the numbers that were `packed`, in one row. A garbled length raises `ValueError`."""
+    if not data or len(data) % 3 == 1:
+        raise ValueError("no numbers pack to this length")
     count = 2 * len(data) // 3
     whole = np.frombuffer(data, np.int8, count).astype(np.int16) << 4
     pairs = np.frombuffer(data, np.uint8, offset=count)
