@@ -96,11 +96,15 @@ class Reopening(Memtrove):
 
 
 def agreement(folder, queries):
-    """The share of the exact top ten that the index finds too, without and with the filter."""
+    """The share of the exact top ten that the index finds too, without and with the filter.
+
+    The index is asked for as many as a search asks it for, and is warm.
+    """
     from memtrove.backends.folder import open_backend
     from memtrove.backends.indexes import ExactIndex
     from memtrove.engine import labels
     from memtrove.protocols import Filter, Space
+    from memtrove.search.pipeline import DEPTH
 
     backend = open_backend(str(folder))
     indexes = backend.vector_index, ExactIndex(backend.storage)
@@ -108,9 +112,11 @@ def agreement(folder, queries):
     def share(query, tags):
         groups = [labels.group(["default"], labels.By.TOPIC, tag) for tag in tags]
         where = Filter(spaces=[Space("default")], labels=groups)
-        found, exact = (index.nearest(query.vector, where, 10) for index in indexes)
+        found, exact = (index.nearest(query.vector, where, DEPTH)[:10] for index in indexes)
         return sum(cosine >= exact[-1][1] - TIE for _, cosine in found) / len(exact)
 
+    for query in queries:
+        backend.vector_index.nearest(query.vector, Filter(spaces=[Space("default")]), DEPTH)
     shares = {
         "search": sum(share(query, []) for query in queries) / len(queries),
         "filtered": sum(share(query, [query.tag]) for query in queries) / len(queries),

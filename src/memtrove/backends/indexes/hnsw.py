@@ -29,7 +29,7 @@ from memtrove.model.records import Vectors
 
 _LAYOUT = 2
 _GRAPH, _PLANES, _SKETCHES = "graph.npz", "planes.npy", "sketches.npy"
-_SEARCH_BREADTH = 64
+_SEARCH_BREADTH = 128
 _MOST_LOST = 0.05
 """A graph is begun again once the rows cut out of it are this share of those that are left."""
 _BULK_COMMIT = 64
