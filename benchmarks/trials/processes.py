@@ -50,6 +50,8 @@ class Child:
         return self._answers.poll()
 
     def send(self, signal):
+        if self.has_ended():
+            self.result()  # This raises what ended it.
         os.kill(self._process.pid, signal)
 
     def kill(self):

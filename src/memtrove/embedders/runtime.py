@@ -10,7 +10,7 @@ import os
 import re
 import threading
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import contextmanager
 from importlib.util import find_spec
 from pathlib import Path
@@ -69,9 +69,11 @@ class Network:
         folder = Path(name) if Path(name).is_absolute() else hub_folder(name)
         graph = find_graph(folder)
         # The two take about as long as each other, and neither holds the interpreter's lock.
-        with ThreadPoolExecutor(1, thread_name_prefix="memtrove-load") as pool:
-            tokenizer = pool.submit(_tokenizer, folder / TOKENIZER, max_tokens)
+        tokenizer = _in_a_thread(lambda: _tokenizer(folder / TOKENIZER, max_tokens))
+        try:
             session = _session(graph)
+        finally:
+            wait([tokenizer])
         outputs = [output.name for output in session.get_outputs()]
         inputs = session.get_inputs()
         return cls(
@@ -116,6 +118,20 @@ def each(work: Callable[[str], T], texts: Sequence[str], what: str) -> list[T]:
         return list(map(guarded, texts))
     with ThreadPoolExecutor(threads, thread_name_prefix="memtrove-embed") as pool:
         return list(pool.map(guarded, texts))
+
+
+def _in_a_thread(work: Callable[[], T]) -> Future[T]:
+    """Not an executor's: a fork takes the executors' lock first, and then waits at our gate."""
+    future: Future[T] = Future()
+
+    def run() -> None:
+        try:
+            future.set_result(work())
+        except BaseException as error:
+            future.set_exception(error)
+
+    threading.Thread(target=run, name="memtrove-load").start()
+    return future
 
 
 @contextmanager

@@ -77,7 +77,10 @@ class Calibration:
 
     def scale(self, choice: Choice) -> Scale:
         """The scale that the embedder states, or else the one that it shows."""
-        return self._once(_scale, choice) or DEFAULT
+        scale = self._once(_scale, choice) or DEFAULT
+        if scale.usual_query is not None:  # every search with such a model needs this too
+            self.small_talk(choice)
+        return scale
 
     def small_talk(self, choice: Choice) -> Vectors | None:
         """The mean vector of small talk, unless the embedder fails."""

@@ -75,9 +75,11 @@ def parse(request: Request) -> list[Query]:
     keywords = list(asked)
     if len(analyzer.content_terms(text)) == MOST_QUERY_TERMS or len(text) > _MOST_READ:
         keywords[0] = " ".join(_rarest_words(request, analyzer))
+    by_meaning = request.mode != Mode.KEYWORD
+    scale = request.handle.core.scale(request.settings) if by_meaning else calibration.DEFAULT
     vectors = _embed(request, list(asked))
     return [
-        _query(request, analyzer, each, its_keywords, vector, weight)
+        _query(request, analyzer, each, its_keywords, vector, scale, weight)
         for (each, weight), its_keywords, vector in zip(
             asked.items(), keywords, vectors, strict=True
         )
@@ -90,6 +92,7 @@ def _query(
     text: str,
     keywords: str,
     vector: Vectors | None,
+    scale: Scale,
     weight: float,
 ) -> Query:
     terms, words = tuple(analyzer.query_terms(keywords)), keywords.split()[:MOST_QUERY_TERMS]
@@ -105,9 +108,7 @@ def _query(
         terms=terms,
         shares=tuple(shares.get(term, 1.0) for term in terms),
         vector=vector,
-        scale=calibration.DEFAULT
-        if vector is None
-        else request.handle.core.scale(request.settings),
+        scale=scale,
         identifiers=frozenset(_wholes(list(filter(_IDENTIFIER.search, words)), analyzer)),
         names=_wholes([word for word in words[1:] if word.istitle() and word != "I"], analyzer),
         labels=frozenset(_wholes(labels, analyzer)),
