@@ -15,6 +15,7 @@ import signal
 import sqlite3
 import tempfile
 import time
+import warnings
 from functools import partial
 from pathlib import Path
 from unittest import mock
@@ -24,6 +25,7 @@ import attrs
 from benchmarks.trials.processes import Child, Event, files
 from memtrove import MemoryStore
 from memtrove.backends.sqlite import schema
+from memtrove.errors import BackendError
 from memtrove.testing import HashEmbedder
 
 _ODDS = {
@@ -41,6 +43,8 @@ _FILLER_ROWS = 60_000
 _MOST_BYTES_BETWEEN_FAULTS = 200
 """Faults are spaced by the journals' growth, not by time, so a busy machine does the same work."""
 _HANG_SECONDS = 100
+_READER_IN_THE_WAY = "keeps its write-ahead log in use"
+"""A worker that is suspended within a read rightly puts off the scrubbing after a purge."""
 
 
 @attrs.frozen
@@ -174,6 +178,7 @@ class _Journal:
 
 
 def _work(location, path, seed, odds):
+    warnings.filterwarnings("ignore", f".*{_READER_IN_THE_WAY}")
     chance, live, store = random.Random(seed), {}, None
     with path.open("ab", buffering=0) as lines:
         journal = _Journal(lines)
@@ -204,7 +209,15 @@ def _work(location, path, seed, odds):
                 case "copy":
                     journal.run(partial(_read_files, location), verb)
                 case _:
-                    journal.run(getattr(store, verb), verb)
+                    journal.run(partial(_upkeep, getattr(store, verb)), verb)
+
+
+def _upkeep(call):
+    try:
+        call()
+    except BackendError as error:
+        if _READER_IN_THE_WAY not in str(error):
+            raise
 
 
 def _read_files(location):
