@@ -84,7 +84,9 @@ def _searcher(folder: Path) -> tantivy.Searcher:
     address_space.require("Reading the keyword index")
     with contextlib.ExitStack() as cleanup:
         with contextlib.suppress(OSError):  # Windows lets only some users make links.
-            links = cleanup.enter_context(tempfile.TemporaryDirectory(prefix="memtrove-"))
+            # tantivy's own thread may make its lock file again while the folder is being removed.
+            scratch = tempfile.TemporaryDirectory(prefix="memtrove-", ignore_cleanup_errors=True)
+            links = cleanup.enter_context(scratch)
             for file in filter(is_content, folder.absolute().iterdir()):
                 Path(links, file.name).symlink_to(file)
             folder = Path(links)
