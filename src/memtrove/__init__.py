@@ -1,36 +1,14 @@
 """Long-term memory for AI agents."""
 
 import gc
+import importlib
 from typing import TYPE_CHECKING
 
 from memtrove import address_space
 
 address_space.require_for_numpy()
 
-# Importing makes many objects and no garbage, so collecting meanwhile only costs time.
-_was_collecting = gc.isenabled()
-gc.disable()
-try:
-    from memtrove.agents.sessions import Session
-    from memtrove.agents.working_state import Note
-    from memtrove.archivist.audit import Finding
-    from memtrove.archivist.run import Report
-    from memtrove.conversations.recording import Recorded
-    from memtrove.conversations.threads import Thread
-    from memtrove.memories.drafts import NewMemory
-    from memtrove.memories.signals import Signal
-    from memtrove.model.limits import Limits
-    from memtrove.model.memory import Event, Memory, Step
-    from memtrove.model.policies import TypePolicy
-    from memtrove.model.results import Added, Context, Edited, Hit, Outcome, Page, Purged, Stats
-    from memtrove.model.weights import Weights
-    from memtrove.projects.listing import Project
-    from memtrove.store import MemoryStore
-finally:
-    if _was_collecting:
-        gc.enable()
-
-__all__ = [
+__all__ = [  # noqa: F405
     "Added",
     "AsyncMemoryStore",
     "Context",
@@ -59,17 +37,22 @@ __all__ = [
 ]
 
 if TYPE_CHECKING:
+    from memtrove._library import *  # noqa: F403
     from memtrove.aio import AsyncMemoryStore
 
     __version__: str
 else:
 
     def __getattr__(name: str) -> object:
-        """Loads on first use what would slow down every `import memtrove`."""
+        """Loads the library on first use, so that a command can start with the part it needs."""
         if name == "AsyncMemoryStore":
-            from memtrove.aio import AsyncMemoryStore
-
-            return AsyncMemoryStore
+            return _imported("aio").AsyncMemoryStore
+        if name in __all__:
+            globals()[name] = getattr(_imported("_library"), name)
+            return globals()[name]
+        if name in ("embedders", "protocols"):
+            _imported("_library")
+            return globals()[name]
         if name == "__version__":
             from importlib.metadata import version
 
@@ -78,3 +61,13 @@ else:
 
     def __dir__() -> list[str]:
         return sorted({*globals(), *__all__, "__version__"})
+
+    def _imported(module: str) -> object:
+        """Importing makes many objects and no garbage, so collecting meanwhile only costs time."""
+        was_collecting = gc.isenabled()
+        gc.disable()
+        try:
+            return importlib.import_module(f"memtrove.{module}")
+        finally:
+            if was_collecting:
+                gc.enable()

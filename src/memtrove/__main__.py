@@ -2,7 +2,7 @@
 
 import sys
 
-from memtrove.cli import main
+from memtrove.cli import script
 
 if __name__ == "__main__":
-    sys.exit(main())
+    sys.exit(script())

@@ -35,6 +35,10 @@ def require_for_numpy() -> None:
         _require(f"Loading numpy with OPENBLAS_NUM_THREADS={threads}", megabytes)
 
 
+def is_limited() -> bool:
+    return bool(_limit())
+
+
 def _require(purpose: str, megabytes: int) -> None:
     if not _has_room(megabytes):
         raise BackendError(

@@ -108,6 +108,6 @@ def test_a_folder_store_opens_without_a_search_for_plugins():
 def test_importing_leaves_the_garbage_collector_as_it_was(collecting):
     result = python(
         f"import gc; gc.{'enable' if collecting else 'disable'}()\n"
-        "import memtrove; print(gc.isenabled())"
+        "from memtrove import MemoryStore; print(gc.isenabled())"
     )
     assert result.stdout == f"{collecting}\n"

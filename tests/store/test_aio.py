@@ -51,7 +51,7 @@ def test_the_surface_is_the_same(sync, twin):
 
 
 def test_importing_memtrove_loads_neither_asyncio_nor_a_framework():
-    code = "import sys, memtrove; print(*sys.modules)"
+    code = "import sys; from memtrove import MemoryStore; print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stdout
     assert "memtrove.store" in loaded.split()
     assert not {"asyncio", "memtrove.aio", "langchain_core", "langgraph"} & set(loaded.split())

@@ -103,7 +103,7 @@ def watch(event, args):
         touched.append((event, args))
 
 sys.addaudithook(watch)
-import memtrove
+from memtrove import MemoryStore
 
 extras = "click hnswlib huggingface_hub langchain_core langgraph mcp onnxruntime psycopg rich"
 print(touched, [name for name in [*extras.split(), "tokenizers"] if name in sys.modules])

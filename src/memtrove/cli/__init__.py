@@ -1,8 +1,10 @@
 """The `memtrove` command."""
 
 import atexit
+import contextlib
 import gc
 import importlib.util
+import os
 import sys
 from collections.abc import Sequence
 
@@ -21,7 +23,24 @@ def main(args: Sequence[str] | None = None) -> int:
         return Exit.BACKEND
     from memtrove.cli.app import run
 
-    return run(sys.argv[1:] if args is None else args)
+    return run(sys.argv[1:] if args is None else args, owns_process=args is None)
+
+
+def script() -> int:
+    """`main`, as the whole of a process."""
+    codes: list[int] = []
+    atexit.register(_skip_teardown, codes)  # The first to be registered is the last to run.
+    codes.append(main())
+    return codes[0]
+
+
+def _skip_teardown(codes: list[int]) -> None:
+    """The store is closed and threads have ended. Python would now only free each object."""
+    if codes:
+        with contextlib.suppress(OSError, ValueError):  # Python then deals with the stream.
+            sys.stdout.flush()
+            sys.stderr.flush()
+            os._exit(codes[0])
 
 
 def _collect_garbage_rarely() -> None:

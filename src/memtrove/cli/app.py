@@ -60,7 +60,7 @@ def memtrove() -> None:
     """
 
 
-def run(args: Sequence[str]) -> int:
+def run(args: Sequence[str], *, owns_process: bool = False) -> int:
     locations = [*args, os.environ.get("MEMTROVE_STORE", "")]
 
     def complain(label: str, message: object) -> None:
@@ -71,16 +71,17 @@ def run(args: Sequence[str]) -> int:
 
         state.log_failure(without_passwords(str(message), locations))
 
+    invocation = Invocation(owns_process=owns_process)
     terminal.prepare()
     with warnings.catch_warnings():
         warnings.simplefilter("default", MemtroveWarning)
         warnings.showwarning = lambda message, *_, **__: complain("Warning", message)
         try:
             if not _is_hook(args):
-                return _outcome(args, complain)
+                return _outcome(args, invocation, complain)
             # To a client, exit code 2 blocks the user's prompt, and some show standard error.
             with contextlib.redirect_stderr(io.StringIO()):
-                _outcome(args, log)
+                _outcome(args, invocation, log)
             return Exit.OK
         except BrokenPipeError:
             _drop_output()
@@ -94,10 +95,12 @@ def _is_hook(args: Sequence[str]) -> bool:
     return verb == "hook" or (verb is None and "hook" in args)
 
 
-def _outcome(args: Sequence[str], complain: Callable[[str, object], None]) -> int:
+def _outcome(
+    args: Sequence[str], invocation: Invocation, complain: Callable[[str, object], None]
+) -> int:
     try:
         with (
-            contextlib.closing(Invocation()) as invocation,
+            contextlib.closing(invocation),
             memtrove.make_context("memtrove", list(args), obj=invocation) as context,
         ):
             return int(memtrove.invoke(context) or Exit.OK)

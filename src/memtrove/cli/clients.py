@@ -1,5 +1,6 @@
 """Verbs for coding agents. Each imports what it needs, since the hook starts at every prompt."""
 
+import os
 import sys
 import warnings
 from contextlib import closing
@@ -7,16 +8,12 @@ from importlib.util import find_spec
 
 import click
 
-from memtrove import opening
 from memtrove.cli import options, terminal
 from memtrove.cli.exits import Exit
 from memtrove.cli.invocation import Invocation, Verb
 from memtrove.cli.passwords import without_passwords
-from memtrove.clients.catalogue import CLIENTS
-from memtrove.embedders.onnx import OnnxEmbedder
-from memtrove.engine.screening import Secrets
+from memtrove.clients.catalogue import CLIENTS, Moment
 from memtrove.errors import InvalidInput, MemtroveError, MemtroveWarning, missing_extra
-from memtrove.projects import repository
 from memtrove.projects.personal import PERSONAL
 
 
@@ -36,6 +33,7 @@ def setup(
     The global options that you give are written into their commands.
     """
     from memtrove.clients.setup import Setup
+    from memtrove.projects import repository
 
     if (root := repository.root_of(cli.folder) if repo else None) is None and repo:
         raise InvalidInput("--repo needs a git repository: run it inside one.")
@@ -96,8 +94,9 @@ def hook(cli: Invocation, capture: bool, timeout: float) -> None:
 
     It always exits with 0. What goes wrong is left for doctor.
     """
-    from memtrove.clients import hook, state
+    from memtrove.clients import quiet
     from memtrove.clients.events import Event
+    from memtrove.text import small_talk
 
     cli.defer_embedding = True  # The next prompt needs the model anyway, and makes the vectors.
 
@@ -105,7 +104,13 @@ def hook(cli: Invocation, capture: bool, timeout: float) -> None:
         event = Event.read(options.standard_input())
         if event.moment is None:
             return
+        if event.moment is Moment.PROMPT and not small_talk.says_nothing(event.text):
+            cli.expect_search()
+        from memtrove.clients import hook
+
         if cli.project_from_repo and cli.named_project is None:
+            from memtrove.projects import repository
+
             cli.named_project = repository.project_of(event.folder)
         with closing(cli):  # here, since closing may wait for a lock too
             sys.stdout.buffer.write(event.answer(hook.context_for(event, cli.store)))
@@ -113,15 +118,20 @@ def hook(cli: Invocation, capture: bool, timeout: float) -> None:
             if capture:
                 hook.capture(event, cli.store)
 
-    locations = [cli.location or opening.default_location()]
-    hook.run_quietly(
-        work, timeout, lambda why: state.log_failure(without_passwords(why, locations))
-    )
+    def log(why: str) -> None:
+        from memtrove.clients import state
+
+        locations = [cli.location or os.environ.get("MEMTROVE_STORE", "")]
+        state.log_failure(without_passwords(why, locations))
+
+    quiet.run(work, timeout, log)
 
 
 def _shared_options(cli: Invocation, agent: str) -> list[str]:
     """The global options for the server and the hooks: those given, and our choice of the rest."""
     from memtrove.clients.setup import store_options
+    from memtrove.embedders.onnx import OnnxEmbedder
+    from memtrove.engine.screening import Secrets
 
     named = cli.personal or (cli.named_project, cli.user) != (None, None)
     others = [project for project in cli.also_reads if named or project != PERSONAL]

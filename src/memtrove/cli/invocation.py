@@ -4,26 +4,27 @@ import functools
 import os
 import warnings
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import attrs
 import click
 
 from memtrove.cli import terminal
-from memtrove.engine.screening import Secrets
+from memtrove.embedders import loading
+from memtrove.embedders.model_files import DEFAULT_MODEL
 from memtrove.errors import MemtroveWarning, NotFound
-from memtrove.memories import prefixes
 from memtrove.model.limits import Limits
-from memtrove.model.memory import Memory
-from memtrove.projects import captured, repository, users
+from memtrove.projects import captured
 from memtrove.projects.personal import PERSONAL
-from memtrove.store import MemoryStore
-from memtrove.store.memory_store import handle_of
+
+if TYPE_CHECKING:
+    from memtrove.model.memory import Memory
+    from memtrove.store import MemoryStore
 
 
 @attrs.define
 class Invocation:
-    """One run of the command. The store is opened when a verb first asks for it."""
+    """One run of the command. The library is imported when a verb first asks for the store."""
 
     location: str | None = None
     named_project: str | None = None
@@ -39,12 +40,15 @@ class Invocation:
     secrets: str | None = None
     defer_embedding: bool = False
     json: bool = False
-    _store: MemoryStore | None = None
+    owns_process: bool = False
+    _store: "MemoryStore | None" = None
 
     @functools.cached_property
     def project(self) -> str:
         project = self._parent_project()
         if self.user is not None:
+            from memtrove.projects import users
+
             project = users.project_of(users.user_name(self.user, Limits()), project)
         return captured.project_of(project) if self.captured else project
 
@@ -61,6 +65,8 @@ class Invocation:
         if self.named_project is not None:
             return self.named_project
         if self.project_from_repo:
+            from memtrove.projects import repository
+
             return repository.project_of(self.folder)
         return os.environ.get("MCP_PROJECT") or "default"
 
@@ -74,18 +80,31 @@ class Invocation:
         return folder
 
     @property
-    def store(self) -> MemoryStore:
+    def store(self) -> "MemoryStore":
         if self._store is None:
+            from memtrove.store import MemoryStore
+
             self._store = MemoryStore.open(
                 self.location,
                 project=self.project,
                 agent=self.agent,
                 also_reads=self.also_reads,
                 embedder=None if self.embedder.lower() == "none" else self.embedder,
-                secrets=self.secrets or Secrets.KEEP,
+                secrets=self.secrets or "keep",
                 defer_embedding=self.defer_embedding,
             )
         return self._store
+
+    def expect_search(self) -> None:
+        """Load the model on another core, while the library is imported and the store opened.
+
+        Which model `auto` means is known only then, and nearly always it is the default one.
+        """
+        if self.owns_process and self.embedder.lower() != "none":
+            os.environ.setdefault(
+                "OPENBLAS_NUM_THREADS", "1"
+            )  # Its idle threads spin on that core.
+            loading.begin(DEFAULT_MODEL if self.embedder == "auto" else self.embedder)
 
     def use_repository(self) -> None:
         """Take the project from the repository. The personal scope comes with it."""
@@ -103,7 +122,7 @@ class Invocation:
         else:
             terminal.say(text)
 
-    def memory(self, id: str) -> Memory:
+    def memory(self, id: str) -> "Memory":
         """The memory with this id, even if it is hidden, or the only one whose id starts so."""
         id = self.id(id)
         try:
@@ -112,6 +131,9 @@ class Invocation:
             return self.store.history(id)[-1].memory
 
     def id(self, given: str) -> str:
+        from memtrove.memories import prefixes
+        from memtrove.store import handle_of
+
         if memory := prefixes.meant([handle_of(self.store)], given):
             return memory.id
         raise NotFound(
@@ -177,13 +199,17 @@ _GLOBAL_OPTIONS: dict[tuple[str, ...], dict[str, Any]] = {
         "help": "Write without waiting for the model. A later search makes the vectors.",
     },
     ("--secrets",): {
-        "type": click.Choice([each.value for each in Secrets]),
+        "type": click.Choice(["keep", "mask", "refuse"]),
         "help": "What to do with tokens, keys and passwords in what is stored. Default: keep.",
     },
     ("--json",): {"is_flag": True, "help": "Write one JSON document."},
 }
 
 
+_SHARED = [
+    click.Option(names, expose_value=False, callback=_keep, **settings)
+    for names, settings in _GLOBAL_OPTIONS.items()
+]
 TAKE_A_VALUE = {names[0] for names, each in _GLOBAL_OPTIONS.items() if not each.get("is_flag")}
 
 
@@ -192,10 +218,7 @@ class Verb(click.Command):
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
-        self.params += [
-            click.Option(names, expose_value=False, callback=_keep, **settings)
-            for names, settings in _GLOBAL_OPTIONS.items()
-        ]
+        self.params += _SHARED
 
 
 class Group(Verb, click.Group):

@@ -26,6 +26,8 @@ _EXCERPT = 160
 @click.pass_obj
 def search(cli: Invocation, /, query: str, **given: Any) -> None:
     """Find memories by their words and their meaning."""
+    if given["mode"] != "keyword":
+        cli.expect_search()
     _show_page(cli, cli.store.search(query, **given))
 
 
@@ -111,6 +113,7 @@ def history(cli: Invocation, id: str) -> None:
 @click.pass_obj
 def context(cli: Invocation, /, query: str, **given: Any) -> None:
     """Write what an agent should know, as Markdown for a prompt."""
+    cli.expect_search()
     pack = cli.store.context(query, **given)
     cli.report(pack, pack.text)
 

@@ -8,7 +8,6 @@ import click
 from memtrove.cli import terminal
 from memtrove.cli.invocation import Invocation, Verb, allow_project
 from memtrove.cli.tokens import token
-from memtrove.integrations.listening import LOOPBACK, Listener
 
 _PORTS = click.IntRange(0, 65535)
 _MCP_PORT = 8765
@@ -34,6 +33,7 @@ def serve(cli: Invocation, http: bool, host: str | None, port: int | None) -> No
 
 def _serve_http(cli: Invocation, host: str | None, port: int) -> None:
     from memtrove.integrations import mcp_http
+    from memtrove.integrations.listening import LOOPBACK, Listener
 
     app = mcp_http.create_app(cli.store)
     listener = Listener.open(host or LOOPBACK, port)
@@ -53,6 +53,7 @@ def ui(cli: Invocation, port: int, no_browser: bool) -> None:
     import webbrowser
 
     from memtrove import web
+    from memtrove.integrations.listening import LOOPBACK, Listener
 
     secret = secrets.token_urlsafe()
     app, listener = web.create_app(cli.store, secret), Listener.open(LOOPBACK, port)

@@ -1,12 +1,15 @@
 """Verbs for the bearer tokens of `serve --http`."""
 
+from typing import TYPE_CHECKING
+
 import attrs
 import click
 
 from memtrove.cli import terminal
 from memtrove.cli.invocation import Group, Invocation, allow_project
-from memtrove.projects import tokens
-from memtrove.store.memory_store import handle_of
+
+if TYPE_CHECKING:
+    from memtrove.projects.tokens import Token
 
 
 @click.group(cls=Group)
@@ -23,6 +26,9 @@ def create(cli: Invocation, read_only: bool) -> None:
 
     It is bound to --agent and --project, and to each --also-read and --allow-project.
     """
+    from memtrove.projects import tokens
+    from memtrove.store import handle_of
+
     if cli.agent is None:
         raise click.UsageError("A token is bound to an agent: give --agent NAME.")
     if cli.project_from_repo:
@@ -40,6 +46,9 @@ def create(cli: Invocation, read_only: bool) -> None:
 @click.pass_obj
 def list_tokens(cli: Invocation) -> None:
     """List the store's tokens, without their secrets."""
+    from memtrove.projects import tokens
+    from memtrove.store import handle_of
+
     found = tokens.listing(handle_of(cli.store))
     if cli.json:
         terminal.document(found)
@@ -53,11 +62,14 @@ def list_tokens(cli: Invocation) -> None:
 @click.pass_obj
 def revoke(cli: Invocation, id: str) -> None:
     """End a token at once. Give its id, or the whole token."""
+    from memtrove.projects import tokens
+    from memtrove.store import handle_of
+
     revoked = tokens.revoke(handle_of(cli.store), id)
     cli.report(revoked, f"revoked {revoked.id}")
 
 
-def _rights(token: tokens.Token) -> str:
+def _rights(token: "Token") -> str:
     own = (token.project, *token.allow_projects)
     if token.read_only:
         return f"read {', '.join(own + token.also_reads)}"

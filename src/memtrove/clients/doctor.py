@@ -12,7 +12,7 @@ from pathlib import Path
 
 import attrs
 
-from memtrove.clients import hook, state
+from memtrove.clients import quiet, state
 from memtrove.clients.catalogue import CAPTURE_ONLY, CLIENTS, CODEX, TIMEOUT_SECONDS
 from memtrove.clients.setup import PROGRAM, SERVER, Setup, own_hooks, words_of
 from memtrove.engine.embedding import PROBE
@@ -76,7 +76,7 @@ def load_model(store: MemoryStore) -> str | None:
 
 
 def _store_and_model(open_store: Callable[[], MemoryStore]) -> Iterator[Check]:
-    with hook.offline():
+    with quiet.offline():
         try:
             store = open_store()
             store.search(PROBE, mode="keyword")

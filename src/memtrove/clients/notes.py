@@ -3,16 +3,19 @@
 import json
 import re
 from collections.abc import Callable, Collection, Iterator
+from typing import TYPE_CHECKING
 
 import attrs
 
-from memtrove.agents.working_state import Note
-from memtrove.memories.signals import Signal
 from memtrove.model.memory import Memory
 from memtrove.projects import captured
 from memtrove.search import lines
 from memtrove.store import MemoryStore
 from memtrove.text import secrets
+
+if TYPE_CHECKING:
+    from memtrove.agents.working_state import Note
+    from memtrove.memories.signals import Signal
 
 _MOST_BYTES = 9_500
 """As JSON. Clients cut a hook's answer at 10,000, some in characters and some in bytes."""
@@ -111,7 +114,7 @@ def _framed(sections: list[str], memories: list[Memory]) -> Notes:
     return Notes(f"{_FRAME}\n\n{secrets.masked(body)}\n{_CLOSING}", tuple(memories))
 
 
-def _working_state(note: Note, characters: int) -> str:
+def _working_state(note: "Note", characters: int) -> str:
     """Each line is quoted, so that none can pass for a heading or for the end of the notes."""
     content = secrets.masked(note.content)
     by = f", by {lines.one_line(note.author)}" if note.author else ""
@@ -120,7 +123,7 @@ def _working_state(note: Note, characters: int) -> str:
     return "\n".join([f"## Working state ({note.updated_at.date()}{by})", *quoted, *more])
 
 
-def _signals(store: MemoryStore, signals: list[Signal], most: int) -> Iterator[str]:
+def _signals(store: MemoryStore, signals: "list[Signal]", most: int) -> Iterator[str]:
     if signals:
         yield f"## Unread signals ({len(signals)})\n"
     for signal in signals[:most]:

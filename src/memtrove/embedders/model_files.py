@@ -4,15 +4,15 @@ from __future__ import annotations
 
 import functools
 import os
-from http import HTTPStatus
 from pathlib import Path
 
 from memtrove.errors import BackendError
 
+DEFAULT_MODEL = "Xenova/all-MiniLM-L6-v2"
 TOKENIZER = "tokenizer.json"
 POOLING = "1_Pooling/config.json"
 PROMPTS = "config_sentence_transformers.json"
-REVISIONS = {"Xenova/all-MiniLM-L6-v2": "751bff37182d3f1213fa05d7196b954e230abad9"}
+REVISIONS = {DEFAULT_MODEL: "751bff37182d3f1213fa05d7196b954e230abad9"}
 """The commits that are used whatever the hub has now, so that a name always means one model."""
 
 _GRAPHS = ("onnx/model_quantized.onnx", "onnx/model.onnx", "model.onnx")
@@ -32,7 +32,6 @@ def find_graph(folder: Path) -> Path:
 
 def hub_folder(name: str) -> Path:
     """The cached folder of a model on the Hugging Face Hub; downloaded only if it is not there."""
-    os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")  # read when the client is imported
     if cached := _cached(name):
         return cached
     try:
@@ -49,6 +48,11 @@ def hub_folder(name: str) -> Path:
     return folder
 
 
+def local_folder(name: str) -> Path | None:
+    """The folder that a name or a full path stands for, unless it would have to be downloaded."""
+    return Path(name) if Path(name).is_absolute() else _cached(name)
+
+
 def _graph_in(folder: Path) -> Path | None:
     if not (folder / TOKENIZER).is_file():
         return None
@@ -57,6 +61,7 @@ def _graph_in(folder: Path) -> Path | None:
 
 def _cached(name: str) -> Path | None:
     """Reads the cache's documented layout: importing the client takes as long as the model."""
+    os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")  # read when the client is imported
     from huggingface_hub.constants import HF_HUB_CACHE
 
     repository = Path(HF_HUB_CACHE, "models--" + name.replace("/", "--"))
@@ -84,6 +89,8 @@ def _download(name: str) -> Path | None:
 
 def _on_hub(name: str, file: str) -> bool:
     """Asks once. A download would go on retrying an unreachable hub for minutes."""
+    from http import HTTPStatus
+
     from huggingface_hub import get_hf_file_metadata, hf_hub_url
     from huggingface_hub.errors import HfHubHTTPError
 

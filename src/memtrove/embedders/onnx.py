@@ -13,8 +13,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from memtrove.embedders import runtime
+from memtrove.embedders.loading import DEFAULT_TOKENS
+from memtrove.embedders.loading import available as available
+from memtrove.embedders.model_files import DEFAULT_MODEL as DEFAULT_MODEL
 from memtrove.embedders.model_files import POOLING, PROMPTS
-from memtrove.embedders.runtime import available as available
 from memtrove.engine import calibration
 from memtrove.errors import InvalidInput
 from memtrove.model import checks
@@ -22,9 +24,7 @@ from memtrove.protocols import Purpose
 
 __all__ = ["OnnxEmbedder"]
 
-DEFAULT_MODEL = "Xenova/all-MiniLM-L6-v2"
 _DEFAULT_DIMENSIONS = 384
-_DEFAULT_TOKENS = 256
 _LONGEST_PREFIX = 1_000
 _OPTIONS = re.compile(r"\?((?:max_tokens=\d+&?|(?:query|passage)_prefix=[^&?/\\]*&?)+)$")
 
@@ -69,7 +69,7 @@ class OnnxEmbedder:
                 options[name] = checks.text(prefix, name, _LONGEST_PREFIX, blank=True)
         if max_tokens is not None:
             options["max_tokens"] = str(checks.integer(max_tokens, "max_tokens", least=8))
-        if options.get("max_tokens") == str(_DEFAULT_TOKENS):
+        if options.get("max_tokens") == str(DEFAULT_TOKENS):
             del options["max_tokens"]
         self._name, self._options = runtime.identify(model), options
         self._id = f"{self._name}?{urlencode(sorted(options.items()))}" if options else self._name
@@ -149,7 +149,7 @@ class _Model:
 
 
 def _load(name: str, options: Mapping[str, str]) -> _Model:
-    network = runtime.Network.load(name, int(options.get("max_tokens", _DEFAULT_TOKENS)))
+    network = runtime.Network.load(name, int(options.get("max_tokens", DEFAULT_TOKENS)))
     pooling = _settings(network.folder / POOLING)
     prompts = _prompts(_settings(network.folder / PROMPTS))
     return _Model(

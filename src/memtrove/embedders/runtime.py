@@ -10,9 +10,8 @@ import os
 import re
 import threading
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor, wait
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
-from importlib.util import find_spec
 from pathlib import Path
 from typing import Any, Self, TypeVar
 
@@ -21,7 +20,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from memtrove import address_space, forks
-from memtrove.embedders.model_files import REVISIONS, TOKENIZER, find_graph, hub_folder
+from memtrove.embedders import loading
+from memtrove.embedders.model_files import REVISIONS, hub_folder
 from memtrove.errors import BackendError, InvalidInput, MemtroveError, missing_extra
 from memtrove.model import checks
 
@@ -33,11 +33,6 @@ _HUB_NAME = re.compile(r"\w[\w.-]*/\w[\w.-]*", re.ASCII)
 _loaded: dict[object, Any] = {}
 _loading = threading.Lock()
 _gate = forks.Gate()
-
-
-def available() -> bool:
-    """Whether the `semantic` extra is installed. Imports none of it."""
-    return all(find_spec(name) for name in ("onnxruntime", "tokenizers", "huggingface_hub"))
 
 
 def identify(model: str | os.PathLike[str]) -> str:
@@ -64,21 +59,15 @@ class Network:
 
     @classmethod
     def load(cls, name: str, max_tokens: int) -> Self:
-        if not available():
+        if not loading.available():
             raise missing_extra("semantic", "Search by meaning")
         folder = Path(name) if Path(name).is_absolute() else hub_folder(name)
-        graph = find_graph(folder)
-        # The two take about as long as each other, and neither holds the interpreter's lock.
-        tokenizer = _in_a_thread(lambda: _tokenizer(folder / TOKENIZER, max_tokens))
-        try:
-            session = _session(graph)
-        finally:
-            wait([tokenizer])
+        tokenizer, session = loading.load(folder, max_tokens)
         outputs = [output.name for output in session.get_outputs()]
         inputs = session.get_inputs()
         return cls(
             folder,
-            tokenizer.result(),
+            tokenizer,
             session,
             {each.name: np.int32 if each.type == "tensor(int32)" else np.int64 for each in inputs},
             "sentence_embedding" if "sentence_embedding" in outputs else outputs[0],
@@ -120,20 +109,6 @@ def each(work: Callable[[str], T], texts: Sequence[str], what: str) -> list[T]:
         return list(pool.map(guarded, texts))
 
 
-def _in_a_thread(work: Callable[[], T]) -> Future[T]:
-    """Not an executor's: a fork takes the executors' lock first, and then waits at our gate."""
-    future: Future[T] = Future()
-
-    def run() -> None:
-        try:
-            future.set_result(work())
-        except BaseException as error:
-            future.set_exception(error)
-
-    threading.Thread(target=run, name="memtrove-load").start()
-    return future
-
-
 @contextmanager
 def _native_code(failure: str) -> Iterator[None]:
     address_space.require("Running a model")
@@ -147,28 +122,3 @@ def _native_code(failure: str) -> Iterator[None]:
             f"{failure} ({type(error).__name__}: {error}). If its files are damaged, delete and "
             "fetch them again; or choose another model; or open the store with embedder=None."
         ) from error
-
-
-def _session(graph: Path) -> Any:
-    # Official builds report usage by default; only the variable stops their first event.
-    os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
-    import onnxruntime
-
-    onnxruntime.disable_telemetry_events()
-    options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = options.inter_op_num_threads = 1
-    options.log_severity_level = 4  # errors reach the caller as exceptions
-    return onnxruntime.InferenceSession(str(graph), options, providers=["CPUExecutionProvider"])
-
-
-def _tokenizer(file: Path, max_tokens: int) -> Any:
-    import tokenizers
-
-    tokenizer: Any = tokenizers.Tokenizer.from_file(str(file))
-    if hasattr(tokenizer, "compile"):  # tokenizers 1.0 and later
-        tokenizer.padding = None
-        tokenizer.truncation = tokenizers.Truncation(max_tokens)
-        return tokenizer.compile()
-    tokenizer.no_padding()
-    tokenizer.enable_truncation(max_tokens)
-    return tokenizer

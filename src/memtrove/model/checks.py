@@ -1,6 +1,5 @@
 """Turns a caller's argument into a clean value, or says what is wrong with it."""
 
-import difflib
 import itertools
 import json
 import math
@@ -206,6 +205,8 @@ def arguments(
         raise InvalidInput(f"{what} must be a mapping of arguments, not {type(given).__name__}.")
     for name in given:
         if name not in known:
+            import difflib
+
             close = difflib.get_close_matches(str(name)[:MAX_IDENTIFIER], known, n=1)
             hint = f"did you mean {close[0]!r}?" if close else f"it takes {', '.join(known)}."
             raise InvalidInput(f"{what} has no argument {shown(name)}: {hint}")

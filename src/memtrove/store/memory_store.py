@@ -4,15 +4,11 @@ from collections.abc import Mapping
 from datetime import datetime, timedelta
 from pathlib import Path
 from types import EllipsisType
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import attrs
 
 from memtrove import opening
-from memtrove.agents.inbox import Inbox
-from memtrove.agents.sessions import Sessions
-from memtrove.agents.working_state import WorkingState
-from memtrove.archivist.run import Archivist
 from memtrove.engine import offloading, upkeep
 from memtrove.engine.core import Core
 from memtrove.engine.embedding import Embedding
@@ -39,6 +35,12 @@ from memtrove.store.maintenance import Maintenance
 from memtrove.store.reading import Reading
 from memtrove.store.searching import Searching
 from memtrove.store.writing import Writing
+
+if TYPE_CHECKING:  # These are imported on first use, which spares a command that only searches.
+    from memtrove.agents.inbox import Inbox
+    from memtrove.agents.sessions import Sessions
+    from memtrove.agents.working_state import WorkingState
+    from memtrove.archivist.run import Archivist
 
 
 class MemoryStore(Writing, Reading, Searching, Conversing, Maintenance):
@@ -284,23 +286,31 @@ class MemoryStore(Writing, Reading, Searching, Conversing, Maintenance):
         return dict(self._handle.core.settings().policies)
 
     @property
-    def sessions(self) -> Sessions:
+    def sessions(self) -> "Sessions":
         """The sessions of this handle's agent."""
+        from memtrove.agents.sessions import Sessions
+
         return Sessions(self._handle)
 
     @property
-    def inbox(self) -> Inbox:
+    def inbox(self) -> "Inbox":
         """The unread signals for this handle's agent."""
+        from memtrove.agents.inbox import Inbox
+
         return Inbox(self._handle)
 
     @property
-    def working_state(self) -> WorkingState:
+    def working_state(self) -> "WorkingState":
         """The project's scratch note."""
+        from memtrove.agents.working_state import WorkingState
+
         return WorkingState(self._handle)
 
     @property
-    def archivist(self) -> Archivist:
+    def archivist(self) -> "Archivist":
         """Tidies and audits the project."""
+        from memtrove.archivist.run import Archivist
+
         return Archivist(self._handle)
 
     def now(self) -> datetime:

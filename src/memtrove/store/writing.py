@@ -3,7 +3,6 @@
 from collections.abc import Iterable, Mapping
 from typing import Any, Unpack
 
-from memtrove.agents import feedback
 from memtrove.engine.handle import Handle
 from memtrove.memories import adding, editing, erasure
 from memtrove.memories.drafts import Names, NewMemory
@@ -12,7 +11,6 @@ from memtrove.model import checks
 from memtrove.model.memory import Memory
 from memtrove.model.results import Added, Edited, Outcome, Purged
 from memtrove.model.times import When
-from memtrove.projects.erasure import purge_project
 
 
 class Writing:
@@ -159,6 +157,8 @@ class Writing:
             InvalidInput: An argument is refused, or the session is closed.
             NotFound: The memory, the replacement's id or the session is unknown.
         """
+        from memtrove.agents import feedback
+
         return feedback.feedback(self._handle, id, verdict, replacement, session_id)
 
     def forget(self, id: str) -> Memory:
@@ -220,4 +220,6 @@ class Writing:
         Raises:
             InvalidInput: It is not this handle's project, or the handle has an agent.
         """
+        from memtrove.projects.erasure import purge_project
+
         return purge_project(self._handle, checks.identifier(project, "project"))

@@ -3,6 +3,8 @@
 import re
 from collections.abc import Iterable, Iterator, Sequence
 
+from memtrove.text import patterns
+
 __all__ = ["chunks", "sentences"]
 
 # Sizes are in estimated word pieces.
@@ -13,16 +15,16 @@ _MOST_PARAGRAPHS = 64  # beyond about this many, neighbours share a chunk to bou
 _DILUTED = 80  # in a longer text, one sentence hardly moves the vector
 _MOST_SENTENCES = 48  # beyond about this many, neighbours share a vector
 
-_WORD_PIECE = re.compile(r"[A-Z]?[a-z]{1,6}|[A-Z]{1,2}|[0-9]{1,2}|\S")
-_HANGUL = re.compile("[\uac00-\ud7a3]")  # a syllable is read as up to three letters
-_PARAGRAPH_END = re.compile(r"(?:\r\n?+|\n)[ \t]*+[\r\n]\s*")
+_WORD_PIECE = patterns.lazy(r"[A-Z]?[a-z]{1,6}|[A-Z]{1,2}|[0-9]{1,2}|\S")
+_HANGUL = patterns.lazy("[\uac00-\ud7a3]")  # a syllable is read as up to three letters
+_PARAGRAPH_END = patterns.lazy(r"(?:\r\n?+|\n)[ \t]*+[\r\n]\s*")
 _FINER_ENDS = (
-    re.compile(r"[\r\n]+"),
-    re.compile(r"[.!?]\s+|[\u3002\uff01\uff1f]"),
-    re.compile(r"\s+"),
-    re.compile(r".{32}", re.DOTALL),
+    patterns.lazy(r"[\r\n]+"),
+    patterns.lazy(r"[.!?]\s+|[\u3002\uff01\uff1f]"),
+    patterns.lazy(r"\s+"),
+    patterns.lazy(r".{32}", re.DOTALL),
 )
-_SENTENCE_END = re.compile(r"(?:[.!?]\s|[\r\n\u3002\uff01\uff1f])\s*")
+_SENTENCE_END = patterns.lazy(r"(?:[.!?]\s|[\r\n\u3002\uff01\uff1f])\s*")
 
 
 def chunks(text: str) -> list[str]:

@@ -6,6 +6,8 @@ from contextlib import suppress
 from datetime import date, timedelta
 from typing import NamedTuple
 
+from memtrove.text import patterns
+
 _MOST_MENTIONS = 4
 _YEARS_BACK = 10
 """How many years back a month without a year, such as "June", may refer to."""
@@ -62,15 +64,15 @@ _LEAD = "|".join(
     rf"(?<=\b{word} )"
     for word in ("in", "of", "during", "since", "until", "early", "mid", "late", "last", "this")
 )
-_HINT = re.compile(
+_HINT = patterns.lazy(
     rf"\d|day|night|morrow|morning|noon|week|month|year|\b{_MONTH}|{'|'.join(_SEASONS)}"
 )
-_BEFORE_OR_AFTER = re.compile(
+_BEFORE_OR_AFTER = patterns.lazy(
     rf"\b(?:(?P<count>\d{{1,3}}|{'|'.join(_COUNTS)}) )?"
     rf"(?P<unit>day|weekend|week|month|{'|'.join(_WEEKDAYS)})s? "
     r"(?P<side>before|prior to|after) (?:the )?$"
 )
-_PART = re.compile(
+_PART = patterns.lazy(
     r"\b(?:(early|start of|beginning of|first week of)|(mid|middle of|(?:second|third) week of)"
     r"|(late|end of|last week of)) (?:the )?$"
 )

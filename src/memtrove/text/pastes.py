@@ -9,7 +9,7 @@ from collections.abc import Iterator
 
 import attrs
 
-from memtrove.text import english
+from memtrove.text import english, patterns
 
 _LONG, _LONG_IN_LINES = 400, 120
 """The length in characters from which a prompt counts as long."""
@@ -21,14 +21,14 @@ _LEAST_MERIT = 1.25
 _MARK = 2
 """The score for a question mark. A question word at the start scores one."""
 
-_SENTENCE_END = re.compile(r"(?<=[.!?])[\"')]?[ \t]+|(?<=[。！？])|[\r\n]+")
+_SENTENCE_END = patterns.lazy(r"(?<=[.!?])[\"')]?[ \t]+|(?<=[。！？])|[\r\n]+")
 _ASKING = "what|which|when|where|who|why|how|remind me|tell me|can you|could you|do you|please"
-_ASKS = re.compile(rf"\b(?:{_ASKING})\b", re.IGNORECASE)
-_STARTS_TO_ASK = re.compile(
+_ASKS = patterns.lazy(rf"\b(?:{_ASKING})\b", re.IGNORECASE)
+_STARTS_TO_ASK = patterns.lazy(
     rf"\W*(?:{_ASKING}|is|are|do|does|did|should|can|explain|find|show|help|fix|check)\b",
     re.IGNORECASE,
 )
-_WORD = re.compile(r"\S{1,64}(?:(?=\S{64})|\S*)")
+_WORD = patterns.lazy(r"\S{1,64}(?:(?=\S{64})|\S*)")
 """A long run without spaces, as in Chinese, counts as several."""
 _NO_DIGITS = str.maketrans("", "", "0123456789")
 

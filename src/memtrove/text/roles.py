@@ -2,6 +2,8 @@
 
 import re
 
+from memtrove.text import patterns
+
 USER, ASSISTANT = "user", "assistant"
 
 _ROLES = {"user": USER, "human": USER, "assistant": ASSISTANT, "ai": ASSISTANT}
@@ -15,7 +17,7 @@ _SPEAKS = (
     "|(?:mention|suggest|recommend|learn|prefer|ask|remember)(?:s|ed)?|(?:decid|propos)e[sd]?"
     "|reported|noted|stored|saved"
 )
-_ABOUT_THE_ASSISTANT = re.compile(
+_ABOUT_THE_ASSISTANT = patterns.lazy(
     rf"\b(?:you|assistant)(?: had| have|'d|'ve| once| also| previously| earlier)? (?:{_TOLD})\b"
     rf"|\bdid(?:n't)? (?:you|the assistant) (?:{_TELL})\b"
     r"|\b(?:your|assistant's) (?:\w+ )?(?:answer|advice|suggestion|recommendation|list|reply"

@@ -6,10 +6,11 @@ import unicodedata
 
 from memtrove.model.filters import Space
 from memtrove.model.memory import Memory
+from memtrove.text import patterns
 
 _MEANINGFUL_FORMS = ("<super>", "<sub>", "<fraction>")
-_ARTICLE = re.compile(r"^(?:a|an|the) (?=\w)")
-_PUNCTUATION = re.compile(
+_ARTICLE = patterns.lazy(r"^(?:a|an|the) (?=\w)")
+_PUNCTUATION = patterns.lazy(
     r"""
     (?<=[\w)\]"'’”+\#%])
     (?<!\bno)(?<!\bnot)(?<!\bnever)(?<!n't)(?<!n’t)  # "no, deploy" is not "no deploy"

@@ -1,6 +1,6 @@
 """What kind of thing a text says, noted once when it is written. The cues are English."""
 
-import re
+from memtrove.text import patterns
 
 # The bits are stored: changing one means a new `analysis.VERSION`.
 QUESTION = 1
@@ -18,7 +18,7 @@ CHANGE = 128
 _READ = 2_000
 """The most characters that are read. A longer text has nearly every trait anyway."""
 
-_WORD = re.compile(r"[a-z]+|\d+")
+_WORD = patterns.lazy(r"[a-z]+|\d+")
 _WORDS = {
     TIME: """
         yesterday today tonight tomorrow ago recently weekend days weeks months years
@@ -34,36 +34,38 @@ _WORDS = {
     FIRST_PERSON: "i im ive me my we our",
 }
 _CUES = {trait: frozenset(words.split()) for trait, words in _WORDS.items()}
-_TIME_PHRASE = re.compile(
+_TIME_PHRASE = patterns.lazy(
     r"(?:last|next|this|past|other) "
     r"(?:day|week|month|year|night|morning|spring|summer|autumn|fall|winter|mon|tue|wed|thu|fri)"
     r"| (?:19|20)\d\d\b"
 )
-_DIGIT = re.compile(r"\d")
+_DIGIT = patterns.lazy(r"\d")
 # A capital inside a sentence, unless it only greets someone.
-_NAME = re.compile(r" (?<=[a-z] )(?<![Hh]ey )(?<![Hh]i )(?<!ello )(?<!anks )[\"“]?[A-Z][A-Za-z]")
+_NAME = patterns.lazy(r" (?<=[a-z] )(?<![Hh]ey )(?<![Hh]i )(?<!ello )(?<!anks )[\"“]?[A-Z][A-Za-z]")
 
 _ASKS_FOR = {
-    TIME: re.compile(r"^\W*when\b|\bhow long\b|\b(?:what|which) (?:year|month|week|day|date|time)"),
-    NUMBER: re.compile(r"\bhow (?:many|much|old|long|often)\b"),
-    NAME: re.compile(
+    TIME: patterns.lazy(
+        r"^\W*when\b|\bhow long\b|\b(?:what|which) (?:year|month|week|day|date|time)"
+    ),
+    NUMBER: patterns.lazy(r"\bhow (?:many|much|old|long|often)\b"),
+    NAME: patterns.lazy(
         r"\b(?:where|who|whom|which|names?|called)\b"
         r"|\bwhat (?:\w+ )?(?:place|town|cit(?:y|ies)|state|countr(?:y|ies))s?\b"
     ),
 }
-_PAST = re.compile(
+_PAST = patterns.lazy(
     r"\b(?:did|was|were|had|used to|previous(?:ly)?|former(?:ly)?|original(?:ly)?|earlier|ago)\b"
 )
-_PRESENT = re.compile(r"\b(?:now|current(?:ly)?|latest|still|these days|in the end)\b")
-_ADVICE = re.compile(
+_PRESENT = patterns.lazy(r"\b(?:now|current(?:ly)?|latest|still|these days|in the end)\b")
+_ADVICE = patterns.lazy(
     r"\b(?:recommend|suggest|advi[cs]e|best\b|good\b|ideas?\b|tips?\b|options\b|ways\b|should i\b"
     r"|for me\b|help me\b|what are some\b|looking for\b|i (?:want|need)\b|i'd like\b)"
 )
-_TASTE = re.compile(
+_TASTE = patterns.lazy(
     r" (?:prefer|dislik|hate|avoid|allerg|favou?rit|i  (?:am|like|love|enjoy|never|dont|cant)) "
 )
-_OF_THE_SPEAKER = re.compile(r" (?:i|my|like|love|enjoy) ")
-_ABOUT_ONESELF = re.compile(
+_OF_THE_SPEAKER = patterns.lazy(r" (?:i|my|like|love|enjoy) ")
+_ABOUT_ONESELF = patterns.lazy(
     r"\b(?:wh(?:at|en|ere|ich|o|y)|how(?! (?:do|can|should|would) ))\b[^.!?]*\b(?:i|my|we|our)\b"
     r"|\b(?:did|have|was|am) (?:i|we|my)\b|^do i\b|\b(?:i|we) (?:mentioned|told you|said)\b"
 )

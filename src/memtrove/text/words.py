@@ -9,37 +9,39 @@ import unicodedata
 from collections.abc import Iterator
 from functools import lru_cache
 
+from memtrove.text import patterns
+
 LONGEST_WORD = 64
 
 # Thai, Lao, Myanmar, Hangul, Khmer, kana and Han: spaces, if any, don't mark where words end.
-_UNSPACED = re.compile(
+_UNSPACED = patterns.lazy(
     "[\u0e00-\u0eff\u1000-\u109f\u1100-\u11ff\u1780-\u17ff\u3005-\u3007\u3040-\u30ff\u31f0-\u31ff"
     "\u3400-\u9fff\uac00-\ud7ff\uf900-\ufaff\U00020000-\U000323af]"
 )
-_EMOJI = re.compile("[\u2600-\u27bf\U0001f300-\U0001faff]")
+_EMOJI = patterns.lazy("[\u2600-\u27bf\U0001f300-\U0001faff]")
 # Soft hyphen, joiners, variation selectors; the optional vowels of Hebrew and Arabic.
-_SILENT = re.compile(
+_SILENT = patterns.lazy(
     "[\u00ad\u200c\u200d\u2060\ufe00-\ufe0f\u0591-\u05bd\u05bf\u05c1\u05c2\u05c7\u0640\u064b-\u0652]"
 )
 # Each would grow to a whole phrase, up to eighteen times as long.
-_PHRASE_LIGATURES = re.compile("[\ufdfa\ufdfb]")
+_PHRASE_LIGATURES = patterns.lazy("[\ufdfa\ufdfb]")
 # Only on Latin and Greek letters: elsewhere a mark makes another letter.
-_ACCENTS = re.compile("(?<=[a-z\u00df-\u02af\u0370-\u03ff])[\u0300-\u036f]+")
+_ACCENTS = patterns.lazy("(?<=[a-z\u00df-\u02af\u0370-\u03ff])[\u0300-\u036f]+")
 _PLAIN_LETTERS = str.maketrans(
     {"ø": "o", "ł": "l", "đ": "d", "ð": "d", "þ": "th", "æ": "ae", "œ": "oe"}
     | {"\u0131": "i", "\u0451": "\u0435"}  # dotless i; Cyrillic io
 )
 
-_TOKEN = re.compile(
+_TOKEN = patterns.lazy(
     r"(?P<unspaced>U+)|E"
     r"|(?P<sigil>(?<![-.$@_aA0U)])(?:[.$@]|--)(?=[aA]))?"  # .NET, $PATH, --force; not "...so"
     r"[aA0]++(?:(?:[-./\\@:']|::|://|_++)[aA0]++)*+(?:(?:\+\+|\#)(?![aA0]))?"
 )
-_DOTTED_PART = re.compile(r"^\.[aA0]+(?=[./\\])|(?<=[aA0])\.A{2,}\b")
+_DOTTED_PART = patterns.lazy(r"^\.[aA0]+(?=[./\\])|(?<=[aA0])\.A{2,}\b")
 """The .env of .env.local, and the .NET of ASP.NET."""
 # From the loosest joint of an identifier to the tightest; each pattern finds the parts.
 _PARTS = tuple(
-    re.compile(pattern)
+    patterns.lazy(pattern)
     for pattern in (
         r"[^/\\@:]+",
         r"[^.]+",
@@ -47,8 +49,8 @@ _PARTS = tuple(
         r"A{2,}a$|A+(?!a)[0+#]*|A?[a0+#]+",  # URLs, HTTP2, Server
     )
 )
-_NAME_AND_NUMBER = re.compile(r"[aA]+0+|0+[aA]+")
-_NAME_NUMBER_NAME = re.compile(r"[aA]+0+[aA]+")
+_NAME_AND_NUMBER = patterns.lazy(r"[aA]+0+|0+[aA]+")
+_NAME_NUMBER_NAME = patterns.lazy(r"[aA]+0+[aA]+")
 _NORMALISED_AT_ONCE = 512
 
 
@@ -97,7 +99,7 @@ def _shape(character: str) -> str:
     category = unicodedata.category(character)
     if category[0] not in "LMN":
         return "E" if _EMOJI.match(character) else " "
-    if _UNSPACED.match(character):
+    if not character.isascii() and _UNSPACED.match(character):
         return "U"
     if category[0] == "N":
         return "0"

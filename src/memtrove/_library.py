@@ -1,0 +1,48 @@
+"""The names that `memtrove` exports. Importing this loads all that a store's methods need."""
+
+# A command does without these. A program gets them now, so that no thread is importing at a fork.
+import memtrove.agents.feedback
+import memtrove.checklist.surgery
+import memtrove.projects.erasure  # noqa: F401
+from memtrove.agents.sessions import Session
+from memtrove.agents.working_state import Note
+from memtrove.archivist.audit import Finding
+from memtrove.archivist.run import Report
+from memtrove.conversations.recording import Recorded
+from memtrove.conversations.threads import Thread
+from memtrove.memories.drafts import NewMemory
+from memtrove.memories.signals import Signal
+from memtrove.model.limits import Limits
+from memtrove.model.memory import Event, Memory, Step
+from memtrove.model.policies import TypePolicy
+from memtrove.model.results import Added, Context, Edited, Hit, Outcome, Page, Purged, Stats
+from memtrove.model.weights import Weights
+from memtrove.projects.listing import Project
+from memtrove.store import MemoryStore
+
+__all__ = [
+    "Added",
+    "Context",
+    "Edited",
+    "Event",
+    "Finding",
+    "Hit",
+    "Limits",
+    "Memory",
+    "MemoryStore",
+    "NewMemory",
+    "Note",
+    "Outcome",
+    "Page",
+    "Project",
+    "Purged",
+    "Recorded",
+    "Report",
+    "Session",
+    "Signal",
+    "Stats",
+    "Step",
+    "Thread",
+    "TypePolicy",
+    "Weights",
+]

@@ -1,0 +1,98 @@
+"""Reading a model's tokenizer and graph, which native code does without the interpreter's lock.
+
+This imports little, so that a command can start on them and import the library meanwhile.
+"""
+
+import contextlib
+import os
+import threading
+from collections.abc import Callable
+from concurrent.futures import Future, wait
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any, TypeVar
+
+from memtrove import address_space
+from memtrove.embedders.model_files import TOKENIZER, find_graph, local_folder
+
+T = TypeVar("T")
+
+DEFAULT_TOKENS = 256
+
+_begun: dict[tuple[Path, int], tuple[Future[Any], Future[Any]]] = {}
+
+
+def available() -> bool:
+    """Whether the `semantic` extra is installed. Imports none of it."""
+    return all(find_spec(name) for name in ("onnxruntime", "tokenizers", "huggingface_hub"))
+
+
+def begin(name: str) -> None:
+    """Start to read a model for a later `load`, in a process that will not fork.
+
+    It downloads nothing and never fails: `load` meets the same trouble, and reports it.
+    """
+    with contextlib.suppress(Exception):
+        if available() and not address_space.is_limited() and (folder := local_folder(name)):
+            graph, tokenizer = find_graph(folder), _start_tokenizer(folder, DEFAULT_TOKENS)
+            _onnxruntime()  # here, since two threads must not import numpy at once
+            _begun[folder, DEFAULT_TOKENS] = tokenizer, _in_a_thread(lambda: _session(graph))
+
+
+def load(folder: Path, max_tokens: int) -> tuple[Any, Any]:
+    """The tokenizer and the session of the model in *folder*."""
+    if begun := _begun.pop((folder, max_tokens), None):
+        return begun[0].result(), begun[1].result()
+    graph, tokenizer = find_graph(folder), _start_tokenizer(folder, max_tokens)
+    try:
+        session = _session(graph)
+    finally:
+        wait([tokenizer])
+    return tokenizer.result(), session
+
+
+def _in_a_thread(work: Callable[[], T]) -> Future[T]:
+    """Not an executor's: a fork takes the executors' lock first, and then waits at our gate."""
+    future: Future[T] = Future()
+
+    def run() -> None:
+        try:
+            future.set_result(work())
+        except BaseException as error:
+            future.set_exception(error)
+
+    threading.Thread(target=run, name="memtrove-load").start()
+    return future
+
+
+def _onnxruntime() -> Any:
+    # Official builds report usage by default; only the variable stops their first event.
+    os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
+    import onnxruntime
+
+    onnxruntime.disable_telemetry_events()
+    return onnxruntime
+
+
+def _session(graph: Path) -> Any:
+    onnxruntime = _onnxruntime()
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = options.inter_op_num_threads = 1
+    options.log_severity_level = 4  # errors reach the caller as exceptions
+    return onnxruntime.InferenceSession(str(graph), options, providers=["CPUExecutionProvider"])
+
+
+def _start_tokenizer(folder: Path, max_tokens: int) -> Future[Any]:
+    import tokenizers
+
+    def read() -> Any:
+        tokenizer: Any = tokenizers.Tokenizer.from_file(str(folder / TOKENIZER))
+        if hasattr(tokenizer, "compile"):  # tokenizers 1.0 and later
+            tokenizer.padding = None
+            tokenizer.truncation = tokenizers.Truncation(max_tokens)
+            return tokenizer.compile()
+        tokenizer.no_padding()
+        tokenizer.enable_truncation(max_tokens)
+        return tokenizer
+
+    return _in_a_thread(read)

@@ -1,0 +1,19 @@
+"""Regular expressions that are compiled on first use: a short process needs few of them."""
+
+import functools
+import re
+from typing import Any, cast
+
+
+def lazy(pattern: str, flags: int = 0) -> re.Pattern[str]:
+    """As `re.compile`, for a pattern that is used through its own methods."""
+    return cast(re.Pattern[str], _Lazy(pattern, flags))
+
+
+class _Lazy:
+    def __init__(self, pattern: str, flags: int) -> None:
+        self._compiled = functools.partial(re.compile, pattern, flags)
+
+    def __getattr__(self, name: str) -> Any:
+        found = vars(self)[name] = getattr(self._compiled(), name)
+        return found
