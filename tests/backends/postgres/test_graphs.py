@@ -114,6 +114,15 @@ def test_a_page_is_full_when_memories_have_many_chunks(backend, chunks):
     assert found[0][1] == pytest.approx(1)
 
 
+def test_a_scan_fills_its_page_when_one_memory_has_all_the_nearest_chunks(backend, admin):
+    writes = scattered(1, chunks=30, prefix="long") + scattered(40)
+    backend.storage.commit(writes)
+    assert not built(admin)
+    query = writes[0].vectors[0]
+    found = [number for number, _ in backend.vector_index.nearest(query, HERE, 10)]
+    assert found == exact(numbered(backend.storage, writes), query, HERE, 10)
+
+
 def test_graphs_follow_the_size_of_the_vectors(backend, admin):
     for size, count in ((16, 1), (4_001, 0), (8, 1)):
         writes = scattered(100, size, prefix=f"{size}-")

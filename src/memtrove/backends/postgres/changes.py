@@ -10,6 +10,7 @@ import numpy as np
 
 from memtrove.backends.postgres import graphs
 from memtrove.backends.postgres.connection import Connection
+from memtrove.backends.postgres.wire import Reals
 from memtrove.errors import BackendError
 from memtrove.model.records import Vectors
 
@@ -144,7 +145,7 @@ class Changes:
         tallies = [{"project": self.project, "space": k, **v} for k, v in self._tallies.items()]
         values = np.concatenate(self._matrices or [np.empty((0, 0), np.float32)])
         totals = db.rows(
-            _INSERT, _as_json(self._inserted | {"spaces": tallies}) | {"values": values}
+            _INSERT, _as_json(self._inserted | {"spaces": tallies}) | {"values": Reals.of(values)}
         )
         due, size = [], values.shape[1]
         for space, stored, chunks, graphed in totals:

@@ -6,7 +6,8 @@ from typing import Any, assert_never
 
 from memtrove.backends.postgres import graphs, queries
 from memtrove.backends.postgres.changes import Changes, Indexed
-from memtrove.backends.postgres.connection import Connection, integers
+from memtrove.backends.postgres.connection import Connection
+from memtrove.backends.postgres.wire import integers
 from memtrove.model import codec, writes
 from memtrove.model.memory import Memory
 from memtrove.model.records import Item

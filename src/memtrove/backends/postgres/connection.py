@@ -1,22 +1,16 @@
-"""One connection: how it is set up, how values travel, and what its failures mean."""
+"""One connection: how it is set up, and what its failures mean."""
 
 import os
-import struct
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
-import numpy as np
 import psycopg
 from psycopg import errors, pq, sql
-from psycopg.adapt import Dumper
-from psycopg.types.numeric import Int8BinaryDumper
 
 from memtrove import waiting
 from memtrove.backends.postgres.address import Address
+from memtrove.backends.postgres.wire import Row, Statement, Wire
 from memtrove.errors import BackendError
-from memtrove.model.records import Vectors
-
-Row = tuple[Any, ...]
 
 _DEFAULTS = {
     "fallback_application_name": "memtrove",
@@ -60,24 +54,6 @@ _ABOUT_THE_SERVER = """
 """
 
 
-def integers(values: Iterable[int]) -> str:
-    """A `bigint[]` as text, which is many times quicker than having a list adapted."""
-    return f"{{{','.join(map(str, values))}}}"
-
-
-class _RealsDumper(Dumper):
-    """Sends a numpy array as a flat `real[]`, which the server can cast to `vector`."""
-
-    format = pq.Format.BINARY
-    oid = psycopg.postgres.types["float4"].array_oid
-
-    def dump(self, obj: Vectors) -> bytes:
-        cells = np.empty(obj.size, [("bytes", ">i4"), ("value", ">f4")])
-        cells["bytes"], cells["value"] = 4, obj.ravel()
-        element = psycopg.postgres.types["float4"].oid
-        return struct.pack(">5i", 1, 0, element, obj.size, 1) + cells.tobytes()
-
-
 class Connection:
     """Outside `begin`, each query is a transaction and one round trip.
 
@@ -89,9 +65,7 @@ class Connection:
         self.schema = address.schema
         self._raw = _connect(address)
         self.user, self.database = self._raw.info.user, self._raw.info.dbname
-        self._raw.adapters.register_dumper(int, Int8BinaryDumper)
-        self._raw.adapters.register_dumper(np.ndarray, _RealsDumper)
-        self._cursor = self._raw.cursor(binary=True)
+        self._wire = Wire(self._raw)
         try:
             self.configure()
         except BaseException:
@@ -102,7 +76,7 @@ class Connection:
         """Find out which schema holds pgvector, and whether there is a pooler."""
         ((process, extension),) = self._raw.execute(_ABOUT_THE_SERVER, prepare=False).fetchall()
         # A pooler makes up the process id that it gives at login.
-        self._prepares = process == self._raw.info.backend_pid
+        self._wire.prepares = process == self._raw.info.backend_pid
         path = ", ".join(filter(None, [quoted(self.schema), extension]))
         self._settings = "SELECT " + ", ".join(
             f"set_config('{name}', {sql.quote(value, self._raw)}, true)"
@@ -116,17 +90,17 @@ class Connection:
 
     def rows(self, query: str, parameters: Mapping[str, object] | None = None) -> list[Row]:
         """The result of a query."""
-        if self._is_idle():
-            with self._raw.pipeline():  # What is sent together is one transaction.
-                self._raw.execute(self._settings, prepare=self._prepares)
-                self._cursor.execute(query, parameters, prepare=self._prepares)
-        else:
-            self._cursor.execute(query, parameters, prepare=self._prepares)
-        return self._cursor.fetchall()
+        return self.answers([Statement(query, parameters or {})])[0]
+
+    def answers(self, queries: Sequence[Statement]) -> list[list[Row]]:
+        """The result of each query, in one round trip."""
+        settings = [Statement(self._settings)] if self._is_idle() else []
+        results = self._wire.exchange([*settings, *queries])
+        return list(map(self._wire.rows, results[len(settings) :]))
 
     def write(self, statement: str, parameters: Mapping[str, object]) -> int:
         """Run a statement that changes rows, in the open transaction. Returns how many."""
-        return self._cursor.execute(statement, parameters, prepare=self._prepares).rowcount
+        return self._wire.exchange([Statement(statement, parameters)])[0].command_tuples or 0
 
     def run(self, script: str) -> None:
         """Statements without parameters, sent together. Outside `begin`, no settings apply."""

@@ -45,7 +45,7 @@ class PostgresTextIndex:
 
     def statistics(self, terms: Collection[str], spaces: Sequence[Space]) -> Statistics:
         asked = list(terms)
-        query = _STATISTICS.format(spaces=queries.spaces(spaces))
+        query = _STATISTICS.format(spaces=queries.counted_spaces(spaces))
         rows = self._pool.rows(query, queries.parameters(Filter(spaces=spaces)) | {"terms": asked})
         return Statistics(
             documents=sum(row[0] for row in rows),
@@ -57,7 +57,7 @@ class PostgresTextIndex:
         self, terms: Mapping[str, float], where: Filter, limit: int
     ) -> list[tuple[int, float]]:
         query = _MATCH.format(
-            spaces=queries.spaces(where.spaces), conditions=queries.conditions(where)
+            spaces=queries.counted_spaces(where.spaces), conditions=queries.conditions(where)
         )
         own = {"terms": list(terms), "weights": list(map(float, terms.values())), "limit": limit}
         return self._pool.rows(query, queries.parameters(where) | own)

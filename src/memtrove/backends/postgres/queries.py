@@ -5,13 +5,22 @@ A query walks the spaces, as `s`, and looks into each by an index that starts wi
 The text depends only on which fields are set, so a few prepared statements serve every call.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
-from memtrove.backends.postgres.connection import integers
+from memtrove.backends.postgres.wire import integers
 from memtrove.model.filters import Filter, Space
 
 Parameters = dict[str, Any]
+_Span = tuple[int, int, int]
+
+_SPANS = (
+    "unnest(%(threads)s::bigint[], %(firsts)s::bigint[], %(lasts)s::bigint[]) "
+    "t (thread, first, last) CROSS JOIN LATERAL "
+    "(SELECT * FROM memories WHERE project = s.project AND thread = t.thread "
+    "AND position BETWEEN t.first AND t.last ORDER BY position OFFSET 0) m"
+)
+_IN_SPANS = f"SELECT number FROM {_SPANS}"
 
 
 def here(table: str) -> str:
@@ -19,15 +28,18 @@ def here(table: str) -> str:
 
 
 def spaces(wanted: Sequence[Space] | None) -> str:
-    """The `FROM` item for the spaces."""
+    """The `FROM` item for the spaces, with only their `project` and `space`."""
     if wanted is None:
         return "spaces s"
     pairs = ", ".join(f"(%(project{i})s, %(space{i})s)" for i in range(len(set(wanted))))
-    if not pairs:
-        return "(SELECT * FROM spaces WHERE false) s"
+    return f"(VALUES {pairs}) s (project, space)" if pairs else "(TABLE spaces LIMIT 0) s"
+
+
+def counted_spaces(wanted: Sequence[Space] | None) -> str:
+    """The `FROM` item for the spaces, with all that their table holds."""
     return (
-        f"(VALUES {pairs}) w (project, space) CROSS JOIN LATERAL "
-        "(SELECT * FROM spaces WHERE project = w.project AND space = w.space OFFSET 0) s"
+        f"(SELECT c.* FROM {spaces(wanted)} CROSS JOIN LATERAL "
+        f"(SELECT * FROM spaces c WHERE {here('c')} OFFSET 0) c) s"
     )
 
 
@@ -45,9 +57,21 @@ def parameters(where: Filter) -> Parameters:
     if where.id_prefix is not None:
         values["prefix"], values["beyond"] = where.id_prefix, where.id_prefix + "\U0010ffff"
     if where.spans is not None:
+        spans = _apart(where.spans)
         for i, name in enumerate(("threads", "firsts", "lasts")):
-            values[name] = integers(span[i] for span in where.spans)
+            values[name] = integers(span[i] for span in spans)
     return values
+
+
+def _apart(spans: Iterable[_Span]) -> list[_Span]:
+    """The same stretches, with those that overlap joined."""
+    apart: list[_Span] = []
+    for thread, first, last in sorted(spans):
+        if apart and apart[-1][0] == thread and first <= apart[-1][2]:
+            apart[-1] = thread, apart[-1][1], max(last, apart[-1][2])
+        else:
+            apart.append((thread, first, last))
+    return apart
 
 
 def select(columns: str, where: Filter) -> str:
@@ -118,8 +142,10 @@ def conditions(where: Filter) -> str:
 
 def _matches(where: Filter) -> str:
     """The matches within one space."""
-    query = f"SELECT m.* FROM memories m WHERE {here('m')} AND {conditions(where)}"
     numbers = _named(where) or (labelled() if where.labels else None)
+    if numbers == _IN_SPANS:  # These rows are read once, and not again by their numbers.
+        return f"SELECT m.* FROM {_SPANS} WHERE m.space = s.space AND {conditions(where)}"
+    query = f"SELECT m.* FROM memories m WHERE {here('m')} AND {conditions(where)}"
     return f"{query} AND m.number = {_any(numbers)}" if numbers else query
 
 
@@ -152,10 +178,5 @@ def _named(where: Filter) -> str | None:
             "AND id BETWEEN %(prefix)s AND %(beyond)s ORDER BY id OFFSET 0) n"
         )
     if where.spans is not None:
-        ways.append(
-            "SELECT number FROM unnest(%(threads)s::bigint[], %(firsts)s::bigint[], "
-            "%(lasts)s::bigint[]) t (thread, first, last) CROSS JOIN LATERAL "
-            "(SELECT number FROM memories WHERE project = s.project AND thread = t.thread "
-            "AND position BETWEEN t.first AND t.last ORDER BY position OFFSET 0) n"
-        )
+        ways.append(_IN_SPANS)
     return " INTERSECT ".join(ways) or None

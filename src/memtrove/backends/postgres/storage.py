@@ -12,8 +12,9 @@ import psycopg
 
 from memtrove import waiting
 from memtrove.backends.postgres import commit, graphs, locks, queries, schema, totals
-from memtrove.backends.postgres.connection import Connection, Row, cause, quoted
+from memtrove.backends.postgres.connection import Connection, cause, quoted
 from memtrove.backends.postgres.pool import Pool
+from memtrove.backends.postgres.wire import Row
 from memtrove.errors import BackendError, Conflict
 from memtrove.model import codec
 from memtrove.model.filters import Filter

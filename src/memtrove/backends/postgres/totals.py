@@ -1,7 +1,8 @@
 """The queries behind `Countable`."""
 
 from memtrove.backends.postgres import queries
-from memtrove.backends.postgres.connection import Connection, integers
+from memtrove.backends.postgres.connection import Connection
+from memtrove.backends.postgres.wire import integers
 from memtrove.model import codec
 from memtrove.model.filters import Filter, Space
 from memtrove.model.records import Record

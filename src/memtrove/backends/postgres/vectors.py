@@ -1,12 +1,14 @@
 """The `VectorIndex`: an exact scan, or a space's own graph where it has one."""
 
-import heapq
+import collections
+from operator import itemgetter
 
 import attrs
 
 from memtrove.backends.postgres import graphs, queries
 from memtrove.backends.postgres.pool import Pool
 from memtrove.backends.postgres.storage import PostgresStorage
+from memtrove.backends.postgres.wire import Reals
 from memtrove.model.filters import Filter, Space
 from memtrove.model.records import Vectors
 
@@ -14,7 +16,7 @@ _Found = list[tuple[int, float]]
 
 _DISTANCE = "v.embedding <#> (SELECT %(vector)s::vector)"
 _CHUNKS_PER_MEMORY = (2, 16)
-"""How many chunks to ask a graph for, and then again if they belong to too few memories."""
+"""How many chunks to ask for, and a graph then again, if they belong to too few memories."""
 
 
 class PostgresVectorIndex:
@@ -27,15 +29,22 @@ class PostgresVectorIndex:
         return PostgresStorage(self._pool).vectors(where)
 
     def nearest(self, vector: Vectors, where: Filter, limit: int) -> _Found:
-        found: _Found = []
+        """Sorting chunks is cheaper than grouping them by memory first, and mostly enough."""
+        by_space = collections.defaultdict(list)
         rows = self._pool.rows(_scan_or_refer(where), _parameters(vector, where, limit))
-        for number, cosine in rows:
-            if cosine is not None:
-                found.append((number, cosine))
-                continue
-            space = next(space for space in where.spaces or () if space.code == number)
-            found += _in_large_space(self._pool, space, vector, where, limit)
-        return heapq.nlargest(limit, dict(found).items(), key=lambda each: (each[1], each[0]))
+        for code, number, cosine in rows:
+            by_space[code].append((number, cosine))
+        found: _Found = []
+        for space in set(where.spaces or ()):
+            chunks = by_space[space.code]
+            best = dict(sorted(chunks, key=itemgetter(1)))
+            if None in best:
+                found += _in_large_space(self._pool, space, vector, where, limit)
+            elif len(best) < limit and len(chunks) >= _CHUNKS_PER_MEMORY[0] * limit:
+                found += _scanned(self._pool, space, vector, where, limit)
+            else:
+                found += best.items()
+        return sorted(dict(found).items(), key=itemgetter(1, 0), reverse=True)[:limit]
 
 
 def _in_large_space(pool: Pool, space: Space, vector: Vectors, where: Filter, limit: int) -> _Found:
@@ -49,34 +58,41 @@ def _in_large_space(pool: Pool, space: Space, vector: Vectors, where: Filter, li
             return list(best.items())
         if len(rows) < chunks:
             break
-    return pool.rows(_scan(queries.spaces([space]), where), values)
+    return _scanned(pool, space, vector, where, limit)
 
 
 def _parameters(vector: Vectors, where: Filter, limit: int) -> queries.Parameters:
-    own = {"vector": vector, "size": len(vector), "limit": limit, "few": graphs.SMALLEST}
+    own = {"vector": Reals.of(vector), "size": len(vector), "limit": limit, "few": graphs.SMALLEST}
     return queries.parameters(where) | own
 
 
 def _scan_or_refer(where: Filter) -> str:
-    """The nearest in the spaces that are best scanned, then `(space, NULL)` for each other one."""
+    """Each space's nearest chunks; or one row of nulls, if it is too large to scan."""
     large = "s.graphed"
     if where.labels:
         large += f" AND EXISTS ({queries.labelled()} OFFSET %(few)s)"
+    most = f"{_CHUNKS_PER_MEMORY[0]} * %(limit)s * greatest(s.chunks / s.stored, 1)"
     return (
-        f"WITH sized AS (SELECT s.*, {large} AS large FROM {queries.spaces(where.spaces)}) "
-        f"({_scan('(SELECT * FROM sized WHERE NOT large) s', where)}) "
-        "UNION ALL SELECT space, NULL FROM sized WHERE large"
+        f"SELECT s.space, v.* FROM (SELECT s.*, {large} AS large "
+        f"FROM {queries.counted_spaces(where.spaces)} OFFSET 0) s LEFT JOIN LATERAL ("
+        f"SELECT v.number, {_cosine(_DISTANCE)} AS cosine FROM vectors v "
+        f"WHERE NOT s.large AND v.size = %(size)s AND {queries.chunks(where)} "
+        f"ORDER BY cosine DESC, number DESC LIMIT {most}"
+        ") v ON true WHERE s.large OR v.number IS NOT NULL"
     )
 
 
-def _scan(spaces: str, where: Filter) -> str:
+def _scanned(pool: Pool, space: Space, vector: Vectors, where: Filter, limit: int) -> _Found:
+    """The nearest memories in one space, however many chunks they have."""
+    where = attrs.evolve(where, spaces=[space])
     within = (
         f"SELECT v.number, min({_DISTANCE}) AS distance FROM vectors v "
         f"WHERE v.size = %(size)s AND {queries.chunks(where)} GROUP BY v.number"
     )
-    return (
-        f"SELECT number, {_cosine('distance')} AS cosine FROM {spaces} "
-        f"CROSS JOIN LATERAL ({within}) v ORDER BY cosine DESC, number DESC LIMIT %(limit)s"
+    return pool.rows(
+        f"SELECT number, {_cosine('distance')} AS cosine FROM {queries.spaces(where.spaces)} "
+        f"CROSS JOIN LATERAL ({within}) v ORDER BY cosine DESC, number DESC LIMIT %(limit)s",
+        _parameters(vector, where, limit),
     )
 
 
