@@ -58,7 +58,7 @@ def gather(filled, *, model):
             found = pipeline.gather(request, query, proposal)
             ranking = pipeline.score(request, pipeline.measure(query, found))
             shares = np.column_stack([ranking.share(name) for name in SIGNALS])
-            turns = [by_number[card.number] for card in ranking.cards]
+            turns = [by_number[number] for number in ranking.numbers.tolist()]
             fold = (filled.number if filled.of > 1 else place) % FOLDS
             yield Case(fold, column, question, shares / DEFAULTS, turns, _target(question, turns))
 

@@ -8,6 +8,7 @@ import pytest
 from hypothesis import settings
 
 from memtrove import MemoryStore
+from memtrove.backends.indexes import cards
 from memtrove.testing import FakeClock, HashEmbedder
 from tests import postgres_server
 from tests.needs import lacking
@@ -23,6 +24,12 @@ signal.signal(signal.SIGINT, signal.default_int_handler)
 def _never_the_users_own_store(tmp_path, monkeypatch):
     monkeypatch.setenv("MEMTROVE_STORE", str(tmp_path / "default-store"))
     monkeypatch.delenv("MCP_PROJECT", raising=False)
+
+
+@pytest.fixture(autouse=True)
+def _cards_from_their_index_at_once(monkeypatch):
+    """Few tests search often enough to get there. Their other processes take the usual way."""
+    monkeypatch.setattr(cards, "LOADED_AFTER", 0)
 
 
 @pytest.fixture

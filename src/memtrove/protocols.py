@@ -16,6 +16,7 @@ from memtrove.model.facts import Fact
 from memtrove.model.filters import Filter, Space
 from memtrove.model.memory import Event, Memory
 from memtrove.model.records import Card, Entry, Item, Record, Statistics, Vectors
+from memtrove.model.shortcuts import Followed
 from memtrove.model.totals import SpaceTotal, ThreadTotal
 from memtrove.model.writes import (
     DropVectors,
@@ -260,7 +261,8 @@ class Backend:
     @property
     def followers(self) -> list[Follower]:
         """The indexes that keep a copy of their own."""
-        indexes = self.text_index, self.vector_index
+        own = self.storage.follower if isinstance(self.storage, Followed) else None
+        indexes = self.text_index, self.vector_index, own
         return [index for index in indexes if isinstance(index, Follower)]
 
     def close(self) -> None:

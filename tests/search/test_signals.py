@@ -5,6 +5,7 @@ import pytest
 from pytest import approx  # noqa: PT013
 
 from memtrove import MemoryStore
+from memtrove.model.deck import Chunks, Deck
 from memtrove.model.records import Card
 from memtrove.model.times import micros
 from memtrove.search import candidates, signals, threads
@@ -23,13 +24,24 @@ def card(text="x", thread=None, position=None, author=None, number=1):
     return Card(number, thread, position, *fields)
 
 
+def columns_of(cards):
+    return Columns.of(Deck.of(cards))
+
+
 def query(text):
     with MemoryStore.open("memory://", embedder=None) as store:
         return parse(Request.parse(handle_of(store), text, limit=1, filters={}))[0]
 
 
 def test_counts_are_of_whole_terms():
-    assert signals.counts([card("cat cat catalog")], ["cat", "dog"]).tolist() == [[2, 0]]
+    columns = columns_of([card("cat cat catalog"), card("", number=2), card("dog", number=3)])
+    assert columns.counts(["cat", "dog"]).tolist() == [[2, 0], [0, 0], [0, 1]]
+
+
+def test_a_pair_of_terms_does_not_span_two_cards():
+    columns = columns_of([card("big red"), card("cat red cat", number=2)])
+    pairs = [("red", "cat"), ("big", "red"), ("red", "big")]
+    assert columns.holds(pairs).tolist() == [[False, True, False], [True, False, False]]
 
 
 def test_keywords_is_the_indexes_bm25():
@@ -52,7 +64,9 @@ def test_identifiers_are_taken_whole_and_a_product_name_is_none():
 
 def test_meaning_is_the_best_chunks_and_is_guessed_without_vectors():
     vectors = {1: np.array([[0, 1], [0.8, 0.6]]), 3: np.array([[-1, 0]])}
-    meaning = signals.meaning(signals.Chunks.of([1, 2, 3], vectors), np.array([1, 0]))
+    meaning = signals.meaning(
+        signals.Meanings.of(Chunks.of([1, 2, 3], vectors, 2), 3), np.array([1, 0])
+    )
     assert signals.with_guesses(meaning, np.array([0, 0.5, 1])) == approx([0.8, 0.4, 0])
 
 
@@ -75,20 +89,21 @@ def test_what_all_candidates_share_counts_less():
 def test_author(text, expected):
     names = ["Ada Lovelace", "Will", "agent-1", "agent-2"]
     cards = [*(card("Ada", 1, author=name) for name in names), card(author="Ada Lovelace")]
-    asked, columns = query(text), Columns.of(cards)
+    cards = [each._replace(number=number) for number, each in enumerate(cards)]
+    asked, columns = query(text), columns_of(cards)
     values = signals.author(columns, signals.named_authors(columns, asked), asked.names)
-    assert values == approx([expected[cards.index(each)] for each in columns.cards])
+    assert values == approx([expected[number] for number in columns.numbers])
 
 
 def test_the_subject_of_a_fact_counts_as_its_author():
-    cards = Columns.of([card("Ada likes tea"), card("Bob likes Ada")])
+    cards = columns_of([card("Ada likes tea"), card("Bob likes Ada")])
     assert signals.author(cards, {}, query("What does Ada like?").names).tolist() == [1, 0]
 
 
 def test_closeness_fades_more_slowly_afterwards():
     moments = [micros(datetime(2024, 5, day, 23, 59, tzinfo=UTC)) for day in (7, 10, 13)]
-    day, cards = date(2024, 5, 10), [card()._replace(happened=each) for each in moments]
-    before, on, after = signals.closeness(cards, [Period(day, day)])
+    day = date(2024, 5, 10)
+    before, on, after = signals.closeness(np.array(moments), [Period(day, day)])
     assert 0 < before < after < on == 1
 
 
@@ -109,14 +124,13 @@ def test_form_has_its_full_weight_only_for_a_match_in_a_crowd():
 
 def test_columns_are_in_reading_order():
     cards = [card("x", 7, 1, number=1), card(number=3), card("x", 7, 0, number=2), card(number=4)]
-    assert Columns.of(cards).numbers.tolist() == [3, 4, 2, 1]
-    assert Columns.of(cards).cards == [cards[row] for row in (1, 3, 2, 0)]
-    assert not Columns.of([])
+    assert columns_of(cards).numbers.tolist() == [3, 4, 2, 1]
+    assert not columns_of([])
 
 
 def test_context_stays_in_its_thread():
     cards = [card(), card(), *(card("x", 7, n) for n in range(4)), card("x", 8, 4)]
-    columns, counts, idf = Columns.of(cards), np.eye(7)[:, [3]], np.ones(1)
+    columns, counts, idf = columns_of(cards), np.eye(7)[:, [3]], np.ones(1)
     assert columns.groups.tolist() == [0, 1, 2, 2, 2, 2, 3]
     assert threads.best(columns, counts[:, 0]).tolist() == [0, 0, 1, 1, 1, 1, 0]
     assert threads.coverage(columns, counts, idf).tolist() == [0, 0, 1, 1, 1, 1, 0]
@@ -127,17 +141,17 @@ def test_context_stays_in_its_thread():
 
 def test_unseen_turns_count_as_distance():
     cards = [card("x", 7, 0), card("x", 7, 500)]
-    values = threads.window(Columns.of(cards), np.array([[1], [0]]), np.ones(1), 20)
+    values = threads.window(columns_of(cards), np.array([[1], [0]]), np.ones(1), 20)
     assert values == approx([1, 0])
 
 
 def test_a_reply_is_the_next_authors_run_of_turns():
     said = [("a", "Why?"), ("b", "Well"), ("b", "Because"), ("a", "Oh"), ("b", "Yes")]
     cards = [card(text, 1, n, author) for n, (author, text) in enumerate(said)]
-    assert threads.reply(Columns.of(cards), np.ones(5)).tolist() == [0, 1, 1, 0, 0]
-    assert threads.reply(Columns.of([cards[0], cards[2]]), np.ones(2)).tolist() == [0, 0]
+    assert threads.reply(columns_of(cards), np.ones(5)).tolist() == [0, 1, 1, 0, 0]
+    assert threads.reply(columns_of([cards[0], cards[2]]), np.ones(2)).tolist() == [0, 0]
 
 
 def test_surroundings_that_touch_are_joined():
-    cards = [card("x", 1, 12), card(), card("x", 2, 10), card("x", 1, 10), card("x", 1, 50)]
-    assert candidates.surroundings(cards) == [(1, 7, 18), (1, 47, 56), (2, 7, 16)]
+    places = [(1, 12), (2, 10), (1, 10), (1, 50)]
+    assert candidates.surroundings(places) == [(1, 7, 18), (1, 47, 56), (2, 7, 16)]

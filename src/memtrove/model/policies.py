@@ -4,6 +4,8 @@ import re
 from collections.abc import Mapping
 
 import attrs
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
 
 from memtrove.errors import InvalidInput
 from memtrove.model import checks
@@ -98,13 +100,14 @@ def writable_type(value: object, policies: Mapping[str, TypePolicy]) -> str:
     return name
 
 
-def decayed(confidence: float, age: int, half_life_days: float | None, pinned: bool) -> float:
-    """What is left of *confidence*, *age* microseconds after it was last confirmed."""
-    if pinned or half_life_days is None or age <= 0:
-        return confidence
-    return confidence * max(FLOOR, float(0.5 ** (age / _MICROS_A_DAY / half_life_days)))
+def remaining(age: ArrayLike, half_life_days: ArrayLike) -> NDArray[np.float64]:
+    """The share of its confidence that a memory has *age* microseconds after it was confirmed."""
+    halvings = np.maximum(age, 0) / _MICROS_A_DAY / np.asarray(half_life_days)
+    share: NDArray[np.float64] = np.maximum(np.exp2(-halvings), FLOOR)
+    return share
 
 
 def strength(memory: Memory, policies: Mapping[str, TypePolicy], now: int) -> float:
-    age = now - micros(memory.confirmed_at)
-    return decayed(memory.confidence, age, policies[memory.type].half_life_days, memory.pinned)
+    if memory.pinned or (half_life_days := policies[memory.type].half_life_days) is None:
+        return memory.confidence
+    return memory.confidence * float(remaining(now - micros(memory.confirmed_at), half_life_days))

@@ -46,12 +46,13 @@ class Order:
 def arrange(request: Request, ranking: Ranking, earlier: Order, count: int) -> Order:
     """*earlier*, continued from *ranking* until it has *count* places or there are no more."""
     builder = _Builder.continuing(request, earlier)
-    waiting = (i for i, card in enumerate(ranking.cards) if card.number not in builder.seen)
+    numbers = ranking.numbers.tolist()
+    waiting = (i for i, number in enumerate(numbers) if number not in builder.seen)
     while batch := list(itertools.islice(waiting, max(count - len(builder.places), 0))):
-        records = builder.load([ranking.cards[i].number for i in batch])
+        records = builder.load([numbers[i] for i in batch])
         succession = Succession.of(request.handle, records.values(), request.now, whole=True)
         for i in batch:
-            if len(builder.places) < count and (record := records.get(ranking.cards[i].number)):
+            if len(builder.places) < count and (record := records.get(numbers[i])):
                 builder.place(record, succession, ranking, i)
     return builder.order()
 
@@ -61,11 +62,8 @@ def fold_the_rest(request: Request, ranking: Ranking, order: Order) -> Order:
     if all(place.fold is None for place in order.places):
         return order
     builder = _Builder.continuing(request, order)
-    folds = {
-        card.number: card.fold
-        for card in ranking.cards
-        if card.fold in builder.by_fold and card.number not in builder.seen
-    }
+    ranked = zip(ranking.numbers.tolist(), ranking.folds[ranking.rows].tolist(), strict=True)
+    folds = {n: fold for n, fold in ranked if fold in builder.by_fold and n not in builder.seen}
     if not folds:
         return order
     twins = builder.load(list(folds))
@@ -108,7 +106,7 @@ class _Builder:
             fold = entries.fold(heir.memory)
             self._offer(Place(heir, succession, score, relevance, {"succession": score}, fold))
         explanation = ranking.explain(i) | late
-        self._offer(Place(record, succession, score, relevance, explanation, ranking.cards[i].fold))
+        self._offer(Place(record, succession, score, relevance, explanation, ranking.fold(i)))
 
     def fold(self, record: Record, succession: Succession, fold: int | None) -> bool:
         """Fold *record* into its twin, if any. What holds today never hides behind what doesn't."""

@@ -1,18 +1,21 @@
 """Which memories are worth scoring."""
 
 import itertools
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from functools import partial
 
 import attrs
+import numpy as np
 
+from memtrove.model.deck import Chunks, Deck, Integers
 from memtrove.model.filters import Filter
-from memtrove.model.records import Card, Statistics, Vectors
+from memtrove.model.records import Statistics, Vectors
+from memtrove.model.shortcuts import Dealing, Stacking
 from memtrove.search import signals
 from memtrove.search.columns import Columns
 from memtrove.search.query import Query
 from memtrove.search.request import Mode, Request
-from memtrove.search.signals import DAY, EPOCH, Chunks
+from memtrove.search.signals import DAY, EPOCH, Meanings
 from memtrove.text import bm25, roles
 
 _WITH_NEIGHBOURS = 0.55
@@ -25,7 +28,7 @@ _DAYS_TO_TELL = 7
 class Proposal:
     """What the indexes have found."""
 
-    cards: list[Card]
+    deck: Deck
     """The best of each index, then the second best of each, and so on."""
     statistics: Statistics
     depth: int
@@ -38,8 +41,7 @@ class Candidates:
     """All that the later stages read of the memories that are scored."""
 
     columns: Columns
-    vectors: Mapping[int, Vectors]
-    chunks: Chunks
+    meanings: Meanings
     direction: Vectors | None
     """What `meaning` compares with: see `signals.distinctive`."""
     statistics: Statistics
@@ -53,42 +55,42 @@ def propose(request: Request, query: Query, depth: int) -> Proposal:
     statistics = backend.text_index.statistics(terms, where.spaces or ())
     numbers, exhausted = _from_indexes(request, query, statistics, depth)
     # The indexes have tested the labels, and `arrange` does so again for the hits.
-    read = backend.storage.cards(attrs.evolve(where, labels=(), numbers=numbers)) if numbers else []
-    by_number = {card.number: card for card in read}
-    cards = [by_number[number] for number in numbers if number in by_number]
-    return Proposal(cards=cards, statistics=statistics, depth=depth, exhausted=exhausted)
+    deck = _deck(request, attrs.evolve(where, labels=(), numbers=numbers))
+    rows = dict(zip(deck.cards["number"].tolist(), itertools.count()))
+    deck = deck.only([rows[number] for number in numbers if number in rows])
+    return Proposal(deck=deck, statistics=statistics, depth=depth, exhausted=exhausted)
 
 
 def gather(request: Request, query: Query, proposal: Proposal) -> Candidates:
     """What was proposed and the turns around the best of it, with their vectors."""
-    proposed = {card.number for card in proposal.cards}
-    around = [] if query.mode == Mode.SEMANTIC else _neighbours(request, query, proposal)
-    columns = Columns.of(proposal.cards + [card for card in around if card.number not in proposed])
-    numbers = columns.numbers.tolist()
-    direction, vectors = query.vector, _vectors(request, query, numbers)
-    chunks = Chunks.of(numbers, vectors)
+    deck, proposed = proposal.deck, set(proposal.deck.cards["number"].tolist())
+    if query.mode != Mode.SEMANTIC and (spans := surroundings(_best_turns(query, proposal))):
+        around = _deck(request, attrs.evolve(request.where, spans=spans))
+        known, numbers = proposed | request.excluded, around.cards["number"].tolist()
+        deck += around.only([row for row, number in enumerate(numbers) if number not in known])
+    columns, direction = Columns.of(deck), query.vector
+    meanings = Meanings.of(_chunks(request, query, columns.numbers), len(columns))
     if direction is not None and query.mode != Mode.SEMANTIC:
-        starts = zip(chunks.rows, chunks.starts, strict=True)
-        firsts = [start for row, start in starts if numbers[row] in proposed]
-        direction = signals.distinctive(direction, chunks.matrix.take(firsts, axis=0))
+        owners = columns.numbers.take(meanings.rows).tolist()
+        firsts = meanings.starts[np.fromiter(map(proposed.__contains__, owners), bool)]
+        direction = signals.distinctive(direction, meanings.matrix.take(firsts, axis=0))
     return Candidates(
         columns=columns,
-        vectors=vectors,
-        chunks=chunks,
+        meanings=meanings,
         direction=direction,
         statistics=proposal.statistics,
         exhausted=proposal.exhausted,
     )
 
 
-def _neighbours(request: Request, query: Query, proposal: Proposal) -> list[Card]:
-    """Those of the best turns. The side of a chat that the query asks about goes first."""
-    turns = [card for card in proposal.cards if card.thread is not None]
-    turns.sort(key=lambda card: roles.role_of(card.author) not in (None, query.asks_about))
-    if not (spans := surroundings(turns[: round(proposal.depth * _WITH_NEIGHBOURS)])):
-        return []
-    cards = request.handle.storage.cards(attrs.evolve(request.where, spans=spans))
-    return [card for card in cards if card.number not in request.excluded]
+def _best_turns(query: Query, proposal: Proposal) -> Iterable[tuple[int, int]]:
+    """Each one's thread and position. The side of a chat that the query asks about goes first."""
+    cards, names = proposal.deck.cards, proposal.deck.names
+    threads, positions, authors = (cards[x].tolist() for x in ("thread", "position", "author"))
+    is_other = {a: roles.role_of(names[a]) not in (None, query.asks_about) for a in set(authors)}
+    turns = sorted((is_other[authors[row]], row) for row, thread in enumerate(threads) if thread)
+    best = turns[: round(proposal.depth * _WITH_NEIGHBOURS)]
+    return [(threads[row], positions[row]) for _, row in best]
 
 
 def _from_indexes(
@@ -122,20 +124,27 @@ def _from_indexes(
     return [number for number in dict.fromkeys(by_rank) if number is not None], exhausted
 
 
-def _vectors(request: Request, query: Query, numbers: list[int]) -> dict[int, Vectors]:
-    if query.vector is None or not numbers:
-        return {}
-    where = Filter(spaces=request.where.spaces, numbers=numbers)
-    found = request.handle.core.backend.vector_index.vectors(where)
-    # Another process may have changed the store's model since the query was embedded.
-    return {number: each for number, each in found.items() if each.shape[1] == len(query.vector)}
+def _deck(request: Request, where: Filter) -> Deck:
+    storage = request.handle.storage
+    if not (where.numbers or where.spans):
+        return Deck.of([])
+    return storage.deck(where) if isinstance(storage, Dealing) else Deck.of(storage.cards(where))
 
 
-def surroundings(cards: Iterable[Card]) -> list[tuple[int, int, int]]:
-    """The stretches of thread around *cards*, with those that touch joined."""
+def _chunks(request: Request, query: Query, numbers: Integers) -> Chunks:
+    if query.vector is None or not len(numbers):
+        return Chunks.of((), {}, 0)
+    index, spaces = request.handle.core.backend.vector_index, request.handle.spaces
+    if isinstance(index, Stacking):
+        return index.chunks(spaces, numbers, len(query.vector))
+    asked = numbers.tolist()
+    return Chunks.of(asked, index.vectors(Filter(spaces=spaces, numbers=asked)), len(query.vector))
+
+
+def surroundings(places: Iterable[tuple[int, int]]) -> list[tuple[int, int, int]]:
+    """The stretches around these positions in these threads, with those that touch joined."""
     spans: list[tuple[int, int, int]] = []
-    places = ((c.thread, c.position) for c in cards if c.thread is not None)
-    for thread, position in sorted((thread, position or 0) for thread, position in places):
+    for thread, position in sorted(places):
         first = position - _TURNS_BEFORE
         if spans and spans[-1][0] == thread and first <= spans[-1][2] + 1:
             first = spans.pop()[1]

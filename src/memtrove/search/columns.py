@@ -1,6 +1,5 @@
 """Cards as columns, so that each signal is a few operations on whole arrays."""
 
-import itertools
 from collections.abc import Sequence
 from typing import Self
 
@@ -8,10 +7,13 @@ import attrs
 import numpy as np
 from numpy.typing import NDArray
 
-from memtrove.model.records import Card
+from memtrove.model.deck import Codes, Deck, Integers, codes
 
-Integers = NDArray[np.int64]
 Flags = NDArray[np.bool_]
+Values = NDArray[np.float64]
+
+_SIEVE = 4_096
+_MIXER = np.uint32(0x9E3779B1)
 
 
 @attrs.frozen(eq=False, kw_only=True)
@@ -21,10 +23,10 @@ class Columns:
     A memory outside threads is a thread of one.
     """
 
-    cards: list[Card]
+    deck: Deck
     numbers: Integers
     positions: Integers
-    lengths: Integers
+    lengths: Values
     traits: Integers
     threaded: Flags
     groups: Integers
@@ -35,45 +37,75 @@ class Columns:
     """Each author once."""
     speakers: Integers
     """The index of each card's author among those."""
+    terms: Codes
+    """Card after card."""
+    ends: Integers
+    """Where each card's terms end."""
 
     @classmethod
-    def of(cls, cards: Sequence[Card]) -> Self:
-        fields = zip(*cards, strict=True) if cards else itertools.repeat(())
-        given = dict(zip(Card._fields, fields, strict=False))
-        authors = {author: index for index, author in enumerate(dict.fromkeys(given["author"]))}
-        table = np.array(
-            [
-                given["number"],
-                [position or 0 for position in given["position"]],
-                [thread or 0 for thread in given["thread"]],
-                given["length"],
-                given["traits"],
-                list(map(authors.__getitem__, given["author"])),
-            ],
-            np.int64,
-        )
-        order = np.lexsort(table[:3])
-        numbers, positions, threads, lengths, traits, speakers = table.take(order, axis=1)
-        begins = threads == 0
+    def of(cls, deck: Deck) -> Self:
+        cards = deck.cards
+        deck = deck.only(np.lexsort((cards["number"], cards["position"], cards["thread"])))
+        cards, threads = deck.cards, deck.cards["thread"]
+        threaded = threads != 0
+        begins = ~threaded
         begins[:1] = True
         begins[1:] |= threads[1:] != threads[:-1]
+        authors, speakers = distinct(deck, "author")
         return cls(
-            cards=list(map(cards.__getitem__, order.tolist())),
-            numbers=numbers,
-            positions=positions,
-            lengths=lengths,
-            traits=traits,
-            threaded=threads != 0,
+            deck=deck,
+            numbers=cards["number"].copy(),
+            positions=cards["position"].astype(np.int64),
+            lengths=cards["length"].astype(np.float64),
+            traits=cards["traits"].astype(np.int64),
+            threaded=threaded,
             groups=begins.cumsum() - 1,
             starts=begins.nonzero()[0],
-            authors=list(authors),
+            authors=authors,
             speakers=speakers,
+            terms=deck.own_terms(),
+            ends=cards["length"].cumsum(),
         )
 
     def __len__(self) -> int:
-        return len(self.cards)
+        return len(self.numbers)
 
     @property
     def has_neighbours(self) -> bool:
         """Whether any thread has more than one card."""
-        return len(self.starts) < len(self.cards)
+        return len(self.starts) < len(self.numbers)
+
+    def terms_of(self, row: int) -> Codes:
+        return self.terms[self.ends[row - 1] if row else 0 : self.ends[row]]
+
+    def counts(self, terms: Sequence[str]) -> Values:
+        """How often each card (a row) holds each term (a column)."""
+        return self._tally(self.terms, codes(terms))
+
+    def holds(self, pairs: Sequence[tuple[str, str]]) -> Flags:
+        """Whether each card (a row) has each pair of terms (a column) side by side."""
+        wanted = codes(term for pair in pairs for term in pair)
+        adjacent = self.terms * _MIXER
+        adjacent[:-1] += self.terms[1:]
+        if len(adjacent):
+            adjacent[self.ends - 1] = 0  # A card's last term has no next one.
+        return self._tally(adjacent, wanted[::2] * _MIXER + wanted[1::2]) > 0
+
+    def _tally(self, found: Codes, wanted: Codes) -> Values:
+        """The low bits rule out nearly all that is *found*, however much is *wanted*."""
+        sieve = np.zeros(_SIEVE, bool)
+        sieve[wanted % _SIEVE] = True
+        (places,) = sieve.take(found & (_SIEVE - 1)).nonzero()
+        which, at = (wanted[:, None] == found.take(places)).nonzero()
+        cells = which * len(self) + self.ends.searchsorted(places.take(at), "right")
+        tally = np.bincount(cells, minlength=len(wanted) * len(self)).astype(np.float64)
+        return tally.reshape(len(wanted), len(self)).T  # numpy is slow along short rows
+
+
+def distinct(deck: Deck, field: str) -> tuple[list[str | None], Integers]:
+    """The different authors or types, and the index of each card's among them."""
+    places = deck.cards[field]
+    used = sorted(set(places.tolist()))
+    names: dict[str | None, int] = {}
+    indexes = [names.setdefault(deck.names[place], len(names)) for place in used]
+    return list(names), np.array(indexes, np.int64).take(np.array(used).searchsorted(places))

@@ -6,13 +6,13 @@ import attrs
 import numpy as np
 
 from memtrove.model import policies
+from memtrove.model.deck import Deck
 from memtrove.model.policies import TypePolicy
-from memtrove.model.records import Card
 from memtrove.search import signals, threads
 from memtrove.search.candidates import Candidates
+from memtrove.search.columns import Values, distinct
 from memtrove.search.query import Query
 from memtrove.search.request import Mode
-from memtrove.search.signals import Values
 from memtrove.text import bm25
 
 _REPLY_AS_MATCH = 0.25
@@ -40,14 +40,14 @@ class Features:
 def measure(query: Query, found: Candidates) -> Features:
     """Every signal but `strength`, which depends on the time and not on the query."""
     columns = found.columns
-    counts = signals.counts(columns.cards, query.terms)
+    counts = columns.counts(query.terms)
     cosines = _cosines(query, found)
     if not columns:
         return Features(found, {}, counts, cosines)
     named = signals.named_authors(columns, query)
     meaning = np.zeros(len(columns))
     if found.direction is not None:
-        meaning = signals.meaning(found.chunks, found.direction)
+        meaning = signals.meaning(found.meanings, found.direction)
     if query.scale.is_narrow:
         meaning = signals.spread_like(meaning, cosines)
     if query.mode == Mode.SEMANTIC:
@@ -59,7 +59,7 @@ def measure(query: Query, found: Candidates) -> Features:
     values["author"] = signals.author(columns, named, query.names if "keywords" in values else ())
     values["role"] = signals.role(columns, query.asks_about)
     periods = [period for readings in query.mentions for period in readings]
-    values["date"] = signals.closeness(columns.cards, periods)
+    values["date"] = signals.closeness(columns.deck.cards["happened"], periods)
     return Features(found, values, counts, cosines)
 
 
@@ -67,20 +67,21 @@ def _cosines(query: Query, found: Candidates) -> Values:
     """With a narrow model, some texts are near every query. Only what is beyond that counts."""
     scale, vector = query.scale, query.vector
     if vector is None or scale.usual_query is None or not scale.is_narrow:
-        return scale(signals.meaning(found.chunks, vector))
-    return scale(scale.unrelated + signals.meaning(found.chunks, vector - scale.usual_query))
+        return scale(signals.meaning(found.meanings, vector))
+    return scale(scale.unrelated + signals.meaning(found.meanings, vector - scale.usual_query))
 
 
-def strength(cards: list[Card], known: Mapping[str, TypePolicy], now: int) -> Values:
+def strength(deck: Deck, known: Mapping[str, TypePolicy], now: int) -> Values:
     """Each card's confidence, decayed as its type demands."""
+    cards, (types, which) = deck.cards, distinct(deck, "type")
     # A type that another process added a moment ago is not known, and does not decay.
-    half_lives = {name: policy.half_life_days for name, policy in known.items()}
-    return np.array(
-        [
-            policies.decayed(c.confidence, now - c.confirmed, half_lives.get(c.type), c.pinned)
-            for c in cards
-        ]
-    )
+    days = [known[name].half_life_days if name and name in known else None for name in types]
+    confidences: Values = cards["confidence"]
+    if not any(days):
+        return confidences
+    half_lives = np.array([each or np.inf for each in days]).take(which)
+    half_lives[cards["pinned"] != 0] = np.inf
+    return confidences * policies.remaining(now - cards["confirmed"], half_lives)
 
 
 def _from_text(
@@ -112,7 +113,7 @@ def _from_text(
         "keywords": wording * keywords,
         "meaning": meaning,
         "exact": signals.exact(counts, marks, sum(query.shares)),
-        "phrase": signals.phrase(columns.cards, counts, query),
+        "phrase": signals.phrase(columns, query),
         "window": wording * context * threads.window(columns, counts, idf, mean_length),
         "reply": reply,
         "thread_keywords": wording * context * threads.coverage(columns, counts, idf),

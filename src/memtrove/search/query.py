@@ -12,7 +12,7 @@ from memtrove.engine.calibration import Scale
 from memtrove.errors import InvalidInput
 from memtrove.model.records import Vectors
 from memtrove.search.request import Mode, Request
-from memtrove.text import bm25, dates, pastes, roles, traits
+from memtrove.text import dates, pastes, roles, traits
 from memtrove.text.analysis import MOST_QUERY_TERMS, Analyzer
 
 _IDENTIFIER = re.compile(
@@ -46,8 +46,8 @@ class Query:
     """The terms that were written like code, each whole."""
     labels: frozenset[str]
     """Numbers and acronyms. They single a memory out, though less surely than identifiers."""
-    pairs: tuple[str, ...]
-    """Its neighbouring terms, two by two, as `bm25.join` writes them."""
+    pairs: tuple[tuple[str, str], ...]
+    """Its neighbouring terms, two by two."""
     names: tuple[str, ...]
     """The terms that were written with a capital, after the first word."""
     mentions: list[list[dates.Period]]
@@ -112,7 +112,7 @@ def _query(
         identifiers=frozenset(_wholes(list(filter(_IDENTIFIER.search, words)), analyzer)),
         names=_wholes([word for word in words[1:] if word.istitle() and word != "I"], analyzer),
         labels=frozenset(_wholes(labels, analyzer)),
-        pairs=tuple(dict.fromkeys(bm25.join(p) for p in pairs if p[0] in terms or p[1] in terms)),
+        pairs=tuple(dict.fromkeys(p for p in pairs if p[0] in terms or p[1] in terms)),
         mentions=mentions,
         asks_for=traits.asked_for(text),
         asks_about=roles.asked_about(text),

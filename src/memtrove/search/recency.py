@@ -1,8 +1,12 @@
 """Of two memories that give different values for one thing, the newer comes first."""
 
-import attrs
+import functools
 
-from memtrove.model.records import Card, Vectors
+import attrs
+import numpy as np
+
+from memtrove.model.deck import codes
+from memtrove.model.records import Vectors
 from memtrove.search.candidates import Candidates
 from memtrove.search.query import Query
 from memtrove.search.request import Request
@@ -30,64 +34,73 @@ def newer_first(request: Request, query: Query, found: Candidates, ranking: Rank
     weight = request.handle.core.options.weights.recency
     if not weight or query.mentions or traits.is_about_the_past(query.text):
         return ranking
-    claims = [
-        _Claim.of(row, card, query, found)
-        for row, card in enumerate(ranking.cards[:_COMPARED])
-        if card.length <= _LONGEST_CLAIM and not card.traits & traits.QUESTION
-    ]
+    rows = ranking.rows[:_COMPARED]
+    best = found.columns.deck.cards.take(rows)
+    fields = ("length", "traits", "happened", "confirmed", "confidence", "thread")
+    cards = zip(rows.tolist(), *(best[field].tolist() for field in fields), strict=True)
+    claims = [_Claim(query, found, place, *card) for place, card in enumerate(cards)]
+    claims = [c for c in claims if c.length <= _LONGEST_CLAIM and not c.traits & traits.QUESTION]
     claims.sort(key=lambda claim: claim.time)
-    scores = ranking.scores.copy()
-    for place, new in enumerate(claims):
-        for old in claims[:place]:
-            needed = scores[old.row] + _MARGIN
-            within_reach = scores[new.row] < needed <= ranking.scores[new.row] + weight
-            if within_reach and new.outdates(old, query):
-                scores[new.row] = needed
-    lift = scores - ranking.scores
-    return ranking.with_share("recency", lift) if lift.any() else ranking
+    earned = ranking.scores[:_COMPARED].tolist()
+    scores = earned.copy()
+    for later, new in enumerate(claims):
+        for old in claims[:later]:
+            needed = scores[old.place] + _MARGIN
+            if scores[new.place] < needed <= earned[new.place] + weight and new.outdates(old):
+                scores[new.place] = needed
+    if scores == earned:
+        return ranking
+    lift = np.zeros(len(ranking))
+    lift[:_COMPARED] = np.subtract(scores, earned)
+    return ranking.with_share("recency", lift)
 
 
 @attrs.frozen
 class _Claim:
+    query: Query
+    found: Candidates
+    place: int
     row: int
-    card: Card
-    terms: frozenset[str]
-    vector: Vectors | None
-    nearness: float
-    """Its cosine with the query."""
-
-    @classmethod
-    def of(cls, row: int, card: Card, query: Query, found: Candidates) -> "_Claim":
-        chunks, terms = found.vectors.get(card.number), frozenset(card.terms.split())
-        if chunks is None or query.vector is None:
-            return cls(row, card, terms, None, 0.0)
-        return cls(row, card, terms, chunks[0], query.scale(float(chunks[0] @ query.vector)))
+    length: int
+    traits: int
+    happened: int
+    confirmed: int
+    confidence: float
+    thread: int
 
     @property
     def time(self) -> int:
         """When it was last known to hold."""
-        return self.card.happened if self.card.traits & traits.DATED else self.card.confirmed
+        return self.happened if self.traits & traits.DATED else self.confirmed
 
-    def outdates(self, old: "_Claim", query: Query) -> bool:
-        ours, theirs = self.card, old.card
+    @functools.cached_property
+    def terms(self) -> frozenset[int]:
+        return frozenset(self.found.columns.terms_of(self.row).tolist())
+
+    @functools.cached_property
+    def vector(self) -> Vectors | None:
+        return self.found.meanings.first(self.row)
+
+    def outdates(self, old: "_Claim") -> bool:
+        query, speakers = self.query, self.found.columns.speakers
         if (
             self.time <= old.time
-            or ours.confidence < _LESS_TRUSTED * theirs.confidence
-            or (None not in (ours.thread, theirs.thread) and ours.author != theirs.author)
+            or self.confidence < _LESS_TRUSTED * old.confidence
+            or (self.thread and old.thread and speakers[self.row] != speakers[old.row])
         ):
             return False
         shared = len(self.terms & old.terms) / max(min(len(self.terms), len(old.terms)), 1)
-        alike = 0.0
-        if self.vector is not None and old.vector is not None:
-            if self.nearness < old.nearness - _WORSE_ANSWER:
+        asked, alike = set(codes(query.terms).tolist()), 0.0
+        if self.vector is not None and old.vector is not None and query.vector is not None:
+            ours, theirs = (query.scale(float(v @ query.vector)) for v in (self.vector, old.vector))
+            if ours < theirs - _WORSE_ANSWER:
                 return False
             alike = query.scale(float(self.vector @ old.vector))
-        if max(ours.length, theirs.length) > _LONGEST_REWORDED:
-            return shared >= _SAME_WORDS and old.terms.intersection(query.terms) <= self.terms
-        reports_a_change = bool(ours.traits & traits.CHANGE) and max(alike, shared) >= _SAME_SUBJECT
-        if lacking := old.terms.intersection(query.terms) - self.terms:
+        if max(self.length, old.length) > _LONGEST_REWORDED:
+            return shared >= _SAME_WORDS and old.terms & asked <= self.terms
+        reports_a_change = bool(self.traits & traits.CHANGE) and max(alike, shared) >= _SAME_SUBJECT
+        if lacking := (old.terms & asked) - self.terms:
             # "Moved to Ghent" answers where someone lives. "The admin port moved" is another port.
-            names = {*query.names, *query.identifiers}
-            held = self.terms.intersection(query.terms)
-            return reports_a_change and lacking.isdisjoint(names) and held <= names
+            names = set(codes((*query.names, *query.identifiers)).tolist())
+            return reports_a_change and lacking.isdisjoint(names) and self.terms & asked <= names
         return reports_a_change or shared >= _SAME_WORDS or alike >= _SAME_MEANING

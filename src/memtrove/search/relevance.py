@@ -10,13 +10,12 @@ import math
 import attrs
 import numpy as np
 
-from memtrove.model.records import Card
 from memtrove.search import threads
+from memtrove.search.columns import Columns, Flags, Values, distinct
 from memtrove.search.features import Features
 from memtrove.search.query import Query
 from memtrove.search.request import Mode, Request
 from memtrove.search.scoring import Ranking
-from memtrove.search.signals import Values
 from memtrove.text import bm25, small_talk, traits
 
 FLOOR = 0.3
@@ -54,16 +53,13 @@ _SUREST = 5.0
 
 def judge(request: Request, query: Query, measured: Features, ranking: Ranking) -> Ranking:
     """*ranking*, with each card's relevance."""
-    if not ranking.cards:
+    if not ranking:
         return ranking
-    numbers = measured.candidates.columns.numbers
-    by_number = numbers.argsort()
-    rows = by_number[numbers.searchsorted(ranking.numbers, sorter=by_number)]
-    own = _margins(request, query, measured)[rows]
+    own = _margins(request, query, measured)[ranking.rows]
     best = own[:_LEADERS].max()
     # The surer the best one is, the less room it leaves for those that trail it.
     trailing = (1 - ranking.scores / (ranking.scores[0] or 1.0)) ** 2 * (1 + max(best, 0) / 2)
-    threaded = measured.candidates.columns.threaded[rows]
+    threaded = measured.candidates.columns.threaded[ranking.rows]
     trailing *= np.where(threaded, _FOR_TRAILING_IN_THREADS, _FOR_TRAILING)
     margin = _OWN_PART * own + (1 - _OWN_PART) * best - trailing
     crowding = _growth(measured, _FEW_MEMORIES) * _CROWDING
@@ -136,7 +132,7 @@ def _circumstances(request: Request, query: Query, measured: Features) -> Values
     if (role := measured.signals["role"]).any():
         values -= _AGAINST_THE_OTHER_ROLE * (1 - role)
     if wants_advice := traits.asks_for_advice(query.text):
-        values += _FOR_A_TASTE * np.array([_is_a_taste(card) for card in columns.cards])
+        values += _FOR_A_TASTE * _tastes(columns)
     # Small talk matches small talk, and a chat is full of it. Other models hear it in notes too.
     exposed = threaded | (query.scale.usual_query is not None)
     if exposed.any():
@@ -146,11 +142,18 @@ def _circumstances(request: Request, query: Query, measured: Features) -> Values
     return values
 
 
-def _is_a_taste(card: Card) -> bool:
-    """A preference bears on a request for advice, though the two seldom share a subject."""
-    return card.type == "preference" or traits.is_a_taste(
-        card.terms, in_a_chat=card.thread is not None
-    )
+def _tastes(columns: Columns) -> Flags:
+    """A preference bears on a request for advice, though the two seldom share a subject.
+
+    In a chat, "I" is not enough to tell one.
+    """
+    types, which = distinct(columns.deck, "type")
+    tastes: Flags = np.array([name == "preference" for name in types])[which]
+    tastes |= columns.counts(traits.TASTES).any(axis=1)
+    tastes |= columns.holds(traits.TASTES_IN_TWO_TERMS).any(axis=1)
+    if not columns.threaded.all():
+        tastes |= columns.counts(traits.OF_THE_SPEAKER).any(axis=1) & ~columns.threaded
+    return tastes
 
 
 def _chattiness(request: Request, query: Query) -> float:
@@ -167,4 +170,4 @@ def cut(ranking: Ranking, floor: float, places: int) -> Ranking:
     if not floor:
         return ranking
     kept = ranking.only(np.flatnonzero(ranking.relevance >= floor))
-    return attrs.evolve(kept, exhausted=ranking.exhausted or len(kept.cards) < places)
+    return attrs.evolve(kept, exhausted=ranking.exhausted or len(kept) < places)

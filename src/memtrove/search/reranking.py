@@ -19,9 +19,9 @@ def rerank(request: Request, query: Query, ranking: Ranking) -> Ranking:
     Its scores may be logits or probabilities, so they are stretched to lie from 0 to 1.
     """
     handle, options = request.handle, request.handle.core.options
-    if options.reranker is None or not options.weights.reranker or len(ranking.cards) < 2:
+    if options.reranker is None or not options.weights.reranker or len(ranking) < 2:
         return ranking
-    rows = {card.number: row for row, card in enumerate(ranking.cards[:_RERANKED])}
+    rows = {number: row for row, number in enumerate(ranking.numbers[:_RERANKED].tolist())}
     records = handle.records(handle.visible(numbers=rows.keys()))
     records.sort(key=lambda record: rows[record.number])
     texts = [
@@ -35,7 +35,7 @@ def rerank(request: Request, query: Query, ranking: Ranking) -> Ranking:
     except Exception as error:
         warn(f"The reranker failed ({error}). Going on without it.")
         return ranking
-    share = np.zeros(len(ranking.cards))
+    share = np.zeros(len(ranking))
     if records and (spread := np.ptp(opinions)):
         share[[rows[record.number] for record in records]] = (opinions - opinions.min()) / spread
     return ranking.with_share("reranker", options.weights.reranker * share)

@@ -1,6 +1,5 @@
 """What speaks for a memory on its own. Each signal gives every card a value from 0 to 1."""
 
-import itertools
 from collections.abc import Mapping, Sequence
 from datetime import date
 from typing import Self
@@ -9,14 +8,13 @@ import attrs
 import numpy as np
 from numpy.typing import NDArray
 
-from memtrove.model.records import Card, Vectors
-from memtrove.search.columns import Columns
+from memtrove.model.deck import Chunks, Integers, codes
+from memtrove.model.records import Vectors
+from memtrove.search.columns import Columns, Values
 from memtrove.search.query import Query
 from memtrove.text import roles, traits
 from memtrove.text.bm25 import K1, B
 from memtrove.text.dates import Period
-
-Values = NDArray[np.float64]
 
 DAY = 86_400_000_000
 EPOCH = date(1970, 1, 1)
@@ -36,18 +34,6 @@ _STANDALONE = 0.7
 """The `length` and `substance` of a memory outside threads: someone thought it worth keeping."""
 _OPENING_TURNS, _STANDALONE_OPENING = 4, 0.3
 _TELLING = traits.QUESTION | traits.FIRST_PERSON | traits.NAME | traits.TIME
-
-
-def counts(cards: Sequence[Card], terms: Sequence[str]) -> Values:
-    """How often each card (a row) holds each term (a column)."""
-    texts = [card.terms for card in cards]
-    values = np.zeros((len(cards), len(terms)), order="F")  # numpy is slow along short rows
-    for column, term in enumerate(terms):
-        # Most cards lack most terms, and a search without the spaces finds that out much sooner.
-        rows = [row for row, text in enumerate(texts) if term in text]
-        whole = f" {term} "
-        values[rows, column] = [texts[row].count(whole) for row in rows]
-    return values
 
 
 def keywords(counts: Values, idf: Values, relative_lengths: Values | None = None) -> Values:
@@ -72,14 +58,10 @@ def exact(counts: Values, marks: Sequence[float], words: float) -> Values:
     return best
 
 
-def phrase(cards: Sequence[Card], counts: Values, query: Query) -> Values:
+def phrase(columns: Columns, query: Query) -> Values:
     """The share of the query's pairs of terms that each card has side by side too."""
-    values, holds = [0] * len(cards), counts > 0
-    holders = {term: holds[:, i].nonzero()[0].tolist() for i, term in enumerate(query.terms)}
-    for pair in query.pairs:
-        for row in min((holders[term] for term in pair.split() if term in holders), key=len):
-            values[row] += pair in cards[row].terms
-    return np.array(values, np.float64) / max(len(query.pairs), 2)
+    values: Values = columns.holds(query.pairs).sum(axis=1) / max(len(query.pairs), 2)
+    return values
 
 
 def weight_of_keywords(counts: Values, idf: Values, is_identifier: Sequence[bool]) -> float:
@@ -106,32 +88,35 @@ def distinctive(vector: Vectors, found: Vectors) -> Vectors:
 
 
 @attrs.frozen(eq=False)
-class Chunks:
+class Meanings:
     """The vectors of some cards as one matrix."""
 
     matrix: Vectors
-    rows: list[int]
+    rows: Integers
     """The cards that have vectors."""
-    starts: list[int]
+    starts: Integers
     """Where the chunks of each of those start in the matrix."""
     cards: int
 
     @classmethod
-    def of(cls, numbers: Sequence[int], vectors: Mapping[int, Vectors]) -> Self:
-        rows = [row for row, number in enumerate(numbers) if number in vectors]
-        held = [vectors[numbers[row]] for row in rows]
-        *starts, _ = itertools.accumulate(map(len, held), initial=0)
-        matrix = np.concatenate(held) if held else np.empty((0, 0), np.float32)
-        return cls(matrix, rows, starts, len(numbers))
+    def of(cls, chunks: Chunks, cards: int) -> Self:
+        begins = np.ones(len(chunks.owners), bool)
+        begins[1:] = chunks.owners[1:] != chunks.owners[:-1]
+        return cls(chunks.matrix, chunks.owners[begins], begins.nonzero()[0], cards)
+
+    def first(self, row: int) -> Vectors | None:
+        """The vector of a card's first chunk."""
+        starts = self.starts[self.rows == row]
+        return self.matrix[starts[0]] if len(starts) else None
 
 
-def meaning(chunks: Chunks, vector: Vectors | None) -> Values:
+def meaning(found: Meanings, vector: Vectors | None) -> Values:
     """The nearness of each card's best chunk; NaN where either has no vector."""
-    values = np.full(chunks.cards, np.nan)
-    if chunks.rows and vector is not None:
+    values = np.full(found.cards, np.nan)
+    if len(found.rows) and vector is not None:
         # Not a matrix product, whose rounding depends on the row: equal vectors have to tie.
-        nearness = np.einsum("ij,j->i", chunks.matrix, vector)
-        values[chunks.rows] = np.maximum.reduceat(nearness, chunks.starts).clip(0, 1)
+        nearness = np.vecdot(found.matrix, vector)
+        values[found.rows] = np.maximum.reduceat(nearness, found.starts).clip(0, 1)
     return values
 
 
@@ -155,16 +140,16 @@ def named_authors(columns: Columns, query: Query) -> dict[str, tuple[str, ...]]:
     places = []
     for index, author in enumerate(columns.authors):
         if author and not roles.role_of(author) and (place := query.place_of(author)):
-            card = columns.cards[(columns.speakers == index).nonzero()[0][-1]]
-            if _is_meant(author, card, query, place[1]):
+            row = (columns.speakers == index).nonzero()[0][-1]
+            if _is_meant(author, columns.deck.cards[row], query, place[1]):
                 places.append((place, author))
     return {author: terms for (_, terms), author in sorted(places)}
 
 
-def _is_meant(author: str, card: Card, query: Query, terms: Sequence[str]) -> bool:
+def _is_meant(author: str, card: np.void, query: Query, terms: Sequence[str]) -> bool:
     """A person's name means the person. An agent's, such as "billing", is mostly a subject."""
-    is_a_word = card.traits & traits.BY_AGENT or (
-        card.thread is None and author.islower() and set(terms).isdisjoint(query.names)
+    is_a_word = card["traits"] & traits.BY_AGENT or (
+        not card["thread"] and author.islower() and set(terms).isdisjoint(query.names)
     )
     return not is_a_word or roles.is_quoted(author, query.text)
 
@@ -183,19 +168,19 @@ def author(columns: Columns, named: Mapping[str, tuple[str, ...]], names: Sequen
     credit: dict[str | None, float] = {
         name: 1.0 if terms == first else _LATER_AUTHOR for name, terms in named.items()
     }
-    subjects = tuple(f" {term} " for terms in (names, *named.values()) for term in terms)
+    subjects = [term for terms in (names, *named.values()) for term in terms]
     values: Values = np.array([credit.get(name, 0.0) for name in columns.authors])[columns.speakers]
-    if subjects:
-        alone = (~columns.threaded).nonzero()[0].tolist()
-        values[[row for row in alone if columns.cards[row].terms.startswith(subjects)]] = 1.0
+    if subjects and len(alone := (~columns.threaded & (columns.lengths > 0)).nonzero()[0]):
+        firsts = columns.terms[columns.ends[alone] - columns.deck.cards["length"][alone]]
+        values[alone[(firsts == codes(subjects)[:, None]).any(axis=0)]] = 1.0
     return values
 
 
-def closeness(cards: Sequence[Card], periods: Sequence[Period]) -> Values:
+def closeness(happened: Integers, periods: Sequence[Period]) -> Values:
     """Full within a period. It fades more slowly after one, since things are told afterwards."""
     if not periods:
-        return np.zeros(len(cards))
-    days = np.array([card.happened for card in cards])[:, None] // DAY
+        return np.zeros(len(happened))
+    days = happened[:, None] // DAY
     first, last = np.array([[(day - EPOCH).days for day in period] for period in periods]).T
     away = np.maximum((first - days) / _DAYS_BEFORE, (days - last) / _DAYS_AFTER).min(axis=1)
     return np.where(away <= 0, 1.0, _NEAR_MISS * np.exp(-away.clip(0, 50)))

@@ -6,8 +6,7 @@ A memory outside threads is its own context, and so loses nothing for having no 
 import numpy as np
 
 from memtrove.search import signals
-from memtrove.search.columns import Columns, Flags
-from memtrove.search.signals import Values
+from memtrove.search.columns import Columns, Flags, Values
 from memtrove.text import traits
 
 _STEPS = np.array([step for step in range(-8, 9) if step])
@@ -38,7 +37,7 @@ def window(columns: Columns, counts: Values, idf: Values, mean_length: float) ->
     own = counts / np.maximum(lengths / (_LONG * mean_length), 1)[:, None]
     if not columns.has_neighbours:
         return signals.keywords(own, idf)
-    spaced = lengths.astype(np.float64)
+    spaced = lengths.copy()
     spaced[1:] += np.maximum(positions[1:] - positions[:-1] - 1, 0) * mean_length  # unseen turns
     middles = spaced.cumsum() - lengths / 2
     # Few cards hold a term, so each of those gives to the turns within its reach.

@@ -15,6 +15,13 @@ BY_AGENT = 64
 CHANGE = 128
 """It says that something is no longer as it was."""
 
+TASTES = ("prefer", "dislik", "hate", "avoid", "allerg", "favorit", "favourit")
+TASTES_IN_TWO_TERMS = [
+    ("i", verb) for verb in ("am", "like", "love", "enjoy", "never", "dont", "cant")
+]
+OF_THE_SPEAKER = ("i", "my", "like", "love", "enjoy")
+"""Terms by which a memory says what someone likes."""
+
 _READ = 2_000
 """The most characters that are read. A longer text has nearly every trait anyway."""
 
@@ -61,10 +68,6 @@ _ADVICE = patterns.lazy(
     r"\b(?:recommend|suggest|advi[cs]e|best\b|good\b|ideas?\b|tips?\b|options\b|ways\b|should i\b"
     r"|for me\b|help me\b|what are some\b|looking for\b|i (?:want|need)\b|i'd like\b)"
 )
-_TASTE = patterns.lazy(
-    r" (?:prefer|dislik|hate|avoid|allerg|favou?rit|i  (?:am|like|love|enjoy|never|dont|cant)) "
-)
-_OF_THE_SPEAKER = patterns.lazy(r" (?:i|my|like|love|enjoy) ")
 _ABOUT_ONESELF = patterns.lazy(
     r"\b(?:wh(?:at|en|ere|ich|o|y)|how(?! (?:do|can|should|would) ))\b[^.!?]*\b(?:i|my|we|our)\b"
     r"|\b(?:did|have|was|am) (?:i|we|my)\b|^do i\b|\b(?:i|we) (?:mentioned|told you|said)\b"
@@ -103,11 +106,6 @@ def is_about_the_past(query: str) -> bool:
 def asks_for_advice(query: str) -> bool:
     """Whether *query* wants a recommendation, on which the user's tastes would bear."""
     return bool(_ADVICE.search(query[:_READ].lower()))
-
-
-def is_a_taste(terms: str, *, in_a_chat: bool) -> bool:
-    """Whether a memory's stored *terms* say what someone likes. In a chat, "I" is not enough."""
-    return bool(_TASTE.search(terms) or (not in_a_chat and _OF_THE_SPEAKER.search(terms)))
 
 
 def is_a_question_about_oneself(query: str) -> bool:

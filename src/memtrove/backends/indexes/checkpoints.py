@@ -206,7 +206,8 @@ class Checkpointed(Replica[V], abc.ABC):
         changed = None if afresh or previous is None else self._feed.changed(previous.mark)
         if previous and changed and self._snapshots.is_intact(previous):
             numbers = sorted({*changed[1], *previous.backlog()})
-            if not numbers and (not polish() or self._is_polished(previous)):
+            is_current = not (numbers or self._is_far(previous.mark.changes, changed[0]))
+            if is_current and (not polish() or self._is_polished(previous)):
                 return previous
             with contextlib.suppress(*UNUSABLE):
                 return publish(previous.path, changed[0], numbers)

@@ -2,90 +2,54 @@
 
 import array
 import collections
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Collection, Iterable, Sequence
 
 import attrs
 import numpy as np
 from numpy.typing import NDArray
 
 from memtrove.backends.feed import Change, ChangeFeed
+from memtrove.backends.indexes.catalogue import NUMBER, Catalogue, Rows, columns_of
 from memtrove.backends.indexes.replica import Replica
-from memtrove.model.filters import Filter
+from memtrove.model.deck import Chunks, Integers
+from memtrove.model.filters import Filter, Space
 from memtrove.model.records import Entry, Vectors
-from memtrove.model.times import NEVER
-
-Rows = NDArray[np.int64]
-Lookup = Callable[[Collection[int]], Rows]
-"""From keys to the rows that have them, each key's in order."""
-
-NUMBER, SPACE, HAPPENED, EXPIRES = range(4)
-"""The columns of a table. A row that no longer counts has the number zero."""
+from memtrove.model.shortcuts import Stacking
 
 _GATHERED_AT_ONCE = 128
 
 
-def columns_of(number: int, entry: Entry) -> tuple[int, int, int, int]:
-    return number, entry.space, entry.happened, entry.expires
-
-
 @attrs.frozen(eq=False)
 class Table:
-    """A row for each chunk, with what filters ask about. A memory's rows are adjacent."""
+    """A row for each chunk."""
 
     matrix: Vectors | NDArray[np.int16]
-    columns: Rows
-    by_number: Lookup
-    by_label: Lookup
-    by_space: Lookup
-    alive: NDArray[np.bool_]
-    only_space: int | None = None
-    first_expiry: int = -NEVER
-    """These two spare a filter the reading of a column that cannot rule out any row."""
+    catalogue: Catalogue
     unit: float = 1
     """What a one in the matrix stands for."""
 
-    def rows(self, where: Filter) -> Rows:
-        """The rows that pass, in order."""
-        if where.labels:
-            rarest, where = where.labels[0], attrs.evolve(where, labels=where.labels[1:])
-            rows = self.by_label(rarest) if len(rarest) == 1 else np.unique(self.by_label(rarest))
-        elif self.only_space is None:  # so that one user's search costs the same among any number
-            rows = np.sort(
-                self.by_space({space.code for space in where.spaces or ()}), kind="stable"
-            )
-        else:
-            rows = np.arange(len(self.matrix))
-        return rows[self.passing(rows, where)]
-
-    def passing(self, rows: Rows, where: Filter) -> NDArray[np.bool_]:
-        """For each of *rows*, whether it meets the conditions on space, labels and time."""
-        codes = [space.code for space in where.spaces or ()]
-        mask = self.alive.take(rows)
-        if self.only_space not in codes:
-            mask &= (self.columns[SPACE].take(rows) == np.array(codes)[:, None]).any(axis=0)
-        if where.live_at is not None and where.live_at >= self.first_expiry:
-            mask &= self.columns[EXPIRES].take(rows) > where.live_at
-        if where.since is not None:
-            mask &= self.columns[HAPPENED].take(rows) >= where.since
-        if where.until is not None:
-            mask &= self.columns[HAPPENED].take(rows) <= where.until
-        for group in where.labels:
-            labelled = np.zeros(len(self.matrix), bool)
-            labelled[self.by_label(group)] = True
-            mask &= labelled.take(rows)
-        return mask
-
     def nearest(self, vector: Vectors, where: Filter, limit: int) -> list[tuple[int, float]]:
-        return self.scan(vector, self.rows(where), limit)
+        return self.scan(vector, self.catalogue.rows(where), limit)
 
     def vectors(self, where: Filter) -> dict[int, Vectors]:
-        rows = self.by_number(where.numbers or ())
-        rows = rows[self.passing(rows, where)]
-        matrix = self._as_vectors(self.matrix.take(rows, axis=0))
-        numbers = self.columns[NUMBER].take(rows).tolist()
-        ends = {number: end for end, number in enumerate(numbers, 1)}
+        matrix, owners = self._gather(where.numbers or (), where)
+        ends = {number: end for end, number in enumerate(owners.tolist(), 1)}
         starts = 0, *ends.values()
         return {n: matrix[start:end] for (n, end), start in zip(ends.items(), starts, strict=False)}
+
+    def chunks(self, spaces: Sequence[Space], numbers: Integers, size: int) -> Chunks:
+        if size != self.matrix.shape[1]:
+            return Chunks.of((), {}, size)
+        order = numbers.argsort()
+        matrix, owners = self._gather(ordered := numbers.take(order), Filter(spaces=spaces))
+        return Chunks(matrix, order.take(ordered.searchsorted(owners)))
+
+    def _gather(self, numbers: Collection[int], where: Filter) -> tuple[Vectors, Rows]:
+        """The chunks of those that pass, and the number of each."""
+        rows = self.catalogue.by_number(numbers)
+        rows = rows[self.catalogue.passing(rows, where)]
+        owners = self.catalogue.columns[NUMBER].take(rows)
+        return self._as_vectors(self.matrix.take(rows, axis=0)), owners
 
     def between(self, start: int, end: int) -> Vectors:
         """The vectors of these rows."""
@@ -112,7 +76,7 @@ class Table:
         """Each memory scores as its best chunk. Rounding lets equal vectors tie."""
         if not len(rows):
             return []
-        numbers = self.columns[NUMBER][rows]
+        numbers = self.catalogue.columns[NUMBER].take(rows)
         starts = np.flatnonzero(np.concatenate(([True], numbers[1:] != numbers[:-1])))
         if len(starts) < len(rows):
             numbers, cosines = numbers[starts], np.maximum.reduceat(cosines, starts)
@@ -161,10 +125,16 @@ class GrowingTable:
             else self._table().vectors(where)
         )
 
+    def chunks(self, spaces: Sequence[Space], numbers: Integers, size: int) -> Chunks | None:
+        """`None` if it holds none of them."""
+        if not self._held or self._held.keys().isdisjoint(numbers.tolist()):
+            return None
+        return self._table().chunks(spaces, numbers, size)
+
     def _table(self) -> Table:
         matrix, columns = self._matrix[: self._size], self._columns[:, : self._size]
-        alive = columns[NUMBER] != 0
-        return Table(matrix, columns, self._by_number, self._by_label, self._by_space, alive)
+        lookups = self._by_number, self._by_label, self._by_space
+        return Table(matrix, Catalogue(columns, *lookups, alive=columns[NUMBER] != 0))
 
     def _by_number(self, numbers: Collection[int]) -> Rows:
         held = (self._held[number] for number in numbers if number in self._held)
@@ -194,7 +164,7 @@ class GrowingTable:
             self._labelled[label] += range(start, end)
 
 
-class ExactIndex(Replica[GrowingTable]):
+class ExactIndex(Replica[GrowingTable], Stacking):
     """A `VectorIndex` in memory alone, which compares with every vector.
 
     Args:
@@ -209,3 +179,7 @@ class ExactIndex(Replica[GrowingTable]):
 
     def vectors(self, where: Filter) -> dict[int, Vectors]:
         return self._read(lambda view: view.vectors(where))
+
+    def chunks(self, spaces: Sequence[Space], numbers: Integers, size: int) -> Chunks:
+        found = self._read(lambda view: view.chunks(spaces, numbers, size))
+        return found or Chunks.of((), {}, size)

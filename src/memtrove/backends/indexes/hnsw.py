@@ -7,7 +7,7 @@ import math
 import operator
 import os
 import sys
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -16,24 +16,26 @@ import numpy as np
 
 from memtrove.backends import feed
 from memtrove.backends.feed import Change, ChangeFeed
-from memtrove.backends.indexes import graphs, sketches, table_files
-from memtrove.backends.indexes.checkpoints import UNUSABLE, Checkpointed, Polish
-from memtrove.backends.indexes.exact import SPACE, GrowingTable, Table
+from memtrove.backends.indexes import catalogue_files, graphs, sketches, table_files
+from memtrove.backends.indexes.catalogue import SPACE
+from memtrove.backends.indexes.checkpoints import UNUSABLE, Polish
+from memtrove.backends.indexes.copying import CopiedWhole
+from memtrove.backends.indexes.exact import GrowingTable, Table
 from memtrove.backends.indexes.graphs import Links
 from memtrove.backends.indexes.sketches import Sketches
-from memtrove.backends.indexes.snapshots import Snapshot, Snapshots
+from memtrove.backends.indexes.snapshots import Snapshot, Snapshots, mapped
 from memtrove.backends.indexes.tuning import USUAL, Tuning
 from memtrove.errors import BackendError
-from memtrove.model.filters import Filter
+from memtrove.model.deck import Chunks, Integers
+from memtrove.model.filters import Filter, Space
 from memtrove.model.records import Vectors
+from memtrove.model.shortcuts import Stacking
 
-_LAYOUT = 2
+_LAYOUT = 3
 _GRAPH, _PLANES, _SKETCHES = "graph.npz", "planes.npy", "sketches.npy"
 _SEARCH_BREADTH = 128
 _MOST_LOST = 0.05
 """A graph is begun again once the rows cut out of it are this share of those that are left."""
-_BULK_COMMIT = 64
-"""Commits that average more memories than this are a bulk load."""
 _BATCH = 4_096
 _SCORE_THEN_NUMBER = operator.itemgetter(1, 0)
 
@@ -71,7 +73,7 @@ class _Shortcuts:
         """Ask the graph for enough to survive the filter, unless that is dearer or falls short."""
         table, rows, graph = self.table, None, self.graph
         if where.labels or where.since is not None or where.until is not None:
-            count = len(rows := table.rows(where))
+            count = len(rows := table.catalogue.rows(where))
         else:
             count = sum(self.sizes.get(space.code, 0) for space in where.spaces or ())
         breadth = max(_SEARCH_BREADTH, math.ceil(1.4 * limit * len(table.matrix) / max(count, 1)))
@@ -79,7 +81,8 @@ class _Shortcuts:
             if len(hits := self._walk(graph, vector, where, limit, breadth)) == limit:
                 return self._with_unlinked(hits, vector, where, limit)
             breadth *= 3
-        return self.sketches.scan(table, vector, table.rows(where) if rows is None else rows, limit)
+        rows = table.catalogue.rows(where) if rows is None else rows
+        return self.sketches.scan(table, vector, rows, limit)
 
     def _with_unlinked(
         self, hits: list[tuple[int, float]], vector: Vectors, where: Filter, limit: int
@@ -87,7 +90,8 @@ class _Shortcuts:
         if self.linked == len(self.table.matrix):
             return hits
         rows = np.arange(self.linked, len(self.table.matrix))
-        more = self.sketches.scan(self.table, vector, rows[self.table.passing(rows, where)], limit)
+        rows = rows[self.table.catalogue.passing(rows, where)]
+        more = self.sketches.scan(self.table, vector, rows, limit)
         best = dict(sorted(hits + more, key=_SCORE_THEN_NUMBER))  # A memory may have rows in both.
         return sorted(best.items(), key=_SCORE_THEN_NUMBER, reverse=True)[:limit]
 
@@ -100,7 +104,7 @@ class _Shortcuts:
             return []
         order = found.argsort()
         rows = found[order].astype(np.int64)
-        kept = self.table.passing(rows, where)
+        kept = self.table.catalogue.passing(rows, where)
         return self.table.best(rows[kept], 1 - distances[order][kept], limit)
 
 
@@ -116,7 +120,8 @@ class _Overlay:
         changes = list(changes)
         self._tail.apply(changes)
         if self._table:
-            self._table.alive[self._table.by_number([change.number for change in changes])] = False
+            catalogue = self._table.catalogue
+            catalogue.alive[catalogue.by_number([change.number for change in changes])] = False
 
     def nearest(self, vector: Vectors, where: Filter, limit: int) -> list[tuple[int, float]]:
         tail = self._tail.nearest(vector, where, limit)
@@ -128,8 +133,12 @@ class _Overlay:
     def vectors(self, where: Filter) -> dict[int, Vectors]:
         return (self._table.vectors(where) if self._table else {}) | self._tail.vectors(where)
 
+    def chunks(self, spaces: Sequence[Space], numbers: Integers, size: int) -> Chunks:
+        disk = self._table.chunks(spaces, numbers, size) if self._table else Chunks.of((), {}, size)
+        return disk + tail if (tail := self._tail.chunks(spaces, numbers, size)) else disk
 
-class HnswIndex(Checkpointed[_Overlay]):
+
+class HnswIndex(CopiedWhole[_Overlay], Stacking):
     """A `VectorIndex` with its files in *folder*, which may be deleted at any time.
 
     Args:
@@ -158,32 +167,8 @@ class HnswIndex(Checkpointed[_Overlay]):
     def vectors(self, where: Filter) -> dict[int, Vectors]:
         return self._read(lambda view: view.vectors(where))
 
-    def flush(self) -> None:
-        newest = self._snapshots.newest()
-        if not (newest and self._is_recent_enough(newest)):
-            super().flush()
-
-    def _is_recent_enough(self, snapshot: Snapshot) -> bool:
-        """A large graph is rewritten for a bulk load, but not for a few single writes."""
-        if not (changed := self._feed.changed(snapshot.mark)):
-            return False
-        head, numbers = changed
-        singly = len(numbers) <= _BULK_COMMIT * (head.commits - snapshot.mark.commits)
-        few = singly and len(numbers) < self._tuning.tolerated_tail(snapshot.mark.changes)
-        return (
-            few
-            and not snapshot.is_partial
-            and (snapshot == self._base or self._snapshots.is_intact(snapshot))
-            and self._is_polished(snapshot)
-        )
-
-    def scrub(self) -> None:
-        """Every new snapshot leaves out the vectors that are gone."""
-        self._scrub(afresh=False)
-
-    def _longest_tail(self, changes: int) -> int:
-        """A snapshot copies the whole table, so a larger store takes one less often."""
-        return max(2_048, self._tuning.tolerated_tail(changes))
+    def chunks(self, spaces: Sequence[Space], numbers: Integers, size: int) -> Chunks:
+        return self._read(lambda view: view.chunks(spaces, numbers, size))
 
     def _wants_a_graph(self, rows: int) -> bool:
         return rows >= self._tuning.graph_from and _can_keep_a_graph_in(self._snapshots.path)
@@ -191,7 +176,7 @@ class HnswIndex(Checkpointed[_Overlay]):
     def _is_polished(self, snapshot: Snapshot) -> bool:
         """Whether the graph has every row."""
         try:
-            rows = table_files.count_rows(snapshot.path)
+            rows = catalogue_files.count_rows(snapshot.path)
             return (
                 not self._wants_a_graph(rows) or graphs.count_linked(snapshot.path / _GRAPH) == rows
             )
@@ -203,8 +188,8 @@ class HnswIndex(Checkpointed[_Overlay]):
         if not (_can_keep_a_graph_in(folder) and (folder / _GRAPH).exists()):
             return _Overlay(table)
         links = Links.load(folder / _GRAPH)
-        sketched = Sketches(np.load(folder / _PLANES), np.load(folder / _SKETCHES))
-        spaces, counts = np.unique(table.columns[SPACE], return_counts=True)
+        sketched = Sketches(np.load(folder / _PLANES), mapped(folder / _SKETCHES))
+        spaces, counts = np.unique(table.catalogue.columns[SPACE], return_counts=True)
         sizes = dict(zip(spaces.tolist(), counts.tolist(), strict=True))
         shortcuts = _Shortcuts(
             table, sketched, sizes, self._tuning.rows_per_step, len(links), links

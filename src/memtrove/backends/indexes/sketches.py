@@ -10,7 +10,8 @@ import attrs
 import numpy as np
 from numpy.typing import NDArray
 
-from memtrove.backends.indexes.exact import Rows, Table
+from memtrove.backends.indexes.catalogue import Rows
+from memtrove.backends.indexes.exact import Table
 from memtrove.model.records import Vectors
 
 BITS = 512

@@ -8,8 +8,11 @@ import shutil
 import zlib
 from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 import attrs
+import numpy as np
+from numpy.typing import NDArray
 
 from memtrove import waiting
 from memtrove.backends.feed import Mark
@@ -106,6 +109,11 @@ class Snapshots:
         files = (file for file in sorted(folder.iterdir()) if _is_checked(file))
         sums = {file.name: _checksum(file) for file in files}
         return json.dumps({"layout": self.layout, "mark": mark, "files": sums}).encode()
+
+
+def mapped(file: Path) -> NDArray[Any]:
+    """The array in a snapshot's *file*. Only what is read of it takes time and memory."""
+    return np.asarray(np.load(file, "r"))
 
 
 def is_content(file: Path) -> bool:

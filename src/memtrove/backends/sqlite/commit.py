@@ -11,14 +11,16 @@ from memtrove.backends.feed import Mark
 from memtrove.backends.sqlite import history, queries
 from memtrove.model import codec, precision, writes
 from memtrove.model.memory import Memory
-from memtrove.model.records import Item, Vectors
+from memtrove.model.records import Card, Item, Vectors
 from memtrove.model.times import micros
 
 LOG_LENGTH = 25_000
 """Commits. A follower that is further behind starts over from an index on disk."""
 
 _INDEXED = ("hidden", "space", "happened", "expires", "labels", "terms")
-"""A write that changes none of these, and no vector, is not put in the change log."""
+"""What the keyword and vector indexes hold, beside the vectors."""
+_RANKED = tuple(field for field in Card._fields if field not in _INDEXED)
+"""A write that changes only these is logged with a negative number, for the card index alone."""
 
 _VECTORS = ("vectors", "packed_vectors")
 
@@ -102,7 +104,7 @@ class _Commit:
         cursor = self._db.cursor()
         cursor.row_factory = sqlite3.Row
         row: sqlite3.Row | None = cursor.execute(
-            f"SELECT number, version, embedded, thread, position, {', '.join(_INDEXED)} "
+            f"SELECT version, embedded, {', '.join(_INDEXED + _RANKED)} "
             "FROM memories WHERE project = ? AND id = ?",
             (memory.project, memory.id),
         ).fetchone()
@@ -148,6 +150,8 @@ class _Commit:
             self._add_vectors(number, put.vectors)
         if old is None or put.vectors is not None or any(old[c] != row[c] for c in _INDEXED):
             self._changed.append(number)
+        elif any(old[column] != row[column] for column in _RANKED):
+            self._changed.append(-number)
 
     def _next_position(self, thread: int | None) -> int | None:
         if thread is None:

@@ -12,14 +12,17 @@ import numpy as np
 
 from memtrove import waiting
 from memtrove.backends.feed import Mark
+from memtrove.backends.indexes.cards import CardIndex
 from memtrove.backends.sqlite import commit, history, queries, schema, totals
 from memtrove.backends.sqlite.connection import Connection
 from memtrove.backends.sqlite.database import Database, failures
 from memtrove.errors import BackendError
 from memtrove.model import codec, precision
+from memtrove.model.deck import Deck
 from memtrove.model.filters import Filter
 from memtrove.model.memory import Event
 from memtrove.model.records import Card, Entry, Item, Record, Vectors
+from memtrove.model.shortcuts import Dealing, Followed
 from memtrove.model.totals import SpaceTotal, ThreadTotal
 from memtrove.model.writes import Write
 
@@ -31,7 +34,7 @@ _CARD = ", ".join(f"m.{field}" for field in Card._fields)
 _ENTRY = ", ".join(f"m.{field}" for field in Entry._fields)
 
 
-class SqliteStorage:
+class SqliteStorage(Dealing, Followed):
     """Keeps a store's records in SQLite.
 
     Any number of processes may have it open. A commit is on disk when it returns.
@@ -46,6 +49,7 @@ class SqliteStorage:
     def __init__(self, folder: str | os.PathLike[str]) -> None:
         self._path = Path(folder).absolute() / FILE_NAME
         self._database = Database(self._path)
+        self._cards = CardIndex(_EveryChange(self), self._path.with_name("card-index"))
         try:
             self._prepare()
         except BaseException:
@@ -102,6 +106,13 @@ class SqliteStorage:
 
     def cards(self, where: Filter) -> list[Card]:
         return list(map(Card._make, self._database.rows(*queries.select(_CARD, where))))
+
+    def deck(self, where: Filter) -> Deck:
+        return self._cards.deck(where)
+
+    @property
+    def follower(self) -> CardIndex:
+        return self._cards
 
     def vectors(self, where: Filter) -> dict[int, Vectors]:
         join = "LEFT JOIN packed_vectors p USING (number) LEFT JOIN vectors v USING (number)"
@@ -172,19 +183,24 @@ class SqliteStorage:
         self._database.read(copy)
 
     def close(self) -> None:
+        self._cards.close()
         self._database.close()
 
     def head(self) -> Mark:
         return self._database.read(commit.head)
 
     def changed(self, since: Mark) -> tuple[Mark, list[int]] | None:
+        logged = self._logged(since)
+        return logged and (logged[0], sorted(number for number in logged[1] if number > 0))
+
+    def _logged(self, since: Mark) -> tuple[Mark, set[int]] | None:
         query = "SELECT * FROM log WHERE commits >= ? ORDER BY commits"
         rows = self._database.rows(query, (since.commits,))
         if not rows or rows[0][:3] != since:
             return None
         with failures(self._path):
             numbers = commit.unpack(b"".join(row[3] for row in rows[1:]))
-        return Mark(*rows[-1][:3]), sorted(set(numbers))
+        return Mark(*rows[-1][:3]), set(numbers)
 
     def everything(self) -> tuple[Mark, list[int]]:
         mark = self.head()
@@ -203,6 +219,32 @@ class SqliteStorage:
     def _empty_log(self, db: Connection) -> None:
         if db.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0]:
             raise BackendError(f"A long read of {self._path} keeps its write-ahead log in use.")
+
+
+class _EveryChange:
+    """The `CardFeed` of a storage."""
+
+    def __init__(self, storage: SqliteStorage) -> None:
+        self._storage = storage
+
+    def head(self) -> Mark:
+        return self._storage.head()
+
+    def changed(self, since: Mark) -> tuple[Mark, list[int]] | None:
+        logged = self._storage._logged(since)
+        return logged and (logged[0], sorted(set(map(abs, logged[1]))))
+
+    def everything(self) -> tuple[Mark, list[int]]:
+        return self._storage.everything()
+
+    def entries(self, numbers: Sequence[int]) -> dict[int, Entry]:
+        return self._storage.entries(numbers)
+
+    def vectors(self, where: Filter) -> dict[int, Vectors]:
+        return self._storage.vectors(where)
+
+    def cards(self, where: Filter) -> list[Card]:
+        return self._storage.cards(where)
 
 
 def _numbers_in(packed: bytes | None, plain: bytes) -> Vectors:

@@ -1,0 +1,112 @@
+"""All of a store's cards on disk, as one `Deck` beside its catalogue."""
+
+import json
+from collections.abc import Collection, Iterable
+from pathlib import Path
+
+import attrs
+import numpy as np
+
+from memtrove.backends.indexes import catalogue_files
+from memtrove.backends.indexes.catalogue import Catalogue, Rows
+from memtrove.backends.indexes.snapshots import mapped
+from memtrove.model.deck import CARD, Deck, joined, runs
+from memtrove.model.filters import Filter
+from memtrove.model.records import Entry
+
+_CARDS, _TERMS, _NAMES = "cards.npy", "terms.u32", "names.json"
+_THREADS, _TURNS, _TURN_ROWS = "threads.npy", "turns.npy", "turn-rows.npy"
+_COPIED_AT_ONCE = 16_384
+_POSITIONS = 2**32
+
+
+@attrs.frozen(eq=False)
+class CardTable:
+    """A row for each memory that is not hidden."""
+
+    deck: Deck
+    catalogue: Catalogue
+    threads: Rows
+    """Each once, in order."""
+    turns: Rows
+    """In order, each turn's position plus `_POSITIONS` times the index of its thread."""
+    turn_rows: Rows
+
+    def select(self, where: Filter) -> Deck:
+        if where.spans is None:
+            rows = self.catalogue.by_number(where.numbers or ())
+        else:
+            rows = self._within(where.spans)
+        return self.deck.only(rows[self.catalogue.passing(rows, where)])
+
+    def _within(self, spans: Collection[tuple[int, int, int]]) -> Rows:
+        if not (spans and len(self.threads)):
+            return np.empty(0, np.int64)
+        threads, firsts, lasts = np.array(spans, np.int64).T
+        places = self.threads.searchsorted(threads)
+        zeros = places * _POSITIONS
+        starts = self.turns.searchsorted(zeros + np.maximum(firsts, 0))
+        counts = self.turns.searchsorted(zeros + lasts, "right") - starts
+        counts *= self.threads.take(places, mode="clip") == threads
+        return self.turn_rows.take(runs(starts, counts)).astype(np.int64)
+
+
+def load(folder: Path) -> CardTable:
+    turns = (mapped(folder / name) for name in (_THREADS, _TURNS, _TURN_ROWS))
+    return CardTable(_deck(folder), catalogue_files.load(folder), *turns)
+
+
+def _deck(folder: Path) -> Deck:
+    terms = np.empty(0, np.uint32)
+    if (folder / _TERMS).stat().st_size:
+        terms = np.asarray(np.memmap(folder / _TERMS, np.uint32, "r"))
+    return Deck(mapped(folder / _CARDS), terms, json.loads((folder / _NAMES).read_bytes()))
+
+
+def write(
+    previous: Path | None,
+    numbers: list[int],
+    batches: Iterable[tuple[Deck, list[Entry]]],
+    draft: Path,
+) -> None:
+    """Copy *previous* without *numbers*, so that no trace stays, and add the cards in *batches*."""
+    catalogue = catalogue_files.Draft(previous, numbers)
+    parts, names = [np.empty(0, CARD)], dict[str | None, int]()
+    with (draft / _TERMS).open("wb") as file:
+
+        def append(deck: Deck) -> None:
+            file.write(deck.own_terms().tobytes())
+            parts.append(_renamed(deck, names))
+
+        old, (kept,) = _deck(previous) if previous else Deck.of([]), catalogue.kept.nonzero()
+        for first in range(0, len(kept), _COPIED_AT_ONCE):
+            append(old.only(kept[first : first + _COPIED_AT_ONCE]))
+        for deck, entries in batches:
+            append(deck)
+            for number, entry in zip(deck.cards["number"].tolist(), entries, strict=True):
+                catalogue.add(number, entry)
+    cards = joined(*parts)
+    cards["start"] = cards["length"].cumsum() - cards["length"]
+    np.save(draft / _CARDS, cards)
+    (draft / _NAMES).write_text(json.dumps(list(names)))
+    catalogue.save(draft)
+    _write_turns(cards, draft)
+
+
+def _renamed(deck: Deck, names: dict[str | None, int]) -> np.ndarray:
+    """The cards, with their authors and types as places in *names*, which grows by those alone."""
+    cards = deck.cards.copy()
+    for field in ("author", "type"):
+        used, which = np.unique(cards[field], return_inverse=True)
+        places = [names.setdefault(deck.names[place], len(names)) for place in used.tolist()]
+        cards[field] = np.array(places, np.int32)[which]
+    return cards
+
+
+def _write_turns(cards: np.ndarray, draft: Path) -> None:
+    (rows,) = cards["thread"].nonzero()
+    threads, places = np.unique(cards["thread"][rows], return_inverse=True)
+    order = (turns := places * _POSITIONS + cards["position"][rows]).argsort()
+    np.save(draft / _THREADS, threads)
+    np.save(draft / _TURNS, turns[order])
+    np.save(draft / _TURN_ROWS, rows[order].astype(np.int32))

@@ -1,0 +1,113 @@
+"""A `Catalogue` on disk: its columns, and the rows of each label."""
+
+import array
+from collections.abc import Collection
+from pathlib import Path
+from typing import Any
+
+import attrs
+import numpy as np
+from numpy.typing import NDArray
+
+from memtrove.backends.indexes.catalogue import EXPIRES, NUMBER, SPACE, Catalogue, Rows, columns_of
+from memtrove.backends.indexes.snapshots import mapped
+from memtrove.model.deck import runs
+from memtrove.model.records import Entry
+from memtrove.model.times import NEVER
+
+_COLUMNS, _LABELS, _LABELLED = "columns.npy", "labels.npy", "labelled.npy"
+
+
+@attrs.frozen(eq=False)
+class _Sorted:
+    """A `Lookup` by binary search."""
+
+    keys: Rows
+    rows: Rows
+    """The row of each key."""
+
+    def __call__(self, keys: Collection[int]) -> Rows:
+        wanted = keys if isinstance(keys, np.ndarray) else np.fromiter(keys, np.int64, len(keys))
+        starts = self.keys.searchsorted(wanted)
+        return self.rows.take(runs(starts, self.keys.searchsorted(wanted, "right") - starts))
+
+
+def _sorted(column: Rows) -> _Sorted:
+    order = column.argsort(kind="stable")
+    return _Sorted(column[order], order)
+
+
+@attrs.frozen(eq=False)
+class _Labels:
+    """A `Lookup` for keys that many rows share."""
+
+    keys: Rows
+    ends: Rows
+    rows: NDArray[Any]
+
+    def __call__(self, keys: Collection[int]) -> Rows:
+        found = list(map(self._of, keys))
+        return found[0] if len(found) == 1 else np.concatenate([self.rows[:0], *found])
+
+    def _of(self, key: int) -> Rows:
+        at = self.keys.searchsorted(key)
+        if at == len(self.keys) or self.keys[at] != key:
+            return self.rows[:0]
+        return self.rows[self.ends[at - 1] if at else 0 : self.ends[at]]
+
+
+def _labels(folder: Path) -> _Labels:
+    keys, ends = mapped(folder / _LABELS)
+    return _Labels(keys, ends, mapped(folder / _LABELLED))
+
+
+def load(folder: Path) -> Catalogue:
+    columns = mapped(folder / _COLUMNS)
+    spaces = columns[SPACE]
+    is_one_space = len(spaces) and spaces.min() == spaces.max()
+    return Catalogue(
+        columns,
+        _sorted(columns[NUMBER]),
+        _labels(folder),
+        _sorted(spaces[:0] if is_one_space else spaces),
+        np.ones(len(spaces), bool),
+        only_space=int(spaces[0]) if is_one_space else None,
+        first_expiry=int(columns[EXPIRES].min(initial=NEVER)),
+    )
+
+
+def count_rows(folder: Path) -> int:
+    return int(mapped(folder / _COLUMNS).shape[1])
+
+
+class Draft:
+    """The catalogue in *previous* without the rows of *numbers*, and then the rows added to it."""
+
+    def __init__(self, previous: Path | None, numbers: list[int]) -> None:
+        columns, labels, rows = np.empty((4, 0), np.int64), np.empty(0, np.int64), np.empty(0, int)
+        if previous:
+            columns, old = mapped(previous / _COLUMNS), _labels(previous)
+            labels, rows = old.keys.repeat(np.diff(old.ends, prepend=0)), old.rows
+        self.kept = ~np.isin(columns[NUMBER], numbers)
+        """For each of the old rows, whether it is still there. Those come first, in their order."""
+        self.size = int(self.kept.sum())
+        stays = self.kept[rows]
+        self._columns = array.array("q", columns.T[self.kept].tobytes())
+        self._labels = array.array("q", labels[stays].tobytes())
+        places = self.kept.cumsum(dtype=np.int32) - 1
+        self._labelled = array.array("i", places[rows[stays]].tobytes())
+
+    def add(self, number: int, entry: Entry) -> None:
+        """Add one row."""
+        self._columns.extend(columns_of(number, entry))
+        self._labels.extend(entry.labels)
+        self._labelled.extend([self.size] * len(entry.labels))
+        self.size += 1
+
+    def save(self, folder: Path) -> None:
+        np.save(folder / _COLUMNS, np.asarray(self._columns, np.int64).reshape(-1, 4).T.copy())
+        order = (labels := np.asarray(self._labels, np.int64)).argsort(kind="stable")
+        labels = labels[order]
+        (lasts,) = np.append(labels[1:] != labels[:-1], True)[: len(labels)].nonzero()
+        np.save(folder / _LABELS, np.stack([labels[lasts], lasts + 1]))
+        np.save(folder / _LABELLED, np.asarray(self._labelled, np.int32)[order])
