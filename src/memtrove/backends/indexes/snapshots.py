@@ -6,7 +6,7 @@ import re
 import secrets
 import shutil
 import zlib
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -85,7 +85,7 @@ class Snapshots:
             if backlog:
                 (draft / _BACKLOG).write_text(json.dumps(backlog))
             (draft / _MANIFEST).write_bytes(self._manifest(draft, mark))
-            for file in draft.iterdir():
+            for file in _files(draft):
                 file.chmod(0o600)
             name = "-".join([*map(str, mark), suffix])
             name += (_PARTIAL if backlog else "") + (_AFRESH if afresh else "")
@@ -106,8 +106,8 @@ class Snapshots:
         return len(list(self.path.iterdir())) == 1
 
     def _manifest(self, folder: Path, mark: Mark) -> bytes:
-        files = (file for file in sorted(folder.iterdir()) if _is_checked(file))
-        sums = {file.name: _checksum(file) for file in files}
+        files = filter(_is_checked, _files(folder))
+        sums = {file.relative_to(folder).as_posix(): _checksum(file) for file in files}
         return json.dumps({"layout": self.layout, "mark": mark, "files": sums}).encode()
 
 
@@ -119,6 +119,11 @@ def mapped(file: Path) -> NDArray[Any]:
 def is_content(file: Path) -> bool:
     """Whether it is one of the index's own files."""
     return _is_checked(file) and file.name != _BACKLOG
+
+
+def _files(folder: Path) -> Iterator[Path]:
+    for path in sorted(folder.iterdir()):
+        yield from _files(path) if path.is_dir() else [path]
 
 
 def _is_checked(file: Path) -> bool:
