@@ -13,7 +13,7 @@ import attrs
 from memtrove import forks, waiting
 from memtrove.backends.feed import Mark
 from memtrove.backends.indexes import ExactIndex, PostingsIndex
-from memtrove.model import codec, totals, writes
+from memtrove.model import codec, decoding, totals, writes
 from memtrove.model.filters import Filter, Space
 from memtrove.model.memory import Event, Memory
 from memtrove.model.records import Card, Entry, Item, Record, Vectors
@@ -128,7 +128,7 @@ class MemoryStorage:
         self, where: Filter, *, before: int | None = None, limit: int | None = None
     ) -> list[Record]:
         rows = list(itertools.islice(self._select(where, before), limit))
-        return [attrs.evolve(codec.loads(r.text, Record), number=r.card.number) for r in rows]
+        return [decoding.record(r.text, r.card.number) for r in rows]
 
     @_exclusive
     def cards(self, where: Filter) -> list[Card]:

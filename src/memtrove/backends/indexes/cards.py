@@ -46,8 +46,7 @@ class _Overlay:
         self.newer.update(change.number for change in changes)
         self.threads.update(change.entry.thread for change in changes if change.entry)
         if self.table:
-            catalogue = self.table.catalogue
-            catalogue.alive[catalogue.by_number([change.number for change in changes])] = False
+            self.table.catalogue.retire([change.number for change in changes])
 
     def select(self, where: Filter) -> tuple[Deck, Filter | None]:
         """What the table has, and a filter for the rest."""

@@ -1,6 +1,7 @@
 """What filters ask about, for each row of a table: its number, space, times and labels."""
 
-from collections.abc import Callable, Collection
+import functools
+from collections.abc import Callable, Collection, Sequence
 
 import attrs
 import numpy as np
@@ -14,14 +15,18 @@ Rows = NDArray[np.int64]
 Lookup = Callable[[Collection[int]], Rows]
 """From keys to the rows that have them, each key's in order."""
 
+Chosen = NDArray[np.bool_] | slice
+
 NUMBER, SPACE, HAPPENED, EXPIRES = range(4)
+
+_ALL = slice(None)
 
 
 def columns_of(number: int, entry: Entry) -> tuple[int, int, int, int]:
     return number, entry.space, entry.happened, entry.expires
 
 
-@attrs.frozen(eq=False)
+@attrs.define(eq=False)
 class Catalogue:
     """A memory may have several rows, which are adjacent."""
 
@@ -29,40 +34,51 @@ class Catalogue:
     by_number: Lookup
     by_label: Lookup
     by_space: Lookup
-    alive: NDArray[np.bool_]
+    alive: NDArray[np.bool_] | None = None
     only_space: int | None = None
     first_expiry: int = -NEVER
-    """These two spare a filter the reading of a column that cannot rule out any row."""
+    """These three spare a filter the reading of a column that cannot rule out any row."""
 
     def __len__(self) -> int:
-        return len(self.alive)
+        return int(self.columns.shape[1])
+
+    def retire(self, numbers: Collection[int]) -> None:
+        """The rows of these memories no longer count."""
+        if len(rows := self.by_number(numbers)):
+            self.alive = np.ones(len(self), bool) if self.alive is None else self.alive
+            self.alive[rows] = False
 
     def rows(self, where: Filter) -> Rows:
         """The rows that pass, in order."""
-        if where.labels:
-            rarest, where = where.labels[0], attrs.evolve(where, labels=where.labels[1:])
+        labels = where.labels
+        if labels:
+            rarest, *labels = labels
             rows = self.by_label(rarest) if len(rarest) == 1 else np.unique(self.by_label(rarest))
         elif self.only_space is None:  # so that one user's search costs the same among any number
             rows = np.sort(self.by_space({s.code for s in where.spaces or ()}), kind="stable")
+        elif where.since is not None:
+            (rows,) = (self.columns[HAPPENED] >= where.since).nonzero()
         else:
             rows = np.arange(len(self))
-        return rows[self.passing(rows, where)].astype(np.int64, copy=False)
+        return rows[self._passing(rows, where, labels)].astype(np.int64, copy=False)
 
-    def passing(self, rows: Rows, where: Filter) -> NDArray[np.bool_]:
-        """For each of *rows*, whether it meets the conditions on space, labels and time."""
-        codes = [space.code for space in where.spaces or ()]
-        mask = self.alive.take(rows)
-        if self.only_space not in codes:
-            mask &= (self.columns[SPACE].take(rows) == np.array(codes)[:, None]).any(axis=0)
+    def passing(self, rows: Rows, where: Filter) -> Chosen:
+        """Those of *rows* that meet the conditions on space, labels and time, as an index."""
+        return self._passing(rows, where, where.labels)
+
+    def _passing(self, rows: Rows, where: Filter, labels: Sequence[Collection[int]]) -> Chosen:
+        masks = [self._labelled(rows, group) for group in labels]
+        if self.alive is not None:
+            masks.append(self.alive.take(rows))
+        if self.only_space not in (codes := [space.code for space in where.spaces or ()]):
+            masks.append((self.columns[SPACE].take(rows) == np.array(codes)[:, None]).any(axis=0))
         if where.live_at is not None and where.live_at >= self.first_expiry:
-            mask &= self.columns[EXPIRES].take(rows) > where.live_at
+            masks.append(self.columns[EXPIRES].take(rows) > where.live_at)
         if where.since is not None:
-            mask &= self.columns[HAPPENED].take(rows) >= where.since
+            masks.append(self.columns[HAPPENED].take(rows) >= where.since)
         if where.until is not None:
-            mask &= self.columns[HAPPENED].take(rows) <= where.until
-        for group in where.labels:
-            mask &= self._labelled(rows, group)
-        return mask
+            masks.append(self.columns[HAPPENED].take(rows) <= where.until)
+        return functools.reduce(np.logical_and, masks) if masks else _ALL
 
     def _labelled(self, rows: Rows, group: Collection[int]) -> NDArray[np.bool_]:
         mask = np.zeros(len(rows), bool)

@@ -70,7 +70,6 @@ def load(folder: Path) -> Catalogue:
         _sorted(columns[NUMBER]),
         _labels(folder),
         _sorted(spaces[:0] if is_one_space else spaces),
-        np.ones(len(spaces), bool),
         only_space=int(spaces[0]) if is_one_space else None,
         first_expiry=int(columns[EXPIRES].min(initial=NEVER)),
     )

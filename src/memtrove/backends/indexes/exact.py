@@ -17,6 +17,7 @@ from memtrove.model.records import Entry, Vectors
 from memtrove.model.shortcuts import Stacking
 
 _GATHERED_AT_ONCE = 128
+_GRAIN = 100_000
 
 
 @attrs.frozen(eq=False)
@@ -61,31 +62,35 @@ class Table:
         return vectors
 
     def scan(self, vector: Vectors, rows: Rows, limit: int) -> list[tuple[int, float]]:
-        """The best memories among *rows*, which are in order."""
+        """The best memories among *rows*."""
         if not len(rows) or len(vector) != self.matrix.shape[1]:
             return []
+        return self.best(rows, self.cosines(vector, rows), limit)
+
+    def cosines(self, vector: Vectors, rows: Rows) -> Vectors:
         matrix, vector = self.matrix, vector * self.unit
         if len(rows) > len(matrix) // 3 and matrix.dtype == np.float32:
             # Not `@`: BLAS would start threads, which then spin and slow the rest of the search.
-            return self.best(rows, np.vecdot(matrix, vector)[rows], limit)
+            cosines: Vectors = np.vecdot(matrix, vector)[rows]
+            return cosines
         parts = (rows[at : at + _GATHERED_AT_ONCE] for at in range(0, len(rows), _GATHERED_AT_ONCE))
-        cosines = [matrix.take(part, 0).astype(np.float32, copy=False) @ vector for part in parts]
-        return self.best(rows, np.concatenate(cosines), limit)
+        found = [matrix.take(part, 0).astype(np.float32, copy=False) @ vector for part in parts]
+        return np.concatenate([vector[:0], *found])
 
     def best(self, rows: Rows, cosines: Vectors, limit: int) -> list[tuple[int, float]]:
         """Each memory scores as its best chunk. Rounding lets equal vectors tie."""
-        if not len(rows):
-            return []
-        numbers = self.catalogue.columns[NUMBER].take(rows)
-        starts = np.flatnonzero(np.concatenate(([True], numbers[1:] != numbers[:-1])))
-        if len(starts) < len(rows):
-            numbers, cosines = numbers[starts], np.maximum.reduceat(cosines, starts)
-        scores = cosines.astype(np.float64).round(5)
-        if len(scores) > limit:
-            kept = scores >= np.partition(scores, -limit)[-limit]
-            numbers, scores = numbers[kept], scores[kept]
-        order = np.lexsort((numbers, scores))[::-1][:limit]
-        return list(zip(numbers[order].tolist(), scores[order].tolist(), strict=True))
+        scores, taken = np.rint(np.multiply(cosines, _GRAIN, dtype=np.float64)), 2 * limit
+        while True:
+            least = np.partition(scores, -taken)[-taken] if taken < len(scores) else -np.inf
+            (top,) = (scores >= least).nonzero()
+            numbers, its_scores = self.catalogue.columns[NUMBER].take(rows.take(top)), scores[top]
+            order = np.lexsort((numbers, its_scores))
+            # From worst to best, so that a memory keeps its best score.
+            ranked = numbers.take(order).tolist()
+            score_of = dict(zip(ranked, (its_scores.take(order) / _GRAIN).tolist(), strict=True))
+            if len(score_of) >= limit or len(top) == len(scores):
+                return [(n, score_of[n]) for n in list(dict.fromkeys(reversed(ranked)))[:limit]]
+            taken *= 4
 
 
 class GrowingTable:

@@ -31,8 +31,8 @@ from memtrove.model.filters import Filter, Space
 from memtrove.model.records import Vectors
 from memtrove.model.shortcuts import Stacking
 
-_LAYOUT = 3
-_GRAPH, _PLANES, _SKETCHES = "graph.npz", "planes.npy", "sketches.npy"
+_LAYOUT = 4
+_GRAPH, _SIGNS, _SKETCHES = "graph.npz", "signs.npy", "sketches.npy"
 _SEARCH_BREADTH = 128
 _MOST_LOST = 0.05
 """A graph is begun again once the rows cut out of it are this share of those that are left."""
@@ -102,10 +102,8 @@ class _Shortcuts:
             (found,), (distances,) = graph.knn_query(vector, k=breadth, num_threads=1)
         except RuntimeError:  # it could not reach that many
             return []
-        order = found.argsort()
-        rows = found[order].astype(np.int64)
-        kept = self.table.catalogue.passing(rows, where)
-        return self.table.best(rows[kept], 1 - distances[order][kept], limit)
+        kept = self.table.catalogue.passing(rows := found.view(np.int64), where)
+        return self.table.best(rows[kept], 1 - distances[kept], limit)
 
 
 class _Overlay:
@@ -120,8 +118,7 @@ class _Overlay:
         changes = list(changes)
         self._tail.apply(changes)
         if self._table:
-            catalogue = self._table.catalogue
-            catalogue.alive[catalogue.by_number([change.number for change in changes])] = False
+            self._table.catalogue.retire([change.number for change in changes])
 
     def nearest(self, vector: Vectors, where: Filter, limit: int) -> list[tuple[int, float]]:
         tail = self._tail.nearest(vector, where, limit)
@@ -188,7 +185,7 @@ class HnswIndex(CopiedWhole[_Overlay], Stacking):
         if not (_can_keep_a_graph_in(folder) and (folder / _GRAPH).exists()):
             return _Overlay(table)
         links = Links.load(folder / _GRAPH)
-        sketched = Sketches(np.load(folder / _PLANES), mapped(folder / _SKETCHES))
+        sketched = Sketches(np.load(folder / _SIGNS), mapped(folder / _SKETCHES))
         spaces, counts = np.unique(table.catalogue.columns[SPACE], return_counts=True)
         sizes = dict(zip(spaces.tolist(), counts.tolist(), strict=True))
         shortcuts = _Shortcuts(
@@ -225,9 +222,9 @@ class HnswIndex(CopiedWhole[_Overlay], Stacking):
 def _write_sketches(
     previous: Path | None, written: table_files.Written, read: graphs.ReadRows, draft: Path
 ) -> None:
-    planes = np.load(previous / _PLANES) if previous else sketches.random_planes(written.dimensions)
+    signs = np.load(previous / _SIGNS) if previous else sketches.random_signs(written.dimensions)
     parts = [np.load(previous / _SKETCHES)[written.kept]] if previous else []
     for first in range(sum(map(len, parts)), written.size, _BATCH):
-        parts.append(sketches.sketch(read(first, min(first + _BATCH, written.size)), planes))
-    np.save(draft / _PLANES, planes)
+        parts.append(sketches.sketch(read(first, min(first + _BATCH, written.size)), signs))
+    np.save(draft / _SIGNS, signs)
     np.save(draft / _SKETCHES, np.concatenate(parts))

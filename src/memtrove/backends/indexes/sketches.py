@@ -22,21 +22,27 @@ _SHORTLIST = 5
 _MARGIN = 2.0
 """Standard deviations: a row that only just belongs among the best is kept 49 times in 50."""
 _ONES = np.ones(WORDS, np.float32)
+_COMPARED_AT_ONCE = 2_048
 
 
-def random_planes(dimensions: int) -> Vectors:
-    return np.random.default_rng(0).standard_normal((dimensions, BITS), np.float32)
+def random_signs(dimensions: int) -> Vectors:
+    """Rows of them, so many that their Fourier transform has `BITS` numbers to spare."""
+    shape = (BITS + 2) // dimensions + 1, dimensions
+    return np.random.default_rng(0).choice(np.array([-1, 1], np.float32), shape)
 
 
-def sketch(vectors: Vectors, planes: Vectors) -> NDArray[np.uint64]:
-    return np.packbits(vectors @ planes > 0, axis=-1).view(np.uint64)
+def sketch(vectors: Vectors, signs: Vectors) -> NDArray[np.uint64]:
+    """The planes are waves with random signs, so that no matrix of them has to be read."""
+    scrambled = (vectors[..., None, :] * signs).reshape(*vectors.shape[:-1], signs.size)
+    waves = np.fft.rfft(scrambled)[..., 1 : BITS // 2 + 1]
+    return np.packbits(waves.view(waves.real.dtype) > 0, axis=-1).view(np.uint64)
 
 
 @attrs.frozen(eq=False)
 class Sketches:
     """A sketch for each row of a table."""
 
-    planes: Vectors
+    signs: Vectors
     words: NDArray[np.uint64]
 
     def scan(
@@ -48,14 +54,24 @@ class Sketches:
         """
         if len(rows) <= 4 * (least := _SHORTLIST * limit):
             return table.scan(vector, rows, limit)
-        differing = self.words.take(rows, axis=0)
-        differing ^= sketch(vector, self.planes)
-        distances = np.bitwise_count(differing) @ _ONES
+        distances = self._distances(sketch(vector, self.signs), rows)
         near = np.partition(distances, least)[least]
-        hits = table.scan(vector, rows[distances <= near], limit)
-        if len(hits) < limit:
-            return table.scan(vector, rows, limit)
-        _, cosine = hits[min(max(10, limit // 5), limit) - 1]
+        cosines = table.cosines(vector, nearest := rows[distances <= near])
+        cosine = np.sort(cosines)[-min(max(10, limit // 5), limit)]
         chance = math.acos(max(-1, min(cosine, 1))) / math.pi
         reach = BITS * chance + _MARGIN * math.sqrt(BITS * chance * (1 - chance))
-        return table.scan(vector, rows[distances <= reach], limit) if reach > near else hits
+        if reach > near:
+            more = rows[(distances > near) & (distances <= reach)]
+            nearest = np.concatenate([nearest, more])
+            cosines = np.concatenate([cosines, table.cosines(vector, more)])
+        hits = table.best(nearest, cosines, limit)
+        return hits if len(hits) == limit else table.scan(vector, rows, limit)
+
+    def _distances(self, own: NDArray[np.uint64], rows: Rows) -> Vectors:
+        """In parts that fit the processor's cache, and whole: numpy is slow along short rows."""
+        repeated, parts = own[None].repeat(min(len(rows), _COMPARED_AT_ONCE), axis=0), []
+        for first in range(0, len(rows), _COMPARED_AT_ONCE):
+            differing = self.words.take(rows[first : first + _COMPARED_AT_ONCE], axis=0)
+            differing ^= repeated[: len(differing)]
+            parts.append(np.bitwise_count(differing).astype(np.float32) @ _ONES)
+        return np.concatenate(parts)

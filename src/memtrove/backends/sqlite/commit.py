@@ -17,6 +17,8 @@ from memtrove.model.times import micros
 LOG_LENGTH = 25_000
 """Commits. A follower that is further behind starts over from an index on disk."""
 
+HEAD = "SELECT commits, changes, token FROM log ORDER BY 1 DESC LIMIT 1"
+
 _INDEXED = ("hidden", "space", "happened", "expires", "labels", "terms")
 """What the keyword and vector indexes hold, beside the vectors."""
 _RANKED = tuple(field for field in Card._fields if field not in _INDEXED)
@@ -34,9 +36,7 @@ def unpack(data: bytes) -> list[int]:
 
 
 def head(db: sqlite3.Connection) -> Mark:
-    return Mark(
-        *db.execute("SELECT commits, changes, token FROM log ORDER BY 1 DESC LIMIT 1").fetchone()
-    )
+    return Mark(*db.execute(HEAD).fetchone())
 
 
 def apply(db: sqlite3.Connection, commit: Sequence[writes.Write]) -> None:

@@ -33,7 +33,7 @@ def identity(path: str | Path) -> Identity | None:
 class Connection(sqlite3.Connection):
     """Any thread may use it, one at a time. Each statement is a transaction, until a `BEGIN`."""
 
-    _presence: Presence | None = None
+    presence: Presence | None = None
 
     def __init__(self, path: Path) -> None:
         # SQLite takes no host in a URI, so the server of a Windows share goes into the path.
@@ -48,11 +48,11 @@ class Connection(sqlite3.Connection):
         self._busy_seconds: float = BUSY_SECONDS
         path = path.resolve()  # SQLite keeps its other files beside the target of a link.
         try:
-            self._presence = Presence.join(path, self)
+            self.presence = Presence.join(path, self)
             for setting in _SETTINGS:
                 self.execute(f"PRAGMA {setting}")
             self.execute("PRAGMA user_version").fetchall()  # Now SQLite has opened every file.
-            self._presence.hold()
+            self.presence.hold()
             self._log = {name: identity(name) for name in (f"{path}-wal", f"{path}-shm")}
         except BaseException:
             self.close()
@@ -72,12 +72,12 @@ class Connection(sqlite3.Connection):
         return not self.in_transaction
 
     def close(self) -> None:
-        presence, self._presence = self._presence, None
+        presence, self.presence = self.presence, None
         if presence:
             presence.leave(self, super().close)
         else:
             super().close()
 
     def __del__(self) -> None:
-        if self._presence:
+        if self.presence:
             self.close()

@@ -1,7 +1,6 @@
 """Reading and writing one database file, with errors that say what to do."""
 
 import contextlib
-import functools
 import os
 import sqlite3
 from collections.abc import Callable, Mapping, Sequence
@@ -12,6 +11,7 @@ from memtrove import waiting
 from memtrove.backends.locks import FileLock
 from memtrove.backends.pool import Pool
 from memtrove.backends.sqlite.connection import BUSY_SECONDS, Connection, Identity, identity
+from memtrove.backends.sqlite.presence import Presence
 from memtrove.errors import BackendError
 
 T = TypeVar("T")
@@ -26,6 +26,7 @@ _NOT_DAMAGE = {
     sqlite3.SQLITE_PROTOCOL,
     sqlite3.SQLITE_READONLY,
 }
+_MOST_REMEMBERED = 64
 _GARBLED = (ValueError, LookupError, TypeError, AttributeError)
 """What decoding a garbled row raises."""
 
@@ -36,7 +37,9 @@ class Database:
     def __init__(self, path: Path) -> None:
         self.lock = FileLock(path.with_name("write.lock"), "store's write lock")
         self._path = path
-        self._pool = Pool(functools.partial(Connection, path), str(path))
+        self._pool = Pool(self._connect, str(path))
+        self._presence: Presence | None = None
+        self._memo: tuple[object, dict[object, list[Any]]] = None, {}
         self._failures = failures(path)
         self._identity: Identity | None = None
         self._has_lost_its_log = self._has_written = False
@@ -53,6 +56,21 @@ class Database:
 
     def rows(self, query: str, parameters: Sequence[Any] | Mapping[str, Any] = ()) -> list[Any]:
         return self.read(lambda db: db.execute(query, parameters).fetchall())
+
+    def remembered(self, query: str, parameters: tuple[Any, ...] = ()) -> list[Any]:
+        """As `rows`, for small results that are asked for again and again between commits."""
+        state = self._presence and self._presence.state()
+        known, results = self._memo
+        if state is None or state != known or len(results) > _MOST_REMEMBERED:
+            self._memo = state, (results := {})
+        if (key := (query, parameters)) not in results:
+            results[key] = self.rows(query, parameters)
+        return results[key]
+
+    def require_same_file(self) -> None:
+        """What every read checks, unless it is remembered."""
+        with self._failures:
+            self._require_same_file()
 
     def write(self, work: Callable[[Connection], object]) -> None:
         """As `read`, with the write lock. SQLite's own way of waiting would starve writers."""
@@ -80,8 +98,13 @@ class Database:
                 with contextlib.suppress(BackendError):
                     waiting.at_most(0, lambda: self.write(_copy_log))
         finally:
-            self._has_written = False
+            self._has_written, self._presence = False, None
             self._pool.close()
+
+    def _connect(self) -> Connection:
+        connection = Connection(self._path)
+        self._presence = connection.presence
+        return connection
 
     def _require_same_files(self, db: Connection) -> None:
         self._has_lost_its_log |= not db.has_its_log()

@@ -32,7 +32,9 @@ class _Range(NamedTuple):
     length: int
 
 
-_RANGES = (_Range("", 0x40000002, 510), _Range("-shm", 128, 1))
+_DATABASE, _LOG_INDEX = _RANGES = _Range("", 0x40000002, 510), _Range("-shm", 128, 1)
+_HEADERS = 96
+"""The bytes at the start of the log's index, which every commit changes before it returns."""
 _F_OFD_SETLK = {"linux": 37, "darwin": 90}.get(sys.platform)
 
 _gate = forks.Gate()
@@ -49,6 +51,8 @@ class Presence:
         self._path = path
         self._connections: set[int] = set()
         self._descriptors: dict[_Range, int] = {}
+        self._stay = 0
+        """Counts the times that all had left. SQLite may then have begun a new log."""
 
     @classmethod
     def join(cls, path: Path, connection: object) -> "Presence":
@@ -67,6 +71,17 @@ class Presence:
                     self._descriptors[each] = os.open(f"{self._path}{each.suffix}", os.O_RDONLY)
                 _set(self._descriptors[each], each, locked=True)
 
+    def state(self) -> object | None:
+        """Equal only as long as nobody commits. It costs far less than any query."""
+        stay, descriptor = self._stay, self._descriptors.get(_LOG_INDEX)
+        if descriptor is None or sys.platform == "win32":
+            return None
+        try:
+            headers = os.pread(descriptor, _HEADERS, 0)
+        except OSError:  # Another thread has just closed it.
+            return None
+        return (self, stay, headers) if stay == self._stay and len(headers) == _HEADERS else None
+
     def leave(self, connection: object, close: Callable[[], None]) -> None:
         """Count *connection* out and *close* it.
 
@@ -78,6 +93,7 @@ class Presence:
             held: dict[_Range, int] = {}
             if not self._connections:
                 held, self._descriptors = self._descriptors, {}
+                self._stay += 1
             try:
                 for each, descriptor in held.items():
                     with contextlib.suppress(OSError):

@@ -17,7 +17,7 @@ from memtrove.backends.sqlite import commit, history, queries, schema, totals
 from memtrove.backends.sqlite.connection import Connection
 from memtrove.backends.sqlite.database import Database, failures
 from memtrove.errors import BackendError
-from memtrove.model import codec, precision
+from memtrove.model import decoding, precision
 from memtrove.model.deck import Deck
 from memtrove.model.filters import Filter
 from memtrove.model.memory import Event
@@ -32,6 +32,8 @@ _UNFINISHED_COPY = f"{FILE_NAME}.partial"
 _SCRUB_PATIENCE_SECONDS = 3
 _CARD = ", ".join(f"m.{field}" for field in Card._fields)
 _ENTRY = ", ".join(f"m.{field}" for field in Entry._fields)
+_ITEMS = "SELECT kind, key, data, version FROM items WHERE"
+_ANY_UNEMBEDDED = "SELECT 1 FROM memories INDEXED BY unembedded WHERE embedded = 0 LIMIT 1"
 
 
 class SqliteStorage(Dealing, Followed):
@@ -92,6 +94,8 @@ class SqliteStorage(Dealing, Followed):
     def records(
         self, where: Filter, *, before: int | None = None, limit: int | None = None
     ) -> list[Record]:
+        if where.unembedded and not self._database.remembered(_ANY_UNEMBEDDED):
+            return []
         columns = "m.number, m.record"
         if limit is None and before is None:
             selects = [queries.select(columns, where)]
@@ -99,10 +103,7 @@ class SqliteStorage(Dealing, Followed):
             selects = list(queries.newest(columns, where, before, -1 if limit is None else limit))
         rows = dict(row for select in selects for row in self._database.rows(*select))
         with failures(self._path):
-            return [
-                codec.from_json({**json.loads(rows[number]), "number": number}, Record)
-                for number in sorted(rows, reverse=True)[:limit]
-            ]
+            return [decoding.record(rows[n], n) for n in sorted(rows, reverse=True)[:limit]]
 
     def cards(self, where: Filter) -> list[Card]:
         return list(map(Card._make, self._database.rows(*queries.select(_CARD, where))))
@@ -149,10 +150,14 @@ class SqliteStorage(Dealing, Followed):
         return self._database.read(lambda db: history.read(db, record.number))
 
     def items(self, project: str, kind: str | None = None, key: str | None = None) -> list[Item]:
-        given = {"project": project, "kind": kind, "key": key}
-        conditions = " AND ".join(f"{name} = :{name}" for name in given if given[name] is not None)
-        query = f"SELECT kind, key, data, version FROM items WHERE {conditions}"
-        rows = self._database.rows(query, given)
+        if project or kind is None or key is None:
+            given = {"project": project, "kind": kind, "key": key}
+            wanted = " AND ".join(f"{name} = :{name}" for name in given if given[name] is not None)
+            rows = self._database.rows(f"{_ITEMS} {wanted}", given)
+        else:  # Nearly every call starts with the store's settings.
+            self._database.require_same_file()
+            query = f"{_ITEMS} project = '' AND kind = ? AND key = ?"
+            rows = self._database.remembered(query, (kind, key))
         with failures(self._path):
             return [Item(project, kind, key, json.loads(data), n) for kind, key, data, n in rows]
 
@@ -187,7 +192,9 @@ class SqliteStorage(Dealing, Followed):
         self._database.close()
 
     def head(self) -> Mark:
-        return self._database.read(commit.head)
+        if rows := self._database.remembered(commit.HEAD):
+            return Mark(*rows[0])
+        return self._database.read(commit.head)  # which reports the damage
 
     def changed(self, since: Mark) -> tuple[Mark, list[int]] | None:
         logged = self._logged(since)
