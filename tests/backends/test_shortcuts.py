@@ -61,7 +61,7 @@ def by_owner(chunks):
     return {owner: chunks.matrix[chunks.owners == owner] for owner in chunks.owners.tolist()}
 
 
-@pytest.mark.parametrize("location", ["folder"], indirect=True)
+@pytest.mark.parametrize("location", ["folder", "postgres"], indirect=True)
 def test_a_deck_has_the_cards(backend, stages):
     storage = backend.storage
     for _ in stages:
@@ -72,7 +72,6 @@ def test_a_deck_has_the_cards(backend, stages):
                 assert spelled_out(storage.deck(where)) == expected, where
 
 
-@pytest.mark.parametrize("location", ["memory", "folder"], indirect=True)
 def test_chunks_are_the_vectors(backend, stages):
     index = backend.vector_index
     for _ in stages:

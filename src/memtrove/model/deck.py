@@ -38,7 +38,10 @@ _BYTES = np.dtype(f"V{CARD.itemsize}")
 
 
 def codes(terms: Iterable[str]) -> Codes:
-    """A checksum for each term. Two terms may share one, which can only sway a rare score."""
+    """A checksum for each term. Two terms may share one, which can only sway a rare score.
+
+    They are stored, so they must never change.
+    """
     return np.array([zlib.crc32(term.encode()) for term in terms], np.uint32)
 
 

@@ -87,6 +87,22 @@ def test_a_migration_commits_with_its_number(postgres_location, admin, open_stor
     assert admin.execute(state).fetchall() == [(known + 2, "one", "two")]
 
 
+def test_rows_from_before_format_3_rank_as_they_did(postgres_location, admin, open_store):
+    store = open_store(postgres_location)
+    for text in ("The port is 5432", "Zoë moved the admin port to 東京", "👍", "Lunch is at noon"):
+        store.add(text, thread="chat")
+    expected = store.search("admin port 東京").hits
+    store.close()
+    admin.execute("ALTER TABLE memories DROP codes; UPDATE memtrove_format SET version = 2")
+    store = open_store(postgres_location)
+    assert store.search("admin port 東京").hits == expected != []
+    store.edit(expected[-1].memory.id, metadata={"written": "again"})
+    assert admin.execute("SELECT count(codes) FROM memories").fetchone() == (1,)
+    assert [hit.score for hit in store.search("admin port 東京").hits] == [
+        hit.score for hit in expected
+    ]
+
+
 def test_someone_elses_tables_are_left_alone(postgres_location, schema, admin, open_store):
     admin.execute(f"CREATE SCHEMA {schema}; CREATE TABLE items AS SELECT 7")
     with pytest.raises(BackendError, match=r"in other use.*\?schema="):

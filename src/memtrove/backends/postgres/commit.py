@@ -4,7 +4,7 @@ import itertools
 from collections.abc import Iterator, Sequence
 from typing import Any, assert_never
 
-from memtrove.backends.postgres import graphs, queries
+from memtrove.backends.postgres import cards, graphs, queries
 from memtrove.backends.postgres.changes import Changes, Indexed
 from memtrove.backends.postgres.connection import Connection
 from memtrove.backends.postgres.wire import integers
@@ -159,6 +159,7 @@ def _put(db: Connection, puts: Sequence[writes.Put]) -> list[graphs.Graph]:
             "pinned": memory.pinned,
             "traits": entry.traits,
             "fold": entry.fold,
+            "codes": rf"\x{cards.coded(entry.terms).hex()}",
             "record": codec.dumps(put.record),
         }
         changes.put(old, new, rest, put.vectors)

@@ -142,6 +142,11 @@ MIGRATIONS: Sequence[str] = (
     CREATE TRIGGER check_format BEFORE INSERT OR UPDATE OR DELETE ON items
         EXECUTE FUNCTION memtrove_check_format();
     """,
+    """
+    -- A checksum of each term. Rows that exist get theirs when they are next written.
+    ALTER TABLE memories ADD codes bytea, ALTER codes SET STORAGE MAIN,
+        ALTER codes SET STATISTICS 0;
+    """,
 )
 """The scripts that lead from each format to the next. Released ones never change."""
 

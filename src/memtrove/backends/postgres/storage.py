@@ -1,25 +1,33 @@
 """The `Storage` over a PostgreSQL schema. Each read is one statement, and so one snapshot."""
 
-import collections
 import json
 import logging
 from collections.abc import Sequence
-from operator import itemgetter
 from typing import Any
 
-import numpy as np
 import psycopg
 
 from memtrove import waiting
-from memtrove.backends.postgres import commit, graphs, locks, queries, schema, totals
+from memtrove.backends.postgres import (
+    cards,
+    commit,
+    graphs,
+    locks,
+    queries,
+    schema,
+    totals,
+    vectors,
+)
 from memtrove.backends.postgres.connection import Connection, cause, quoted
 from memtrove.backends.postgres.pool import Pool
 from memtrove.backends.postgres.wire import Row
 from memtrove.errors import BackendError, Conflict
-from memtrove.model import codec
+from memtrove.model import codec, decoding
+from memtrove.model.deck import Deck
 from memtrove.model.filters import Filter
 from memtrove.model.memory import Event
 from memtrove.model.records import Card, Item, Record, Vectors
+from memtrove.model.shortcuts import Dealing
 from memtrove.model.totals import SpaceTotal, ThreadTotal
 from memtrove.model.writes import Write
 
@@ -34,7 +42,7 @@ _FIELD = (
 _log = logging.getLogger("memtrove")
 
 
-class PostgresStorage:
+class PostgresStorage(Dealing):
     """Any number of hosts may have it open. They keep no state."""
 
     def __init__(self, pool: Pool) -> None:
@@ -75,24 +83,16 @@ class PostgresStorage:
                 "limit": most if limit is None else limit,
             }
             rows = self._read(queries.newest(columns, where), where, **page)
-        return [
-            codec.from_json({**json.loads(text), "number": number}, Record) for number, text in rows
-        ]
+        return [decoding.record(text, number) for number, text in rows]
 
     def cards(self, where: Filter) -> list[Card]:
         return list(map(Card._make, self._read(queries.select(_CARD, where), where)))
 
+    def deck(self, where: Filter) -> Deck:
+        return cards.deck(self._read(queries.select(cards.COLUMNS, where), where))
+
     def vectors(self, where: Filter) -> dict[int, Vectors]:
-        query = (
-            f"SELECT v.* FROM {queries.spaces(where.spaces)} CROSS JOIN LATERAL ("
-            "SELECT number, size, substr(vector_send(embedding), 5) FROM vectors v "  # no header
-            f"WHERE {queries.chunks(where)} ORDER BY number, chunk OFFSET 0) v"
-        )
-        rows, found, end = self._read(query, where), {}, 0
-        values = np.frombuffer(b"".join(map(itemgetter(2), rows)), ">f4").astype(np.float32)
-        for (number, size), chunks in collections.Counter(map(itemgetter(0, 1), rows)).items():
-            found[number] = values[end : (end := end + chunks * size)].reshape(chunks, size)
-        return found
+        return vectors.by_number(self._pool, where)
 
     def count(self, where: Filter) -> int:
         return int(self._read(queries.select("count(*)", where), where)[0][0])

@@ -1,16 +1,20 @@
 """The `VectorIndex`: an exact scan, or a space's own graph where it has one."""
 
 import collections
+import itertools
+from collections.abc import Sequence
 from operator import itemgetter
 
 import attrs
+import numpy as np
 
 from memtrove.backends.postgres import graphs, queries
 from memtrove.backends.postgres.pool import Pool
-from memtrove.backends.postgres.storage import PostgresStorage
-from memtrove.backends.postgres.wire import Reals
+from memtrove.backends.postgres.wire import Reals, Row
+from memtrove.model.deck import Chunks, Integers
 from memtrove.model.filters import Filter, Space
 from memtrove.model.records import Vectors
+from memtrove.model.shortcuts import Stacking
 
 _Found = list[tuple[int, float]]
 
@@ -19,14 +23,20 @@ _CHUNKS_PER_MEMORY = (2, 16)
 """How many chunks to ask for, and a graph then again, if they belong to too few memories."""
 
 
-class PostgresVectorIndex:
+class PostgresVectorIndex(Stacking):
     """One round trip, and one more for each space that is large enough to have a graph."""
 
     def __init__(self, pool: Pool) -> None:
         self._pool = pool
 
     def vectors(self, where: Filter) -> dict[int, Vectors]:
-        return PostgresStorage(self._pool).vectors(where)
+        return by_number(self._pool, where)
+
+    def chunks(self, spaces: Sequence[Space], numbers: Integers, size: int) -> Chunks:
+        places = {number: place for place, number in enumerate(numbers.tolist())}
+        stored = _stored(self._pool, Filter(spaces=spaces, numbers=places))
+        rows = [row for row in stored if row[1] == size]
+        return Chunks(_matrix(rows, size), np.array([places[row[0]] for row in rows], np.int64))
 
     def nearest(self, vector: Vectors, where: Filter, limit: int) -> _Found:
         """Sorting chunks is cheaper than grouping them by memory first, and mostly enough."""
@@ -45,6 +55,28 @@ class PostgresVectorIndex:
             else:
                 found += best.items()
         return sorted(dict(found).items(), key=itemgetter(1, 0), reverse=True)[:limit]
+
+
+def by_number(pool: Pool, where: Filter) -> dict[int, Vectors]:
+    """The vectors of each match that has any."""
+    memories = itertools.groupby(_stored(pool, where), itemgetter(0, 1))
+    return {number: _matrix(list(rows), size) for (number, size), rows in memories}
+
+
+def _stored(pool: Pool, where: Filter) -> list[Row]:
+    """The number, size and vector of each chunk. A memory's chunks are adjacent, and in order."""
+    return pool.rows(
+        f"SELECT v.* FROM {queries.spaces(where.spaces)} CROSS JOIN LATERAL ("
+        "SELECT number, size, vector_send(embedding) FROM vectors v "
+        f"WHERE {queries.chunks(where)} ORDER BY number, chunk OFFSET 0) v",
+        queries.parameters(where),
+    )
+
+
+def _matrix(rows: Sequence[Row], size: int) -> Vectors:
+    """Each vector comes after a header, which is as long as one of its numbers."""
+    cells = np.frombuffer(b"".join(map(itemgetter(2), rows)), ">f4")
+    return cells.reshape(len(rows), size + 1)[:, 1:].astype(np.float32)
 
 
 def _in_large_space(pool: Pool, space: Space, vector: Vectors, where: Filter, limit: int) -> _Found:
