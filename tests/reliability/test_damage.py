@@ -4,6 +4,7 @@ import contextlib
 import random
 import shutil
 import sqlite3
+from pathlib import Path
 
 import pytest
 
@@ -25,6 +26,10 @@ def answers(store):
         for query, topics in (("subject3 matter5", None), ("entry 17 subject3", "t2"))
         for mode in ("keyword", "semantic", "hybrid")
     ]
+
+
+def index_files(folder, index="*"):
+    return filter(Path.is_file, folder.glob(f"{index}-index/**/*"))
 
 
 def is_whole(index):
@@ -70,7 +75,7 @@ def remove(file):
 def test_any_damaged_index_file_is_noticed_and_made_anew(original, tmp_path, harm):
     source, expected = original
     text, vector = (
-        sorted(f for f in source.glob(f"{index}-index/*/*") if f.suffix != ".lock")
+        sorted(f for f in index_files(source, index) if f.suffix != ".lock")
         for index in ("text", "vector")
     )
     assert len(text) > 5
@@ -86,7 +91,7 @@ def test_any_damaged_index_file_is_noticed_and_made_anew(original, tmp_path, har
 
 
 def test_a_flush_does_not_build_on_a_damaged_snapshot(folder, expected):
-    for file in filter(is_content, folder.glob("*-index/*/*")):
+    for file in filter(is_content, index_files(folder)):
         garble(file)
     with opened(folder) as store:
         store.forget(store.add("Passing through").memory.id)

@@ -10,11 +10,11 @@ import pytest
 import tantivy
 
 from benchmarks.trials.processes import Child, Event, files
-from memtrove import waiting
-from memtrove.backends.indexes import TantivyIndex
+from memtrove import MemoryStore, waiting
+from memtrove.backends.indexes import HnswIndex, TantivyIndex
 from memtrove.backends.sqlite import storage
 from memtrove.errors import MemtroveWarning, NotFound
-from memtrove.model import precision
+from memtrove.model import deck, precision
 from tests.reliability.helpers import contents, fill, found
 
 STEM = "xyzzyplugh"
@@ -39,7 +39,10 @@ def embedder(tuning):
 
 
 def traces(folder):
-    """The files with the secret. tantivy compresses its own, so it is asked too."""
+    """The files with the secret. tantivy compresses its own, so it is asked too.
+
+    The card index has only a checksum of each term.
+    """
     in_the_index = (Marking.mark * 2**14).astype(np.int16).tobytes()
     needles = STEM.encode(), Marking.mark.tobytes(), precision.packed(Marking.mark), in_the_index
     held = {
@@ -47,7 +50,10 @@ def traces(folder):
         for name, data in files(folder).items()
         if any(needle in data or needle in data.lower() for needle in needles)
     }
-    for meta in folder.glob("text-index/*/meta.json"):
+    for file in folder.glob("card-index/*/terms.u32"):
+        if deck.codes([STEM])[0] in np.fromfile(file, np.uint32):
+            held.add(str(file.relative_to(folder)))
+    for meta in folder.glob("text-index/*/*/meta.json"):
         index = tantivy.Index.open(str(meta.parent))
         query = tantivy.Query.regex_query(index.schema, "terms", f".*{STEM}.*")
         deleted = any(segment["deletes"] for segment in json.loads(meta.read_bytes())["segments"])
@@ -127,7 +133,8 @@ def test_the_search_for_traces_reaches_every_kind_of_file(folder, open_store):
     store.add(SECRET)
     store.flush()
     held = traces(folder)
-    assert {Path(name).parts[0] for name in held} >= {"memtrove.db-wal", "vector-index"}
+    places = {Path(name).parts[0] for name in held}
+    assert places >= {"memtrove.db-wal", "vector-index", "card-index"}
     assert any(name.endswith("/terms") for name in held)
 
 
@@ -138,6 +145,39 @@ def test_vectors_are_erased_by_a_process_without_an_embedder(folder, open_store)
         store.flush()
     assert open_store(folder, embedder=None).purge(id).complete
     assert traces(folder) == set()
+
+
+def test_the_card_index_is_scrubbed_behind_a_class_that_wraps_the_storage(folder, open_store):
+    class Wrapper:
+        def __getattr__(self, name):
+            return getattr(inner, name)
+
+    with open_store(folder) as store:
+        fill(store, 40)
+        id = with_every_field(store)
+        store.flush()
+    assert any(name.startswith("card-index") for name in traces(folder))
+    inner = storage.SqliteStorage(folder)
+    indexes = TantivyIndex(inner, folder / "text-index"), HnswIndex(inner, folder / "vector-index")
+    with MemoryStore(Wrapper(), *indexes, project="atlas", embedder=None) as store:
+        assert store.purge(id).complete
+        assert traces(folder) == set()
+
+
+@pytest.mark.parametrize("shard_batch", [1, 4, 256], ids=["sharded", "mixed", "recent"])
+def test_a_user_is_erased_from_whichever_shards_hold_them(folder, open_store, tuning, shard_batch):
+    tuning["shard_batch"] = shard_batch
+    store = open_store(folder, agent=None)
+    leaver, stayers = store.for_user("leaver"), [store.for_user(n) for n in range(4)]
+    for count in (5, 1):
+        leaver.add_many({"content": f"{SECRET} {count} {n}"} for n in range(count))
+        leaver.view(agent="planner").add(f"{SECRET} {count}", visibility="agent")
+        for stayer in stayers:
+            fill(stayer, 2 * count, start=10 * count)
+        store.flush()
+    assert leaver.purge_project(leaver.project).complete
+    assert traces(folder) == set()
+    assert [len(found(stayer, "entry", mode="keyword", limit=20)) for stayer in stayers] == 4 * [12]
 
 
 @pytest.mark.parametrize("busy", [False, True])

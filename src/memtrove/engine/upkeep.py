@@ -18,6 +18,7 @@ from memtrove.errors import BackendError, Conflict, InvalidInput
 from memtrove.logs import warn
 from memtrove.model.filters import Filter
 from memtrove.model.records import Record
+from memtrove.model.shortcuts import Compacting
 from memtrove.model.writes import DropVectors, Expect, PutItem
 from memtrove.text import analysis
 
@@ -72,6 +73,13 @@ def flush(handle: Handle, *, insist: bool = True) -> None:
         _flush_indexes(handle)
         raise
     _flush_indexes(handle)
+
+
+def flush_and_compact(handle: Handle) -> None:
+    """For a flush that was asked for. One that ends a batch may have more batches after it."""
+    flush(handle)
+    if isinstance(index := handle.core.backend.text_index, Compacting):
+        index.compact()
 
 
 def _flush_indexes(handle: Handle) -> None:

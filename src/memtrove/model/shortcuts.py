@@ -33,3 +33,11 @@ class Followed(abc.ABC):
     @abc.abstractmethod
     def follower(self) -> object:
         """That index."""
+
+
+class Compacting(abc.ABC):
+    """A text index that a load leaves in pieces, each of which slows a search."""
+
+    @abc.abstractmethod
+    def compact(self) -> None:
+        """Join them, if that is worth its cost."""

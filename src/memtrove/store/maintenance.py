@@ -21,7 +21,7 @@ class Maintenance:
         Raises:
             BackendError: The embedder is down, or an index cannot be written.
         """
-        upkeep.flush(self._handle)
+        upkeep.flush_and_compact(self._handle)
 
     def reindex(
         self,

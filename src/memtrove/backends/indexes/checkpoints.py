@@ -90,6 +90,10 @@ class Checkpointed(Replica[V], abc.ABC):
         """Whether a build has no optional work left to do on it."""
         return True
 
+    def _beside_erased(self, snapshot: Path) -> list[int]:
+        """The memories that a build has to take in again, to leave nothing of the erased ones."""
+        return []
+
     def nudge(self) -> None:
         with contextlib.suppress(BackendError):
             head = self._feed.head()
@@ -124,13 +128,13 @@ class Checkpointed(Replica[V], abc.ABC):
         if child:
             self._worker, self._starting = None, threading.RLock()
 
-    def _scrub(self, *, afresh: bool) -> None:
+    def scrub(self) -> None:
         """A process that opens the store during a purge scrubs too, and skips what is done."""
 
         def scrub() -> None:
             kept = self._snapshots.newest()
-            if not (kept and (kept.is_afresh or not afresh) and self._holds_nothing_removed(kept)):
-                kept = self._advance(afresh=afresh, polish=lambda: False)
+            if not (kept and self._holds_nothing_removed(kept)):
+                kept = self._advance(afresh=False, polish=lambda: False, again=self._beside_erased)
             self._adopt(kept)  # First, as Windows cannot delete the files that our view has mapped.
             self._snapshots.keep_only(kept)
             if not self._snapshots.is_tidy():
@@ -145,6 +149,7 @@ class Checkpointed(Replica[V], abc.ABC):
             and not snapshot.is_partial
             and all(change.entry for change in feed.read(self._feed, changed[1], vectors=False))
             and self._snapshots.is_intact(snapshot)
+            and not self._beside_erased(snapshot.path)
         )
 
     def _is_far(self, changes: int, head: Mark) -> bool:
@@ -192,20 +197,28 @@ class Checkpointed(Replica[V], abc.ABC):
             ) from error
 
     def _advance(
-        self, *, afresh: bool, most: int | None = None, polish: Polish = lambda: True
+        self,
+        *,
+        afresh: bool,
+        most: int | None = None,
+        polish: Polish = lambda: True,
+        again: Callable[[Path], list[int]] = lambda snapshot: [],
     ) -> Snapshot:
-        """An intact snapshot at the head. It takes in *most* memories; the rest are its backlog."""
+        """An intact snapshot at the head. It takes in *most* memories; the rest are its backlog.
+
+        *again* names those in the last snapshot to take in though they have not changed.
+        """
 
         def publish(previous: Path | None, mark: Mark, numbers: list[int]) -> Snapshot:
             taken = numbers[:most]
             write = functools.partial(self._build, previous, taken, polish)
-            return self._snapshots.publish(mark, write, numbers[len(taken) :], afresh=not previous)
+            return self._snapshots.publish(mark, write, numbers[len(taken) :])
 
         previous = self._snapshots.newest()
         self._snapshots.keep_only(previous)  # Leftovers go first, as they may be filling the disk.
         changed = None if afresh or previous is None else self._feed.changed(previous.mark)
         if previous and changed and self._snapshots.is_intact(previous):
-            numbers = sorted({*changed[1], *previous.backlog()})
+            numbers = sorted({*changed[1], *previous.backlog(), *again(previous.path)})
             is_current = not (numbers or self._is_far(previous.mark.changes, changed[0]))
             if is_current and (not polish() or self._is_polished(previous)):
                 return previous

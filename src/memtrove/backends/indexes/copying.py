@@ -30,10 +30,6 @@ class CopiedWhole(Checkpointed[V]):
             and self._is_polished(snapshot)
         )
 
-    def scrub(self) -> None:
-        """Every new snapshot leaves out the rows that are gone."""
-        self._scrub(afresh=False)
-
     def _longest_tail(self, changes: int) -> int:
         """A snapshot copies the whole table, so a larger store takes one less often."""
         return max(2_048, self._tuning.tolerated_tail(changes))

@@ -19,8 +19,8 @@ from memtrove.backends.feed import Mark
 
 _MANIFEST = "manifest.json"
 _BACKLOG = "backlog.json"
-_PARTIAL, _AFRESH = "-partial", "-afresh"
-_NAME = re.compile(rf"(\d+)-(\d+)-(-?\d+)-[0-9a-f]+(?:{_PARTIAL})?(?:{_AFRESH})?")
+_PARTIAL = "-partial"
+_NAME = re.compile(rf"(\d+)-(\d+)-(-?\d+)-[0-9a-f]+(?:{_PARTIAL})?")
 
 
 @attrs.frozen
@@ -29,11 +29,6 @@ class Snapshot:
 
     path: Path
     mark: Mark
-
-    @property
-    def is_afresh(self) -> bool:
-        """Whether it was made from the storage alone, and took nothing from an older one."""
-        return self.path.name.endswith(_AFRESH)
 
     @property
     def is_partial(self) -> bool:
@@ -69,9 +64,7 @@ class Snapshots:
         except OSError:
             return False
 
-    def publish(
-        self, mark: Mark, write: Callable[[Path], None], backlog: list[int], *, afresh: bool
-    ) -> Snapshot:
+    def publish(self, mark: Mark, write: Callable[[Path], None], backlog: list[int]) -> Snapshot:
         """Have *write* fill an empty folder, which then takes the place of all others.
 
         The caller holds the index's lock. Nothing is synced: the checksums notice a torn write.
@@ -88,7 +81,7 @@ class Snapshots:
             for file in _files(draft):
                 file.chmod(0o600)
             name = "-".join([*map(str, mark), suffix])
-            name += (_PARTIAL if backlog else "") + (_AFRESH if afresh else "")
+            name += _PARTIAL if backlog else ""
             snapshot = Snapshot(waiting.once_closed(lambda: draft.rename(self.path / name)), mark)
         finally:
             shutil.rmtree(draft, ignore_errors=True)

@@ -1,34 +1,44 @@
-"""Keyword search with tantivy: a snapshot of segments, and a tail of later changes."""
+"""Keyword search with tantivy: a snapshot of shards, and a tail of later changes."""
 
+import collections
+import heapq
 import os
 import shutil
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from pathlib import Path
 
+import numpy as np
 import tantivy
 from tantivy import Query
 
 from memtrove import address_space
 from memtrove.backends import feed
 from memtrove.backends.feed import Change, ChangeFeed
+from memtrove.backends.indexes import shards
 from memtrove.backends.indexes.checkpoints import Checkpointed, Polish
 from memtrove.backends.indexes.postings import Postings, best
-from memtrove.backends.indexes.segments import Segments, document_of, schema
+from memtrove.backends.indexes.segments import document_of, schema
+from memtrove.backends.indexes.shards import RECENT, Shards, shard_of
 from memtrove.backends.indexes.snapshots import Snapshots, is_content
 from memtrove.backends.indexes.tuning import USUAL, Tuning
+from memtrove.model.deck import Integers
 from memtrove.model.filters import Filter, Space
 from memtrove.model.records import Statistics
+from memtrove.model.shortcuts import Compacting
 
-_LAYOUT = 1
+_LAYOUT = 2
 _WRITER_BYTES = 128_000_000
 """A ceiling. The writer starts a segment whenever it is full, and each segment slows a search."""
+_FEW_SEGMENTS = 2
+_COMPACTED_AFTER = 1 / 4
+"""The share of a shard that a process must have written before it compacts that shard."""
 
 
 class _Overlay:
     """The index on disk, less its outdated documents, plus the tail."""
 
-    def __init__(self, segments: Segments | None = None) -> None:
-        self._segments = segments
+    def __init__(self, disk: Shards | None = None) -> None:
+        self._disk = disk
         self._tail = Postings()
         self._outdated = Postings()
         self._shadowed: set[int] = set()
@@ -36,33 +46,33 @@ class _Overlay:
     def apply(self, changes: Iterable[Change]) -> None:
         for change in changes:
             self._tail.apply([change])
-            if self._segments and (old := self._segments.entry(change.number)):
+            if self._disk and (old := self._disk.entry(change.number)):
                 self._shadowed.add(change.number)
                 self._outdated.apply([Change(change.number, old, None)])
 
     def statistics(self, terms: Collection[str], spaces: Sequence[Space]) -> Statistics:
         tail = self._tail.statistics(terms, spaces)
-        if self._segments is None:
+        if self._disk is None:
             return tail
-        disk = self._segments.statistics(terms, spaces)
+        parts = [tail, *self._disk.statistics(terms, spaces)]
         gone = self._outdated.statistics(terms, spaces)
         return Statistics(
-            disk.documents - gone.documents + tail.documents,
-            disk.total_length - gone.total_length + tail.total_length,
-            {t: disk.frequencies[t] - gone.frequencies[t] + tail.frequencies[t] for t in terms},
+            sum(part.documents for part in parts) - gone.documents,
+            sum(part.total_length for part in parts) - gone.total_length,
+            {t: sum([part.frequencies[t] for part in parts]) - gone.frequencies[t] for t in terms},
         )
 
     def match(
         self, terms: Mapping[str, float], where: Filter, limit: int
     ) -> list[tuple[int, float]]:
-        if self._segments is None:
+        if self._disk is None:
             return self._tail.match(terms, where, limit)
-        disk = self._segments.match(terms, where, limit + len(self._shadowed))
-        tail = self._tail.match(terms, where, limit, self._segments.mean_length)
+        disk = self._disk.match(terms, where, limit + len(self._shadowed))
+        tail = self._tail.match(terms, where, limit, self._disk.mean_length(where.spaces or ()))
         return best([*(each for each in disk if each[0] not in self._shadowed), *tail], limit)
 
 
-class TantivyIndex(Checkpointed[_Overlay]):
+class TantivyIndex(Checkpointed[_Overlay], Compacting):
     """A `TextIndex` with its files in *folder*, which may be deleted at any time.
 
     Args:
@@ -74,6 +84,7 @@ class TantivyIndex(Checkpointed[_Overlay]):
     def __init__(
         self, source: ChangeFeed, folder: str | os.PathLike[str], *, tuning: Tuning = USUAL
     ) -> None:
+        self._written: collections.Counter[str] = collections.Counter()
         super().__init__(source, Snapshots(Path(folder), _LAYOUT), _Overlay, tuning, vectors=False)
 
     def statistics(self, terms: Collection[str], spaces: Sequence[Space]) -> Statistics:
@@ -84,28 +95,90 @@ class TantivyIndex(Checkpointed[_Overlay]):
     ) -> list[tuple[int, float]]:
         return self._read(lambda view: view.match(terms, where, limit))
 
-    def scrub(self) -> None:
-        """Deleted text stays in a segment until it is merged, so start afresh."""
-        self._scrub(afresh=True)
+    def compact(self) -> None:
+        """Index scattered shards again, since tantivy's Python API cannot ask for a merge."""
+
+        def compact() -> None:
+            if (newest := self._snapshots.newest()) and self._scattered(newest.path):
+                self._adopt(self._advance(afresh=False, again=self._scattered))
+                self._written.clear()
+
+        self._in_turn(compact)
+
+    def _scattered(self, snapshot: Path) -> list[int]:
+        """The memories of each shard that has many segments, if we wrote a good part of it.
+
+        So compacting costs a process a fixed multiple, at most, of the indexing that it has done.
+        """
+        return [
+            number
+            for name, held in shards.read_numbers(snapshot).items()
+            if self._written[name] >= _COMPACTED_AFTER * len(held)
+            and shards.count_segments(snapshot / name) > _FEW_SEGMENTS
+            for number in held.tolist()
+        ]
+
+    def _beside_erased(self, snapshot: Path) -> list[int]:
+        """A deleted document's terms stay in its segment, so its whole shard is made anew."""
+        stored = np.array(self._feed.everything()[1], np.int64)
+        held = shards.read_numbers(snapshot).values()
+        return [n for each in held if not np.isin(each, stored).all() for n in each.tolist()]
 
     def _longest_tail(self, changes: int) -> int:
         return self._tuning.text_tail
 
     def _load(self, folder: Path) -> _Overlay:
-        return _Overlay(Segments(folder))
+        return _Overlay(Shards(folder))
 
     def _build(
         self, previous: Path | None, numbers: list[int], polish: Polish, draft: Path
     ) -> None:
+        """A shard is dropped if all of its memories are among *numbers*, and else added to."""
         address_space.require("Writing the keyword index")
-        for file in filter(is_content, previous.iterdir()) if previous else ():
-            _share(file, draft / file.name)
-        writer = tantivy.Index(schema(), str(draft)).writer(_WRITER_BYTES, num_threads=1)
+        held = shards.read_numbers(previous) if previous else {}
+        changed, batch = np.array(numbers, np.int64), self._tuning.shard_batch
+        if len(held.get(RECENT, ())) >= shards.COUNT * batch:
+            changed, batch = np.union1d(changed, held[RECENT]), 1
+        held = {name: each for name, each in held.items() if not np.isin(each, changed).all()}
+        arriving = self._placed(changed.tolist(), held, batch)
+        for name in held.keys() | arriving.keys():
+            old, new = held.get(name, changed[:0]), arriving.get(name, [])
+            (draft / name).mkdir(mode=0o700)
+            if previous and name in held:
+                _share(previous / name, draft / name)
+            if (outdated := old[np.isin(old, changed)].tolist()) or new:
+                self._write(draft / name, outdated, new)
+            if new:
+                shards.write_numbers(draft / name, np.union1d(old, new))
+                self._written[name] += len(new)
+
+    def _placed(
+        self, numbers: list[int], held: Mapping[str, Integers], batch: int
+    ) -> dict[str, list[int]]:
+        """The shard that each is written to.
+
+        A commit to every shard would make each snapshot dear, so fewer than *batch* wait in
+        `RECENT`. Those for the largest shard do not, so a store with one space has one shard.
+        """
+        placed: dict[str, list[int]] = collections.defaultdict(list)
+        for number, entry, _ in feed.read(self._feed, numbers, vectors=False):
+            if entry:
+                placed[shard_of(entry.space)].append(number)
+        sizes = {name: len(each) for name, each in held.items() if name != RECENT}
+        sizes |= {name: sizes.get(name, 0) + len(each) for name, each in placed.items()}
+        for name in placed.keys() - heapq.nlargest(1, sizes, sizes.__getitem__):
+            if len(placed[name]) < batch:
+                placed[RECENT] += placed.pop(name)
+        return placed
+
+    def _write(self, shard: Path, outdated: list[int], new: list[int]) -> None:
+        writer = tantivy.Index(schema(), str(shard)).writer(_WRITER_BYTES, num_threads=1)
         try:  # not `with`, which commits after an error and swallows the commit's own
-            if previous and numbers:
-                writer.delete_documents_by_query(Query.term_set_query(schema(), "number", numbers))
-            for number, entry, _ in feed.read(self._feed, numbers, vectors=False):
-                if entry:
+            if outdated:
+                writer.delete_documents_by_query(Query.term_set_query(schema(), "number", outdated))
+            for number, entry, _ in feed.read(self._feed, new, vectors=False):
+                # One that has just moved to another space is in the log again.
+                if entry and shard.name in (RECENT, shard_of(entry.space)):
                     writer.add_document(document_of(number, entry))
             writer.commit()
         finally:
@@ -113,8 +186,9 @@ class TantivyIndex(Checkpointed[_Overlay]):
 
 
 def _share(source: Path, target: Path) -> None:
-    """tantivy replaces its files and never changes them, so two snapshots can share one."""
-    try:
-        target.hardlink_to(source)
-    except OSError:
-        shutil.copyfile(source, target)
+    """tantivy replaces its files and never changes them, so two snapshots can share them."""
+    for file in filter(is_content, source.iterdir()):
+        try:
+            (target / file.name).hardlink_to(file)
+        except OSError:
+            shutil.copyfile(file, target / file.name)

@@ -29,6 +29,7 @@ from memtrove.model.writes import Write
 FILE_NAME = "memtrove.db"
 
 _UNFINISHED_COPY = f"{FILE_NAME}.partial"
+_CARD_INDEX = "card-index"
 _SCRUB_PATIENCE_SECONDS = 3
 _CARD = ", ".join(f"m.{field}" for field in Card._fields)
 _ENTRY = ", ".join(f"m.{field}" for field in Entry._fields)
@@ -51,7 +52,7 @@ class SqliteStorage(Dealing, Followed):
     def __init__(self, folder: str | os.PathLike[str]) -> None:
         self._path = Path(folder).absolute() / FILE_NAME
         self._database = Database(self._path)
-        self._cards = CardIndex(_EveryChange(self), self._path.with_name("card-index"))
+        self._cards = CardIndex(_EveryChange(self), self._path.with_name(_CARD_INDEX))
         try:
             self._prepare()
         except BaseException:
@@ -162,7 +163,7 @@ class SqliteStorage(Dealing, Followed):
             return [Item(project, kind, key, json.loads(data), n) for kind, key, data, n in rows]
 
     def scrub(self) -> None:
-        """Rewrite the file and empty its log.
+        """Scrub the card index, rewrite the file and empty its log.
 
         `secure_delete` alone is not enough: it misses the copies that moving a row leaves.
         """
@@ -173,6 +174,8 @@ class SqliteStorage(Dealing, Followed):
             db.execute("VACUUM")
             self._empty_log(db)
 
+        if self._path.with_name(_CARD_INDEX).exists():  # A class that wraps us hides `follower`.
+            self._cards.scrub()
         self._database.write(rewrite)
 
     def copy_to(self, folder: Path) -> None:

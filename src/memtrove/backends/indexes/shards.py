@@ -1,0 +1,79 @@
+"""The keyword index's shards, and how they are searched as one.
+
+Each is a tantivy index in a folder of its own. A space's documents lie in one numbered shard,
+or wait in the shard `RECENT`, so erasing a user leaves the other shards as they are.
+"""
+
+import json
+from collections.abc import Collection, Mapping, Sequence
+from pathlib import Path
+
+import numpy as np
+
+from memtrove.backends.indexes.segments import Segments
+from memtrove.model.deck import Integers
+from memtrove.model.filters import Filter, Space
+from memtrove.model.records import Entry, Statistics
+
+COUNT = 16
+RECENT = "recent"
+_NUMBERS = "numbers.npy"
+
+
+def shard_of(space: int) -> str:
+    return str(space % COUNT)
+
+
+def read_numbers(snapshot: Path) -> dict[str, Integers]:
+    """For each shard, every memory that was ever written to it, in order.
+
+    A deleted document's terms stay in its segment, so only this list tells what a shard may hold.
+    """
+    return {each.name: np.load(each / _NUMBERS) for each in snapshot.iterdir() if each.is_dir()}
+
+
+def write_numbers(shard: Path, numbers: Integers) -> None:
+    (shard / _NUMBERS).unlink(missing_ok=True)  # It may be a link to the last snapshot's.
+    np.save(shard / _NUMBERS, numbers)
+
+
+def count_segments(shard: Path) -> int:
+    return len(json.loads((shard / "meta.json").read_bytes())["segments"])
+
+
+class Shards:
+    """A snapshot's shards. A search reads only those that can hold its spaces."""
+
+    def __init__(self, snapshot: Path) -> None:
+        self._numbers = read_numbers(snapshot)
+        self._segments = {name: Segments(snapshot / name) for name in self._numbers}
+        self._last = max((int(numbers[-1]) for numbers in self._numbers.values()), default=0)
+
+    def mean_length(self, spaces: Sequence[Space]) -> float:
+        return next((each.mean_length for each in self._holding(spaces)), 0)
+
+    def entry(self, number: int) -> Entry | None:
+        if number > self._last:
+            return None
+        for name, numbers in self._numbers.items():
+            is_listed = numbers.take(numbers.searchsorted(number), mode="clip") == number
+            if is_listed and (entry := self._segments[name].entry(number)):
+                return entry
+        return None
+
+    def statistics(self, terms: Collection[str], spaces: Sequence[Space]) -> list[Statistics]:
+        """Each shard's share."""
+        return [each.statistics(terms, spaces) for each in self._holding(spaces)]
+
+    def match(
+        self, terms: Mapping[str, float], where: Filter, limit: int
+    ) -> list[tuple[int, float]]:
+        """The best *limit* of each shard."""
+        hits: list[tuple[int, float]] = []
+        for each in self._holding(where.spaces or ()):
+            hits += each.match(terms, where, limit)
+        return hits
+
+    def _holding(self, spaces: Sequence[Space]) -> list[Segments]:
+        names = dict.fromkeys([*(shard_of(space.code) for space in spaces), RECENT])
+        return [self._segments[name] for name in names if name in self._segments]
