@@ -47,9 +47,9 @@ def erase(store, leaver, each):
     """The seconds that each part of the backend takes to scrub, and those of the whole call."""
     handle, steps = handle_of(store), {}
     parts = [*handle.core.followers, handle.storage]
-    for part in parts:
-        part.scrub = lambda part=part: steps.update(
-            {type(part).__name__: timing.seconds(lambda: type(part).scrub(part))}
+    for part in parts:  # The storage scrubs its card index again, which counts as its own time.
+        part.scrub = lambda part=part: steps.setdefault(
+            type(part).__name__, timing.seconds(lambda: type(part).scrub(part))
         )
     user = store.for_user(f"leaver {leaver}").view(agent=None)
     started, processor = time.perf_counter(), time.process_time()

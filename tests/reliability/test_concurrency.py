@@ -220,4 +220,4 @@ def test_the_log_and_old_snapshots_are_pruned(folder, open_store, monkeypatch):
         assert db.execute("SELECT count(*) FROM log").fetchone()[0] < 20
     assert len(found(sleeper, "entry", limit=300)) == 260  # from further back than the log goes
     store.flush()
-    assert len(list(folder.glob("*-index/*"))) == 2
+    assert len(list(folder.glob("*-index/*"))) == 3

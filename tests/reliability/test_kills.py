@@ -52,7 +52,7 @@ def test_drafts_of_killed_flushes_do_not_pile_up(folder, open_store):
         die_in(zlib, "crc32", store.flush)
     assert len(list(folder.glob("text-index/draft-*"))) == 1
     store.flush()
-    assert len(list(folder.glob("*-index/*"))) == 2
+    assert len(list(folder.glob("*-index/*"))) == 3
     assert len(found(store, "entry", mode="keyword")) == 5
 
 

@@ -61,7 +61,7 @@ def test_a_purge_leaves_no_backlog_that_could_hide_a_vector(folder, open_store, 
     with open_store(folder) as store:
         assert store.purge(last.id).complete
     assert not any("partial" in name for name in names(folder, "*-index"))
-    (columns,) = folder.rglob("columns.npy")
+    (columns,) = folder.glob("vector-index/*/columns.npy")
     assert np.load(columns).shape[1] == 69
 
 
