@@ -2,6 +2,8 @@
 
 import contextlib
 import json
+import random
+import re
 import sqlite3
 from pathlib import Path
 
@@ -136,6 +138,21 @@ def test_the_search_for_traces_reaches_every_kind_of_file(folder, open_store):
     places = {Path(name).parts[0] for name in held}
     assert places >= {"memtrove.db-wal", "vector-index", "card-index"}
     assert any(name.endswith("/terms") for name in held)
+
+
+def test_no_copy_stays_where_sqlite_has_moved_a_row_from(folder, open_store):
+    """`secure_delete` leaves those, in the unused middle of a page."""
+    store, chance = open_store(folder, embedder=None), random.Random(0)
+
+    def text(n):
+        return f"zq{n}qz " + "word " * chance.randrange(80)
+
+    ids = [each.data.memory.id for each in store.add_many({"content": text(n)} for n in range(400))]
+    for n in chance.sample(range(400), 300):
+        store.edit(ids[n], content=text(n))
+    assert store.purge(*ids[::2]).complete
+    left = re.findall(rb"zq(\d+)qz", files(folder)["memtrove.db"])
+    assert set(map(int, left)) == set(range(1, 400, 2))
 
 
 def test_vectors_are_erased_by_a_process_without_an_embedder(folder, open_store):

@@ -1,6 +1,7 @@
 """The keyword index is kept in shards, so that its upkeep touches only a part of it."""
 
 import random
+import shutil
 
 import pytest
 
@@ -82,6 +83,23 @@ def test_the_shards_agree_with_one_index_in_memory(folder, open_store, tuning, s
         assert ours == theirs
         ours, theirs = (index.match({"ant": 1.0}, Filter(spaces=spaces), 200) for index in indexes)
         assert sorted(number for number, _ in ours) == sorted(number for number, _ in theirs)
+
+
+@pytest.mark.parametrize("fate", ["replaced", "deleted"])
+def test_a_shard_that_is_gone_before_its_first_search(folder, open_store, tuning, fate):
+    tuning["shard_batch"] = 1
+    writer = open_store(folder)
+    for user in range(4):
+        fill(writer.for_user(user), 3)
+    writer.flush()
+    reader = open_store(folder)
+    assert found(reader.for_user(0), "entry", mode="keyword")
+    if fate == "replaced":
+        writer.add("Later")
+        writer.flush()
+    else:
+        shutil.rmtree(folder / "text-index")
+    assert [len(found(reader.for_user(n), "entry", mode="keyword")) for n in range(4)] == 4 * [3]
 
 
 def test_a_flush_after_a_load_leaves_one_segment(folder, open_store):

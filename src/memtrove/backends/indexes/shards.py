@@ -4,6 +4,7 @@ Each is a tantivy index in a folder of its own. A space's documents lie in one n
 or wait in the shard `RECENT`, so erasing a user leaves the other shards as they are.
 """
 
+import functools
 import json
 from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
@@ -42,12 +43,17 @@ def count_segments(shard: Path) -> int:
 
 
 class Shards:
-    """A snapshot's shards. A search reads only those that can hold its spaces."""
+    """A snapshot's shards. A search reads only those that can hold its spaces.
 
-    def __init__(self, snapshot: Path) -> None:
+    Opening one takes milliseconds, so that waits until it is needed, unless *at_once*.
+    """
+
+    def __init__(self, snapshot: Path, *, at_once: bool) -> None:
         self._numbers = read_numbers(snapshot)
-        self._segments = {name: Segments(snapshot / name) for name in self._numbers}
+        self._segments = functools.cache(lambda name: Segments(snapshot / name))
         self._last = max((int(numbers[-1]) for numbers in self._numbers.values()), default=0)
+        for name in self._numbers if at_once else ():
+            self._segments(name)
 
     def mean_length(self, spaces: Sequence[Space]) -> float:
         return next((each.mean_length for each in self._holding(spaces)), 0)
@@ -57,7 +63,7 @@ class Shards:
             return None
         for name, numbers in self._numbers.items():
             is_listed = numbers.take(numbers.searchsorted(number), mode="clip") == number
-            if is_listed and (entry := self._segments[name].entry(number)):
+            if is_listed and (entry := self._segments(name).entry(number)):
                 return entry
         return None
 
@@ -76,4 +82,4 @@ class Shards:
 
     def _holding(self, spaces: Sequence[Space]) -> list[Segments]:
         names = dict.fromkeys([*(shard_of(space.code) for space in spaces), RECENT])
-        return [self._segments[name] for name in names if name in self._segments]
+        return [self._segments(name) for name in names if name in self._numbers]

@@ -4,7 +4,7 @@ import collections
 import heapq
 import os
 import shutil
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -15,8 +15,9 @@ from memtrove import address_space
 from memtrove.backends import feed
 from memtrove.backends.feed import Change, ChangeFeed
 from memtrove.backends.indexes import shards
-from memtrove.backends.indexes.checkpoints import Checkpointed, Polish
+from memtrove.backends.indexes.checkpoints import UNUSABLE, Checkpointed, Polish
 from memtrove.backends.indexes.postings import Postings, best
+from memtrove.backends.indexes.replica import PATIENCE_SECONDS, T
 from memtrove.backends.indexes.segments import document_of, schema
 from memtrove.backends.indexes.shards import RECENT, Shards, shard_of
 from memtrove.backends.indexes.snapshots import Snapshots, is_content
@@ -42,19 +43,21 @@ class _Overlay:
         self._tail = Postings()
         self._outdated = Postings()
         self._shadowed: set[int] = set()
+        self._has_changed = False
 
     def apply(self, changes: Iterable[Change]) -> None:
         for change in changes:
+            self._has_changed = True
             self._tail.apply([change])
             if self._disk and (old := self._disk.entry(change.number)):
                 self._shadowed.add(change.number)
                 self._outdated.apply([Change(change.number, old, None)])
 
     def statistics(self, terms: Collection[str], spaces: Sequence[Space]) -> Statistics:
-        tail = self._tail.statistics(terms, spaces)
-        if self._disk is None:
-            return tail
-        parts = [tail, *self._disk.statistics(terms, spaces)]
+        parts = self._disk.statistics(terms, spaces) if self._disk else []
+        if len(parts) == 1 and not self._has_changed:
+            return parts[0]
+        parts.append(self._tail.statistics(terms, spaces))
         gone = self._outdated.statistics(terms, spaces)
         return Statistics(
             sum(part.documents for part in parts) - gone.documents,
@@ -68,6 +71,8 @@ class _Overlay:
         if self._disk is None:
             return self._tail.match(terms, where, limit)
         disk = self._disk.match(terms, where, limit + len(self._shadowed))
+        if not self._has_changed:
+            return best(disk, limit)
         tail = self._tail.match(terms, where, limit, self._disk.mean_length(where.spaces or ()))
         return best([*(each for each in disk if each[0] not in self._shadowed), *tail], limit)
 
@@ -85,6 +90,7 @@ class TantivyIndex(Checkpointed[_Overlay], Compacting):
         self, source: ChangeFeed, folder: str | os.PathLike[str], *, tuning: Tuning = USUAL
     ) -> None:
         self._written: collections.Counter[str] = collections.Counter()
+        self._has_lost_a_shard = False
         super().__init__(source, Snapshots(Path(folder), _LAYOUT), _Overlay, tuning, vectors=False)
 
     def statistics(self, terms: Collection[str], spaces: Sequence[Space]) -> Statistics:
@@ -124,11 +130,23 @@ class TantivyIndex(Checkpointed[_Overlay], Compacting):
         held = shards.read_numbers(snapshot).values()
         return [n for each in held if not np.isin(each, stored).all() for n in each.tolist()]
 
+    def _read(self, read: Callable[[_Overlay], T]) -> T:
+        """A snapshot may be removed before the first search that needs one of its shards."""
+
+        def attempt() -> T:
+            try:
+                return read(self._current())
+            except UNUSABLE:
+                self._state, self._has_lost_a_shard = None, True
+                return read(self._current())
+
+        return self._lock.run(attempt, PATIENCE_SECONDS)
+
     def _longest_tail(self, changes: int) -> int:
         return self._tuning.text_tail
 
     def _load(self, folder: Path) -> _Overlay:
-        return _Overlay(Shards(folder))
+        return _Overlay(Shards(folder, at_once=self._has_lost_a_shard))
 
     def _build(
         self, previous: Path | None, numbers: list[int], polish: Polish, draft: Path
