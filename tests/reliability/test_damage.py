@@ -4,12 +4,16 @@ import contextlib
 import random
 import shutil
 import sqlite3
+import time
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
 from benchmarks.trials.processes import files
 from memtrove import MemoryStore
+from memtrove.backends.feed import Mark
+from memtrove.backends.indexes import snapshots
 from memtrove.backends.indexes.snapshots import Snapshots, is_content
 from memtrove.errors import BackendError, MemtroveError
 from memtrove.testing import FakeClock, HashEmbedder
@@ -88,6 +92,30 @@ def test_any_damaged_index_file_is_noticed_and_made_anew(original, tmp_path, har
             assert answers(store) == expected
         assert is_whole(folder / "text-index")
         assert is_whole(folder / "vector-index")
+
+
+def test_a_check_holds_until_a_file_is_touched_or_the_machine_restarts(tmp_path, monkeypatch):
+    index, checksum, read = Snapshots(tmp_path / "index", 1), snapshots._checksum, []
+    snapshot = index.publish(
+        Mark(1, 1, 1), lambda draft: (draft / "file").write_bytes(bytes(5_000_000)), [], afresh=True
+    )
+    monkeypatch.setattr(snapshots, "_checksum", lambda file: read.append(file) or checksum(file))
+    now = time.time()
+
+    def check(*, after, uptime):
+        """Whether it seems intact, and whether it was read."""
+        clock = SimpleNamespace(time=lambda: now + after, monotonic=lambda: uptime)
+        monkeypatch.setattr(snapshots, "time", clock)
+        read.clear()
+        return index.seems_intact(snapshot), bool(read)
+
+    assert [check(after=0, uptime=100) for _ in range(2)] == [(True, True), (True, True)]
+    assert check(after=10, uptime=110) == (True, True)
+    assert check(after=20, uptime=120) == (True, False)
+    assert check(after=90, uptime=10) == (True, True)
+    assert check(after=95, uptime=15) == (True, False)
+    garble(snapshot.path / "file")
+    assert [check(after=99, uptime=19) for _ in range(2)] == [(False, True), (False, True)]
 
 
 def test_a_flush_does_not_build_on_a_damaged_snapshot(folder, expected):

@@ -1,6 +1,7 @@
 """A short process does one small step of an index's upkeep, and the next goes on from there."""
 
 import shutil
+import threading
 
 import numpy as np
 import pytest
@@ -93,16 +94,48 @@ def test_a_graph_is_resumed_where_it_stopped_and_forgets_the_rows_cut_out(tmp_pa
 
     made, sizes = graphs.Links(), []
     while len(made) < len(matrix):
-        made = graphs.extend(made, read, matrix.shape, tmp_path, lambda: False)
+        made = graphs.extend(made, read, len(matrix), tmp_path, lambda: False)
         sizes.append(len(made))
     assert len(sizes) > 1
 
     kept = np.arange(len(matrix)) % 8 != 0
     kept[made.levels.argmax()] = False  # where every search starts
     made, matrix = made.only(kept), matrix[kept]
-    graph = graphs.restore(made, read, 16, len(matrix), tmp_path)
-    assert np.array_equal(graph.get_items(range(len(matrix))), matrix)
+    graph = graphs.restore(made, read, tmp_path)
     assert made.ground[:, 1:].max() < len(matrix)
-    rows, _ = graph.knn_query(matrix, k=32)
-    assert np.mean(rows[:, 0] == np.arange(len(matrix))) > 0.99
+    assert np.mean([graph.near(each, 32)[0] == row for row, each in enumerate(matrix)]) > 0.99
     assert list(tmp_path.iterdir()) == []
+
+
+def test_a_graph_holds_only_the_directions_in_use_and_follows_when_they_change(tmp_path):
+    pytest.importorskip("hnswlib")
+    matrix = np.zeros((3_000, 400), np.float32)
+    used = np.random.default_rng(0).standard_normal((3_000, 100)) / 10
+    matrix[:1_500, :100], matrix[1_500:, 200:300] = used[:1_500], used[1_500:]
+
+    def extended(links, size):
+        return graphs.extend(links, lambda a, b: matrix[a:b], size, tmp_path, lambda: True)
+
+    first = extended(graphs.Links(), 1_000)
+    assert first.basis.shape == (400, 192)
+    same = extended(first, 1_500)
+    assert same.basis is first.basis
+    extended(same, 3_000).save(tmp_path / "graph.npz")
+    last = graphs.Links.load(tmp_path / "graph.npz")
+    assert last.first_size == len(last) == 3_000
+    graph = graphs.restore(last, lambda a, b: matrix[a:b], tmp_path)
+    assert np.mean([row in graph.near(matrix[row], 32) for row in range(0, 3_000, 10)]) > 0.95
+
+
+def test_no_search_waits_for_a_large_graph(folder, open_store, tuning, monkeypatch):
+    pytest.importorskip("hnswlib")
+    tuning.update(graph_from=10, graph_after=0, rows_per_step=1, large_from=10)
+    store, may_load, walks = open_store(folder), threading.Event(), []
+    last = fill(store, 300)[-1].content
+    store.flush()
+    restore, near = graphs.restore, graphs.Graph.near
+    monkeypatch.setattr(graphs, "restore", lambda *args: may_load.wait(30) and restore(*args))
+    monkeypatch.setattr(graphs.Graph, "near", lambda *args: walks.append(1) or near(*args))
+    assert (found(store, last, mode="semantic")[0], walks) == (last, [])
+    may_load.set()
+    eventually(lambda: found(store, last, mode="semantic")[0] == last and walks)

@@ -7,7 +7,7 @@ import attrs
 import numpy as np
 from numpy.typing import NDArray
 
-from memtrove.model.filters import Filter
+from memtrove.model.filters import Filter, Space
 from memtrove.model.records import Entry
 from memtrove.model.times import NEVER
 
@@ -41,6 +41,15 @@ class Catalogue:
 
     def __len__(self) -> int:
         return int(self.columns.shape[1])
+
+    def count(self, spaces: Sequence[Space]) -> int:
+        """The rows in these spaces, retired ones too."""
+        return sum(self._sizes.get(space.code, 0) for space in spaces)
+
+    @functools.cached_property
+    def _sizes(self) -> dict[int, int]:
+        codes, counts = np.unique(self.columns[SPACE], return_counts=True)
+        return dict(zip(codes.tolist(), counts.tolist(), strict=True))
 
     def retire(self, numbers: Collection[int]) -> None:
         """The rows of these memories no longer count."""

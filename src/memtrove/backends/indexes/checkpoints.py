@@ -184,7 +184,7 @@ class Checkpointed(Replica[V], abc.ABC):
         return None
 
     def _is_usable(self, snapshot: Snapshot) -> bool:
-        return bool(self._feed.changed(snapshot.mark)) and self._snapshots.is_intact(snapshot)
+        return bool(self._feed.changed(snapshot.mark)) and self._snapshots.seems_intact(snapshot)
 
     def _in_turn(self, work: Callable[[], T], seconds: float = PATIENCE_SECONDS) -> T:
         """Do *work* while no other thread or process changes the snapshots."""
@@ -241,10 +241,14 @@ class Checkpointed(Replica[V], abc.ABC):
             self._lock.run(functools.partial(switch, self._load(snapshot.path)), PATIENCE_SECONDS)
 
     def _work_in_background(self) -> None:
+        if time.monotonic() >= self._rests_until:
+            self._in_background(self._work)
+
+    def _in_background(self, work: Callable[[], None]) -> None:
+        """Start *work*, unless the index's one thread is busy."""
         with self._starting:
-            idle = self._worker is None or not self._worker.is_alive()
-            if idle and not self._closed and time.monotonic() >= self._rests_until:
-                worker = threading.Thread(target=self._work, name="memtrove-index")
+            if not (self._closed or (self._worker and self._worker.is_alive())):
+                worker = threading.Thread(target=work, name="memtrove-index")
                 with contextlib.suppress(RuntimeError):  # the interpreter is shutting down
                     worker.start()
                     self._worker = worker

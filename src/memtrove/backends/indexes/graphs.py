@@ -4,6 +4,7 @@ hnswlib reads and writes only whole graphs, so they pass through a temporary fil
 """
 
 import contextlib
+import io
 import math
 import os
 import struct
@@ -17,17 +18,21 @@ import numpy as np
 from numpy.typing import NDArray
 
 from memtrove import address_space
+from memtrove.backends.indexes import projection
+from memtrove.backends.indexes.projection import ReadRows
 from memtrove.model.records import Vectors
 
 Lists = NDArray[np.uint32]
 """A row for each list of neighbours: how many there are, and then their rows in the table."""
-ReadRows = Callable[[int, int], Vectors]
-"""Gives the table's vectors from one row up to another."""
 
 _LINKS = 16
 _BUILD_BREADTH = 100
 _COPIED_AT_ONCE = 4_096
 _LINKED_AT_ONCE = 512
+_MOST_LOST = 0.05
+"""A graph is begun again once the rows cut out of it are this share of those that are left."""
+_GROWTH_FOR_A_BASIS = 1.5
+"""It is also begun again for a basis that no longer fits, but not before it has grown so much."""
 _HEADER = struct.Struct("=6QiI3QdQ")
 
 
@@ -39,6 +44,10 @@ class Links:
     upper: Lists = attrs.field(factory=lambda: np.empty((0, _LINKS + 1), np.uint32))
     """Row by row, a list for each of its levels."""
     levels: NDArray[np.uint8] = attrs.field(factory=lambda: np.empty(0, np.uint8))
+    basis: Vectors = attrs.field(factory=lambda: np.empty((0, 0), np.float32))
+    """See `projection.basis`."""
+    first_size: int = 0
+    """That of the table for which the basis was chosen."""
     lost: int = 0
     """The rows that have been cut out since the graph was begun. Each leaves it a little worse."""
 
@@ -47,23 +56,61 @@ class Links:
 
     @classmethod
     def load(cls, path: Path) -> Self:
-        with np.load(path) as file:
-            return cls(file["ground"], file["upper"], file["levels"], int(file["lost"]))
+        return cls.parse(path.read_bytes())
+
+    @classmethod
+    def parse(cls, data: Any) -> Self:
+        """From the bytes of a file that `save` wrote."""
+        with np.load(io.BytesIO(data)) as file:
+            ground = np.zeros((len(counts := file["counts"]), 2 * _LINKS + 1), np.uint32)
+            ground[:, 0] = counts
+            ground[:, 1:][_used(ground)] = file["neighbours"]
+            rest = file["upper"], file["levels"], file["basis"], *file["sizes"].tolist()
+            return cls(ground, *rest)
 
     def save(self, path: Path) -> None:
-        np.savez(path, **attrs.asdict(self))
+        np.savez(
+            path,
+            counts=self.ground[:, 0].astype(np.uint8),
+            neighbours=self.ground[:, 1:][_used(self.ground)],
+            upper=self.upper,
+            levels=self.levels,
+            basis=self.basis,
+            sizes=[self.first_size, self.lost],
+        )
 
     def only(self, kept: NDArray[np.bool_]) -> Self:
-        """The graph for a table that has only the *kept* rows. Nothing tells of the others."""
+        """The graph for a table that has only the *kept* rows. No link tells of the others."""
         if (kept := kept[: len(self)]).all():
             return self
         places = np.where(kept, kept.cumsum() - 1, -1).astype(np.int32)
-        return type(self)(
-            _renumbered(self.ground[kept], places),
-            _renumbered(self.upper[kept.repeat(self.levels)], places),
-            self.levels[kept],
-            self.lost + int(np.count_nonzero(~kept)),
+        return attrs.evolve(
+            self,
+            ground=_renumbered(self.ground[kept], places),
+            upper=_renumbered(self.upper[kept.repeat(self.levels)], places),
+            levels=self.levels[kept],
+            lost=self.lost + int(np.count_nonzero(~kept)),
         )
+
+    @property
+    def is_worn(self) -> bool:
+        return self.lost > _MOST_LOST * len(self)
+
+
+@attrs.frozen(eq=False)
+class Graph:
+    """`Links` in hnswlib's hands."""
+
+    _index: Any
+    _basis: Vectors
+
+    def near(self, vector: Vectors, count: int) -> NDArray[np.int64]:
+        """About the nearest *count* rows, or none if it cannot reach so many."""
+        try:
+            (rows,), _ = self._index.knn_query(vector @ self._basis, k=count, num_threads=1)
+        except RuntimeError:
+            return np.empty(0, np.int64)
+        return np.asarray(rows).view(np.int64)
 
 
 def count_linked(path: Path) -> int:
@@ -72,50 +119,58 @@ def count_linked(path: Path) -> int:
         return len(file["levels"])
 
 
-def restore(links: Links, read: ReadRows, dimensions: int, room: int, folder: Path) -> Any:
-    """An `hnswlib.Index` with *room* for so many rows. The temporary file goes in *folder*."""
-    import hnswlib
-
-    address_space.require("Reading the vector index", room * _element(dimensions).itemsize)
-    graph = hnswlib.Index(space="ip", dim=dimensions)
-    if not links:
-        graph.init_index(room, M=_LINKS, ef_construction=_BUILD_BREADTH)
-        return graph
-    with _temporary(folder) as (descriptor, name):
-        with open(descriptor, "wb", closefd=False) as file:
-            file.writelines(_serialised(links, read, dimensions))
-            file.seek(0)
-        graph.load_index(name, max_elements=room)
-    return graph
+def restore(links: Links, read: ReadRows, folder: Path) -> Graph:
+    """The temporary file goes in *folder*."""
+    return Graph(_index(links, read, len(links), folder), links.basis)
 
 
 def extend(
-    links: Links, read: ReadRows, shape: tuple[int, int], draft: Path, go_on: Callable[[], bool]
+    links: Links, read: ReadRows, size: int, draft: Path, go_on: Callable[[], bool]
 ) -> Links:
-    """Link the other rows of a table of this *shape*, for as long as *go_on* says."""
-    size, dimensions = shape
-    graph = restore(links, read, dimensions, size, draft)
+    """Link the other rows of a table of this *size*, for as long as *go_on* says."""
+    has_grown = size >= _GROWTH_FOR_A_BASIS * links.first_size
+    if not links or (has_grown and not projection.still_fits(links.basis, read, size)):
+        links = Links(basis=projection.basis(read, size), first_size=size)
+    index = _index(links, read, size, draft)
     for first in range(len(links), size, _LINKED_AT_ONCE):
-        rows = read(first, min(first + _LINKED_AT_ONCE, size))
-        graph.add_items(rows, np.arange(first, first + len(rows)), min(os.cpu_count() or 1, 4))
+        rows = read(first, min(first + _LINKED_AT_ONCE, size)) @ links.basis
+        index.add_items(rows, np.arange(first, first + len(rows)), min(os.cpu_count() or 1, 4))
         if not go_on():
             break
     whole = draft / "whole.hnsw"
-    graph.save_index(str(whole))
-    if whole.stat().st_size != graph.index_file_size():  # It reports no errors itself.
+    index.save_index(str(whole))
+    if whole.stat().st_size != index.index_file_size():  # It reports no errors itself.
         raise OSError("the graph was cut short")
-    del graph
-    extended = _parsed(whole, dimensions)
+    del index
+    extended = _parsed(whole, links)
     whole.unlink()
-    return attrs.evolve(extended, lost=links.lost)
+    return extended
+
+
+def _index(links: Links, read: ReadRows, room: int, folder: Path) -> Any:
+    """An `hnswlib.Index` with *room* for so many rows."""
+    import hnswlib
+
+    width = links.basis.shape[1]
+    address_space.require("Reading the vector index", room * _element(width).itemsize)
+    index = hnswlib.Index(space="ip", dim=width)
+    if not links:
+        index.init_index(room, M=_LINKS, ef_construction=_BUILD_BREADTH)
+        return index
+    with _temporary(folder) as (descriptor, name):
+        with open(descriptor, "wb", closefd=False) as file:
+            file.writelines(_serialised(links, read))
+            file.seek(0)
+        index.load_index(name, max_elements=room)
+    return index
 
 
 def _element(dimensions: int) -> np.dtype[np.void]:
     return np.dtype([("links", "u4", 2 * _LINKS + 1), ("vector", "f4", dimensions), ("row", "u8")])
 
 
-def _serialised(links: Links, read: ReadRows, dimensions: int) -> Iterator[Any]:
-    size, element = len(links), _element(dimensions)
+def _serialised(links: Links, read: ReadRows) -> Iterator[Any]:
+    size, element = len(links), _element(links.basis.shape[1])
     offsets = element.itemsize, element.itemsize - 8, element["links"].itemsize
     top = int(links.levels.max()), int(links.levels.argmax())
     settings = _LINKS, 2 * _LINKS, _LINKS, 1 / math.log(_LINKS), _BUILD_BREADTH
@@ -123,15 +178,15 @@ def _serialised(links: Links, read: ReadRows, dimensions: int) -> Iterator[Any]:
     for first in range(0, size, _COPIED_AT_ONCE):
         end = min(first + _COPIED_AT_ONCE, size)
         batch = np.empty(end - first, element)
-        batch["links"], batch["vector"] = links.ground[first:end], read(first, end)
+        batch["links"], batch["vector"] = links.ground[first:end], read(first, end) @ links.basis
         batch["row"] = np.arange(first, end)
         yield batch.view(np.uint8)
     words = links.levels.astype(np.int64) * (_LINKS + 1)  # Each row's lists follow their size.
     yield np.insert(links.upper.ravel(), words.cumsum() - words, 4 * words).view(np.uint8)
 
 
-def _parsed(path: Path, dimensions: int) -> Links:
-    element = _element(dimensions)
+def _parsed(path: Path, earlier: Links) -> Links:
+    element = _element(earlier.basis.shape[1])
     with path.open("rb") as file:
         _, _, size, element_bytes, *_ = _HEADER.unpack(file.read(_HEADER.size))
         if element_bytes != element.itemsize:
@@ -150,20 +205,23 @@ def _parsed(path: Path, dimensions: int) -> Links:
     upper = np.delete(words, starts).reshape(-1, _LINKS + 1)
     # Threads add rows in any order, so hnswlib's own numbers are not the table's.
     order, upper_order = rows.argsort(), rows.repeat(levels).argsort(kind="stable")
-    return Links(
-        _renumbered(ground[order], rows), _renumbered(upper[upper_order], rows), levels[order]
-    )
+    ground, upper = _renumbered(ground[order], rows), _renumbered(upper[upper_order], rows)
+    return attrs.evolve(earlier, ground=ground, upper=upper, levels=levels[order])
+
+
+def _used(lists: Lists) -> NDArray[np.bool_]:
+    """Which of the places for neighbours hold one."""
+    return np.arange(lists.shape[1] - 1, dtype=np.uint32) < lists[:, :1]
 
 
 def _renumbered(lists: Lists, places: NDArray[np.int32]) -> Lists:
     """Put each neighbour's place for its number, in *lists* itself. Those at -1 are left out."""
-    columns = np.arange(lists.shape[1] - 1)
     for first in range(0, len(lists), _COPIED_AT_ONCE):
         batch = lists[first : first + _COPIED_AT_ONCE]
         neighbours = places.take(batch[:, 1:], mode="clip")
-        counts = (stays := (columns < batch[:, :1]) & (neighbours >= 0)).sum(axis=1)
+        counts = (stays := _used(batch) & (neighbours >= 0)).sum(axis=1)
         batch[:, 0], batch[:, 1:] = counts, 0
-        batch[:, 1:][columns < counts[:, None]] = neighbours[stays]
+        batch[:, 1:][_used(batch)] = neighbours[stays]
     return lists
 
 

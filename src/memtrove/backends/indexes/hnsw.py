@@ -7,35 +7,33 @@ import math
 import operator
 import os
 import sys
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
-from typing import Any
 
 import attrs
 import numpy as np
+from numpy.typing import NDArray
 
 from memtrove.backends import feed
 from memtrove.backends.feed import Change, ChangeFeed
 from memtrove.backends.indexes import catalogue_files, graphs, sketches, table_files
-from memtrove.backends.indexes.catalogue import SPACE
 from memtrove.backends.indexes.checkpoints import UNUSABLE, Polish
 from memtrove.backends.indexes.copying import CopiedWhole
 from memtrove.backends.indexes.exact import GrowingTable, Table
-from memtrove.backends.indexes.graphs import Links
+from memtrove.backends.indexes.graphs import Graph, Links
+from memtrove.backends.indexes.projection import ReadRows
 from memtrove.backends.indexes.sketches import Sketches
 from memtrove.backends.indexes.snapshots import Snapshot, Snapshots, mapped
 from memtrove.backends.indexes.tuning import USUAL, Tuning
-from memtrove.errors import BackendError
+from memtrove.errors import MemtroveError, closed_error
 from memtrove.model.deck import Chunks, Integers
 from memtrove.model.filters import Filter, Space
 from memtrove.model.records import Vectors
 from memtrove.model.shortcuts import Stacking
 
-_LAYOUT = 4
+_LAYOUT = 5
 _GRAPH, _SIGNS, _SKETCHES = "graph.npz", "signs.npy", "sketches.npy"
 _SEARCH_BREADTH = 128
-_MOST_LOST = 0.05
-"""A graph is begun again once the rows cut out of it are this share of those that are left."""
 _BATCH = 4_096
 _SCORE_THEN_NUMBER = operator.itemgetter(1, 0)
 
@@ -52,33 +50,38 @@ class _Shortcuts:
 
     table: Table
     sketches: Sketches
-    sizes: dict[int, int]
-    """The rows in each space."""
     rows_per_step: int
     linked: int
     """The graph has the rows before this one."""
-    links: Links | None
-    """Until the graph is made from them."""
-    graph: Any = None
+    saved: NDArray[np.uint8] | None
+    """The graph's file, until the graph is made from it."""
+    graph: Graph | None = None
 
-    def load_graph(self, folder: Path) -> None:
+    def load_graph(self, folder: Path, is_in_vain: Callable[[], bool]) -> None:
         """Without room for it, in memory or in *folder*, the sketches go on standing in."""
-        if links := self.links:
-            self.links, table = None, self.table
-            with contextlib.suppress(*UNUSABLE, BackendError):
-                dimensions = table.matrix.shape[1]
-                self.graph = graphs.restore(links, table.between, dimensions, len(links), folder)
+
+        def read(start: int, end: int) -> Vectors:
+            if is_in_vain():
+                raise closed_error()
+            return self.table.between(start, end)
+
+        saved, self.saved = self.saved, None
+        if saved is not None and self.linked:
+            with contextlib.suppress(*UNUSABLE, MemtroveError):
+                self.graph = graphs.restore(Links.parse(saved), read, folder)
 
     def nearest(self, vector: Vectors, where: Filter, limit: int) -> list[tuple[int, float]]:
         """Ask the graph for enough to survive the filter, unless that is dearer or falls short."""
         table, rows, graph = self.table, None, self.graph
-        if where.labels or where.since is not None or where.until is not None:
+        if graph is None or where.labels or where.since is not None or where.until is not None:
             count = len(rows := table.catalogue.rows(where))
         else:
-            count = sum(self.sizes.get(space.code, 0) for space in where.spaces or ())
+            count = table.catalogue.count(where.spaces or ())
         breadth = max(_SEARCH_BREADTH, math.ceil(1.4 * limit * len(table.matrix) / max(count, 1)))
         while graph is not None and breadth * self.rows_per_step < count:
-            if len(hits := self._walk(graph, vector, where, limit, breadth)) == limit:
+            near = graph.near(vector, breadth)
+            hits = table.scan(vector, near[table.catalogue.passing(near, where)], limit)
+            if len(hits) == limit:
                 return self._with_unlinked(hits, vector, where, limit)
             breadth *= 3
         rows = table.catalogue.rows(where) if rows is None else rows
@@ -94,16 +97,6 @@ class _Shortcuts:
         more = self.sketches.scan(self.table, vector, rows, limit)
         best = dict(sorted(hits + more, key=_SCORE_THEN_NUMBER))  # A memory may have rows in both.
         return sorted(best.items(), key=_SCORE_THEN_NUMBER, reverse=True)[:limit]
-
-    def _walk(
-        self, graph: Any, vector: Vectors, where: Filter, limit: int, breadth: int
-    ) -> list[tuple[int, float]]:
-        try:
-            (found,), (distances,) = graph.knn_query(vector, k=breadth, num_threads=1)
-        except RuntimeError:  # it could not reach that many
-            return []
-        kept = self.table.catalogue.passing(rows := found.view(np.int64), where)
-        return self.table.best(rows[kept], 1 - distances[kept], limit)
 
 
 class _Overlay:
@@ -184,19 +177,20 @@ class HnswIndex(CopiedWhole[_Overlay], Stacking):
         table = table_files.load(folder)
         if not (_can_keep_a_graph_in(folder) and (folder / _GRAPH).exists()):
             return _Overlay(table)
-        links = Links.load(folder / _GRAPH)
         sketched = Sketches(np.load(folder / _SIGNS), mapped(folder / _SKETCHES))
-        spaces, counts = np.unique(table.catalogue.columns[SPACE], return_counts=True)
-        sizes = dict(zip(spaces.tolist(), counts.tolist(), strict=True))
-        shortcuts = _Shortcuts(
-            table, sketched, sizes, self._tuning.rows_per_step, len(links), links
-        )
-        self._load_graph_if_worthwhile(shortcuts)
-        return _Overlay(table, shortcuts)
+        graph = graphs.count_linked(folder / _GRAPH), np.memmap(folder / _GRAPH, np.uint8, "r")
+        return _Overlay(table, _Shortcuts(table, sketched, self._tuning.rows_per_step, *graph))
 
     def _load_graph_if_worthwhile(self, shortcuts: _Shortcuts) -> None:
-        if shortcuts.links and self._searches > self._tuning.graph_after:
-            shortcuts.load_graph(self._snapshots.path.parent)
+        """No search waits for a large one."""
+        if shortcuts.saved is None or self._searches <= self._tuning.graph_after:
+            return
+        folder = self._snapshots.path.parent
+        load = functools.partial(shortcuts.load_graph, folder, self._is_leaving)
+        if shortcuts.linked < self._tuning.large_from:
+            load()
+        else:
+            self._in_background(lambda: self._working.run(load, 0, lambda: None))
 
     def _build(
         self, previous: Path | None, numbers: list[int], polish: Polish, draft: Path
@@ -206,21 +200,21 @@ class HnswIndex(CopiedWhole[_Overlay], Stacking):
         if not self._wants_a_graph(written.size):
             return
         if (state := self._state) and (shortcuts := state[0].shortcuts):
-            shortcuts.links = shortcuts.graph = None  # Two graphs would double our memory.
+            shortcuts.saved = shortcuts.graph = None  # Two graphs would double our memory.
         if not (previous and (previous / _GRAPH).exists() and written.kept.any()):
             previous = None
         read = functools.partial(table_files.read_rows, draft, written.dimensions)
         _write_sketches(previous, written, read, draft)
         links = Links.load(previous / _GRAPH).only(written.kept) if previous else Links()
-        if links.lost > _MOST_LOST * len(links):
+        if links.is_worn:
             links = Links()
         if len(links) < written.size and polish():
-            links = graphs.extend(links, read, (written.size, written.dimensions), draft, polish)
+            links = graphs.extend(links, read, written.size, draft, polish)
         links.save(draft / _GRAPH)
 
 
 def _write_sketches(
-    previous: Path | None, written: table_files.Written, read: graphs.ReadRows, draft: Path
+    previous: Path | None, written: table_files.Written, read: ReadRows, draft: Path
 ) -> None:
     signs = np.load(previous / _SIGNS) if previous else sketches.random_signs(written.dimensions)
     parts = [np.load(previous / _SKETCHES)[written.kept]] if previous else []

@@ -5,6 +5,7 @@ import json
 import re
 import secrets
 import shutil
+import time
 import zlib
 from collections.abc import Callable, Iterator
 from pathlib import Path
@@ -21,6 +22,10 @@ _MANIFEST = "manifest.json"
 _BACKLOG = "backlog.json"
 _PARTIAL = "-partial"
 _NAME = re.compile(rf"(\d+)-(\d+)-(-?\d+)-[0-9a-f]+(?:{_PARTIAL})?")
+_CHECKED_EACH_TIME = 4_000_000
+"""Bytes."""
+_COARSEST_CLOCK_SECONDS = 2
+"""A file that is younger could be changed again and keep its times."""
 
 
 @attrs.frozen
@@ -63,6 +68,31 @@ class Snapshots:
             )
         except OSError:
             return False
+
+    def seems_intact(self, snapshot: Snapshot) -> bool:
+        """As `is_intact`, but it trusts the last check of a large snapshot, so as to open quickly.
+
+        That check holds until a file is touched or the machine restarts, which may lose writes.
+        """
+        try:
+            found = [file.stat() for file in _files(snapshot.path) if file.suffix != ".lock"]
+        except OSError:
+            return False
+        now, receipt = time.time(), self.path.with_suffix(".checked")
+        is_young = any(now - each.st_ctime < _COARSEST_CLOCK_SECONDS for each in found)
+        if is_young or sum(each.st_size for each in found) < _CHECKED_EACH_TIME:
+            return self.is_intact(snapshot)
+        files = [(each.st_ino, each.st_size, each.st_mtime_ns, each.st_ctime_ns) for each in found]
+        started = round(now - time.monotonic())
+        state = repr((self.layout, snapshot.path.name, started, files)).encode()
+        with contextlib.suppress(OSError):
+            if receipt.read_bytes() == state:
+                return True
+        if is_intact := self.is_intact(snapshot):
+            with contextlib.suppress(OSError):
+                receipt.touch(mode=0o600)
+                receipt.write_bytes(state)
+        return is_intact
 
     def publish(self, mark: Mark, write: Callable[[Path], None], backlog: list[int]) -> Snapshot:
         """Have *write* fill an empty folder, which then takes the place of all others.

@@ -1,14 +1,16 @@
 """Each memory's events. An event holds the memory as it then was.
 
 Most memories never change, so their first event would only repeat their record. It is kept in
-`first_events` without the memory, and gets a copy of the record just before the memory changes.
+`first_events` without the memory and what follows from that, and gets a copy of the record just
+before the memory changes.
 """
 
 import json
 import sqlite3
+from typing import Any
 
 from memtrove.model import codec, writes
-from memtrove.model.memory import Event
+from memtrove.model.memory import Event, EventKind
 
 
 def append(db: sqlite3.Connection, event: Event) -> None:
@@ -22,7 +24,9 @@ def append(db: sqlite3.Connection, event: Event) -> None:
     writes.require(bool(rows))
     (number, record, has_events), text = rows[0], codec.dumps(event)
     if not has_events and record.startswith('{"memory":' + codec.dumps(event.memory)):
-        rest = {name: value for name, value in json.loads(text).items() if name != "memory"}
+        fields = json.loads(text)
+        implied = _implied(fields["memory"])
+        rest = {name: value for name, value in fields.items() if value != implied.get(name)}
         db.execute("INSERT INTO first_events VALUES (?, ?, NULL)", (number, codec.dumps(rest)))
     else:
         db.execute("INSERT INTO events (number, event) VALUES (?, ?)", (number, text))
@@ -51,5 +55,9 @@ def read(db: sqlite3.Connection, number: int) -> list[Event]:
 
 
 def _decoded(event: str, record: str | None) -> Event:
-    memory = {} if record is None else {"memory": json.loads(record)["memory"]}
-    return codec.from_json(json.loads(event) | memory, Event)
+    implied = {} if record is None else _implied(json.loads(record)["memory"])
+    return codec.from_json(implied | json.loads(event), Event)
+
+
+def _implied(memory: dict[str, Any]) -> dict[str, Any]:
+    return {"kind": EventKind.CREATED, "at": memory["created_at"], "memory": memory}

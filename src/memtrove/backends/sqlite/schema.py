@@ -87,6 +87,8 @@ MIGRATIONS: Sequence[Sequence[str]] = (
 )
 """The statements that lead from each format to the next. Released ones never change."""
 
+_PAGE = 8_192
+"""Bytes. Rows are so long that pages of the usual size would be an eighth empty."""
 _SMALLEST_PAGE = 512
 _CHECKED_WHOLE_BELOW = 16 * 1024 * 1024
 """Bytes. In a larger file, damage is found by the read that meets it."""
@@ -100,6 +102,7 @@ def create(path: Path) -> None:
         file.with_name(file.name + suffix).unlink(missing_ok=True)
     draft.touch(mode=0o600)
     with contextlib.closing(sqlite3.connect(draft, isolation_level=None)) as connection:
+        connection.execute(f"PRAGMA page_size = {_PAGE}")
         migrate(connection)
         connection.execute("PRAGMA journal_mode = WAL")
     publish(draft, path)
