@@ -96,9 +96,7 @@ def test_any_damaged_index_file_is_noticed_and_made_anew(original, tmp_path, har
 
 def test_a_check_holds_until_a_file_is_touched_or_the_machine_restarts(tmp_path, monkeypatch):
     index, checksum, read = Snapshots(tmp_path / "index", 1), snapshots._checksum, []
-    snapshot = index.publish(
-        Mark(1, 1, 1), lambda draft: (draft / "file").write_bytes(bytes(5_000_000)), [], afresh=True
-    )
+    snapshot = index.publish(Mark(1, 1, 1), lambda to: (to / "file").write_bytes(bytes(10**7)), [])
     monkeypatch.setattr(snapshots, "_checksum", lambda file: read.append(file) or checksum(file))
     now = time.time()
 

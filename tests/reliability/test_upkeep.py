@@ -6,7 +6,9 @@ import threading
 import numpy as np
 import pytest
 
-from memtrove.backends.indexes import graphs
+from memtrove.backends.indexes import PostingsIndex, graphs
+from memtrove.protocols import Space
+from memtrove.store import handle_of
 from tests.reliability.helpers import eventually, fill, found
 
 QUERY = "subject3 and matter5"
@@ -64,6 +66,18 @@ def test_a_purge_leaves_no_backlog_that_could_hide_a_vector(folder, open_store, 
     assert not any("partial" in name for name in names(folder, "*-index"))
     (columns,) = folder.glob("vector-index/*/columns.npy")
     assert np.load(columns).shape[1] == 69
+
+
+def test_what_changed_since_a_snapshot_is_left_out_of_its_statistics(folder, open_store):
+    store, terms = open_store(folder), [first + last for first in "qxz" for last in "bcdfghjklmnp"]
+    ids = [store.add(" ".join(terms[n :: n % 5 + 1])).memory.id for n in range(30)]
+    store.flush()
+    backend, spaces = handle_of(store).core.backend, [Space("atlas")]
+    for n, id in enumerate(ids[::2] + ids[:3]):
+        store.edit(id, content=f"{terms[n]} {terms[-n]}")
+        expected = PostingsIndex(backend.storage).statistics(terms, spaces)
+        assert backend.text_index.statistics(terms, spaces) == expected
+    assert expected.frequencies[terms[-1]] > 1
 
 
 def test_only_a_process_that_stays_works_on_the_graph(folder, open_store, tuning):

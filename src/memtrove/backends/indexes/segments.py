@@ -10,29 +10,32 @@ import json
 import tempfile
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from pathlib import Path
+from typing import cast
 
 import tantivy
 from tantivy import FieldType, Occur, Query
 
 from memtrove import address_space
 from memtrove.backends.indexes.snapshots import is_content
+from memtrove.model.batches import batched
 from memtrove.model.filters import Filter, Space
 from memtrove.model.records import Entry, Statistics
 from memtrove.model.times import NEVER
 from memtrove.text import bm25
 
 _MOST_TIES = 20_000
+_SCORE_BITS = 24
+"""Scores are 32-bit floats, which hold whole numbers of this length exactly."""
 
 
 @functools.cache
 def schema() -> tantivy.Schema:
     builder = tantivy.SchemaBuilder()
     builder.add_text_field("terms", tokenizer_name="whitespace", index_option="freq")
-    builder.add_bytes_field("source", stored=True)
     builder.add_integer_field("number", indexed=True, fast=True)
     builder.add_integer_field("labels", indexed=True)
     for name in ("space", "expires"):
-        builder.add_integer_field(name, stored=name == "space", indexed=True, fast=True)
+        builder.add_integer_field(name, indexed=True, fast=True)
     for name in ("happened", "length"):
         builder.add_integer_field(name, fast=True)
     return builder.build()
@@ -53,7 +56,6 @@ def _between(field: str, low: int | None, high: int | None) -> Query:
 def document_of(number: int, entry: Entry) -> tantivy.Document:
     document, prefix = tantivy.Document(), _prefix(entry.space)
     document.add_text("terms", f" {prefix}".join(["", *entry.terms.split()]))
-    document.add_bytes("source", entry.terms.encode())
     document.add_integer("number", number)
     document.add_integer("space", entry.space)
     document.add_integer("happened", entry.happened)
@@ -86,7 +88,7 @@ def _searcher(folder: Path) -> tantivy.Searcher:
 
 
 class Segments:
-    """An index on disk, which never changes."""
+    """An index on disk, which never changes, less the documents that have been retired since."""
 
     def __init__(self, folder: Path) -> None:
         self._searcher = _searcher(folder)
@@ -94,6 +96,10 @@ class Segments:
         self._with_deleted = sum(segment["max_doc"] for segment in segments)
         self._totals: dict[int | None, tuple[int, int]] = {}
         self._frequencies: dict[str, int] = {}
+        self._holders = functools.lru_cache(4_096)(
+            functools.partial(self._searcher.doc_freq, "terms")
+        )
+        self._retired: set[int] = set()
         self._expiring = self._count(Query.exists_query("expires")) > 0
 
     @property
@@ -101,21 +107,24 @@ class Segments:
         documents, length = self._total(None)
         return length / documents if documents else 0
 
-    def entry(self, number: int) -> Entry | None:
-        """As much of a document as statistics need."""
-        for _, address in self._searcher.search(_term("number", number), 1, count=False).hits:
-            document = self._searcher.doc(address)
-            terms = bytes(document["source"][0]).decode()
-            return Entry(document["space"][0], (), 0, 0, terms, len(terms.split()), 0, None, None)
-        return None
+    def retire(self, number: int) -> None:
+        """This memory's document, if there is one, no longer counts."""
+        hits = self._searcher.search(_term("number", number), 1, count=False).hits
+        if hits and number not in self._retired:
+            (space,), (length,) = self._values("space", hits), self._values("length", hits)
+            documents, total_length = self._total(space)
+            self._totals[space] = documents - 1, total_length - length
+            self._retired.add(number)
 
     def statistics(self, terms: Collection[str], spaces: Sequence[Space]) -> Statistics:
-        codes = self._occupied(spaces)
-        return Statistics(
-            documents=sum(self._total(code)[0] for code in codes),
-            total_length=sum(self._total(code)[1] for code in codes),
-            frequencies={t: sum(self._frequency(_prefix(c) + t) for c in codes) for t in terms},
-        )
+        codes, frequencies = self._occupied(spaces), dict.fromkeys(terms, 0)
+        term_of = {prefix + term: term for prefix in map(_prefix, codes) for term in terms}
+        for token, term in term_of.items():
+            frequencies[term] += self._frequency(token)
+        for token in self._among_the_retired(list(term_of)) if self._retired else ():
+            frequencies[term_of[token]] -= 1
+        totals = list(map(self._total, codes))
+        return Statistics(sum(n for n, _ in totals), sum(n for _, n in totals), frequencies)
 
     def match(
         self, terms: Mapping[str, float], where: Filter, limit: int
@@ -126,6 +135,7 @@ class Segments:
         query = Query.boolean_query(clauses)
         if conditions := list(self._conditions(where)):
             query = Query.boolean_query([(Occur.Must, query), *conditions])
+        limit += len(self._retired)
         asked = min(2 * limit, self._with_deleted)
         while True:
             hits = self._searcher.search(query, asked, count=False).hits
@@ -134,8 +144,8 @@ class Segments:
             if len(kept) < asked or asked >= min(_MOST_TIES, self._with_deleted):
                 break
             asked *= 8
-        numbers = self._searcher.fast_field_values("number", [address for _, address in kept])
-        return [(int(n or 0), score) for n, (score, _) in zip(numbers, kept, strict=True)]
+        found = zip(self._values("number", kept), kept, strict=True)
+        return [(number, score) for number, (score, _) in found if number not in self._retired]
 
     def _clauses(
         self, terms: Mapping[str, float], spaces: Sequence[Space]
@@ -143,7 +153,7 @@ class Segments:
         """Each term, boosted so that our weight takes the place of tantivy's own."""
         for code in self._occupied(spaces):
             for term, weight in terms.items():
-                if frequency := self._searcher.doc_freq("terms", token := _prefix(code) + term):
+                if frequency := self._holders(token := _prefix(code) + term):
                     boost = weight / bm25.idf(frequency, self._with_deleted)
                     yield Occur.Should, Query.boost_query(_term("terms", token), boost)
 
@@ -172,12 +182,28 @@ class Segments:
 
     def _frequency(self, token: str) -> int:
         """`doc_freq` counts deleted documents too, so where there are some we count ourselves."""
-        rough = self._searcher.doc_freq("terms", token)
+        rough = self._holders(token)
         if not rough or self._with_deleted == self._searcher.num_docs:
             return rough
         if token not in self._frequencies:
             self._frequencies[token] = self._count(_term("terms", token))
         return self._frequencies[token]
+
+    def _among_the_retired(self, tokens: list[str]) -> Iterator[str]:
+        """Each token, once for each retired document that holds it. A score has a bit for each."""
+        retired = Query.term_set_query(schema(), "number", list(self._retired))
+        for batch in batched(tokens, _SCORE_BITS):
+            clauses = [(Occur.Must, Query.const_score_query(retired, 0))]
+            for bit, token in enumerate(batch):
+                holds = Query.const_score_query(_term("terms", token), 1 << bit)
+                clauses.append((Occur.Should, holds))
+            query = Query.boolean_query(clauses)
+            for score, _ in self._searcher.search(query, len(self._retired), count=False).hits:
+                yield from (token for bit, token in enumerate(batch) if int(score) >> bit & 1)
+
+    def _values(self, field: str, hits: list[tuple[float, tantivy.DocAddress]]) -> list[int]:
+        addresses = [address for _, address in hits]
+        return cast(list[int], self._searcher.fast_field_values(field, addresses))
 
     def _count(self, query: Query) -> int:
         return int(self._searcher.search(query, 1, count=True).count)  # type: ignore[attr-defined]

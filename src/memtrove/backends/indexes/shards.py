@@ -14,7 +14,7 @@ import numpy as np
 from memtrove.backends.indexes.segments import Segments
 from memtrove.model.deck import Integers
 from memtrove.model.filters import Filter, Space
-from memtrove.model.records import Entry, Statistics
+from memtrove.model.records import Statistics
 
 COUNT = 16
 RECENT = "recent"
@@ -58,14 +58,11 @@ class Shards:
     def mean_length(self, spaces: Sequence[Space]) -> float:
         return next((each.mean_length for each in self._holding(spaces)), 0)
 
-    def entry(self, number: int) -> Entry | None:
-        if number > self._last:
-            return None
-        for name, numbers in self._numbers.items():
-            is_listed = numbers.take(numbers.searchsorted(number), mode="clip") == number
-            if is_listed and (entry := self._segments(name).entry(number)):
-                return entry
-        return None
+    def retire(self, number: int) -> None:
+        """As `Segments.retire`."""
+        for name, numbers in self._numbers.items() if number <= self._last else ():
+            if numbers.take(numbers.searchsorted(number), mode="clip") == number:
+                self._segments(name).retire(number)
 
     def statistics(self, terms: Collection[str], spaces: Sequence[Space]) -> list[Statistics]:
         """Each shard's share."""

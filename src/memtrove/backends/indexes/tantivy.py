@@ -27,7 +27,7 @@ from memtrove.model.filters import Filter, Space
 from memtrove.model.records import Statistics
 from memtrove.model.shortcuts import Compacting
 
-_LAYOUT = 2
+_LAYOUT = 3
 _WRITER_BYTES = 128_000_000
 """A ceiling. The writer starts a segment whenever it is full, and each segment slows a search."""
 _FEW_SEGMENTS = 2
@@ -41,28 +41,24 @@ class _Overlay:
     def __init__(self, disk: Shards | None = None) -> None:
         self._disk = disk
         self._tail = Postings()
-        self._outdated = Postings()
-        self._shadowed: set[int] = set()
         self._has_changed = False
 
     def apply(self, changes: Iterable[Change]) -> None:
         for change in changes:
             self._has_changed = True
             self._tail.apply([change])
-            if self._disk and (old := self._disk.entry(change.number)):
-                self._shadowed.add(change.number)
-                self._outdated.apply([Change(change.number, old, None)])
+            if self._disk:
+                self._disk.retire(change.number)
 
     def statistics(self, terms: Collection[str], spaces: Sequence[Space]) -> Statistics:
         parts = self._disk.statistics(terms, spaces) if self._disk else []
         if len(parts) == 1 and not self._has_changed:
             return parts[0]
         parts.append(self._tail.statistics(terms, spaces))
-        gone = self._outdated.statistics(terms, spaces)
         return Statistics(
-            sum(part.documents for part in parts) - gone.documents,
-            sum(part.total_length for part in parts) - gone.total_length,
-            {t: sum([part.frequencies[t] for part in parts]) - gone.frequencies[t] for t in terms},
+            sum(part.documents for part in parts),
+            sum(part.total_length for part in parts),
+            {term: sum([part.frequencies[term] for part in parts]) for term in terms},
         )
 
     def match(
@@ -70,11 +66,11 @@ class _Overlay:
     ) -> list[tuple[int, float]]:
         if self._disk is None:
             return self._tail.match(terms, where, limit)
-        disk = self._disk.match(terms, where, limit + len(self._shadowed))
-        if not self._has_changed:
-            return best(disk, limit)
-        tail = self._tail.match(terms, where, limit, self._disk.mean_length(where.spaces or ()))
-        return best([*(each for each in disk if each[0] not in self._shadowed), *tail], limit)
+        hits = self._disk.match(terms, where, limit)
+        if self._has_changed:
+            mean_length = self._disk.mean_length(where.spaces or ())
+            hits += self._tail.match(terms, where, limit, mean_length)
+        return best(hits, limit)
 
 
 class TantivyIndex(Checkpointed[_Overlay], Compacting):
