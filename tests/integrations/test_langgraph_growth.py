@@ -4,7 +4,7 @@ import pytest
 from langgraph.store.base import PutOp
 
 from memtrove.backends.memory import MemoryStorage
-from memtrove.integrations.langgraph import MemtroveStore
+from memtrove.integrations.langgraph import MemtroveStore, census
 
 NS = ("users", "ada")
 
@@ -75,13 +75,67 @@ def test_pages_of_a_range_fit_together(store):
     assert [item for n in range(0, 60, 12) for item in search(limit=12, offset=n)] == whole
 
 
-def test_namespaces_are_listed_without_reading_the_items_again(cost_of, counted):
-    counted.batch(PutOp(("users", "abc"[n % 3]), str(n), {}) for n in range(900))
-    counted.list_namespaces()
+@pytest.fixture
+def as_released(monkeypatch):
+    """Puts items as 0.1.0 did: with no census, and no tag for their own namespace."""
+
+    def put(store, ops):
+        with monkeypatch.context() as patch:
+            patch.setattr(census, "keep_up", lambda *_: None)
+            patch.setattr("memtrove.integrations.langgraph.items._own_tag", lambda _: "indexed")
+            store.batch(ops)
+
+    return put
+
+
+def test_the_first_listing_does_not_read_the_items(cost_of, counted):
+    for n in range(1_500):
+        counted.put(("users", "abc"[n % 3]), str(n), {})
     counted.put(("users", "d"), "k", {})
     found, cost = cost_of(counted.list_namespaces)
     assert found == [("users", name) for name in "abcd"]
+    assert cost < 500
+
+
+def test_an_emptied_namespace_costs_nothing_for_those_below_it(cost_of, counted):
+    counted.batch(PutOp(("users",), key, {}) for key in "12")
+    counted.batch(PutOp(NS, str(n), {}) for n in range(900))
+    for key, left in ("2", [("users",), NS]), ("1", [NS]):
+        counted.delete(("users",), key)
+        found, cost = cost_of(counted.list_namespaces)
+        assert found == left
+        assert cost < 150
+
+
+def test_writers_take_in_a_released_store_by_steps(cost_of, counted, as_released, monkeypatch):
+    monkeypatch.setattr(census, "_PERIOD", 8)
+    as_released(counted, [PutOp((str(n // 300),), str(n), {}) for n in range(900)])
+    costs = [cost_of(lambda n=n: counted.put(("new",), str(n), {}))[1] for n in range(150)]
+    assert max(costs) < 350
+    found, cost = cost_of(counted.list_namespaces)
+    assert found == [("0",), ("1",), ("2",), ("new",)]
     assert cost < 150
+
+
+def test_a_listing_finishes_what_a_writer_began(cost_of, counted, as_released, monkeypatch):
+    monkeypatch.setattr(census, "_PERIOD", 1)
+    as_released(counted, [PutOp((str(n // 100),), str(n), {}) for n in range(300)])
+    counted.put(("new",), "k", {})
+    assert counted.list_namespaces() == [("0",), ("1",), ("2",), ("new",)]
+    assert cost_of(counted.list_namespaces)[1] < 150
+
+
+@pytest.mark.parametrize("others", [0, 40])
+def test_a_released_item_keeps_its_namespace_listed(store, as_released, others):
+    items = MemtroveStore(store)
+    as_released(items, [PutOp(("a",), "old", {})])
+    items.batch(PutOp(("a", "b"), str(n), {}) for n in range(others + 1))
+    items.put(("a",), "new", {})
+    assert items.list_namespaces() == [("a",), ("a", "b")]
+    items.delete(("a",), "new")
+    assert items.list_namespaces() == [("a",), ("a", "b")]
+    items.delete(("a",), "old")
+    assert items.list_namespaces() == [("a", "b")]
 
 
 def test_the_namespaces_follow_deletes_expiry_purges_and_other_handles(store, clock):

@@ -1,8 +1,8 @@
 """How an item is kept as one memory. This is a stored format.
 
 The memory's content is the indexed text. Its metadata holds the item itself, as JSON text that no
-backend reorders or limits in depth, and *tags*: hashes of the namespace's prefixes and of the
-value's fields. Searches filter by those, and then test what they find exactly.
+backend reorders or limits in depth, and *tags*: hashes of the namespace, of its prefixes and of
+the value's fields. Searches filter by those, and then test what they find exactly.
 """
 
 import hashlib
@@ -61,7 +61,7 @@ class Draft:
             "address": secrets.screen_name(values.dumps([namespace, key]), "The namespace or key"),
             "value": dumped,
             "ttl": ttl,
-            "tags": _tags(namespace, _leaves(value), indexed=bool(text)),
+            "tags": _tags(namespace, _leaves(value), indexed=bool(text)) | {_own_tag(namespace): 1},
         }
         widest = {_MARK: kept | {"created_at": "9999-12-31T23:59:59.999999+00:00"}}
         if (size := len(values.dumps(widest).encode())) > limits.metadata_bytes:
@@ -112,6 +112,11 @@ class Stored:
         return None if minutes is None else timedelta(minutes=minutes)
 
     @property
+    def is_tagged(self) -> bool:
+        """Whether `exactly_in` finds it. Items of 0.1.0 lack that tag until they are put again."""
+        return _own_tag(self.namespace) in self.memory.metadata[_MARK].get("tags", ())
+
+    @property
     def created_at(self) -> datetime:
         return datetime.fromisoformat(self.memory.metadata[_MARK]["created_at"])
 
@@ -133,6 +138,11 @@ def filters(
     """
     tags = _tags(prefix, equalities, indexed=indexed)
     return {"domain": _domain(prefix), "metadata": {_MARK: {"tags": tags}}}
+
+
+def exactly_in(namespace: Namespace) -> dict[str, Any]:
+    """As `filters`, but without the namespaces below this one."""
+    return {"domain": _domain(namespace), "metadata": {_MARK: {"tags": {_own_tag(namespace): 1}}}}
 
 
 def address_of(memory: Memory) -> str:
@@ -170,6 +180,10 @@ def _tags(
         if isinstance(value, str | int | float) and len(path) <= _LONGEST_PATH
     ]
     return dict.fromkeys([*tags, "indexed"] if indexed else tags, 1)
+
+
+def _own_tag(namespace: Namespace) -> str:
+    return _hash([namespace])
 
 
 def _leaves(value: Any, above: str = "") -> Iterator[tuple[str, Any]]:

@@ -1,80 +1,60 @@
-"""The namespaces of a project, found without reading every item.
-
-A census is kept beside the memories: the number of one item of each namespace, and how far the
-project had been read. An item never changes its namespace, and numbers only grow, so only newer
-items have to be read. It holds no names, which a purge would have to find.
-"""
+"""The namespaces of a project that hold a live item."""
 
 import contextlib
-import itertools
 from collections.abc import Callable, Iterator
 
 import attrs
 
 from memtrove.engine.handle import Handle
-from memtrove.engine.labels import By
+from memtrove.engine.selection import Selection
 from memtrove.errors import BackendError, Conflict
 from memtrove.integrations.langgraph import items
+from memtrove.integrations.langgraph.census import FEW, KIND, Census, below
 from memtrove.integrations.langgraph.items import Namespace, Stored
-from memtrove.model.batches import batched
-from memtrove.model.filters import Filter, Space
-from memtrove.model.records import Item, Record
-from memtrove.model.writes import PutItem
-from memtrove.store import MemoryStore
-from memtrove.store.memory_store import handle_of
-
-_KIND = "langgraph_census"
-_FEW = 32
-"""So few items are simply read, and are not worth a write to the census."""
-_BATCH = 500
+from memtrove.model import times
+from memtrove.model.filters import Filter
+from memtrove.store import MemoryStore, handle_of
 
 
 def in_use(
     store: MemoryStore, prefix: Namespace, wanted: Callable[[Namespace], bool]
 ) -> Iterator[Namespace]:
     """The *wanted* namespaces below *prefix* that hold a live item, in order."""
-    handle, now = handle_of(store), store.now()
-    census = handle.item(_KIND)
-    most = max(_FEW, len(census.data.get("samples", ())))
-    first = handle.records(_items_below(handle, prefix), limit=most + 1)
-    samples = _by_namespace(first) if len(first) <= most else _samples(handle, census)
-    for namespace in sorted(samples):
-        if wanted(namespace) and (samples[namespace].is_live(now) or _has_live(store, namespace)):
+    handle = handle_of(store)
+    census = _census(handle, prefix)
+    for namespace in filter(wanted, sorted(census.samples)):
+        if census.samples[namespace].is_live(census.now) or _has_live(handle, census, namespace):
             yield namespace
 
 
-def _samples(handle: Handle, census: Item) -> dict[Namespace, Record]:
-    """An item, live or not, of each namespace of the project. It brings the census up to date."""
-    everything = _items_below(handle, ())
-    numbers, through = census.data.get("samples", ()), census.data.get("through", 0)
-    samples: dict[Namespace, Record] = {}
-    for batch in batched(numbers, _BATCH):
-        samples |= _by_namespace(handle.records(attrs.evolve(everything, labels=(), numbers=batch)))
-    if purged := len(samples) < len(numbers):
-        through = 0
-    newest, read = through, 0
-    records = itertools.chain.from_iterable(handle.pages(everything, 2 * _FEW))
-    newer = itertools.takewhile(lambda each: each.number > through, records)
-    for batch in batched(newer, _BATCH):
-        samples |= _by_namespace(batch)
-        newest, read = max(newest, batch[0].number), read + len(batch)
-    if purged or read > _FEW:
-        data = {"samples": sorted(each.number for each in samples.values()), "through": newest}
+def _census(handle: Handle, prefix: Namespace) -> Census:
+    """Of the items below *prefix* if they are few, and else of the whole project."""
+    stored = handle.item(KIND)
+    most = max(FEW, len(stored.data.get("samples", ())))
+    if len(first := handle.records(below(handle, prefix), limit=most + 1)) <= most:
+        (census := Census(handle.now())).count(first)
+        return census
+    census = Census.resume(handle, stored)
+    if writes := census.writes(stored):
         with contextlib.suppress(BackendError, Conflict):  # then the next call reads them again
-            handle.core.try_commit([PutItem(attrs.evolve(census, data=data))])
-    return samples
+            handle.core.try_commit(writes)
+    return census
 
 
-def _items_below(handle: Handle, prefix: Namespace) -> Filter:
-    """Deleted and expired ones too, since they can be put again under their old numbers."""
-    labels = handle.label(By.DOMAIN, items.filters(prefix)["domain"].casefold())
-    return Filter(spaces=[Space(handle.project)], labels=labels, hidden=None)
+def _has_live(handle: Handle, census: Census, namespace: Namespace) -> bool:
+    live = attrs.evolve(below(handle, namespace), hidden=False, live_at=times.micros(census.now))
+    tagged = Selection.parse(handle, items.exactly_in(namespace), live).narrow(live)
+    return _finds(handle, namespace, tagged, None) or (
+        census.untagged > 0 and _finds(handle, namespace, live, census.untagged + 1)
+    )
 
 
-def _by_namespace(records: list[Record]) -> dict[Namespace, Record]:
-    return {item.namespace: each for each in records if (item := Stored.of(each.memory))}
-
-
-def _has_live(store: MemoryStore, namespace: Namespace) -> bool:
-    found = map(Stored.of, store.list(**items.filters(namespace)))
-    return any(item and item.namespace == namespace for item in found)
+def _finds(handle: Handle, namespace: Namespace, where: Filter, before: int | None) -> bool:
+    """Whether a match below *before* is an item of *namespace*. Most often the first one is."""
+    size = 1
+    while page := handle.records(where, before=before, limit=size):
+        found = (Stored.of(record.memory) for record in page)
+        if any(item and item.namespace == namespace for item in found):
+            return True
+        before, size = page[-1].number, min(2 * size, FEW)
+    return False

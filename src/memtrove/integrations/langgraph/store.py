@@ -25,7 +25,7 @@ from langgraph.store.base import (
 
 from memtrove.engine.offloading import in_thread
 from memtrove.errors import InvalidInput, NotFound
-from memtrove.integrations.langgraph import items, matching, namespaces, unfolding, values
+from memtrove.integrations.langgraph import census, items, matching, namespaces, unfolding, values
 from memtrove.integrations.langgraph.homes import Homes
 from memtrove.integrations.langgraph.items import Draft, Namespace, Stored
 from memtrove.integrations.stores import AnyStore, synchronous
@@ -216,6 +216,8 @@ def _put(home: MemoryStore, drafts: Sequence[Draft]) -> None:
     ):
         if outcome.error:
             raise outcome.error
+    new = [draft.key for draft, old in zip(drafts, earlier, strict=True) if old is None]
+    census.keep_up(handle_of(home), new)
 
 
 def _delete(home: MemoryStore, key: str) -> None:
