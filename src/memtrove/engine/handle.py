@@ -14,6 +14,7 @@ from memtrove.model import checks
 from memtrove.model.filters import Filter, Space
 from memtrove.model.limits import Limits
 from memtrove.model.records import Item, Record
+from memtrove.model.shortcuts import Narrowing
 from memtrove.protocols import Storage
 
 _PAGE = 256
@@ -83,7 +84,8 @@ class Handle:
     def whole_project(self) -> Filter:
         """A filter over all that the project holds, hidden or private to any agent."""
         types = labels.group([self.project], labels.By.TYPE, *self.core.settings().policies)
-        return Filter(spaces=None, labels=[types], hidden=None)
+        where, storage = Filter(spaces=None, labels=[types], hidden=None), self.storage
+        return storage.narrowed(where, self.project) if isinstance(storage, Narrowing) else where
 
     def label(self, by: labels.By, *values: str) -> list[list[int]]:
         """The `labels` of a filter for any of *values*."""

@@ -41,3 +41,11 @@ class Compacting(abc.ABC):
     @abc.abstractmethod
     def compact(self) -> None:
         """Join them, if that is worth its cost."""
+
+
+class Narrowing(abc.ABC):
+    """A storage that looks into every space for a filter that names none."""
+
+    @abc.abstractmethod
+    def narrowed(self, where: Filter, project: str) -> Filter:
+        """*where*, with the knowledge that only the matches in *project* are wanted."""

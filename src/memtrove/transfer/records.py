@@ -5,9 +5,7 @@ from collections.abc import Collection, Iterator, Sequence
 
 import attrs
 
-from memtrove.engine import labels
 from memtrove.engine.handle import Handle
-from memtrove.engine.labels import By
 from memtrove.model.batches import batched
 from memtrove.model.filters import Filter, Space
 from memtrove.model.memory import Event, EventKind, Memory
@@ -27,9 +25,8 @@ class FullRecord:
 
 def scope(handle: Handle, *, everything: bool, whole_project: bool) -> Filter:
     """Selects what an export holds."""
-    if whole_project:  # whose private memories there are, only the labels can tell
-        types = labels.group([handle.project], By.TYPE, *handle.core.settings().policies)
-        return Filter(spaces=None, labels=[types], hidden=None)
+    if whole_project:
+        return handle.whole_project()
     return Filter(spaces=None, hidden=None) if everything else handle.own(hidden=None)
 
 

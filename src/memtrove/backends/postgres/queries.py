@@ -8,6 +8,8 @@ The text depends only on which fields are set, so a few prepared statements serv
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
+import attrs
+
 from memtrove.backends.postgres.wire import integers
 from memtrove.model.filters import Filter, Space
 
@@ -23,6 +25,13 @@ _SPANS = (
 _IN_SPANS = f"SELECT number FROM {_SPANS}"
 
 
+@attrs.frozen(kw_only=True)
+class InProject(Filter):
+    """A filter for which `select` and `newest` walk only the spaces of one project."""
+
+    project: str
+
+
 def here(table: str) -> str:
     return f"{table}.project = s.project AND {table}.space = s.space"
 
@@ -33,6 +42,12 @@ def spaces(wanted: Sequence[Space] | None) -> str:
         return "spaces s"
     pairs = ", ".join(f"(%(project{i})s, %(space{i})s)" for i in range(len(set(wanted))))
     return f"(VALUES {pairs}) s (project, space)" if pairs else "(TABLE spaces LIMIT 0) s"
+
+
+def _walked(where: Filter) -> str:
+    if isinstance(where, InProject) and where.spaces is None:
+        return "(SELECT * FROM spaces WHERE project = %(only_project)s) s"
+    return spaces(where.spaces)
 
 
 def counted_spaces(wanted: Sequence[Space] | None) -> str:
@@ -50,6 +65,8 @@ def parameters(where: Filter) -> Parameters:
         values[f"project{i}"], values[f"space{i}"] = space.project, space.code
     for i, group in enumerate(where.labels):
         values[f"labels{i}"] = integers(set(group))
+    if isinstance(where, InProject):
+        values["only_project"] = where.project
     if where.numbers is not None:
         values["numbers"] = integers(set(where.numbers))
     if where.ids is not None:
@@ -77,8 +94,7 @@ def _apart(spans: Iterable[_Span]) -> list[_Span]:
 def select(columns: str, where: Filter) -> str:
     """The query for all the matches, as `m`."""
     return (
-        f"SELECT {columns} FROM {spaces(where.spaces)} "
-        f"CROSS JOIN LATERAL ({_matches(where)} OFFSET 0) m"
+        f"SELECT {columns} FROM {_walked(where)} CROSS JOIN LATERAL ({_matches(where)} OFFSET 0) m"
     )
 
 
@@ -97,7 +113,7 @@ def newest(columns: str, where: Filter) -> str:
         )
     else:
         within = f"{_matches(where)} AND m.number < %(before)s {page}"
-    return f"SELECT {columns} FROM {spaces(where.spaces)} CROSS JOIN LATERAL ({within}) m {page}"
+    return f"SELECT {columns} FROM {_walked(where)} CROSS JOIN LATERAL ({within}) m {page}"
 
 
 def labelled() -> str:

@@ -5,6 +5,7 @@ import logging
 from collections.abc import Sequence
 from typing import Any
 
+import attrs
 import psycopg
 
 from memtrove import waiting
@@ -27,7 +28,7 @@ from memtrove.model.deck import Deck
 from memtrove.model.filters import Filter
 from memtrove.model.memory import Event
 from memtrove.model.records import Card, Item, Record, Vectors
-from memtrove.model.shortcuts import Dealing
+from memtrove.model.shortcuts import Dealing, Narrowing
 from memtrove.model.totals import SpaceTotal, ThreadTotal
 from memtrove.model.writes import Write
 
@@ -42,7 +43,7 @@ _FIELD = (
 _log = logging.getLogger("memtrove")
 
 
-class PostgresStorage(Dealing):
+class PostgresStorage(Dealing, Narrowing):
     """Any number of hosts may have it open. They keep no state."""
 
     def __init__(self, pool: Pool) -> None:
@@ -130,6 +131,9 @@ class PostgresStorage(Dealing):
         wanted = " AND ".join(f"{name} = %({name})s" for name in given if given[name] is not None)
         rows = self._pool.rows(f"SELECT kind, key, data, version FROM items WHERE {wanted}", given)
         return [Item(project, kind, key, json.loads(data), n) for kind, key, data, n in rows]
+
+    def narrowed(self, where: Filter, project: str) -> Filter:
+        return queries.InProject(**attrs.asdict(where, recurse=False), project=project)
 
     def scrub(self) -> None:
         """Free the dead rows and index entries, without stopping anyone.
