@@ -25,7 +25,8 @@ atexit.register(lambda: print(json.dumps(seen), file=sys.stderr))
 sys.exit(main())
 """
 UNUSED = {
-    *("asyncio", "charset_normalizer", "dateutil", "http", "importlib.metadata", "markdown_it"),
+    *("asyncio", "cattrs", "charset_normalizer", "dateutil", "http", "importlib.metadata"),
+    "markdown_it",
     *("huggingface_hub.file_download", "rich", "socket", "subprocess", "tomlkit", "yaml"),
     *(f"memtrove.{name}" for name in ("agents", "aio", "archivist", "checklist.surgery")),
     *(f"memtrove.{name}" for name in ("clients.setup", "integrations", "transfer", "web")),

@@ -1,12 +1,12 @@
-"""Records from their JSON, as `codec.loads` gives them, in half the time and with no import.
+"""Values from their JSON, as `codec` gives them, in half the time and with no import.
 
 Every search decodes its hits, and a command that only reads does not have to load cattrs.
 """
 
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from datetime import datetime
-from typing import Any
+from typing import Any, TypeVar
 
 import attrs
 
@@ -14,6 +14,7 @@ from memtrove.model import codec
 from memtrove.model.memory import EventKind, Memory, Status, Step, Visibility
 from memtrove.model.records import Record
 
+A = TypeVar("A", bound=attrs.AttrsInstance)
 _Reader = Callable[[Any], Any]
 
 _READERS: dict[object, _Reader | None] = {
@@ -46,6 +47,11 @@ def record(text: str, number: int) -> Record:
         return Record(**_converted(json.loads(text) | {"number": number}, _IN_A_RECORD))
     except (TypeError, ValueError):  # It has what only a newer version knows, or it is garbled.
         return codec.from_json(json.loads(text) | {"number": number}, Record)
+
+
+def flat(data: Mapping[str, Any], cls: type[A]) -> A:
+    """For a class whose fields need no converting. What only a newer version knows is left out."""
+    return cls(**{name: data[name] for name in attrs.fields_dict(cls) if name in data})
 
 
 def _memory(data: dict[str, Any]) -> Memory:
