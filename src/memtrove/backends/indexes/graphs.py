@@ -26,7 +26,7 @@ Lists = NDArray[np.uint32]
 """A row for each list of neighbours: how many there are, and then their rows in the table."""
 
 _LINKS = 16
-_BUILD_BREADTH = 100
+_BUILD_BREADTH = 160
 _COPIED_AT_ONCE = 4_096
 _LINKED_AT_ONCE = 512
 _MOST_LOST = 0.05
