@@ -67,6 +67,18 @@ def test_copying_the_folder_in_the_same_process_loses_no_write(folder, open_stor
     assert counted_by_another_process(folder) == 2
 
 
+def test_a_store_that_was_closed_and_moved_is_as_safe_from_a_copy(folder, open_store, tmp_path):
+    """A new store may likewise get the inode of one that was deleted."""
+    with open_store(tmp_path / "earlier") as earlier:
+        earlier.add("Before")
+    (tmp_path / "earlier").rename(folder)
+    store = open_store(folder)
+    shutil.copytree(folder, tmp_path / "copy")
+    assert counted_by_another_process(folder) == 1
+    store.add("After")
+    assert counted_by_another_process(folder) == 2
+
+
 def test_a_closed_store_is_whole_in_its_one_file(folder, open_store, tmp_path):
     with open_store(folder) as store, open_store(folder):
         store.add("Stored")

@@ -60,6 +60,7 @@ class Presence:
         status = path.stat()
         with _gate, _lock:
             presence = _by_file.setdefault((status.st_dev, status.st_ino), cls(path))
+            presence._path = path  # The file may have moved, or have the inode of a deleted one.
             presence._connections.add(id(connection))
             return presence
 
