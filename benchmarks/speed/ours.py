@@ -2,6 +2,8 @@
 
 import functools
 import itertools
+import threading
+import time
 from datetime import UTC, datetime, timedelta
 
 from benchmarks.speed.peers import Subject, batches
@@ -46,6 +48,9 @@ class Memtrove(Subject):
 
     def settle(self):
         self.store.flush()
+
+    def is_warming_up(self):
+        return _is_loading()
 
     def search(self, query, tag=None):
         return self.store.search(query.text, topics=tag).hits
@@ -95,6 +100,10 @@ class Reopening(Memtrove):
         super().add(memory)
 
 
+def _is_loading():
+    return any(thread.name == "memtrove-index" for thread in threading.enumerate())
+
+
 def agreement(folder, queries):
     """The share of the exact top ten that the index finds too, without and with the filter.
 
@@ -117,6 +126,8 @@ def agreement(folder, queries):
 
     for query in queries:
         backend.vector_index.nearest(query.vector, Filter(spaces=[Space("default")]), DEPTH)
+    while _is_loading():
+        time.sleep(0.1)
     shares = {
         "search": sum(share(query, []) for query in queries) / len(queries),
         "filtered": sum(share(query, [query.tag]) for query in queries) / len(queries),

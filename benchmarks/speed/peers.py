@@ -33,6 +33,10 @@ class Subject:
     def add(self, memory):
         self.load([memory])
 
+    def is_warming_up(self):
+        """Whether it is still loading an index in the background."""
+        return False
+
     def settle(self):
         """Finish the work that single adds have put off."""
 

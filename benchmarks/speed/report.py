@@ -29,6 +29,7 @@ COSTS = {
     "Bulk load, s": "load_seconds",
     "Its peak, MB": "load_peak",
     "Opening, s": "open_seconds",
+    "Warm, s": "warm_seconds",
     "Peak in search, MB": "peak",
     "Disk, MB": "disk",
     "Agreement": "agreement search",

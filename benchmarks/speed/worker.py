@@ -77,7 +77,7 @@ def tune(subject, folder, corpus, size, wanted):
 
 
 def search(subject, folder, corpus, count, efforts):
-    """No query is asked twice, so no cache of results could help."""
+    """No query that counts for the median was asked before, so no cache of results could help."""
     first, *queries = corpus.queries()[: 2 * (count + _WARM_UP) + 1]
     started, store = time.perf_counter(), subject(folder, corpus)
     store.effort = efforts.get("search")
@@ -89,8 +89,12 @@ def search(subject, folder, corpus, count, efforts):
 
     for kind, asked in (("search", queries[::2]), ("filtered", queries[1::2])):
         store.effort, call = efforts.get(kind), functools.partial(ask, filtered=kind == "filtered")
-        times = timing.each(call, asked)
-        figures[kind] = timing.summary(times[_WARM_UP:]) | {"slowest": max(times)}
+        early = timing.each(call, asked[:_WARM_UP])
+        while store.is_warming_up():
+            early += timing.each(call, asked[:_WARM_UP])
+        figures.setdefault("warm_seconds", time.perf_counter() - started)
+        times = timing.each(call, asked[_WARM_UP:])
+        figures[kind] = timing.summary(times) | {"slowest": max(early + times)}
     store.close()
     return figures | {"peak": _peak_megabytes()}
 
