@@ -6,7 +6,7 @@ import threading
 import numpy as np
 import pytest
 
-from memtrove.backends.indexes import PostingsIndex, graphs
+from memtrove.backends.indexes import HnswIndex, PostingsIndex, graphs
 from memtrove.protocols import Space
 from memtrove.store import handle_of
 from tests.reliability.helpers import eventually, fill, found
@@ -33,13 +33,17 @@ def unindexed(folder, open_store):
     return memories
 
 
-def test_short_processes_build_both_indexes_between_them(folder, open_store, unindexed, tuning):
+def test_short_processes_build_both_indexes_between_them(
+    folder, open_store, unindexed, tuning, monkeypatch
+):
     def answers():
         with open_store(folder) as store:
             modes = "keyword", "semantic"
             return [found(store, f"Entry {n}", mode=m)[0] for m in modes for n in (7, 1_000, 2_099)]
 
     tuning["first_step"] = 300
+    # Or it would go on with more steps while `close` waits for the keyword index.
+    monkeypatch.setattr(HnswIndex, "_is_leaving", lambda index: True)
     partial = []
     for n in range(8):
         with open_store(folder) as store:
