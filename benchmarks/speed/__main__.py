@@ -2,6 +2,7 @@
 
 import argparse
 import contextlib
+import itertools
 import json
 import os
 import shutil
@@ -13,7 +14,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from benchmarks import spliced, timing
-from benchmarks.speed import report
+from benchmarks.speed import report, worker
 
 PHASES = ("search", "add", "cold")
 
@@ -105,14 +106,32 @@ class Run:
         return {} if work.borrows else json.loads(kept.read_text())
 
     def _searches(self, rows, figures):
-        """The rows take turns, so that a slow minute on the machine decides no ratio."""
+        """In each round every row has a new process. They take short turns, one at a time, so that
+        a slow second on the machine decides no ratio.
+        """
         rounds = {row: [] for row in rows}
         for round in range(max(work.rounds for work in rows.values())):
-            for row, work in rows.items():
-                if round < work.rounds:
-                    asked = {"count": work.searches, "efforts": figures[row].get("efforts", {})}
-                    rounds[row].append(self._phase(work, "search", self._store(work), **asked))
+            running = [
+                self._search(work, figures[row].get("efforts", {}), rounds[row].append)
+                for row, work in rows.items()
+                if round < work.rounds
+            ]
+            list(itertools.zip_longest(*running))
         return rounds
+
+    def _search(self, work, efforts, keep):
+        """Yields after each turn, and gives the figures to *keep* at the end."""
+        asked = {"count": work.searches, "efforts": efforts}
+        command = list(map(str, self._worker(work, "search", self._store(work), asked)))
+        pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
+        with subprocess.Popen(command, env=self.environment, **pipes) as process:
+            for line in process.stdout:
+                if line.strip() == worker.YOUR_TURN:
+                    yield
+                    print(file=process.stdin, flush=True)
+        if process.returncode:
+            sys.exit(process.returncode)
+        keep(json.loads(line))
 
     def _cold_starts(self, store):
         """New processes, with the real model, beside one that only imports the libraries."""
@@ -142,11 +161,14 @@ class Run:
             yield copy
 
     def _phase(self, work, phase, store, **arguments):
+        output = self._output(self._worker(work, phase, store, arguments))
+        return json.loads(output.splitlines()[-1])
+
+    def _worker(self, work, phase, store, arguments):
         print(f"{phase}: {work.subject}, {work.size:,}", file=sys.stderr)
         python = self.peers if work.subject in _PEERS else sys.executable
         given = work.subject, phase, store, self.folder / "corpus", json.dumps(arguments)
-        output = self._output((python, "-m", "benchmarks.speed.worker", *given))
-        return json.loads(output.splitlines()[-1])
+        return python, "-m", "benchmarks.speed.worker", *given
 
     def _output(self, command, given=""):
         done = subprocess.run(

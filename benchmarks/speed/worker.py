@@ -26,6 +26,10 @@ SUBJECTS = {
     "mem0": peers.Mem0,
 }
 
+YOUR_TURN = "your turn"
+"""Printed before each `_TURN` searches, which begin when a line is sent back."""
+
+_TURN = 20
 _WARM_UP = 30
 """The first calls count only for the slowest, since a store may load its index during them."""
 _COMPARED = 100
@@ -93,7 +97,11 @@ def search(subject, folder, corpus, count, efforts):
         while store.is_warming_up():
             early += timing.each(call, asked[:_WARM_UP])
         figures.setdefault("warm_seconds", time.perf_counter() - started)
-        times = timing.each(call, asked[_WARM_UP:])
+        times = []
+        for batch in peers.batches(asked[_WARM_UP:], _TURN):
+            print(YOUR_TURN, flush=True)
+            sys.stdin.readline()
+            times += timing.each(call, batch)
         figures[kind] = timing.summary(times) | {"slowest": max(early + times)}
     store.close()
     return figures | {"peak": _peak_megabytes()}
