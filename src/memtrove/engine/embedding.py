@@ -77,7 +77,7 @@ class Choice:
         expected = (len(texts), (recorded or self.embedder).dimensions)
         if rows.shape != expected or not rows.size:
             raise ValueError(f"it returned the shape {rows.shape} in place of {expected}.")
-        lengths = np.sqrt(np.einsum("ij,ij->i", rows, rows))[:, None]
+        lengths = np.sqrt(np.vecdot(rows, rows))[:, None]
         if not np.isfinite(lengths).all():
             raise ValueError("it returned NaN or infinity.")
         unit: Vectors = (rows / np.where(lengths > 0, lengths, 1)).astype(np.float32)

@@ -3,7 +3,7 @@
 import itertools
 import math
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 import attrs
 
@@ -96,11 +96,11 @@ def _query(
     weight: float,
 ) -> Query:
     terms, words = tuple(analyzer.query_terms(keywords)), keywords.split()[:MOST_QUERY_TERMS]
-    shares = _shares(words, analyzer)
+    by_word = list(map(analyzer.terms, words))
+    shares = _shares(each for word, each in zip(words, by_word, strict=True) if word.isascii())
     mentions = dates.find(text, request.now.date())
     labels = [] if mentions or text.isupper() else list(filter(_LABEL.fullmatch, words))
-    by_word = filter(None, map(analyzer.terms, words))
-    pairs = [(one[-1], other[0]) for one, other in itertools.pairwise(by_word)]
+    pairs = [(one[-1], other[0]) for one, other in itertools.pairwise(filter(None, by_word))]
     return Query(
         text=text,
         mode=request.mode,
@@ -146,13 +146,16 @@ def _embed(request: Request, texts: list[str]) -> Sequence[Vectors | None]:
     return list(choice.embed(texts, "query", model))
 
 
-def _shares(words: list[str], analyzer: Analyzer) -> dict[str, float]:
+def _shares(by_word: Iterable[list[str]]) -> dict[str, float]:
     shares: dict[str, float] = {}
-    for terms in map(analyzer.terms, filter(str.isascii, words)):
-        whole = max(terms, key=len, default=None)
-        for term in terms:
-            share = 1.0 if len(terms) == 1 else _WHOLE / (1 if term == whole else len(terms) - 1)
-            shares[term] = max(share, shares.get(term, 0.0))
+    for terms in by_word:
+        if len(terms) == 1:
+            shares[terms[0]] = 1.0
+        elif terms:
+            whole = max(terms, key=len)
+            for term in terms:
+                share = _WHOLE if term == whole else _WHOLE / (len(terms) - 1)
+                shares[term] = max(share, shares.get(term, 0.0))
     return shares
 
 

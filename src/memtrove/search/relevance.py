@@ -114,6 +114,8 @@ def _words_held(query: Query, measured: Features) -> Values:
     share = held @ rarity / rarity.sum()
     words: Values = share * (held @ shares).clip(0, _MOST_WORDS)
     words /= np.sqrt(np.maximum(columns.lengths / _LONG, 1))
+    if not query.identifiers and len(query.terms) > 1:
+        return words
     identifiers = [term in query.identifiers for term in query.terms]
     looked_up = counts[:, identifiers].any(axis=1)
     if not idle.issuperset(query.terms) and len(query.terms) == 1:

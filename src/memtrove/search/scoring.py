@@ -1,6 +1,7 @@
 """From features to an order: a score is the weighted sum of the signals."""
 
 from collections.abc import Sequence
+from functools import reduce
 from typing import Self
 
 import attrs
@@ -79,7 +80,7 @@ def score(request: Request, measured: Features) -> Ranking:
     found, weights = measured.candidates, request.handle.core.options.weights
     columns, values = found.columns, dict(measured.signals)
     if columns:
-        match = np.sum([getattr(weights, n) * values[n] for n in _MATCHING if n in values], axis=0)
+        match = reduce(np.add, [getattr(weights, n) * values[n] for n in _MATCHING if n in values])
         match /= sum(getattr(weights, name) for name in _MATCHING) or 1.0
         known, now = request.settings.policies, times.micros(request.now)
         values["strength"] = features.strength(columns.deck, known, now) * match

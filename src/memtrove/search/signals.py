@@ -1,5 +1,6 @@
 """What speaks for a memory on its own. Each signal gives every card a value from 0 to 1."""
 
+import math
 from collections.abc import Mapping, Sequence
 from datetime import date
 from typing import Self
@@ -50,11 +51,11 @@ def exact(counts: Values, marks: Sequence[float], words: float) -> Values:
     something up by name. In a longer one, holding the last word too says little.
     """
     holds = counts > 0
-    complete = holds.all(axis=1) & holds.any(axis=1)
-    earned = np.column_stack([complete, holds])
-    worth = np.array([(_LOOK_UP / max(words, _LOOK_UP)) ** 3, *marks])
-    shares = earned * (worth / np.maximum(earned.sum(axis=0), 1))
-    best: Values = shares.max(axis=1)
+    complete = holds.all(axis=1) & bool(marks)
+    worth = (_LOOK_UP / max(words, _LOOK_UP)) ** 3
+    best: Values = complete * (worth / (complete.sum() or 1))
+    if any(marks):
+        best = np.maximum(best, (holds * (marks / np.maximum(holds.sum(axis=0), 1))).max(axis=1))
     return best
 
 
@@ -81,10 +82,10 @@ def distinctive(vector: Vectors, found: Vectors) -> Vectors:
     if not len(found):
         return vector
     common = found.sum(axis=0)
-    common = common / (np.linalg.norm(common) or 1.0)
+    common = common / (math.sqrt(common @ common) or 1.0)
     part = _COMMON_PART * len(found) / (len(found) + _FEW_VECTORS)
     rest: Vectors = vector - part * (vector @ common) * common
-    return rest / (float(np.linalg.norm(rest)) or 1.0)
+    return rest / (math.sqrt(rest @ rest) or 1.0)
 
 
 @attrs.frozen(eq=False)
@@ -131,7 +132,8 @@ def spread_like(values: Values, model: Values) -> Values:
 
 def with_guesses(meaning: Values, keywords: Values) -> Values:
     """Credit a card that awaits its vectors with as much meaning as its keywords suggest."""
-    missing = np.isnan(meaning)
+    if not (missing := np.isnan(meaning)).any():
+        return meaning
     return np.where(missing, keywords * meaning[~missing].max(initial=0.0), meaning)
 
 

@@ -47,14 +47,14 @@ def window(columns: Columns, counts: Values, idf: Values, mean_length: float) ->
     apart = middles[takers] - middles[givers]
     fading = np.exp(np.minimum(apart / -_FADES_FORWARD, apart / _FADES_BACK))
     reached = (takers == aimed_at) & (groups[takers] == groups[givers])
-    cells, gifts = takers * len(idf) + terms, own[givers, terms] * fading * reached
-    around = np.bincount(cells.ravel(), gifts.ravel(), own.size).reshape(own.shape)
+    cells, gifts = terms * len(columns) + takers, own[givers, terms] * fading * reached
+    around = np.bincount(cells.ravel(), gifts.ravel(), own.size).reshape(own.shape, order="F")
     return signals.keywords(own + _NEIGHBOUR * around, idf)
 
 
 def nearby(columns: Columns, held: Flags, turns: int) -> Flags:
     """What each card (a row) holds itself, or a neighbour within so many *turns* does."""
-    around, groups, positions = held.copy(), columns.groups, columns.positions
+    around, groups, positions = held.copy("K"), columns.groups, columns.positions
     for step in range(1, turns + 1) if columns.has_neighbours else ():
         close = positions[step:] - positions[:-step] <= turns
         linked = (close & (groups[step:] == groups[:-step]))[:, None]

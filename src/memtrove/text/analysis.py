@@ -60,20 +60,20 @@ class Analyzer:
     def content_terms(self, text: str) -> list[str]:
         """Return the first `MOST_QUERY_TERMS` distinct terms that are not stop words."""
         terms: dict[str, None] = {}
-        shouted = text.isupper()
-        for chunk in text.split():
-            chunk = chunk.lower() if shouted else chunk
+        for chunk in (text.lower() if text.isupper() else text).split():
             short = len(chunk) <= words.LONGEST_WORD
             analyse = _cached_content_terms if short else _content_terms
-            terms.update(dict.fromkeys(analyse(chunk, self._language)))
+            for term in analyse(chunk, self._language):
+                terms[term] = None
             if len(terms) >= MOST_QUERY_TERMS:
                 break
         return list(terms)[:MOST_QUERY_TERMS]
 
 
 def _words(chunk: str, language: str) -> list[str]:
-    if chunk.isascii() and chunk.isalpha() and chunk[1:].islower():  # most words, and quickly
-        return [chunk.lower()[: words.LONGEST_WORD]]
+    word = chunk.rstrip(",.?!")
+    if word.isascii() and word.isalpha() and (len(word) == 1 or word[1:].islower()):  # most words
+        return [word.lower()[: words.LONGEST_WORD]]
     text = words.normalise(chunk)
     if language == "english":
         text = english.without_clitics(text)

@@ -22,8 +22,10 @@ class Period(NamedTuple):
 
 def find(text: str, today: date) -> list[list[Period]]:
     """For each date in *text*, the periods that it may mean, likeliest first."""
+    if not _HINT.search(text := text.lower()):
+        return []
     found: list[tuple[int, int, list[Period]]] = []
-    text = re.sub(r"\bmid-", "mid ", " ".join(text.lower().split()))
+    text = re.sub(r"\bmid-", "mid ", " ".join(text.split()))
     rest = text
     for pattern, read in _FORMS:
         if not _HINT.search(rest):

@@ -25,16 +25,21 @@ class _Sorted:
     keys: Rows
     rows: Rows
     """The row of each key."""
+    is_unique: bool
 
     def __call__(self, keys: Collection[int]) -> Rows:
         wanted = keys if isinstance(keys, np.ndarray) else np.fromiter(keys, np.int64, len(keys))
         starts = self.keys.searchsorted(wanted)
-        return self.rows.take(runs(starts, self.keys.searchsorted(wanted, "right") - starts))
+        if self.is_unique:
+            places: Rows = starts[self.keys.take(starts, mode="clip") == wanted]
+        else:
+            places = runs(starts, self.keys.searchsorted(wanted, "right") - starts)
+        return self.rows.take(places)
 
 
 def _sorted(column: Rows) -> _Sorted:
-    order = column.argsort(kind="stable")
-    return _Sorted(column[order], order)
+    keys = column[order := column.argsort(kind="stable")]
+    return _Sorted(keys, order, is_unique=bool(len(keys) and (keys[1:] != keys[:-1]).all()))
 
 
 @attrs.frozen(eq=False)

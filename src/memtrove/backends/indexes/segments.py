@@ -136,7 +136,7 @@ class Segments:
         if conditions := list(self._conditions(where)):
             query = Query.boolean_query([(Occur.Must, query), *conditions])
         limit += len(self._retired)
-        asked = min(2 * limit, self._with_deleted)
+        asked = min(limit + limit // 3 + 1, self._with_deleted)
         while True:
             hits = self._searcher.search(query, asked, count=False).hits
             lowest = hits[limit - 1][0] - 1e-4 if len(hits) > limit else 0
@@ -160,7 +160,8 @@ class Segments:
     def _conditions(self, where: Filter) -> Iterator[tuple[Occur, Query]]:
         """As few as possible: without any, tantivy can skip most of the postings."""
         for group in where.labels:
-            either = Query.boolean_query([(Occur.Should, _term("labels", x)) for x in group])
+            labels = [(Occur.Should, _term("labels", label)) for label in group]
+            either = labels[0][1] if len(labels) == 1 else Query.boolean_query(labels)
             yield Occur.Must, Query.const_score_query(either, 0)
         if where.since is not None or where.until is not None:
             period = _between("happened", where.since, where.until)
