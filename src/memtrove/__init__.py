@@ -46,18 +46,19 @@ else:
     def __getattr__(name: str) -> object:
         """Loads the library on first use, so that a command can start with the part it needs."""
         if name == "AsyncMemoryStore":
-            return _imported("aio").AsyncMemoryStore
-        if name in __all__:
-            globals()[name] = getattr(_imported("_library"), name)
-            return globals()[name]
-        if name in ("embedders", "protocols"):
             _imported("_library")
-            return globals()[name]
-        if name == "__version__":
+            globals()[name] = _imported("aio").AsyncMemoryStore
+        elif name in __all__:
+            globals()[name] = getattr(_imported("_library"), name)
+        elif name in ("embedders", "protocols"):
+            _imported("_library")
+        elif name == "__version__":
             from importlib.metadata import version
 
             return version("memtrove")
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        else:
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        return globals()[name]
 
     def __dir__() -> list[str]:
         return sorted({*globals(), *__all__, "__version__"})
@@ -65,8 +66,9 @@ else:
     def _imported(module: str) -> object:
         """Importing makes many objects and no garbage, so collecting meanwhile only costs time."""
         was_collecting = gc.isenabled()
-        gc.disable()
         try:
+            if was_collecting:  # Or another thread could enable it just before, and leave it off.
+                gc.disable()
             return importlib.import_module(f"memtrove.{module}")
         finally:
             if was_collecting:

@@ -116,8 +116,26 @@ sys.exit(memtrove.cli.script())
     assert (done.returncode, done.stdout.split()) == (3, [b"thread", b"handler"])
 
 
-@pytest.mark.parametrize("first", ["MemoryStore", "protocols.Storage", "embedders.onnx"])
+@pytest.mark.parametrize(
+    "first", ["MemoryStore", "AsyncMemoryStore", "protocols.Storage", "embedders.onnx"]
+)
 def test_a_program_gets_the_whole_library_at_its_first_use(first):
     code = f"import sys, memtrove; memtrove.{first}; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
     assert {"memtrove.archivist.run", "memtrove.checklist.surgery"} <= set(loaded)
+
+
+def test_threads_that_import_at_once_leave_the_collector_on():
+    code = """
+import gc, sys, threading
+
+def use():
+    for _ in range(5_000):
+        from memtrove import AsyncMemoryStore, MemoryStore
+
+sys.setswitchinterval(1e-5)
+threads = [threading.Thread(target=use) for _ in range(4)]
+[thread.start() for thread in threads], [thread.join() for thread in threads]
+print(gc.isenabled())
+"""
+    assert subprocess.check_output([sys.executable, "-c", code], text=True).split() == ["True"]

@@ -6,7 +6,7 @@ import threading
 import numpy as np
 import pytest
 
-from memtrove.backends.indexes import HnswIndex, PostingsIndex, graphs
+from memtrove.backends.indexes import HnswIndex, PostingsIndex, graphs, shards
 from memtrove.protocols import Space
 from memtrove.store import handle_of
 from tests.reliability.helpers import eventually, fill, found
@@ -16,6 +16,10 @@ QUERY = "subject3 and matter5"
 
 def names(folder, index):
     return [path.name for path in folder.glob(f"{index}/[0-9]*")]
+
+
+def shard(project):
+    return shards.shard_of(Space(project).code)
 
 
 def links(folder):
@@ -84,6 +88,35 @@ def test_what_changed_since_a_snapshot_is_left_out_of_its_statistics(folder, ope
     assert expected.frequencies[terms[-1]] > 1
 
 
+def test_other_tenants_short_notes_do_not_bury_a_long_memory(folder, open_store, tuning):
+    def long(start, n):
+        return {"content": " ".join([start, *(f"w{n}x{k}" for k in range(60))])}
+
+    tuning["shard_batch"] = 100
+    store = open_store(folder, embedder=None)
+    apart = {shard(name): name for name in "abcdef" if shard(name) != shard("atlas")}
+    big, small, *_ = (store.view(project=name) for name in apart.values())
+    big.add_many({"content": f"Note {n}"} for n in range(300))
+    store.add_many(long(["invoice", "refund", ""][n % 3], n) for n in range(150))
+    small.add_many({"content": f"Tea {n}"} for n in range(90))
+    wanted = store.add(**long("invoice refund", 999)).memory.content
+    assert found(store, "invoice refund")[0] == wanted
+    store.flush()
+    assert found(store, "invoice refund")[0] == wanted
+
+
+def test_shards_that_vanish_while_they_are_listed_are_an_error(folder, open_store, monkeypatch):
+    fill(store := open_store(folder), 3)
+    store.flush()
+    (snapshot,) = folder.glob("text-index/*")
+    listed = list(snapshot.iterdir())
+    snapshot.rename(folder / "replaced")
+    with monkeypatch.context() as patch:
+        patch.setattr(type(snapshot), "iterdir", lambda _: iter(listed))
+        with pytest.raises(FileNotFoundError):
+            shards.read_numbers(snapshot)
+
+
 def test_only_a_process_that_stays_works_on_the_graph(folder, open_store, tuning):
     pytest.importorskip("hnswlib")
     tuning.update(graph_from=10, graph_after=0, rows_per_step=1, brief_seconds=3_600)
@@ -138,6 +171,8 @@ def test_a_graph_holds_only_the_directions_in_use_and_follows_when_they_change(t
     assert first.basis.shape == (400, 192)
     same = extended(first, 1_500)
     assert same.basis is first.basis
+    early = graphs.restore(same, lambda a, b: matrix[a:b], tmp_path)
+    assert [len(early.near(matrix[row], 32)) for row in (0, 2_000)] == [32, 0]
     extended(same, 3_000).save(tmp_path / "graph.npz")
     last = graphs.Links.load(tmp_path / "graph.npz")
     assert last.first_size == len(last) == 3_000

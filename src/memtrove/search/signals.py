@@ -53,7 +53,7 @@ def exact(counts: Values, marks: Sequence[float], words: float) -> Values:
     holds = counts > 0
     complete = holds.all(axis=1) & bool(marks)
     worth = (_LOOK_UP / max(words, _LOOK_UP)) ** 3
-    best: Values = complete * (worth / (int(complete.sum()) or 1))
+    best = np.where(complete, worth / (complete.sum() or 1), 0.0)
     if any(marks):
         best = np.maximum(best, (holds * (marks / np.maximum(holds.sum(axis=0), 1))).max(axis=1))
     return best

@@ -105,12 +105,12 @@ class Graph:
     _basis: Vectors
 
     def near(self, vector: Vectors, count: int) -> NDArray[np.int64]:
-        """About the nearest *count* rows, or none if it cannot reach so many."""
-        try:
-            (rows,), _ = self._index.knn_query(vector @ self._basis, k=count, num_threads=1)
-        except RuntimeError:
-            return np.empty(0, np.int64)
-        return np.asarray(rows).view(np.int64)
+        """About the nearest *count* rows, or none if the graph cannot tell or reach so many."""
+        if (projected := projection.of_query(vector, self._basis)) is not None:
+            with contextlib.suppress(RuntimeError):
+                (rows,), _ = self._index.knn_query(projected, k=count, num_threads=1)
+                return np.asarray(rows).view(np.int64)
+        return np.empty(0, np.int64)
 
 
 def count_linked(path: Path) -> int:

@@ -185,8 +185,7 @@ class HnswIndex(CopiedWhole[_Overlay], Stacking):
         """No search waits for a large one."""
         if shortcuts.saved is None or self._searches <= self._tuning.graph_after:
             return
-        folder = self._snapshots.path.parent
-        load = functools.partial(shortcuts.load_graph, folder, self._is_leaving)
+        load = functools.partial(shortcuts.load_graph, self._snapshots.path, self._is_leaving)
         if shortcuts.linked < self._tuning.large_from:
             load()
         else:

@@ -15,6 +15,8 @@ ReadRows = Callable[[int, int], Vectors]
 
 _WANTED, _TOLERATED = 0.91, 0.86
 """Shares of the variance."""
+_LEAST_OF_A_QUERY = 0.6
+"""The default model's queries keep 0.7 or more, even in another language than the memories."""
 _NARROWEST = 192
 _STEP = 16
 """hnswlib is quickest with a multiple of this many dimensions."""
@@ -33,6 +35,14 @@ def basis(read: ReadRows, size: int) -> Vectors:
 def still_fits(basis: Vectors, read: ReadRows, size: int) -> bool:
     """Whether later rows, perhaps in another language, have left *basis* good enough."""
     return bool(_shares(_sample(read, size)[1], basis)[-1] >= _TOLERATED)
+
+
+def of_query(vector: Vectors, basis: Vectors) -> Vectors | None:
+    """`None` if too little of it is left. The first direction is what all vectors share."""
+    projected: Vectors = vector @ basis
+    shared = projected[0] ** 2
+    is_enough = projected @ projected - shared >= _LEAST_OF_A_QUERY * (vector @ vector - shared)
+    return projected if is_enough else None
 
 
 def _sample(read: ReadRows, size: int) -> tuple[Vectors, Vectors]:

@@ -23,6 +23,8 @@ from memtrove.model.records import Entry, Statistics
 from memtrove.model.times import NEVER
 from memtrove.text import bm25
 
+_Hits = list[tuple[float, tantivy.DocAddress]]
+
 _MOST_TIES = 20_000
 _SCORE_BITS = 24
 """Scores are 32-bit floats, which hold whole numbers of this length exactly."""
@@ -127,9 +129,9 @@ class Segments:
         return Statistics(sum(n for n, _ in totals), sum(n for _, n in totals), frequencies)
 
     def match(
-        self, terms: Mapping[str, float], where: Filter, limit: int
+        self, terms: Mapping[str, float], where: Filter, limit: int, mean_length: float
     ) -> list[tuple[int, float]]:
-        """The best *limit*, and all that tie with the last of them."""
+        """The best *limit* and all that tie with the last, scored for texts of *mean_length*."""
         if not (clauses := list(self._clauses(terms, where.spaces or ()))):
             return []
         query = Query.boolean_query(clauses)
@@ -144,8 +146,17 @@ class Segments:
             if len(kept) < asked or asked >= min(_MOST_TIES, self._with_deleted):
                 break
             asked *= 8
-        found = zip(self._values("number", kept), kept, strict=True)
-        return [(number, score) for number, (score, _) in found if number not in self._retired]
+        found = zip(self._values("number", kept), self._scores(kept, mean_length), strict=True)
+        return [hit for hit in found if hit[0] not in self._retired]
+
+    def _scores(self, hits: _Hits, mean_length: float) -> list[float]:
+        """tantivy knows only this index's mean. The correction is exact for terms held once."""
+        if (own := self.mean_length) == mean_length:
+            return [score for score, _ in hits]
+        return [
+            score * bm25.saturation(1, length, mean_length) / bm25.saturation(1, length, own)
+            for (score, _), length in zip(hits, self._values("length", hits), strict=True)
+        ]
 
     def _clauses(
         self, terms: Mapping[str, float], spaces: Sequence[Space]
@@ -202,7 +213,7 @@ class Segments:
             for score, _ in self._searcher.search(query, len(self._retired), count=False).hits:
                 yield from (token for bit, token in enumerate(batch) if int(score) >> bit & 1)
 
-    def _values(self, field: str, hits: list[tuple[float, tantivy.DocAddress]]) -> list[int]:
+    def _values(self, field: str, hits: _Hits) -> list[int]:
         addresses = [address for _, address in hits]
         return cast(list[int], self._searcher.fast_field_values(field, addresses))
 

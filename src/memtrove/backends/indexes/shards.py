@@ -30,7 +30,9 @@ def read_numbers(snapshot: Path) -> dict[str, Integers]:
 
     A deleted document's terms stay in its segment, so only this list tells what a shard may hold.
     """
-    return {each.name: np.load(each / _NUMBERS) for each in snapshot.iterdir() if each.is_dir()}
+    # By name: `is_dir` would say no, and not raise, once a newer snapshot has replaced this one.
+    shards = (each for each in snapshot.iterdir() if each.name == RECENT or each.name.isdigit())
+    return {each.name: np.load(each / _NUMBERS) for each in shards}
 
 
 def write_numbers(shard: Path, numbers: Integers) -> None:
@@ -56,7 +58,8 @@ class Shards:
             self._segments(name)
 
     def mean_length(self, spaces: Sequence[Space]) -> float:
-        return next((each.mean_length for each in self._holding(spaces)), 0)
+        """One for all shards that a search reads, so that their scores compare. Zero if none."""
+        return next(filter(None, (each.mean_length for each in self._holding(spaces))), 0)
 
     def retire(self, number: int) -> None:
         """As `Segments.retire`."""
@@ -73,8 +76,9 @@ class Shards:
     ) -> list[tuple[int, float]]:
         """The best *limit* of each shard."""
         hits: list[tuple[int, float]] = []
-        for each in self._holding(where.spaces or ()):
-            hits += each.match(terms, where, limit)
+        spaces = where.spaces or ()
+        for each in self._holding(spaces):
+            hits += each.match(terms, where, limit, self.mean_length(spaces))
         return hits
 
     def _holding(self, spaces: Sequence[Space]) -> list[Segments]:

@@ -78,8 +78,8 @@ class Wire:
     def exchange(self, statements: Sequence[Statement]) -> list[PGresult]:
         """A result for each statement. Outside a transaction, they make up one together."""
         if self._named > MOST_PREPARED:
-            self._names, self._named = {}, 0
             self._raw.execute("DEALLOCATE ALL", prepare=False)
+            self._names, self._named = {}, 0
         pgconn, new, places = self._raw.pgconn, _Names(), []
         bound = list(map(self._bound, statements))  # This may fail, and nothing is sent then.
         pgconn.enter_pipeline_mode()
