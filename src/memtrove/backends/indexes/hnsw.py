@@ -33,7 +33,9 @@ from memtrove.model.shortcuts import Stacking
 
 _LAYOUT = 5
 _GRAPH, _SIGNS, _SKETCHES = "graph.npz", "signs.npy", "sketches.npy"
-_SEARCH_BREADTH = 128
+_LEAST_BREADTH = 128
+_ROWS_PER_SQUARE = 8
+"""To miss no more in a larger graph, the breadth of a walk grows with the root of its size."""
 _BATCH = 4_096
 _SCORE_THEN_NUMBER = operator.itemgetter(1, 0)
 
@@ -77,7 +79,8 @@ class _Shortcuts:
             count = len(rows := table.catalogue.rows(where))
         else:
             count = table.catalogue.count(where.spaces or ())
-        breadth = max(_SEARCH_BREADTH, math.ceil(1.4 * limit * len(table.matrix) / max(count, 1)))
+        surviving = math.ceil(1.4 * limit * len(table.matrix) / max(count, 1))
+        breadth = max(_LEAST_BREADTH, math.isqrt(self.linked // _ROWS_PER_SQUARE), surviving)
         while graph is not None and breadth * self.rows_per_step < count:
             near = graph.near(vector, breadth)
             hits = table.scan(vector, near[table.catalogue.passing(near, where)], limit)
