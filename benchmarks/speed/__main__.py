@@ -29,7 +29,7 @@ _PEERS = ("lancedb", "chroma", "langgraph", "mem0")
 _APPROXIMATE = ("lancedb", "chroma")
 _AGREEMENT = {"search": 0.98, "filtered": 0.98}
 """What a peer is tuned to in a run without memtrove."""
-_COLD_STARTS = 7
+_COLD_STARTS = 21
 
 
 class Work(NamedTuple):
@@ -54,8 +54,8 @@ def plan(size):
         "small": Work("memtrove", small),
         "million": Work("memtrove", 1_000_000),
         "model": Work("model", size, rounds=1, adds=200, borrows="memtrove"),
-        "deferring": Work("deferring", size, rounds=0, adds=300, borrows="memtrove"),
-        "no-model": Work("no-model", size, rounds=0, adds=300, borrows="memtrove"),
+        "deferring": Work("deferring", size, rounds=0, borrows="memtrove"),
+        "no-model": Work("no-model", size, rounds=0, borrows="memtrove"),
         "reopening": Work("reopening", size, rounds=0, adds=3_500, borrows="memtrove"),
         "chroma": Work("chroma", size, rounds=1, searches=50, adds=300),
         "langgraph": Work("langgraph", size, rounds=1, searches=10, adds=500),

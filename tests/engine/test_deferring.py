@@ -1,14 +1,17 @@
 """Writes that do not wait for their vectors."""
 
 import asyncio
+import queue
 import subprocess
 import sys
 import threading
 import time
+from types import SimpleNamespace
 
 import pytest
 
 from memtrove import AsyncMemoryStore, MemoryStore
+from memtrove.engine import background
 from memtrove.errors import InvalidInput, MemtroveWarning
 from memtrove.testing import HashEmbedder
 from tests.looking import ids
@@ -137,3 +140,18 @@ def test_an_asynchronous_embedder_is_awaited_on_its_loop():
 def test_the_option_is_true_or_false():
     with pytest.raises(InvalidInput, match="defer_embedding"):
         MemoryStore.open("memory://", defer_embedding="no")
+
+
+@pytest.mark.parametrize(("nudged_pauses", "expected"), [(0, 1), (3, 4), (100, 8)])
+def test_a_step_waits_for_a_burst_of_writes_but_not_for_ever(monkeypatch, nudged_pauses, expected):
+    pauses, steps = [], queue.SimpleQueue()
+
+    def sleep(seconds):
+        pauses.append(seconds)
+        if len(pauses) <= nudged_pauses:
+            later.nudge()
+
+    monkeypatch.setattr(background, "time", SimpleNamespace(sleep=sleep))
+    later = background.Background(lambda: steps.put(len(pauses)))
+    later.nudge()
+    assert steps.get(timeout=30) == expected

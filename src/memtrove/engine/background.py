@@ -12,6 +12,8 @@ from memtrove.logs import log
 
 _PAUSE_SECONDS = 0.25
 """The pause before each step. It lets writes gather, and a short process end without a step."""
+_MOST_PAUSES = 8
+"""A step slows the writes beside it, so it waits this many pauses for a burst of them to end."""
 
 
 class Background:
@@ -21,6 +23,7 @@ class Background:
         self._step = step
         self._lock = threading.RLock()
         self._is_due = False
+        self._nudges = 0
         self._thread: threading.Thread | None = None
         forks.register(self)
 
@@ -28,6 +31,7 @@ class Background:
         """Have at least one more step taken. It is quick, and never raises."""
         with self._lock:
             self._is_due = True
+            self._nudges += 1
             if self._thread is None or not self._thread.is_alive():
                 # The context names an asynchronous embedder's event loop.
                 work = contextvars.copy_context().run
@@ -53,8 +57,11 @@ class Background:
                 log.debug("Background work stopped with %s.", type(error).__name__)
 
     def _take_turn(self) -> bool:
-        if self._is_due:
+        for _ in range(_MOST_PAUSES if self._is_due else 0):
+            nudges = self._nudges
             time.sleep(_PAUSE_SECONDS)
+            if nudges == self._nudges:
+                break
         with self._lock:
             is_due, self._is_due = self._is_due and threading.main_thread().is_alive(), False
             if not is_due:
