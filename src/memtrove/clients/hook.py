@@ -6,8 +6,7 @@ from memtrove.clients import notes, state
 from memtrove.clients.catalogue import Moment
 from memtrove.clients.events import Event
 from memtrove.clients.notes import Notes
-from memtrove.errors import NotFound
-from memtrove.store import MemoryStore
+from memtrove.store import MemoryStore, handle_of
 from memtrove.text import secrets
 
 _SAME_EVENT_SECONDS = 10
@@ -67,15 +66,16 @@ def _at_prompt(event: Event, store: MemoryStore, given: state.Given) -> Notes:
     if given.briefing_is_due:
         given.memories, given.briefing_is_due = {}, False
         return notes.briefing(store, prompt)
-    known = [id for id, digest in given.memories.items() if not _has_changed(store, id, digest)]
+    known = given.memories.keys() - _changed(store, given.memories)
     return notes.relevant(store, prompt, known, thread)
 
 
-def _has_changed(store: MemoryStore, id: str, digest: str) -> bool:
-    try:
-        return state.digest(store.get(id).content) != digest
-    except NotFound:  # It is forgotten, or was captured.
-        return False
+def _changed(store: MemoryStore, digests: dict[str, str]) -> set[str]:
+    """In one read, since a long session has been given hundreds."""
+    handle = handle_of(store)
+    found = handle.nearest_first(handle.records(handle.visible(ids=list(digests))))
+    contents = {record.memory.id: record.memory.content for record in reversed(found)}
+    return {id for id, content in contents.items() if state.digest(content) != digests[id]}
 
 
 def _thread(event: Event) -> str | None:

@@ -64,6 +64,8 @@ _URL_PASSWORD = (
     rf"""://[^\s:/"'<>\[\\]{{0,256}}:{_NO_PASSWORD}"""
     r"""([^\s@"<>\\]{1,512}+(?:@[^\s/@"<>\\,]{0,64}(?=@)){0,8})(?<!/)@(?!sha256:)"""
 )
+_SIGN = re.compile(r"[\w/+=.-]{20}|://|-----", re.ASCII)
+"""Every real secret has one. Most texts have none, and then the rest need not even be compiled."""
 _KINDS = (*_TOKENS, "private key", "password")
 
 
@@ -77,7 +79,7 @@ class Secret(NamedTuple):
 
 def find(text: str, *, any_case: bool = False) -> Iterator[Secret]:
     """The secrets in *text*, in order. *any_case* is for text that was lower-cased."""
-    for match in _pattern(any_case).finditer(text):
+    for match in _pattern(any_case).finditer(text) if _SIGN.search(text) else ():
         group = match.lastindex or 0
         yield Secret(_KINDS[group - 1], *match.span(group))
 
