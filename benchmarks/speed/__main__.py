@@ -5,6 +5,7 @@ import contextlib
 import itertools
 import json
 import os
+import secrets
 import shutil
 import statistics
 import subprocess
@@ -70,7 +71,8 @@ class Run:
         self.peers, self.folder = peers, folder
         # Bytecode is cached for all alike, as it is once a package is installed.
         cache = {"PYTHONPYCACHEPREFIX": str(folder / "bytecode"), "PYTHONDONTWRITEBYTECODE": ""}
-        self.environment = os.environ | _QUIET | cache | {"MEM0_DIR": str(folder / "mem0-home")}
+        homes = {"MEM0_DIR": str(folder / "mem0-home"), "XDG_STATE_HOME": str(folder / "state")}
+        self.environment = os.environ | _QUIET | cache | homes
 
     def measure(self, rows, phases):
         """Phase by phase, so that the figures which are compared lie close together in time."""
@@ -138,14 +140,14 @@ class Run:
         corpus = spliced.Corpus(self.folder / "corpus")
         cli = sys.executable, "-m", "memtrove", "--store", store, "--embedder", corpus.id
         times = {"imports": [], "context": [], "hook": []}
+        session = {"hook_event_name": "UserPromptSubmit", "session_id": secrets.token_hex(8)}
         for query in corpus.queries()[: _COLD_STARTS + 1]:
-            event = {"hook_event_name": "UserPromptSubmit", "session_id": "a", "prompt": query.text}
             commands = {
                 "imports": (sys.executable, "-c", "import numpy, onnxruntime, tokenizers, tantivy"),
                 "context": (*cli, "context", query.text),
                 "hook": (*cli, "hook"),
             }
-            given = json.dumps(event | {"cwd": str(store)})
+            given = json.dumps(session | {"prompt": query.text, "cwd": str(store)})
             for name, command in commands.items():
                 times[name] += timing.each(lambda each: self._output(*each), [(command, given)])
         return {name: timing.summary(each[1:]) for name, each in times.items()}
