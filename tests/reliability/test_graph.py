@@ -2,6 +2,7 @@
 
 import contextlib
 import sys
+from types import SimpleNamespace
 
 import attrs
 import numpy as np
@@ -10,11 +11,11 @@ import pytest
 from benchmarks import corpus
 from memtrove import MemoryStore
 from memtrove.backends import folder as folder_backend
-from memtrove.backends.indexes import ExactIndex, HnswIndex
+from memtrove.backends.indexes import ExactIndex, HnswIndex, graphs
 from memtrove.backends.indexes.tuning import Tuning
 from memtrove.engine import labels
 from memtrove.model.filters import Filter, Space
-from tests.reliability.helpers import fill, found
+from tests.reliability.helpers import fill, found, tuned
 
 
 def agreement(index, exact, queries, tags):
@@ -62,6 +63,37 @@ def test_the_graph_finds_what_exact_search_does(folder_location, monkeypatch):
             s.purge(*doomed)
             s.flush()
             check()
+
+
+@pytest.mark.parametrize("steps", [1, 10])
+def test_the_last_memories_on_a_subject_are_found_when_the_others_are_gone(folder, steps):
+    pytest.importorskip("hnswlib")
+    random = np.random.default_rng(0)
+    vectors = random.standard_normal((3_000, 32))
+    vectors[:140] = 10 * vectors[0] + random.standard_normal((140, 32))
+    texts = {f"n{n}": vector for n, vector in enumerate(vectors)}
+    left = list(texts)[133:140]
+    tuning = {"graph_from": 10, "graph_after": 0, "rows_per_step": 1, "brief_seconds": 3_600}
+
+    def check():
+        for text in left:
+            assert sorted(found(store, text, mode="semantic", limit=7)) == left
+        (file,) = folder.rglob("graph.npz")
+        assert (links := graphs.Links.load(file)).lost == 133
+        return links.loose
+
+    def embed(asked, purpose):
+        return [texts[text] for text in asked]
+
+    embedder = SimpleNamespace(id="lookup", dimensions=32, cosine_range=(0, 0.5), embed=embed)
+    with tuned(folder, tuning, embedder=embedder) as store:
+        added = store.add_many({"content": text} for text in texts)
+        store.flush()
+        for ids in np.array_split([outcome.data.memory.id for outcome in added[:133]], steps):
+            store.purge(*ids.tolist())
+        assert len(check())
+        store.flush()
+        assert not len(check())
 
 
 def test_a_large_index_is_rewritten_for_a_bulk_load_alone(folder, open_store, tuning):

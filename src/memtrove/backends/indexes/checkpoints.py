@@ -8,6 +8,7 @@ import logging
 import sys
 import threading
 import time
+import zipfile
 from collections.abc import Callable
 from pathlib import Path
 
@@ -24,7 +25,7 @@ _REST_AFTER_FAILURE_SECONDS = 30
 _REST_WHILE_BUSY_SECONDS = 0.25
 _POLISHING_SECONDS = 20
 """The most optional work that goes into one snapshot in the background, and that a kill loses."""
-UNUSABLE = (OSError, ValueError, RuntimeError)
+UNUSABLE = (OSError, ValueError, RuntimeError, zipfile.BadZipFile)
 """What tantivy, hnswlib and numpy raise about files."""
 
 Polish = Callable[[], bool]

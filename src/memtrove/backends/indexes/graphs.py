@@ -19,7 +19,9 @@ from numpy.typing import NDArray
 
 from memtrove import address_space
 from memtrove.backends.indexes import projection
+from memtrove.backends.indexes.catalogue import Rows
 from memtrove.backends.indexes.projection import ReadRows
+from memtrove.model.batches import batched
 from memtrove.model.records import Vectors
 
 Lists = NDArray[np.uint32]
@@ -28,11 +30,16 @@ Lists = NDArray[np.uint32]
 _LINKS = 16
 _BUILD_BREADTH = 160
 _COPIED_AT_ONCE = 4_096
-_LINKED_AT_ONCE = 512
+_LINKED_AT_ONCE, _RELINKED_AT_ONCE = 512, 64
 _MOST_LOST = 0.05
 """A graph is begun again once the rows cut out of it are this share of those that are left."""
 _GROWTH_FOR_A_BASIS = 1.5
 """It is also begun again for a basis that no longer fits, but not before it has grown so much."""
+_LOOSE = 255
+"""Marks a row that has lost about a third of its links, and has to be linked again.
+
+People remove memories by subject, which can leave no path to the others on that subject.
+"""
 _HEADER = struct.Struct("=6QiI3QdQ")
 
 
@@ -44,6 +51,8 @@ class Links:
     upper: Lists = attrs.field(factory=lambda: np.empty((0, _LINKS + 1), np.uint32))
     """Row by row, a list for each of its levels."""
     levels: NDArray[np.uint8] = attrs.field(factory=lambda: np.empty(0, np.uint8))
+    cuts: NDArray[np.uint8] = attrs.field(factory=lambda: np.empty(0, np.uint8))
+    """How many links, to it and from it, each row has lost since it was linked; or `_LOOSE`."""
     basis: Vectors = attrs.field(factory=lambda: np.empty((0, 0), np.float32))
     """See `projection.basis`."""
     first_size: int = 0
@@ -65,8 +74,8 @@ class Links:
             ground = np.zeros((len(counts := file["counts"]), 2 * _LINKS + 1), np.uint32)
             ground[:, 0] = counts
             ground[:, 1:][_used(ground)] = file["neighbours"]
-            rest = file["upper"], file["levels"], file["basis"], *file["sizes"].tolist()
-            return cls(ground, *rest)
+            arrays = (file[name] for name in ("upper", "levels", "cuts", "basis"))
+            return cls(ground, *arrays, *file["sizes"].tolist())
 
     def save(self, path: Path) -> None:
         np.savez(
@@ -75,6 +84,7 @@ class Links:
             neighbours=self.ground[:, 1:][_used(self.ground)],
             upper=self.upper,
             levels=self.levels,
+            cuts=self.cuts,
             basis=self.basis,
             sizes=[self.first_size, self.lost],
         )
@@ -84,13 +94,22 @@ class Links:
         if (kept := kept[: len(self)]).all():
             return self
         places = np.where(kept, kept.cumsum() - 1, -1).astype(np.int32)
+        ground, gone = _renumbered(self.ground[kept], places), self.ground[~kept]
+        inward = np.bincount(gone[:, 1:][_used(gone)], minlength=len(self))[kept]
+        cuts = self.cuts[kept] + inward + (self.ground[kept, 0] - ground[:, 0])
+        cuts[cuts >= ground[:, 0].clip(min=1)] = _LOOSE  # Most links go both ways, and count twice.
         return attrs.evolve(
             self,
-            ground=_renumbered(self.ground[kept], places),
+            ground=ground,
             upper=_renumbered(self.upper[kept.repeat(self.levels)], places),
             levels=self.levels[kept],
+            cuts=cuts.astype(np.uint8),
             lost=self.lost + int(np.count_nonzero(~kept)),
         )
+
+    @property
+    def loose(self) -> Rows:
+        return np.flatnonzero(self.cuts == _LOOSE)
 
     @property
     def is_worn(self) -> bool:
@@ -113,10 +132,11 @@ class Graph:
         return np.empty(0, np.int64)
 
 
-def count_linked(path: Path) -> int:
-    """The length of the `Links` in this file, which is read no further."""
+def unlinked(path: Path, size: int) -> Rows:
+    """The rows of a table of this *size* that the graph in this file lacks, or may not reach."""
     with np.load(path) as file:
-        return len(file["levels"])
+        cuts = file["cuts"]
+    return np.concatenate([np.flatnonzero(cuts == _LOOSE), np.arange(len(cuts), size)])
 
 
 def restore(links: Links, read: ReadRows, folder: Path) -> Graph:
@@ -127,14 +147,14 @@ def restore(links: Links, read: ReadRows, folder: Path) -> Graph:
 def extend(
     links: Links, read: ReadRows, size: int, draft: Path, go_on: Callable[[], bool]
 ) -> Links:
-    """Link the other rows of a table of this *size*, for as long as *go_on* says."""
+    """Link the loose and the new rows of a table of this *size*, for as long as *go_on* says."""
     has_grown = size >= _GROWTH_FOR_A_BASIS * links.first_size
     if not links or (has_grown and not projection.still_fits(links.basis, read, size)):
         links = Links(basis=projection.basis(read, size), first_size=size)
-    index = _index(links, read, size, draft)
-    for first in range(len(links), size, _LINKED_AT_ONCE):
-        rows = read(first, min(first + _LINKED_AT_ONCE, size)) @ links.basis
-        index.add_items(rows, np.arange(first, first + len(rows)), min(os.cpu_count() or 1, 4))
+    index, cuts = _index(links, read, size, draft), np.pad(links.cuts, (0, size - len(links)))
+    for rows, vectors in _to_be_linked(links, read, size):
+        index.add_items(vectors @ links.basis, rows, min(os.cpu_count() or 1, 4))
+        cuts[rows] = 0
         if not go_on():
             break
     whole = draft / "whole.hnsw"
@@ -144,7 +164,15 @@ def extend(
     del index
     extended = _parsed(whole, links)
     whole.unlink()
-    return extended
+    return attrs.evolve(extended, cuts=cuts[: len(extended)])
+
+
+def _to_be_linked(links: Links, read: ReadRows, size: int) -> Iterator[tuple[Rows, Vectors]]:
+    for rows in batched(links.loose.tolist(), _RELINKED_AT_ONCE):
+        yield np.array(rows), np.concatenate([read(row, row + 1) for row in rows])
+    for first in range(len(links), size, _LINKED_AT_ONCE):
+        end = min(first + _LINKED_AT_ONCE, size)
+        yield np.arange(first, end), read(first, end)
 
 
 def _index(links: Links, read: ReadRows, room: int, folder: Path) -> Any:

@@ -17,6 +17,7 @@ from numpy.typing import NDArray
 from memtrove.backends import feed
 from memtrove.backends.feed import Change, ChangeFeed
 from memtrove.backends.indexes import catalogue_files, graphs, sketches, table_files
+from memtrove.backends.indexes.catalogue import Rows
 from memtrove.backends.indexes.checkpoints import UNUSABLE, Polish
 from memtrove.backends.indexes.copying import CopiedWhole
 from memtrove.backends.indexes.exact import GrowingTable, Table
@@ -31,7 +32,7 @@ from memtrove.model.filters import Filter, Space
 from memtrove.model.records import Vectors
 from memtrove.model.shortcuts import Stacking
 
-_LAYOUT = 5
+_LAYOUT = 6
 _GRAPH, _SIGNS, _SKETCHES = "graph.npz", "signs.npy", "sketches.npy"
 _LEAST_BREADTH = 128
 _ROWS_PER_SQUARE = 8
@@ -53,11 +54,15 @@ class _Shortcuts:
     table: Table
     sketches: Sketches
     rows_per_step: int
-    linked: int
-    """The graph has the rows before this one."""
+    unlinked: Rows
+    """The rows that a walk cannot be trusted to find."""
     saved: NDArray[np.uint8] | None
     """The graph's file, until the graph is made from it."""
     graph: Graph | None = None
+
+    @property
+    def linked(self) -> int:
+        return len(self.table.matrix) - len(self.unlinked)
 
     def load_graph(self, folder: Path, is_in_vain: Callable[[], bool]) -> None:
         """Without room for it, in memory or in *folder*, the sketches go on standing in."""
@@ -93,10 +98,9 @@ class _Shortcuts:
     def _with_unlinked(
         self, hits: list[tuple[int, float]], vector: Vectors, where: Filter, limit: int
     ) -> list[tuple[int, float]]:
-        if self.linked == len(self.table.matrix):
+        if not len(self.unlinked):
             return hits
-        rows = np.arange(self.linked, len(self.table.matrix))
-        rows = rows[self.table.catalogue.passing(rows, where)]
+        rows = self.unlinked[self.table.catalogue.passing(self.unlinked, where)]
         more = self.sketches.scan(self.table, vector, rows, limit)
         best = dict(sorted(hits + more, key=_SCORE_THEN_NUMBER))  # A memory may have rows in both.
         return sorted(best.items(), key=_SCORE_THEN_NUMBER, reverse=True)[:limit]
@@ -151,7 +155,7 @@ class HnswIndex(CopiedWhole[_Overlay], Stacking):
             self._searches += 1
             if shortcuts := view.shortcuts:
                 self._load_graph_if_worthwhile(shortcuts)
-                if shortcuts.linked < len(shortcuts.table.matrix) and self._is_long_lived():
+                if len(shortcuts.unlinked) and self._is_long_lived():
                     self._work_in_background()
             return view.nearest(vector, where, limit)
 
@@ -170,10 +174,9 @@ class HnswIndex(CopiedWhole[_Overlay], Stacking):
         """Whether the graph has every row."""
         try:
             rows = catalogue_files.count_rows(snapshot.path)
-            return (
-                not self._wants_a_graph(rows) or graphs.count_linked(snapshot.path / _GRAPH) == rows
-            )
-        except OSError:
+            graph = snapshot.path / _GRAPH
+            return not (self._wants_a_graph(rows) and len(graphs.unlinked(graph, rows)))
+        except UNUSABLE:
             return False
 
     def _load(self, folder: Path) -> _Overlay:
@@ -181,7 +184,8 @@ class HnswIndex(CopiedWhole[_Overlay], Stacking):
         if not (_can_keep_a_graph_in(folder) and (folder / _GRAPH).exists()):
             return _Overlay(table)
         sketched = Sketches(np.load(folder / _SIGNS), mapped(folder / _SKETCHES))
-        graph = graphs.count_linked(folder / _GRAPH), np.memmap(folder / _GRAPH, np.uint8, "r")
+        file = folder / _GRAPH
+        graph = graphs.unlinked(file, len(table.matrix)), np.memmap(file, np.uint8, "r")
         return _Overlay(table, _Shortcuts(table, sketched, self._tuning.rows_per_step, *graph))
 
     def _load_graph_if_worthwhile(self, shortcuts: _Shortcuts) -> None:
@@ -210,7 +214,7 @@ class HnswIndex(CopiedWhole[_Overlay], Stacking):
         links = Links.load(previous / _GRAPH).only(written.kept) if previous else Links()
         if links.is_worn:
             links = Links()
-        if len(links) < written.size and polish():
+        if (len(links) < written.size or len(links.loose)) and polish():
             links = graphs.extend(links, read, written.size, draft, polish)
         links.save(draft / _GRAPH)
 
