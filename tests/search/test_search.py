@@ -188,6 +188,14 @@ def test_bare_punctuation_answers_no_query_in_words_and_looks_like_nothing(store
     assert store.archivist.audit() == []
 
 
+def test_a_purged_last_turn_leaves_no_gap_before_the_reply(store, add):
+    add("Which port does staging use?", thread="t", author="Ann")
+    store.purge(add("Oops, a password", thread="t", author="Bob").id)
+    reply = add("It is 8080 on staging", thread="t", author="Bob")
+    (hit,) = (hit for hit in store.search("staging port").hits if hit.memory == reply)
+    assert hit.explanation["reply"] > 0
+
+
 def test_thread_members_do_not_fold(store):
     turns = add_all(store, 3 * [{"content": "Yes", "type": "message", "thread": "t"}])
     assert sorted(ids(store.search("yes"))) == sorted(ids(turns))

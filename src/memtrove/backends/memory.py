@@ -290,7 +290,8 @@ class MemoryStorage:
         elif entry.thread is None:
             position = None
         else:
-            position = self._positions.get(entry.thread, -1) + 1
+            used = range(self._positions.get(entry.thread, -1), -1, -1)  # The last may have gone.
+            position = next((p + 1 for p in used if (entry.thread, p) in self._numbers), 0)
             _assign(self._positions, entry.thread, position, undo)
         vectors = (old.vectors if old else None) if put.vectors is None else put.vectors.copy()
         card = Card(
