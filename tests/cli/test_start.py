@@ -99,15 +99,20 @@ def test_the_choices_of_secrets_are_the_librarys():
     assert list(option.type.choices) == list(Secrets)
 
 
-def test_the_script_ends_after_its_threads_and_exit_handlers():
-    code = """
+@pytest.mark.parametrize("early", [False, True])
+def test_the_script_ends_after_its_threads_and_exit_handlers(early):
+    code = f"""
 import atexit, sys, threading, memtrove.cli
 
-def main():
+def register():
     atexit.register(print, "handler", end="")
+
+def main():
+    {early} or register()
     threading.Timer(0.1, print, ["thread"]).start()
     return 3
 
+{early} and register()
 memtrove.cli.main = main
 sys.exit(memtrove.cli.script())
 """

@@ -29,7 +29,8 @@ def main(args: Sequence[str] | None = None) -> int:
 def script() -> int:
     """`main`, as the whole of a process."""
     codes: list[int] = []
-    atexit.register(_skip_teardown, codes)  # The first to be registered is the last to run.
+    if not atexit._ncallbacks():  # The first runs last, so an earlier one would be skipped.
+        atexit.register(_skip_teardown, codes)
     codes.append(main())
     return codes[0]
 
