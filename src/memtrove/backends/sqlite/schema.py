@@ -84,6 +84,9 @@ MIGRATIONS: Sequence[Sequence[str]] = (
             number INTEGER PRIMARY KEY, event TEXT NOT NULL, record TEXT
         )""",
     ),
+    # Format 3 logs each change to a card, and keeps first events shorter. The new number stops a
+    # writer of format 2, which would leave the card index out of date and unscrubbed.
+    (),
 )
 """The statements that lead from each format to the next. Released ones never change."""
 
