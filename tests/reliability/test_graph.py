@@ -78,8 +78,8 @@ def test_the_last_memories_on_a_subject_are_found_when_the_others_are_gone(folde
     def check():
         for text in left:
             assert sorted(found(store, text, mode="semantic", limit=7)) == left
-        (file,) = folder.rglob("graph.npz")
-        assert (links := graphs.Links.load(file)).lost == 133
+        (links,) = map(graphs.Links.load, folder.rglob("graph.npz"))
+        assert links.lost == 133  # so it was not begun again
         return links.loose
 
     def embed(asked, purpose):
