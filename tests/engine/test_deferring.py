@@ -112,6 +112,25 @@ def test_a_text_that_is_rejected_holds_up_no_other(open_store):
         add_and_wait()
 
 
+def test_a_text_that_timed_out_once_still_gets_its_vector(open_store):
+    failures = [TimeoutError("timed out")]
+
+    class Flaky(HashEmbedder):
+        def embed(self, texts, *, purpose):
+            if "tea" in texts and failures:
+                raise failures.pop()
+            return super().embed(texts, purpose=purpose)
+
+    store = open_store("memory://", embedder=Flaky(), defer_embedding=True)
+
+    def add_and_wait():
+        store.add("tea")
+        eventually(lambda: not lacking(store))
+
+    with pytest.warns(MemtroveWarning):
+        add_and_wait()
+
+
 def test_a_search_embeds_few_long_texts_and_later_searches_the_rest(folder_location, open_store):
     texts = [f"{n} " + "word " * 2_000 for n in range(3)]
     open_store(folder_location, embedder=None).add_many({"content": text} for text in texts)

@@ -127,7 +127,10 @@ def _embed_deferred(handle: Handle) -> bool:
         return False
     where = attrs.evolve(_UNEMBEDDED, numbers=[record.number for record in lacking])
     with contextlib.suppress(waiting.Busy):
-        waiting.at_most(_STEP_PATIENCE_SECONDS, lambda: _rewrite(handle, where, None))
+        for _ in range(2):  # A text that fails once may only have met a timeout.
+            waiting.at_most(_STEP_PATIENCE_SECONDS, lambda: _rewrite(handle, where, None))
+            if core.embedding.is_down:
+                return False
         _note_refusals(handle, where, lacking)
     return not core.embedding.is_down
 
