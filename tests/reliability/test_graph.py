@@ -70,7 +70,7 @@ def test_the_last_memories_on_a_subject_are_found_when_the_others_are_gone(folde
     pytest.importorskip("hnswlib")
     random = np.random.default_rng(0)
     vectors = random.standard_normal((3_000, 32))
-    vectors[:140] = 10 * vectors[0] + random.standard_normal((140, 32))
+    vectors[:140] = 2 * vectors[0] + random.standard_normal((140, 32))
     texts = {f"n{n}": vector for n, vector in enumerate(vectors)}
     left = list(texts)[133:140]
     tuning = {"graph_from": 10, "graph_after": 0, "rows_per_step": 1, "brief_seconds": 3_600}

@@ -6,7 +6,7 @@ import threading
 import numpy as np
 import pytest
 
-from memtrove.backends.indexes import HnswIndex, PostingsIndex, graphs, shards
+from memtrove.backends.indexes import HnswIndex, PostingsIndex, graphs, projection, shards
 from memtrove.protocols import Space
 from memtrove.store import handle_of
 from tests.reliability.helpers import eventually, fill, found
@@ -178,6 +178,11 @@ def test_a_graph_holds_only_the_directions_in_use_and_follows_when_they_change(t
     assert last.first_size == len(last) == 3_000
     graph = graphs.restore(last, lambda a, b: matrix[a:b], tmp_path)
     assert np.mean([row in graph.near(matrix[row], 32) for row in range(0, 3_000, 10)]) > 0.95
+
+
+def test_a_row_that_lies_mostly_outside_the_basis_keeps_its_length():
+    rows = projection.of_rows(np.array([[0.3, 0, 0.95], [0, 0, 1]]), np.eye(3)[:, :2])
+    assert rows.tolist() == [[1, 0], [0, 0]]
 
 
 def test_no_search_waits_for_a_large_graph(folder, open_store, tuning, monkeypatch):

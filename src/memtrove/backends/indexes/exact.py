@@ -50,10 +50,14 @@ class Table:
         rows = self.catalogue.by_number(numbers)
         rows = rows[self.catalogue.passing(rows, where)]
         owners = self.catalogue.columns[NUMBER].take(rows)
-        return self._as_vectors(self.matrix.take(rows, axis=0)), owners
+        return self.at(rows), owners
+
+    def at(self, rows: Rows) -> Vectors:
+        """The vectors of these rows."""
+        return self._as_vectors(self.matrix.take(rows, axis=0))
 
     def between(self, start: int, end: int) -> Vectors:
-        """The vectors of these rows."""
+        """The vectors from one row up to another."""
         return self._as_vectors(self.matrix[start:end])
 
     def _as_vectors(self, part: Vectors | NDArray[np.int16]) -> Vectors:

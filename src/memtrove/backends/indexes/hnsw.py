@@ -14,14 +14,15 @@ import attrs
 import numpy as np
 from numpy.typing import NDArray
 
-from memtrove.backends import feed
+from memtrove.backends import crowds, feed
 from memtrove.backends.feed import Change, ChangeFeed
 from memtrove.backends.indexes import catalogue_files, graphs, sketches, table_files
 from memtrove.backends.indexes.catalogue import Rows
 from memtrove.backends.indexes.checkpoints import UNUSABLE, Polish
 from memtrove.backends.indexes.copying import CopiedWhole
 from memtrove.backends.indexes.exact import GrowingTable, Table
-from memtrove.backends.indexes.graphs import Graph, Links
+from memtrove.backends.indexes.graphs import Graph
+from memtrove.backends.indexes.links import Links, unlinked
 from memtrove.backends.indexes.projection import ReadRows
 from memtrove.backends.indexes.sketches import Sketches
 from memtrove.backends.indexes.snapshots import Snapshot, Snapshots, mapped
@@ -32,7 +33,7 @@ from memtrove.model.filters import Filter, Space
 from memtrove.model.records import Vectors
 from memtrove.model.shortcuts import Stacking
 
-_LAYOUT = 6
+_LAYOUT = 7
 _GRAPH, _SIGNS, _SKETCHES = "graph.npz", "signs.npy", "sketches.npy"
 _LEAST_BREADTH = 128
 _ROWS_PER_SQUARE = 8
@@ -56,6 +57,7 @@ class _Shortcuts:
     rows_per_step: int
     unlinked: Rows
     """The rows that a walk cannot be trusted to find."""
+    is_polished: bool
     saved: NDArray[np.uint8] | None
     """The graph's file, until the graph is made from it."""
     graph: Graph | None = None
@@ -88,6 +90,8 @@ class _Shortcuts:
         breadth = max(_LEAST_BREADTH, math.isqrt(self.linked // _ROWS_PER_SQUARE), surviving)
         while graph is not None and breadth * self.rows_per_step < count:
             near = graph.near(vector, breadth)
+            if crowds.is_trapped(table.at(near[-crowds.RIM :]), vector):
+                break
             hits = table.scan(vector, near[table.catalogue.passing(near, where)], limit)
             if len(hits) == limit:
                 return self._with_unlinked(hits, vector, where, limit)
@@ -101,6 +105,8 @@ class _Shortcuts:
         if not len(self.unlinked):
             return hits
         rows = self.unlinked[self.table.catalogue.passing(self.unlinked, where)]
+        if not len(rows := self.sketches.within(self.table, vector, rows, hits[-1][1])):
+            return hits
         more = self.sketches.scan(self.table, vector, rows, limit)
         best = dict(sorted(hits + more, key=_SCORE_THEN_NUMBER))  # A memory may have rows in both.
         return sorted(best.items(), key=_SCORE_THEN_NUMBER, reverse=True)[:limit]
@@ -155,7 +161,7 @@ class HnswIndex(CopiedWhole[_Overlay], Stacking):
             self._searches += 1
             if shortcuts := view.shortcuts:
                 self._load_graph_if_worthwhile(shortcuts)
-                if len(shortcuts.unlinked) and self._is_long_lived():
+                if not shortcuts.is_polished and self._is_long_lived():
                     self._work_in_background()
             return view.nearest(vector, where, limit)
 
@@ -171,11 +177,12 @@ class HnswIndex(CopiedWhole[_Overlay], Stacking):
         return rows >= self._tuning.graph_from and _can_keep_a_graph_in(self._snapshots.path)
 
     def _is_polished(self, snapshot: Snapshot) -> bool:
-        """Whether the graph has every row."""
+        """Whether no row is waiting to be linked."""
         try:
             rows = catalogue_files.count_rows(snapshot.path)
-            graph = snapshot.path / _GRAPH
-            return not (self._wants_a_graph(rows) and len(graphs.unlinked(graph, rows)))
+            return not (
+                self._wants_a_graph(rows) and len(unlinked(snapshot.path / _GRAPH, rows)[0])
+            )
         except UNUSABLE:
             return False
 
@@ -184,8 +191,9 @@ class HnswIndex(CopiedWhole[_Overlay], Stacking):
         if not (_can_keep_a_graph_in(folder) and (folder / _GRAPH).exists()):
             return _Overlay(table)
         sketched = Sketches(np.load(folder / _SIGNS), mapped(folder / _SKETCHES))
-        file = folder / _GRAPH
-        graph = graphs.unlinked(file, len(table.matrix)), np.memmap(file, np.uint8, "r")
+        waiting, crowded = unlinked(folder / _GRAPH, len(table.matrix))
+        saved = np.memmap(folder / _GRAPH, np.uint8, "r")
+        graph = np.concatenate([waiting, crowded]), not len(waiting), saved
         return _Overlay(table, _Shortcuts(table, sketched, self._tuning.rows_per_step, *graph))
 
     def _load_graph_if_worthwhile(self, shortcuts: _Shortcuts) -> None:

@@ -26,7 +26,7 @@ _STRETCHES, _STRETCH = 1_024, 8
 
 def basis(read: ReadRows, size: int) -> Vectors:
     """A column for each direction. One half of a sample finds them, and the other says how many."""
-    first, second = _sample(read, size)
+    first, second = sample(read, size)
     directions = np.linalg.eigh(first.T @ first).eigenvectors[:, ::-1]
     enough = int(_shares(second, directions).searchsorted(_WANTED)) + 1
     return np.ascontiguousarray(directions[:, : max(enough + -enough % _STEP, _NARROWEST)])
@@ -34,7 +34,14 @@ def basis(read: ReadRows, size: int) -> Vectors:
 
 def still_fits(basis: Vectors, read: ReadRows, size: int) -> bool:
     """Whether later rows, perhaps in another language, have left *basis* good enough."""
-    return bool(_shares(_sample(read, size)[1], basis)[-1] >= _TOLERATED)
+    return bool(_shares(sample(read, size)[1], basis)[-1] >= _TOLERATED)
+
+
+def of_rows(vectors: Vectors, basis: Vectors) -> Vectors:
+    """At unit length again. An unusual row loses most, and would be nobody's near neighbour."""
+    projected: Vectors = vectors @ basis
+    projected /= np.sqrt(np.vecdot(projected, projected)).clip(min=1e-6)[:, None]
+    return projected
 
 
 def of_query(vector: Vectors, basis: Vectors) -> Vectors | None:
@@ -45,7 +52,8 @@ def of_query(vector: Vectors, basis: Vectors) -> Vectors | None:
     return projected if is_enough else None
 
 
-def _sample(read: ReadRows, size: int) -> tuple[Vectors, Vectors]:
+def sample(read: ReadRows, size: int) -> tuple[Vectors, Vectors]:
+    """Two halves, each from all parts of the table."""
     starts = range(0, size, max(size // _STRETCHES, _STRETCH))
     stretches = [read(start, min(start + _STRETCH, size)) for start in starts]
     return np.concatenate(stretches[::2]), np.concatenate(stretches[1::2] or stretches)

@@ -21,6 +21,9 @@ _SHORTLIST = 5
 """Rows compared exactly for each one that is asked for, at the least."""
 _MARGIN = 2.0
 """Standard deviations: a row that only just belongs among the best is kept 49 times in 50."""
+_FEW = 128
+"""Rows. So few are compared exactly in the time that making a sketch takes."""
+_ROUNDING = 1e-5
 _ONES = np.ones(WORDS, np.float32)
 _COMPARED_AT_ONCE = 2_048
 
@@ -36,6 +39,12 @@ def sketch(vectors: Vectors, signs: Vectors) -> NDArray[np.uint64]:
     scrambled = (vectors[..., None, :] * signs).reshape(*vectors.shape[:-1], signs.size)
     waves = np.fft.rfft(scrambled)[..., 1 : BITS // 2 + 1]
     return np.packbits(waves.view(waves.real.dtype) > 0, axis=-1).view(np.uint64)
+
+
+def _reach(cosine: float) -> float:
+    """The most bits in which two sketches are likely to differ, at this *cosine*."""
+    chance = math.acos(max(-1, min(cosine, 1))) / math.pi
+    return BITS * chance + _MARGIN * math.sqrt(BITS * chance * (1 - chance))
 
 
 @attrs.frozen(eq=False)
@@ -57,15 +66,19 @@ class Sketches:
         distances = self._distances(sketch(vector, self.signs), rows)
         near = np.partition(distances, least)[least]
         cosines = table.cosines(vector, nearest := rows[distances <= near])
-        cosine = np.sort(cosines)[-min(max(10, limit // 5), limit)]
-        chance = math.acos(max(-1, min(cosine, 1))) / math.pi
-        reach = BITS * chance + _MARGIN * math.sqrt(BITS * chance * (1 - chance))
+        reach = _reach(np.sort(cosines)[-min(max(10, limit // 5), limit)])
         if reach > near:
             more = rows[(distances > near) & (distances <= reach)]
             nearest = np.concatenate([nearest, more])
             cosines = np.concatenate([cosines, table.cosines(vector, more)])
         hits = table.best(nearest, cosines, limit)
         return hits if len(hits) == limit else table.scan(vector, rows, limit)
+
+    def within(self, table: Table, vector: Vectors, rows: Rows, cosine: float) -> Rows:
+        """Those of *rows* that may reach this *cosine*."""
+        if len(rows) <= _FEW:
+            return rows[table.cosines(vector, rows) >= cosine - _ROUNDING]
+        return rows[self._distances(sketch(vector, self.signs), rows) <= _reach(cosine)]
 
     def _distances(self, own: NDArray[np.uint64], rows: Rows) -> Vectors:
         """In parts that fit the processor's cache, and whole: numpy is slow along short rows."""

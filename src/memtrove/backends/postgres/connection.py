@@ -12,6 +12,9 @@ from memtrove.backends.postgres.address import Address
 from memtrove.backends.postgres.wire import Row, Statement, Wire
 from memtrove.errors import BackendError
 
+BREADTH = 100
+"""The rows that a walk through a graph keeps."""
+
 _DEFAULTS = {
     "fallback_application_name": "memtrove",
     "keepalives_idle": "15",
@@ -30,7 +33,7 @@ _SETTINGS = {
     "max_parallel_workers_per_gather": "0",
     "jit": "off",
     "hnsw.iterative_scan": "relaxed_order",
-    "hnsw.ef_search": "100",
+    "hnsw.ef_search": str(BREADTH),
     "lock_timeout": f"{waiting.SECONDS}s",
 }
 

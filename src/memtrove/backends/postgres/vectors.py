@@ -8,7 +8,9 @@ from operator import itemgetter
 import attrs
 import numpy as np
 
+from memtrove.backends import crowds
 from memtrove.backends.postgres import graphs, queries
+from memtrove.backends.postgres.connection import BREADTH
 from memtrove.backends.postgres.pool import Pool
 from memtrove.backends.postgres.wire import Reals, Row
 from memtrove.model.deck import Chunks, Integers
@@ -80,12 +82,14 @@ def _matrix(rows: Sequence[Row], size: int) -> Vectors:
 
 
 def _in_large_space(pool: Pool, space: Space, vector: Vectors, where: Filter, limit: int) -> _Found:
-    """A graph gives up after so many steps, so a short page is never taken at its word."""
+    """A graph gives up after so many steps, or ends in a crowd. A scan then takes its place."""
     where = attrs.evolve(where, spaces=[space])
     values, walk = _parameters(vector, where, limit), _walk(space, len(vector), where)
-    for chunks in (factor * limit for factor in _CHUNKS_PER_MEMORY):
+    for chunks in (max(factor * limit, BREADTH) for factor in _CHUNKS_PER_MEMORY):
         rows = pool.rows(walk, values | {"chunks": chunks})
-        best: dict[int, float] = dict(rows)
+        if crowds.is_trapped(_matrix(rows[: crowds.RIM], len(vector)), vector):
+            break
+        best = {number: cosine for number, cosine, _ in rows}
         if len(best) >= limit:
             return list(best.items())
         if len(rows) < chunks:
@@ -129,7 +133,7 @@ def _scanned(pool: Pool, space: Space, vector: Vectors, where: Filter, limit: in
 
 
 def _walk(space: Space, size: int, where: Filter) -> str:
-    """The nearest chunks by the graph, the very nearest last."""
+    """The nearest chunks by the graph, the very nearest last. The rim has its vectors."""
     kind = graphs.indexed_type(size)
     conditions = " AND ".join([graphs.covered(space.code, size), *queries.standing("v", where)])
     if where.labels:
@@ -138,7 +142,9 @@ def _walk(space: Space, size: int, where: Filter) -> str:
             "WHERE m.project = v.project AND m.space = v.space AND m.number = v.number)"
         )
     return (
-        f"SELECT * FROM (SELECT number, {_cosine(_DISTANCE)} AS cosine FROM vectors v "
+        f"SELECT number, cosine, CASE WHEN row_number() OVER (ORDER BY cosine) <= {crowds.RIM} "
+        "THEN vector_send(embedding) END "
+        f"FROM (SELECT number, embedding, {_cosine(_DISTANCE)} AS cosine FROM vectors v "
         f"WHERE {conditions} "
         f"ORDER BY embedding::{kind} <#> (SELECT %(vector)s::{kind}) LIMIT %(chunks)s"
         ") v ORDER BY cosine"
