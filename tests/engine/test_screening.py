@@ -81,9 +81,9 @@ def test_the_rest_of_a_masked_memory_is_kept_and_found(location, open_store):
     assert [hit.memory for hit in store.search("deploy").hits] == [added.memory]
 
 
-def test_the_default_keeps_secrets_and_a_slip_is_refused():
+def test_the_default_masks_secrets_and_a_slip_is_refused():
     with MemoryStore.open("memory://", embedder=None) as store:
-        assert store.add(TOKEN).memory.content == TOKEN
+        assert store.add(TOKEN).memory.content == MASK
     with pytest.raises(InvalidInput, match="secrets must be one of keep, mask, refuse"):
         MemoryStore.open("memory://", secrets="hide")
 
@@ -133,7 +133,7 @@ def test_a_refused_item_does_not_stop_its_batch(open_store):
 
 
 def test_a_stored_secret_does_not_block_other_changes(folder_location, open_store):
-    id = open_store(folder_location).add(TOKEN).memory.id
+    id = open_store(folder_location, secrets="keep").add(TOKEN).memory.id
     store = open_store(folder_location, secrets="refuse")
     assert store.edit(id, pinned=True).memory.pinned
     assert store.forget(id).id == id
@@ -142,7 +142,7 @@ def test_a_stored_secret_does_not_block_other_changes(folder_location, open_stor
 @pytest.mark.parametrize("name", ["export.jsonl", "notes.md"])
 @pytest.mark.parametrize("policy", ["mask", "refuse"])
 def test_an_import_is_screened_with_its_history(tmp_path, open_store, name, policy):
-    source = open_store("memory://")
+    source = open_store("memory://", secrets="keep")
     source.edit(source.add(f"Deploy with {TOKEN}").memory.id, content="Deploy with the CI's token")
     export_memories(source, tmp_path / "export.jsonl")
     (tmp_path / "notes.md").write_text(f"- Deploy with {TOKEN}\n")
@@ -154,10 +154,13 @@ def test_an_import_is_screened_with_its_history(tmp_path, open_store, name, poli
     assert not on_disk(tmp_path / "store")
 
 
-def test_the_audit_finds_stored_secrets_wherever_they_are(store, add):
-    live, edited, forgotten = (add(f"{verb} {TOKEN}").id for verb in ("Use", "Try", "Drop"))
-    in_metadata = add("Rotate yearly", metadata={"token": TOKEN}).id
-    add("Fixed in 0f1e2d3c4b5a69780f1e2d3c4b5a69780f1e2d3c")
+def test_the_audit_finds_stored_secrets_wherever_they_are(location, open_store):
+    store = open_store(location, secrets="keep")
+    live, edited, forgotten = (
+        store.add(f"{verb} {TOKEN}").memory.id for verb in ("Use", "Try", "Drop")
+    )
+    in_metadata = store.add("Rotate yearly", metadata={"token": TOKEN}).memory.id
+    store.add("Fixed in 0f1e2d3c4b5a69780f1e2d3c4b5a69780f1e2d3c")
     store.edit(edited, content="Try the CI's token")
     store.forget(forgotten)
     store.working_state.write(f"Trying {TOKEN}")
@@ -169,7 +172,8 @@ def test_the_audit_finds_stored_secrets_wherever_they_are(store, add):
     assert all("GitHub token" in each.message and RANDOM not in each.message for each in found)
 
 
-def test_the_audit_finds_a_secret_that_undo_could_bring_back(store):
+def test_the_audit_finds_a_secret_that_undo_could_bring_back(location, open_store):
+    store = open_store(location, secrets="keep")
     store.working_state.write(f"Trying {TOKEN}")
     store.working_state.write("It worked")
     assert [finding.kind for finding in store.archivist.audit()] == ["secret"]
@@ -179,7 +183,7 @@ def test_the_audit_finds_a_secret_that_undo_could_bring_back(store):
 
 @pytest.mark.parametrize("policy", ["mask", "refuse"])
 def test_undo_masks_a_note_that_was_kept_with_its_secret(folder_location, open_store, policy):
-    careless = open_store(folder_location).working_state
+    careless = open_store(folder_location, secrets="keep").working_state
     careless.write(f"Trying {TOKEN}")
     careless.write("It worked")
     store = open_store(folder_location, secrets=policy)

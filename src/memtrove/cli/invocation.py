@@ -90,7 +90,7 @@ class Invocation:
                 agent=self.agent,
                 also_reads=self.also_reads,
                 embedder=None if self.embedder.lower() == "none" else self.embedder,
-                secrets=self.secrets or "keep",
+                secrets=self.secrets,
                 defer_embedding=self.defer_embedding,
             )
         return self._store
@@ -200,7 +200,7 @@ _GLOBAL_OPTIONS: dict[tuple[str, ...], dict[str, Any]] = {
     },
     ("--secrets",): {
         "type": click.Choice(["keep", "mask", "refuse"]),
-        "help": "What to do with tokens, keys and passwords in what is stored. Default: keep.",
+        "help": "What to do with tokens, keys and passwords in what is stored. Default: mask.",
     },
     ("--json",): {"is_flag": True, "help": "Write one JSON document."},
 }

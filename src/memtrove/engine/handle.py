@@ -67,7 +67,12 @@ class Handle:
 
     @property
     def secrets(self) -> Secrets:
-        return self.core.options.secrets
+        return self.core.options.secrets or Secrets.MASK
+
+    @property
+    def secrets_in_copies(self) -> Secrets:
+        """For what must come back byte for byte, such as an export: only a given policy holds."""
+        return self.core.options.secrets or Secrets.KEEP
 
     def now(self) -> datetime:
         return self.core.options.now()

@@ -30,8 +30,8 @@ def _language(name: str | None) -> str | None:
     return name and known_language(name)
 
 
-def _secrets(policy: object) -> Secrets:
-    return checks.choice(policy, "secrets", Secrets)
+def _secrets(policy: object) -> Secrets | None:
+    return None if policy is None else checks.choice(policy, "secrets", Secrets)
 
 
 @attrs.frozen(kw_only=True)
@@ -46,7 +46,7 @@ class Options:
     synthesizer: Synthesizer | None
     reranker: Reranker | None
     language: str | None = attrs.field(converter=_language)
-    secrets: Secrets = attrs.field(default=Secrets.KEEP, converter=_secrets)
+    secrets: Secrets | None = attrs.field(default=None, converter=_secrets)
     extractor: Extractor | None = None
     defer_embedding: bool = False
 

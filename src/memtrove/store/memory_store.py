@@ -82,7 +82,7 @@ class MemoryStore(Writing, Reading, Searching, Conversing, Maintenance):
         reranker: Reranker | None = None,
         extractor: Extractor | None = None,
         language: str | None = None,
-        secrets: str = "keep",
+        secrets: str | None = None,
         defer_embedding: bool = False,
     ) -> None:
         choice = opening.choose(embedder)
@@ -127,7 +127,7 @@ class MemoryStore(Writing, Reading, Searching, Conversing, Maintenance):
         reranker: Reranker | None = None,
         extractor: Extractor | None = None,
         language: str | None = None,
-        secrets: str = "keep",
+        secrets: str | None = None,
         defer_embedding: bool = False,
     ) -> Self:
         """Open a store, and make it if it is new.
@@ -149,8 +149,9 @@ class MemoryStore(Writing, Reading, Searching, Conversing, Maintenance):
             reranker: Gives a second opinion on each search's best hits, which adds to their scores.
             extractor: Draws facts from the messages that `add_messages` stores.
             language: The language of stemming and stop words in a new store.
-            secrets: What to do with a token, a private key or a password in a URL that is about
-                to be stored: `"keep"` it, `"mask"` it, or `"refuse"` the write.
+            secrets: What to do with a token, a key or a password that is about to be stored:
+                `"mask"` it, `"keep"` it, or `"refuse"` the write. By default it is masked, except
+                in an imported export of memtrove's and in a LangGraph value.
             defer_embedding: Whether a write returns without waiting for the embedder. Its text is
                 durable and found by keywords at once, and its vector follows.
 

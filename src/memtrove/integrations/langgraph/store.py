@@ -124,7 +124,7 @@ class MemtroveStore(BaseStore):
                     index=self._index if op.index is None else values.paths(op.index),
                     ttl=_minutes(op.ttl, "ttl"),
                     limits=self._homes.root.limits,
-                    secrets=handle_of(self._homes.root).secrets,
+                    secrets=handle_of(self._homes.root).secrets_in_copies,
                 )
                 return _Put(self._homes.of(namespace), draft)
             case SearchOp():
