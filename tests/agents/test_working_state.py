@@ -179,3 +179,25 @@ def test_if_content_refuses_to_overwrite_what_the_writer_has_not_seen(store, oth
     with pytest.raises(Conflict, match="changed"):
         store.working_state.write("third", if_content="first")
     assert store.working_state.read().content == "second"
+
+
+@pytest.mark.parametrize(
+    ("undone", "kept"), [(1, "4532"), (2, "3542"), (3, "2543"), (4, "1543"), (5, "5432")]
+)
+def test_a_write_after_undo_drops_the_oldest_note(store, undone, kept):
+    state = store.working_state
+    for note in "12345":
+        state.write(note)
+    for _ in range(undone):
+        state.undo()
+    state.write("6")
+    assert "".join(state.undo().content for _ in range(5)) == kept + "6"
+
+
+def test_clearing_leaves_no_note_in_any_file(open_store, tmp_path):
+    state = open_store(tmp_path).working_state
+    for number in range(7):
+        state.write(f"Ask about the verruca, part {number}")
+    state.clear()
+    files = [path for path in tmp_path.rglob("*") if path.is_file()]
+    assert [path.name for path in files if b"verruca" in path.read_bytes()] == []

@@ -11,6 +11,7 @@ from pathlib import Path
 import attrs
 
 from memtrove import files, waiting
+from memtrove.engine import scrubbing
 from memtrove.engine.core import WORKING_STATE_FOLDER
 from memtrove.engine.handle import Handle
 from memtrove.engine.transaction import Transaction, transact
@@ -49,6 +50,8 @@ class _StoredNote:
     text: str | None = None
     """With its front matter. An edit of the file is copied here only when it is replaced."""
     author: str | None = None
+    serial: int = 0
+    """Higher for a note that was written later. `undo` renews `at`, and leaves this."""
 
 
 @attrs.frozen
@@ -108,13 +111,15 @@ class WorkingState:
             raise InvalidInput(f"if_content must be text, not {type(if_content).__name__}.")
         days = checks.number(ttl_days, "ttl_days", least=1e-6, most=_MOST_DAYS)
         text = f"---\nttl_days: {days:.12g}\n---\n{content}"
-        new = _StoredNote(_checksum(text), handle.now(), days, text, handle.agent)
+        serial = _next_serial(_stored(handle.item(_KIND)))
+        new = _StoredNote(_checksum(text), handle.now(), days, text, handle.agent, serial)
 
         def earlier(current: _StoredNote | None, others: list[_StoredNote]) -> list[_StoredNote]:
             note = current and _note(current)
             shown = note.content if note and handle.now() < note.expires_at else ""
             if if_content not in (None, shown):
                 raise Conflict("The working state has changed meanwhile: read it again.")
+            others = sorted(others, key=lambda each: (each.serial, each.at), reverse=True)
             return [current, *others] if current else others
 
         return self._replace(new, earlier)
@@ -141,7 +146,7 @@ class WorkingState:
         )
 
     def clear(self) -> None:
-        """Remove the note and those that it replaced. This cannot be undone.
+        """Erase the note and those that it replaced from every file. This cannot be undone.
 
         Raises:
             BackendError: Its file cannot be removed.
@@ -150,12 +155,11 @@ class WorkingState:
         def decide(transaction: Transaction) -> None:
             if (item := self._handle.item(_KIND)).version:
                 transaction.write(EraseItem(item))
+                scrubbing.erase(transaction, ())
 
-        if path := _path(self._handle):
-            with _file_errors(path):
-                for leftover in path.parent.glob(f"{path.name}*"):
-                    waiting.once_closed(functools.partial(leftover.unlink, missing_ok=True))
+        remove_file(self._handle)
         transact(self._handle, decide)
+        scrubbing.try_to_finish(self._handle)
 
     def _replace(
         self,
@@ -176,6 +180,14 @@ class WorkingState:
         with contextlib.nullcontext() if path is None else _replacing(path, new.text or ""):
             transact(handle, decide)
         return _note(new)
+
+
+def remove_file(handle: Handle) -> None:
+    """Remove the note's file, and any draft of it. Do this before its item is erased."""
+    if path := _path(handle):
+        with _file_errors(path):
+            for leftover in path.parent.glob(f"{path.name}*"):
+                waiting.once_closed(functools.partial(leftover.unlink, missing_ok=True))
 
 
 def look(handle: Handle, transaction: Transaction | None = None) -> Note | None:
@@ -216,7 +228,11 @@ def _recognised(text: str, stored: list[_StoredNote], now: datetime) -> _StoredN
     front = _FRONT_MATTER.match(text)
     stated = front and _TTL.search(front.group(1))
     days = float(stated.group(1)) if stated else stored[0].ttl_days if stored else _DEFAULT_DAYS
-    return _StoredNote(checksum, now, min(days, _MOST_DAYS), text)
+    return _StoredNote(checksum, now, min(days, _MOST_DAYS), text, serial=_next_serial(stored))
+
+
+def _next_serial(stored: list[_StoredNote]) -> int:
+    return max((each.serial for each in stored), default=0) + 1
 
 
 def _stored(item: Item) -> list[_StoredNote]:

@@ -38,7 +38,7 @@ def try_to_finish(handle: Handle) -> bool:
         finish(handle)
     except BackendError as error:
         warn(
-            f"The memories are erased, but files may still hold their text: {error} "
+            f"It is erased, but files may still hold its text: {error} "
             "The next open, flush or purge tries again."
         )
         return False

@@ -1,6 +1,6 @@
 """Purging a whole project, with the conversations that hooks captured for it."""
 
-from memtrove.agents.working_state import WorkingState
+from memtrove.agents import working_state
 from memtrove.engine import scrubbing
 from memtrove.engine.handle import Handle, Scope
 from memtrove.engine.transaction import Transaction, transact
@@ -30,6 +30,6 @@ def purge_project(handle: Handle, name: str) -> Purged:
         return [record.memory.id for record in doomed]
 
     for part in parts:
-        WorkingState(part).clear()  # first: nothing would come back for its file after a kill
+        working_state.remove_file(part)  # first: nothing would come back for it after a kill
     erased = transact(handle, decide)
     return Purged(tuple(erased), (), scrubbing.try_to_finish(handle))
