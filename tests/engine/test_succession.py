@@ -3,7 +3,7 @@ from datetime import timedelta
 import pytest
 
 from memtrove.errors import InvalidInput, NotFound
-from tests.looking import everything, ids, kinds
+from tests.looking import everything, ids, kinds, texts
 
 
 @pytest.fixture
@@ -152,3 +152,29 @@ def test_the_replacement_of_an_expired_memory_is_live(store, add, clock):
 def test_a_replacement_goes_only_with_stale(store, add):
     with pytest.raises(InvalidInput, match="replacement"):
         store.feedback(add("x").id, "used", replacement="new text")
+
+
+def test_a_second_replacement_also_replaces_the_first(store, add):
+    old = add("Deploys are on Thursdays", key="deploys")
+    for day in ("Tuesdays", "Fridays", "Tuesdays", "Tuesdays"):
+        store.feedback(old.id, "stale", replacement=f"Deploys are on {day}")
+        assert texts(store.context("deploys").memories) == [f"Deploys are on {day}"]
+        assert store.get(key="deploys").content == f"Deploys are on {day}"
+    assert store.stats().memories == 4
+
+    latest = add("Deploys are on Mondays", supersedes=old.id)
+    assert store.context("deploys").memories == [latest]
+
+
+def test_a_memory_may_be_split_in_one_call(store, add):
+    old = add("Ada has a cat and a dog")
+    parts = ["Ada has a cat", "Ada has a dog"]
+    store.add_many({"content": part, "supersedes": old.id} for part in parts)
+    assert sorted(texts(store.context("Ada").memories)) == parts
+
+
+def test_replacing_one_part_leaves_what_replaced_several(store, add):
+    cat, dog = add("Ada has a cat"), add("Ada has a dog")
+    both = add("Ada has a cat and a dog", supersedes=[cat.id, dog.id])
+    add("Ada has two cats", supersedes=cat.id)
+    assert store.get(both.id).superseded_by is None

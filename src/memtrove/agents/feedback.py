@@ -6,8 +6,7 @@ import attrs
 
 from memtrove.agents import sessions
 from memtrove.engine.handle import Handle
-from memtrove.engine.labels import By
-from memtrove.engine.succession import presented, superseding
+from memtrove.engine.succession import presented, replacements, superseding
 from memtrove.engine.transaction import Transaction, transact
 from memtrove.errors import InvalidInput
 from memtrove.memories import adding, drafts
@@ -75,18 +74,20 @@ def _replace(transaction: Transaction, stale: Record, replacement: str) -> None:
         if record != old:
             transaction.save(record.revised(transaction.now), old, EventKind.EDITED)
         return
-    successors = handle.records(handle.own(labels=handle.label(By.SUPERSEDES, memory.id)))
-    if all(each.memory.content != replacement for each in successors):
-        new = draft_like(
-            memory,
-            replacement,
-            type="skill" if memory.type == "procedure" else memory.type,
-            pinned=memory.pinned,
-            metadata=memory.metadata,
-            key=memory.key,
-            expires_at=None if has_expired(memory, transaction.now) else memory.expires_at,
-            supersedes=memory.id,
-        )
-        if memory.key is not None:  # A key names one memory, so it moves to the replacement.
-            transaction.save(stale.revised(transaction.now, key=None), stale, EventKind.EDITED)
-        adding.admit(transaction, adding.draft(handle, new))
+    heirs = [r for r in replacements(transaction, [memory.id]) if r.is_live(transaction.now)]
+    if any(heir.memory.content == replacement for heir in heirs):
+        return
+    keyed = next((each for each in (stale, *heirs) if each.memory.key is not None), None)
+    if keyed:  # A key names one memory, so it moves to the replacement.
+        transaction.save(keyed.revised(transaction.now, key=None), keyed, EventKind.EDITED)
+    new = draft_like(
+        memory,
+        replacement,
+        type="skill" if memory.type == "procedure" else memory.type,
+        pinned=memory.pinned,
+        metadata=memory.metadata,
+        key=keyed.memory.key if keyed else None,
+        expires_at=None if has_expired(memory, transaction.now) else memory.expires_at,
+        supersedes=memory.id,
+    )
+    adding.admit(transaction, adding.draft(handle, new))

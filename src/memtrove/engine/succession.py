@@ -108,7 +108,7 @@ def current(handle: Handle, where: Filter, now: datetime) -> Iterator[Record]:
 
 
 def superseding(transaction: Transaction, record: Record, ids: Sequence[str]) -> Record:
-    """*record* as the successor of *ids* too. The caller stores it."""
+    """*record* as the successor of *ids* too, and of their replacements. The caller stores it."""
     ids = [id for id in ids if id not in record.supersedes]
     if not ids:
         return record
@@ -126,10 +126,28 @@ def superseding(transaction: Transaction, record: Record, ids: Sequence[str]) ->
             f"Memory {memory.id!r} cannot supersede {cycle.pop()!r}, which is itself or one of "
             "its successors: that would be a cycle. Add the right version as a new memory."
         )
+    olders += [each for each in replacements(transaction, ids) if each.memory.id not in later]
     for older in olders:
         if Space.of(memory).owner in ("", Space.of(older.memory).owner):
             transaction.log(transaction.latest(older), EventKind.SUPERSEDED, memory.id)
-    return attrs.evolve(record, supersedes=(*record.supersedes, *ids))
+    replaced = dict.fromkeys((*record.supersedes, *(older.memory.id for older in olders)))
+    return attrs.evolve(record, supersedes=tuple(replaced))
+
+
+def replacements(transaction: Transaction, ids: Sequence[str]) -> list[Record]:
+    """The stored memories that stand in the place of *ids* now, newest first.
+
+    One that replaces other memories as well says more than they did, and is not among them.
+    """
+    handle = transaction.handle
+    links = _read_links(handle, ids, transaction.read, lambda _: True)
+    later = {r.number: r for each in links.values() for r in each}
+    covered, heirs = set(ids), []
+    for _, heir in sorted(later.items()):
+        if heir.memory.project == handle.project and covered.issuperset(heir.supersedes):
+            heirs += [] if heir.memory.id in ids else [heir]
+            covered.add(heir.memory.id)
+    return [heir for heir in reversed(heirs) if (handle.project, heir.memory.id) not in links]
 
 
 def _read_links(
