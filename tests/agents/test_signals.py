@@ -60,7 +60,7 @@ def test_a_signal_about_a_forgotten_memory_waits_for_its_return(store, other, ta
 
 def test_a_signal_about_a_merged_memory_points_to_the_one_that_was_kept(store, other, add):
     oldest, older, copy = (
-        add(text) for text in ("Cache is warm", "Cache is warm!", "A cache is warm")
+        add(text) for text in ("Cache is warm", "Cache is warm.", "A cache is warm")
     )
     store.edit(copy.id, signal="coder")
     (sent,) = other.inbox.list()
@@ -82,7 +82,7 @@ def test_a_signal_about_a_merged_memory_points_to_the_one_that_was_kept(store, o
 
 @pytest.mark.parametrize("named", [0, 1], ids=["kept", "merged"])
 def test_such_a_signal_is_acknowledged_by_either_memory(store, other, add, named):
-    twins = add("Cache is warm"), add("Cache is warm!")
+    twins = add("Cache is warm"), add("Cache is warm.")
     store.edit(twins[1].id, signal="coder")
     assert store.archivist.run().merged
     assert other.inbox.ack(twins[named].id) == 1

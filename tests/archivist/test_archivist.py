@@ -27,7 +27,7 @@ def test_expired_memories_are_retired_and_can_be_restored(store, add, clock):
 def test_memories_that_would_collapse_are_merged_into_the_oldest(store, add):
     outdated = add("Caches are off")
     kept = add("The cache is warm", topics="a", confidence=0.5)
-    copy = add("cache is warm!", topics="b", supersedes=outdated.id)
+    copy = add("cache is warm.", topics="b", supersedes=outdated.id)
     assert store.archivist.run().merged == ((kept.id, copy.id),)
     merged = store.get(kept.id)
     assert (merged.content, merged.topics, merged.confidence) == (kept.content, ("a", "b"), 1)
@@ -58,7 +58,7 @@ def test_twins_stay_apart_unless_they_agree_in_all_else_and_may_be_merged(store,
     both += [{"type": type} for type in ("directive", "skill", "message", "task", "task_done")]
     for n, (first, second) in enumerate([({}, d) for d in differences] + [(b, b) for b in both]):
         add(f"claim {n}", **first)
-        add(f"Claim {n}.", **second)
+        add(f"claim {n}.", **second)
     assert store.archivist.run().merged == ()
     assert store.stats().memories == 28
 
@@ -90,9 +90,9 @@ def test_a_dry_run_reports_exactly_what_the_run_then_does_and_a_second_does_noth
     memories = add_all(
         store,
         [
-            *("uses add up", "Uses add up."),
-            *("promoted onto a doc", {"content": "Promoted onto a doc.", "type": "doc"}),
-            *({"content": "elder first", "type": "doc"}, "Elder first."),
+            *("uses add up", "uses add up."),
+            *("promoted onto a doc", {"content": "promoted onto a doc.", "type": "doc"}),
+            *({"content": "elder first", "type": "doc"}, "elder first."),
             *(PORTS[0], f"{PORTS[0]}.", PORTS[1]),
             *("red green blue cyan", "red green blue pink"),
             {"content": "brief", "ephemeral": True},
@@ -121,7 +121,7 @@ def test_a_dry_run_reports_exactly_what_the_run_then_does_and_a_second_does_noth
 def test_the_archivist_leaves_what_the_handle_may_not_change(store, other):
     owners = [(other, "agent"), (store.view(project="personal"), "project")]
     for handle, visibility in owners:
-        add_all(handle, [{"content": text, "visibility": visibility} for text in ("x y", "X y.")])
+        add_all(handle, [{"content": text, "visibility": visibility} for text in ("x y", "x y.")])
     assert store.view(also_reads="personal").archivist.run().merged == ()
     assert [len(handle.archivist.run().merged) for handle, _ in owners] == [1, 1]
 
@@ -154,7 +154,7 @@ def test_the_synthesizer_is_first_handed_the_directives_of_every_project_read(lo
 @pytest.mark.parametrize("synthesizer", [lambda *_: 1 / 0, lambda *_: ["not text"]])
 def test_a_failing_synthesizer_stops_consolidate_but_not_a_run(location, open_store, synthesizer):
     store = open_store(location, synthesizer=synthesizer)
-    memories = add_all(store, [*PORTS, "twin", "Twin."])
+    memories = add_all(store, [*PORTS, "twin", "twin."])
     with pytest.raises(BackendError, match="synthesizer"):
         store.archivist.consolidate(ids(memories))
     with pytest.warns(MemtroveWarning, match="synthesizer"):

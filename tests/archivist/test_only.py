@@ -6,8 +6,8 @@ from memtrove.errors import InvalidInput
 
 
 def test_only_whole_proposals_among_the_ids_are_carried_out(store, add, clock):
-    warm = add("The cache is warm").id, add("Cache is warm!").id
-    full = add("The disk is full").id, add("Disk is full!").id
+    warm = add("The cache is warm").id, add("Cache is warm.").id
+    full = add("The disk is full").id, add("Disk is full.").id
     expired = [add(text, ephemeral=True).id for text in ("Lunch at noon", "Rain today")]
     clock.advance(days=91)
 

@@ -1,3 +1,4 @@
+import unicodedata
 from datetime import UTC, date, datetime, timedelta, timezone
 
 import attrs
@@ -71,8 +72,48 @@ def test_occurred_at_is_stored_in_utc_and_never_changes_write_order(store, add, 
     assert texts(store.list()) == ["second", "first"]
 
 
-@pytest.mark.parametrize("again", ["CAFÉ  opens\nat 9 ", "cafe\u0301 opens at ９"])
-def test_the_same_text_in_another_case_spacing_or_form_is_matched(store, add, again):
+@pytest.mark.parametrize(
+    ("first", "second"),
+    [
+        ("Sort with ls -s", "Sort with ls -S"),
+        ("It draws 5 mW", "It draws 5 MW"),
+        ("for x in xs:\n  f(x)\n  g()", "for x in xs:\n  f(x)\ng()"),
+        ("Separate by a\ttab", "Separate by a tab"),
+        ("Polish is hard", "polish is hard"),
+        ("The user table is big", "The User table is big"),
+        ("Tests pass.", "Tests pass?"),
+        ("Let's eat, Sam", "Let's eat Sam"),
+        ("It maps to ℝ", "It maps to R"),
+        ("It is 10²", "It is 102"),
+    ],
+)
+def test_different_texts_are_not_matched_folded_or_merged(store, first, second):
+    assert [store.add(text).disposition for text in (first, second)] == ["created", "created"]
+    assert store.archivist.run().merged == ()
+    assert sorted(texts(store.search(first))) == sorted([first, second])
+    assert len(store.context(first, min_relevance=0).memories) == 2
+
+
+def test_the_same_words_on_two_days_are_two_hits(store, add):
+    for day in ("2024-03-01", "2024-04-01"):
+        add("The boiler was serviced", occurred_at=day)
+    assert len(store.search("boiler").hits) == 2
+
+
+def test_a_long_run_of_combining_marks_is_normalised_in_pieces(store, monkeypatch):
+    lengths, normalize = [], unicodedata.normalize
+    monkeypatch.setattr(
+        unicodedata,
+        "normalize",
+        lambda form, text: lengths.append(len(text)) or normalize(form, text),
+    )
+    text = "a" + "\u0301\u0323" * 5_000
+    assert [store.for_user(text).add(text).disposition for _ in range(2)] == ["created", "matched"]
+    assert max(lengths) < 1_000
+
+
+@pytest.mark.parametrize("again", [" Café opens at 9\n", "Cafe\u0301 opens at ９"])
+def test_the_same_text_in_another_form_is_matched(store, add, again):
     first = add("Café opens at 9")
     added = store.add(again)
     assert (added.disposition, added.memory.id) == ("matched", first.id)
@@ -176,7 +217,7 @@ def test_add_many_gives_each_item_its_own_outcome_in_order(store, embedder):
             {"content": " "},
             NewMemory("two", key="k"),
             {"content": "three", "tpoics": "a"},
-            {"content": "ONE"},
+            {"content": "one\n"},
             {"content": "four", "supersedes": "nobody"},
             "five",
             {"content": "six", "key": "k"},

@@ -256,3 +256,10 @@ def test_two_processes_toggling_different_steps_both_take_effect(shared_location
         assert even.wait() == odd.wait() == 0
     memory = store.get(task.id)
     assert ([step.done for step in memory.steps], memory.version) == (40 * [True], 41)
+
+
+def test_add_steps_is_bounded_by_the_batch_limit(store, task):
+    steps = [f"step {n}" for n in range(store.limits.batch + 1)]
+    with pytest.raises(InvalidInput, match="add_steps has more than 200"):
+        store.edit(task.id, add_steps=steps)
+    assert len(store.edit(task.id, add_steps=steps[1:]).memory.steps) == 203

@@ -170,7 +170,7 @@ def test_one_tagged_memory_is_found_among_2000_closer_untagged_ones(store, add):
 
 
 def test_hits_that_say_the_same_fold_into_the_best_and_the_page_is_refilled(store):
-    variants = ["The cache is warm", "cache is warm.", "a  CACHE, is warm!"]
+    variants = ["The cache is warm", "cache is warm.", "A cache is warm."]
     twins = add_all(store, [{"content": t, "domain": f"d{n}"} for n in range(20) for t in variants])
     different = add_all(store, ["cache is not warm at all", "warm is cache for the rest of us"])
     page = store.search("cache warm", limit=3)

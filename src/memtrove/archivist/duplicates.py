@@ -91,7 +91,7 @@ def find_duplicates(
 def _joined(
     groups: Iterable[Duplicates], key: Callable[[Duplicates], object], limits: Limits
 ) -> list[Duplicates]:
-    """Groups with one *key* made one, unless a memory could not hold all their topics."""
+    """Groups with one *key* made one, if they are copies and a memory can hold their topics."""
     alike = collections.defaultdict(list)
     for group in groups:
         alike[key(group)].append(group)
@@ -101,5 +101,7 @@ def _joined(
         topics = {
             t for record in records for t in record.memory.topics + record.memory.macro_topics
         }
-        joined += [Duplicates(tuple(records))] if len(topics) <= limits.topics else parts
+        texts = (record.memory.content for record in records)
+        fit = len(parts) > 1 and len(topics) <= limits.topics and sameness.are_copies(*texts)
+        joined += [Duplicates(tuple(records))] if fit else parts
     return joined

@@ -52,10 +52,11 @@ def pieces(text: str, author: str | None) -> list[str]:
 
 
 def fold(memory: Memory) -> int | None:
-    """Equal for memories that a search shows as one. Thread members stand alone."""
+    """Equal for memories that a search may show as one. Thread members stand alone."""
     if memory.thread is not None:
         return None
-    return digest(sameness.collapsing_form(memory.content), *places.of(memory.metadata))
+    form = sameness.collapsing_form(memory.content)
+    return digest(form, str(memory.occurred_at), *places.of(memory.metadata))
 
 
 def entry(record: Record, analyzer: Analyzer) -> Entry:

@@ -201,7 +201,8 @@ def _checklist_arguments(given: Mapping[str, Any], limits: Limits) -> dict[str, 
     """The arguments for `checklist.operate`, which checks the indices against the steps."""
     surgery = {name: given[name] for name in _SURGERY if name in given}
     for name in surgery.keys() & {"toggle", "add_steps", "remove_steps"}:
-        surgery[name] = checks.several(surgery[name], name, limits.content)
+        most = limits.batch if name == "add_steps" else limits.content
+        surgery[name] = checks.several(surgery[name], name, most)
         if not surgery[name]:
             del surgery[name]
     if "add_steps" in surgery:

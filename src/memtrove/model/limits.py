@@ -23,7 +23,7 @@ class Limits(Value):
     output: int = 1_000
     working_state: int = 20_000
     batch: int = 200
-    """Items in one tool call, and ids in one `supersedes`."""
+    """Items in one tool call, ids in one `supersedes`, and steps in one `add_steps`."""
 
     def __attrs_post_init__(self) -> None:
         for name, value in attrs.asdict(self).items():

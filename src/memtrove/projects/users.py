@@ -2,12 +2,12 @@
 
 import hashlib
 import numbers
-import unicodedata
 import uuid
 
 from memtrove.errors import InvalidInput
 from memtrove.model import checks
 from memtrove.model.limits import Limits
+from memtrove.model.unicode import normalized
 
 UserId = str | int | uuid.UUID
 
@@ -30,7 +30,7 @@ def project_of(user: str, parent: str) -> str:
 
     Stores hold these names, so the encoding must never change.
     """
-    segment = unicodedata.normalize("NFC", user).replace("%", "%25").replace("/", "%2F")
+    segment = normalized("NFC", user).replace("%", "%25").replace("/", "%2F")
     name = f"{parent}/users/{segment}"
     if len(name) < checks.MAX_IDENTIFIER:
         return name

@@ -11,6 +11,7 @@ from memtrove.model import times
 from memtrove.model.records import Record
 from memtrove.search.request import Request
 from memtrove.search.scoring import Ranking
+from memtrove.text import sameness
 
 
 @attrs.frozen(eq=False)
@@ -111,7 +112,8 @@ class _Builder:
     def fold(self, record: Record, succession: Succession, fold: int | None) -> bool:
         """Fold *record* into its twin, if any. What holds today never hides behind what doesn't."""
         for host in self.by_fold.get(fold, ()):
-            if host.is_current or not succession.is_current(record.memory):
+            is_copy = sameness.are_copies(host.record.memory.content, record.memory.content)
+            if is_copy and (host.is_current or not succession.is_current(record.memory)):
                 self.folded.append((host, record))
                 return True
         return False

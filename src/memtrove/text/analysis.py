@@ -9,8 +9,8 @@ import tantivy
 from memtrove.errors import InvalidInput
 from memtrove.text import english, words
 
-VERSION = 2
-"""Raised whenever a text's terms or traits change, so that stored ones are made again."""
+VERSION = 3
+"""Raised whenever a memory's terms, traits or labels change, so that stored ones are made again."""
 
 MOST_QUERY_TERMS = 64
 

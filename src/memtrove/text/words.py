@@ -9,6 +9,7 @@ import unicodedata
 from collections.abc import Iterator
 from functools import lru_cache
 
+from memtrove.model.unicode import normalized
 from memtrove.text import patterns
 
 LONGEST_WORD = 64
@@ -51,7 +52,6 @@ _PARTS = tuple(
 )
 _NAME_AND_NUMBER = patterns.lazy(r"[aA]+0+|0+[aA]+")
 _NAME_NUMBER_NAME = patterns.lazy(r"[aA]+0+[aA]+")
-_NORMALISED_AT_ONCE = 512
 
 
 def normalise(text: str) -> str:
@@ -59,12 +59,7 @@ def normalise(text: str) -> str:
     if text.isascii():
         return text
     text = _PHRASE_LIGATURES.sub(" ", text)
-    # In slices, because normalising is quadratic in a run of combining marks.
-    slices = (
-        unicodedata.normalize("NFKC", text[start : start + _NORMALISED_AT_ONCE])
-        for start in range(0, len(text), _NORMALISED_AT_ONCE)
-    )
-    return _SILENT.sub("", "".join(slices)).replace("\u2019", "'")
+    return _SILENT.sub("", normalized("NFKC", text)).replace("\u2019", "'")
 
 
 def fold(word: str) -> str:
