@@ -16,7 +16,7 @@ from memtrove.model.records import Record
 from memtrove.model.results import Disposition
 from memtrove.transfer import pairing, remnants
 from memtrove.transfer.job import Job
-from memtrove.transfer.ledger import Entry
+from memtrove.transfer.ledger import Receipt
 from memtrove.transfer.readers import Found
 from memtrove.transfer.readers.records import DERIVED_KEY, keep
 from memtrove.transfer.repeats import Known, recognise
@@ -28,9 +28,9 @@ _OVERRULE = "import with replace=True (--replace)"
 
 @attrs.frozen
 class Outcome:
-    """What became of a record. With an entry and no memory, it was already there."""
+    """What became of a record. With a receipt and no memory, it was already there."""
 
-    entry: Entry | None = None
+    receipt: Receipt | None = None
     memory: Memory | None = None
     old: Memory | None = None
     """What the memory was before, if it was replaced."""
@@ -46,7 +46,7 @@ class Decision:
 
     job: Job
     transaction: Transaction
-    entries: Mapping[str, Entry] = attrs.Factory(dict)
+    receipts: Mapping[str, Receipt] = attrs.Factory(dict)
     gone: Mapping[str, Memory] = attrs.Factory(dict)
     pieces: Mapping[str, Memory] = attrs.Factory(dict)
 
@@ -75,7 +75,7 @@ class Decision:
                 outcome = self._succeed(draft, self.gone[pairs[print_]])
             else:
                 outcome = self._upgrade(draft, formers.get(print_) or pieces.get(print_, []))
-            if outcome and (outcome.entry or outcome.problem):
+            if outcome and (outcome.receipt or outcome.problem):
                 outcomes[print_] = outcome
             else:
                 to_add[print_] = outcome or Outcome()
@@ -93,16 +93,16 @@ class Decision:
     def _unchanged(self, batch: Mapping[str, Found]) -> dict[str, Outcome]:
         """The records that the ledger knows, whatever has been done to their memories since."""
         handle = self.transaction.handle
-        entries = {print_: self.entries[print_] for print_ in batch if print_ in self.entries}
-        where = handle.own(ids={entry.id for entry in entries.values()}, hidden=None)
-        stored = {r.memory.id: r for r in handle.records(where)} if entries else {}
+        receipts = {print_: self.receipts[print_] for print_ in batch if print_ in self.receipts}
+        where = handle.own(ids={receipt.id for receipt in receipts.values()}, hidden=None)
+        stored = {r.memory.id: r for r in handle.records(where)} if receipts else {}
         return {
-            print_: Outcome(entry)
-            for print_, entry in entries.items()
-            if (record := stored.get(entry.id))
+            print_: Outcome(receipt)
+            for print_, receipt in receipts.items()
+            if (record := stored.get(receipt.id))
             and record.hidden != EventKind.RETIRED
             # Another file may have replaced what has a key of its own.
-            and (record.memory.version == entry.version or not _has_own_key(record.memory))
+            and (record.memory.version == receipt.version or not _has_own_key(record.memory))
         }
 
     def _repeat(self, draft: Record, known: Known) -> Outcome | None:
@@ -113,7 +113,7 @@ class Decision:
         if memory.id in self.gone:
             return self._succeed(draft, self.gone[memory.id])
         if not (known.differs and _has_own_key(memory)):
-            return Outcome(self._entry(memory, known.version))
+            return Outcome(self._receipt(memory, known.version))
         if self.job.replace:
             return self._replace(record, draft)
         if self.job.sync and str(memory.key).startswith("mem0:"):  # no other record has that id
@@ -129,7 +129,7 @@ class Decision:
             return None
         if record.hidden:  # what was forgotten stays so until its text changes
             if draft.memory.content == old.content:
-                return Outcome(Entry.of(old), settled=[old.id])
+                return Outcome(Receipt.of(old), settled=[old.id])
             return self._replace(record, draft) if _has_own_key(old) else None
         agrees = draft.memory.content == record.memory.content != old.content
         if self._is_edited(record, old) and not (agrees or self.job.replace):
@@ -148,7 +148,7 @@ class Decision:
         settled = [old.id for old, _ in stored]
         for old, record in stored:
             if record.hidden or self._is_edited(record, old):  # so the pieces stay as they are
-                return Outcome(Entry.of(old), settled=settled)
+                return Outcome(Receipt.of(old), settled=settled)
         records = [record for _, record in stored]
         outcome = Outcome()
         if records and Space.of(records[0].memory) == Space.of(draft.memory):
@@ -159,7 +159,7 @@ class Decision:
         """What these records became when read otherwise, or into the importing project."""
         parent, has_moved = (
             self.job.handle,
-            self.transaction.handle.project != self.job.store.project,
+            self.transaction.handle.project != self.job.handle.project,
         )
         read = {
             print_: former
@@ -181,23 +181,25 @@ class Decision:
             if isinstance(added, MemtroveError):
                 outcome = attrs.evolve(so_far[print_], problem=str(added))
             elif added.disposition == Disposition.MATCHED:
-                outcome = attrs.evolve(so_far[print_], entry=self._entry(added.memory))
+                outcome = attrs.evolve(so_far[print_], receipt=self._receipt(added.memory))
             else:
                 outcome = attrs.evolve(
-                    so_far[print_], entry=Entry.of(added.memory), memory=added.memory
+                    so_far[print_], receipt=Receipt.of(added.memory), memory=added.memory
                 )
             outcomes[print_] = outcome
         return outcomes
 
-    def _entry(self, twin: Memory, version: int | None = None) -> Entry:
+    def _receipt(self, twin: Memory, version: int | None = None) -> Receipt:
         """A twin with nothing but its text in common may have been added by hand."""
         is_own = bool(twin.key or twin.metadata) or twin.id in self.job.imported_ids
-        return Entry.of(twin, version, is_own=is_own)
+        return Receipt.of(twin, version, is_own=is_own)
 
     def _replace(self, old: Record, draft: Record) -> Outcome:
         record = drafts.replacing(old, draft.memory)
         self.transaction.save(record, old, EventKind.UPDATED)
-        return Outcome(Entry.of(record.memory), record.memory, old.memory, settled=[old.memory.id])
+        return Outcome(
+            Receipt.of(record.memory), record.memory, old.memory, settled=[old.memory.id]
+        )
 
     def _hide(self, record: Record) -> Memory:
         return editing.hide(self.transaction, record, EventKind.RETIRED, _BY_IMPORT).memory

@@ -16,39 +16,16 @@ from memtrove.engine.handle import Handle
 from memtrove.engine.upkeep import Progress
 from memtrove.errors import BackendError, InvalidInput
 from memtrove.model import checks
-from memtrove.store import MemoryStore, handle_of
 from memtrove.transfer import native_format, records
 from memtrove.transfer.reports import ExportReport
 
 _ACTIVITY = ("session", "signal:", "working_state", "language")
 
 
-def export_memories(
-    store: MemoryStore,
-    path: str | os.PathLike[str] | IO[Any],
-    *,
-    everything: bool = False,
-    whole_project: bool = False,
-    progress: Progress | None = None,
+def run(
+    handle: Handle, path: object, everything: bool, whole_project: bool, progress: Progress | None
 ) -> ExportReport:
-    """Write all that *store* may change as JSON Lines, with ids, links and history.
-
-    Args:
-        store: The handle whose project is exported: what is shared, and its agent's own.
-        path: The file to write, or a file object in binary or text mode, which is left open.
-        everything: Export every project and every agent's private memories.
-        whole_project: Export all that the project holds, as for a person who asks for their
-            data: every agent's private memories, the working state, sessions and signals.
-        progress: Called with the number of memories that are written, and their total.
-
-    Returns:
-        The path, the number of memories and their projects.
-
-    Raises:
-        InvalidInput: An argument is refused, or the path cannot be a file's.
-        BackendError: The store cannot be read, or the file cannot be written.
-    """
-    handle = handle_of(store)
+    """See `export_memories`."""
     checks.optional_callable(progress, "progress", "(done, total) -> None")
     if checks.flag(everything, "everything") & checks.flag(whole_project, "whole_project"):
         raise InvalidInput("everything (--all) and whole_project (--whole-project): choose one.")

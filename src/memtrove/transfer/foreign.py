@@ -55,7 +55,7 @@ def read_into(job: Job, whole: Source, sources: Sequence[Source]) -> None:
     for survey in surveys:
         if survey.is_unchanged:
             job.tally.counts["already_there"] += survey.count
-            job.tally.projects |= {job.store.project} if survey.count else set()
+            job.tally.projects |= {job.handle.project} if survey.count else set()
             done += survey.count
             job.progress(done, total)
             continue
@@ -87,7 +87,7 @@ def read_into(job: Job, whole: Source, sources: Sequence[Source]) -> None:
 
 def _survey(job: Job, source: Source) -> _Survey:
     ledger = Ledger.load(job.handle, source.origin) if source.origin else None
-    manner = [_READING, job.format, source.encoding, job.zone, job.store.agent, [*job.store.types]]
+    manner = [_READING, job.format, source.encoding, job.zone, job.handle.agent, job.types]
     summary: dict[str, object] = {"manner": fingerprint(manner)}
     with contextlib.suppress(InvalidInput):  # reading it says what is wrong
         summary["checksum"] = source.checksum()
@@ -111,7 +111,7 @@ def _is_in_step(job: Job, ledger: Ledger, summary: dict[str, object]) -> bool:
     """Whether the last import read the same bytes the same way, and none was purged since."""
     if not ledger.summary.items() >= {**summary, "is_in_step": True}.items():
         return False
-    handle, ids = job.handle, {entry.id for entry in ledger.entries.values()}
+    handle, ids = job.handle, {receipt.id for receipt in ledger.receipts.values()}
     counts = (
         handle.storage.count(handle.own(ids=some, hidden=None)) for some in batched(ids, 5000)
     )
@@ -125,7 +125,7 @@ def _print(job: Job, found: Found) -> str:
         metadata = metadata | {places.KEY: metadata[places.KEY]["headings"]}
         nth = fields.get("key", "").rpartition(":")[2]
         fields = fields | {"topics": None, "key": nth, "metadata": metadata}
-    owner = job.store.agent if fields.get("visibility") == "agent" else None
+    owner = job.handle.agent if fields.get("visibility") == "agent" else None
     return fingerprint([fields, found.created_at, owner])
 
 
@@ -137,11 +137,11 @@ def _at(project: str, print_: str) -> str:
 def _update(
     job: Job, survey: _Survey, homes: dict[str | None, str], moved: Ledger | None
 ) -> Update:
-    entries = dict(survey.ledger.entries) if survey.ledger else {}
+    receipts = dict(survey.ledger.receipts) if survey.ledger else {}
     if moved:  # its memories name the former file, so each is replaced
-        entries |= {f"moved {print_}": entry for print_, entry in moved.entries.items()}
+        receipts |= {f"moved {print_}": receipt for print_, receipt in moved.receipts.items()}
     pieces = {memory.id: memory for memory in survey.pieces if memory.id not in job.imported_ids}
-    update = Update(job, survey.source, survey.ledger, entries, pieces)
+    update = Update(job, survey.source, survey.ledger, receipts, pieces)
     if job.sync:
         update.find_gone(
             {_at(homes[u], each) for u, prints in survey.prints.items() for each in prints}
@@ -163,18 +163,20 @@ def _missing(job: Job, whole: Source) -> list[Ledger]:
     if not (job.sync and whole.file.is_dir()):
         return []
     inside = (each for each in job.ledgers if each.origin.startswith(f"{whole.origin}{os.sep}"))
-    return [ledger for ledger in inside if ledger.entries and ledger.is_missing]
+    return [ledger for ledger in inside if ledger.receipts and ledger.is_missing]
 
 
 def _homes(job: Job, surveys: Sequence[_Survey]) -> dict[str | None, str]:
     """The project of each user. Only a file's only user shares the importing project."""
-    project, users = job.store.project, {user for each in surveys for user in each.prints}
+    project, users = job.handle.project, {user for each in surveys for user in each.prints}
     names = sorted(filter(None, users))
     apart = len(users) > 1 or any(each.source.siblings for each in surveys)
     if names and not apart:
         home = Space(project_of(names[0], project)).code
         ledgers = (each.ledger for each in surveys if each.ledger)
-        apart = any(entry.space == home for ledger in ledgers for entry in ledger.entries.values())
+        apart = any(
+            receipt.space == home for ledger in ledgers for receipt in ledger.receipts.values()
+        )
     if names and job.format == "mem0" and [user_of(project)] != names:
         apart = _has_others(job, None if apart else names[0])
     job.tally.users |= {name: project_of(name, project) if apart else project for name in names}

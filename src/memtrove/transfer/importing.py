@@ -9,64 +9,29 @@ import zoneinfo
 from collections.abc import Iterator
 from datetime import UTC, datetime, tzinfo
 from pathlib import Path
-from typing import IO, Any
 
 from memtrove.engine import upkeep
+from memtrove.engine.handle import Handle
 from memtrove.engine.upkeep import Progress
 from memtrove.errors import InvalidInput
 from memtrove.memories import adding
 from memtrove.model import checks
-from memtrove.store import MemoryStore
 from memtrove.transfer import foreign, native, readers
 from memtrove.transfer.job import Job
 from memtrove.transfer.readers import Source
 from memtrove.transfer.reports import ImportReport, Tally
 
 
-def import_memories(
-    store: MemoryStore,
-    path: str | os.PathLike[str] | IO[Any],
-    *,
-    format: str | None = None,
-    everything: bool = False,
-    replace: bool = False,
-    sync: bool = False,
-    dry_run: bool = False,
-    encoding: str | None = None,
-    timezone: str | tzinfo | None = None,
-    progress: Progress | None = None,
+def run(
+    handle: Handle,
+    path: object,
+    format: str | None,
+    encoding: str | None,
+    timezone: str | tzinfo | None,
+    progress: Progress | None,
+    **flags: bool,
 ) -> ImportReport:
-    """Read a file or a folder into *store*'s project. Doing so again changes nothing.
-
-    A bad record stops no other, and is named in the report. If the import is cut short, what it
-    has stored stays: run it again for the rest.
-
-    Args:
-        store: The handle whose project gets the memories.
-        path: A file, a folder, the zip file of a chat export, or a file object in binary or text
-            mode, which is read to its end and left open.
-        format: `"memtrove"`, `"mem0"`, `"mcp"`, `"markdown"`, `"csv"`, `"json"`, `"chatgpt"` or
-            `"claude"`. If it is left out, the content shows it.
-        everything: Let the memories of our own export keep the projects that it names.
-        replace: Let a changed record replace the memory that has its key. With *sync*, also
-            replace or retire a memory that has been edited in the store.
-        sync: Replace the memories whose records have changed since this path was last imported,
-            and retire those whose records are gone. History is kept.
-        dry_run: Write nothing, and only report what would be done.
-        encoding: The files' encoding, such as `"cp1250"`. If it is left out and they are not in
-            UTF-8, the report's notes name the one that was assumed.
-        timezone: The zone of times that have none: a name such as `"Europe/Warsaw"`, an offset
-            such as `"+02:00"`, or a `tzinfo`. The default is UTC. A bare date is a day in UTC.
-        progress: Called with the number of records that are done, and their total.
-
-    Returns:
-        The counts, the changes, the problems and the notes.
-
-    Raises:
-        InvalidInput: An argument is refused, or the file cannot be read at all.
-        BackendError: The store cannot be written.
-    """
-    flags = {"everything": everything, "replace": replace, "sync": sync, "dry_run": dry_run}
+    """See `import_memories`."""
     for name, value in flags.items():
         checks.flag(value, name)
     checks.optional_callable(progress, "progress", "(done, total) -> None")
@@ -74,23 +39,16 @@ def import_memories(
     zone = None if timezone is None else _zone(timezone)
     with _source(path, encoding) as whole, readers.opened(whole, format) as (files, format):
         _check_fit(format, whole, flags)
-        tally = Tally(dry_run, problems=[f for f in files if isinstance(f, readers.Problem)])
-        job = Job(
-            store=store,
-            format=format,
-            everything=everything,
-            replace=replace,
-            sync=sync,
-            zone=zone,
-            progress=progress or (lambda done, total: None),
-            tally=tally,
+        tally = Tally(
+            flags["dry_run"], problems=[f for f in files if isinstance(f, readers.Problem)]
         )
+        job = Job(handle, format, zone, progress or (lambda done, total: None), tally, **flags)
         if format == "memtrove":
             native.read_into(job, whole)
         else:
             foreign.read_into(job, whole, [f for f in files if isinstance(f, Source)])
-    if tally.counts["added"] > adding.BULK and not dry_run:
-        upkeep.flush_quietly(job.handle)
+    if tally.counts["added"] > adding.BULK and not job.dry_run:
+        upkeep.flush_quietly(handle)
     return tally.report(format)
 
 

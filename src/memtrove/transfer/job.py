@@ -8,10 +8,9 @@ from typing import TypeVar
 
 import attrs
 
-from memtrove.engine.handle import Handle
+from memtrove.engine.handle import Handle, Scope
 from memtrove.engine.transaction import Transaction, transact
 from memtrove.engine.upkeep import Progress
-from memtrove.store import MemoryStore, handle_of
 from memtrove.transfer import ledger
 from memtrove.transfer.readers import Records, Source
 from memtrove.transfer.remnants import Remnants
@@ -24,28 +23,29 @@ class _Rehearsed(Exception):
     """Leaves a transaction before it commits."""
 
 
-@attrs.frozen(kw_only=True)
+@attrs.frozen
 class Job:
     """The arguments of `import_memories`, checked, and its report in the making."""
 
-    store: MemoryStore
+    handle: Handle
     format: str
-    everything: bool
-    replace: bool
-    sync: bool
     zone: tzinfo | None
     progress: Progress
     tally: Tally
-
-    @property
-    def handle(self) -> Handle:
-        return handle_of(self.store)
+    everything: bool
+    replace: bool
+    sync: bool
+    dry_run: bool
 
     def handle_on(self, project: str) -> Handle:
-        return handle_of(self.store.view(project=project, also_reads=()))
+        return Handle(self.handle.core, Scope.parse(project, self.handle.agent, ()))
+
+    @functools.cached_property
+    def types(self) -> list[str]:
+        return list(self.handle.core.settings().policies)
 
     def records(self, source: Source) -> Records:
-        return Records(source, self.store.limits, set(self.store.types), self.zone)
+        return Records(source, self.handle.limits, self.types, self.zone)
 
     @functools.cached_property
     def ledgers(self) -> list[ledger.Ledger]:
@@ -62,7 +62,7 @@ class Job:
 
     def commit(self, handle: Handle, decide: Callable[[Transaction], T]) -> T:
         """As `transact`, but a dry run writes and embeds nothing."""
-        if not self.tally.dry_run:
+        if not self.dry_run:
             return transact(handle, decide)
         results = []
 

@@ -24,7 +24,7 @@ from memtrove.transfer.readers.records import fingerprint
 KIND = "import"
 
 
-class Entry(NamedTuple):
+class Receipt(NamedTuple):
     """The memory that a record became."""
 
     id: str
@@ -41,7 +41,7 @@ class Entry(NamedTuple):
 
 @attrs.frozen
 class Ledger:
-    """One file's entries, by the fingerprints of their records."""
+    """One file's receipts, by the fingerprints of their records."""
 
     origin: str
     pages: tuple[Item, ...]
@@ -52,27 +52,32 @@ class Ledger:
         return cls(origin, tuple(itertools.takewhile(lambda page: page.version, pages)))
 
     @functools.cached_property
-    def entries(self) -> dict[str, Entry]:
+    def receipts(self) -> dict[str, Receipt]:
         written = (each for page in self.pages for each in page.data["entries"].items())
-        return {print_: Entry(*entry) for print_, entry in written}
+        return {print_: Receipt(*receipt) for print_, receipt in written}
 
     @property
     def summary(self) -> Mapping[str, object]:
         """What `close` was told, unless an import has been cut short since."""
         return self.pages[-1].data.get("summary", {}) if self.pages else {}
 
-    def add_page(self, transaction: Transaction, entries: Mapping[str, Entry], after: int) -> None:
+    def add_page(
+        self, transaction: Transaction, receipts: Mapping[str, Receipt], after: int
+    ) -> None:
         """*after* is how many pages have been added since it was loaded."""
         numbers = itertools.count(len(self.pages) + after)
         pages = (transaction.handle.item(KIND, _key(self.origin, number)) for number in numbers)
         page = next(page for page in pages if not page.version)
-        transaction.put_item(page, {"origin": self.origin, "entries": _as_json(entries)})
+        transaction.put_item(page, {"origin": self.origin, "entries": _as_json(receipts)})
 
     def close(
-        self, transaction: Transaction, entries: Mapping[str, Entry], summary: Mapping[str, object]
+        self,
+        transaction: Transaction,
+        receipts: Mapping[str, Receipt],
+        summary: Mapping[str, object],
     ) -> None:
-        """Make *entries* all that it holds."""
-        data = {"origin": self.origin, "entries": _as_json(entries), "summary": dict(summary)}
+        """Make *receipts* all that it holds."""
+        data = {"origin": self.origin, "entries": _as_json(receipts), "summary": dict(summary)}
         first, *rest = Ledger.load(transaction.handle, self.origin).pages or [
             transaction.handle.item(KIND, _key(self.origin, 0))
         ]
@@ -101,12 +106,14 @@ def all_of(handle: Handle) -> list[Ledger]:
 
 
 def ids_in(ledgers: Iterable[Ledger]) -> set[str]:
-    return {entry.id for ledger in ledgers for entry in ledger.entries.values() if entry.is_own}
+    return {
+        receipt.id for ledger in ledgers for receipt in ledger.receipts.values() if receipt.is_own
+    }
 
 
 def _key(origin: str, page: int) -> str:
     return f"{fingerprint(origin)}:{page:06}"
 
 
-def _as_json(entries: Mapping[str, Entry]) -> dict[str, list[object]]:
-    return {print_: list(entry) for print_, entry in entries.items()}
+def _as_json(receipts: Mapping[str, Receipt]) -> dict[str, list[object]]:
+    return {print_: list(receipt) for print_, receipt in receipts.items()}

@@ -61,7 +61,7 @@ def load(job: Job, full_records: Sequence[FullRecord]) -> list[bool | InvalidInp
 
 def _screened(handle: Handle, full: FullRecord) -> FullRecord:
     """Every version is screened: a secret that was edited out is still in the history."""
-    secrets, limits = handle.secrets, handle.limits
+    secrets, limits = handle.secrets_in_copies, handle.limits
     history = (
         attrs.evolve(event, memory=secrets.screen_memory(event.memory, limits))
         for event in full.history

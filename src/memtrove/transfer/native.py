@@ -4,19 +4,29 @@ from collections.abc import Iterator
 from datetime import timedelta
 
 from memtrove.agents import working_state
-from memtrove.agents.working_state import Note
+from memtrove.agents.working_state import Note, WorkingState
+from memtrove.engine.handle import Handle, Scope
+from memtrove.engine.screening import Secrets
 from memtrove.errors import InvalidInput
 from memtrove.model.batches import batched
 from memtrove.model.checks import shown
 from memtrove.transfer import loading, native_format
 from memtrove.transfer.job import Job
 from memtrove.transfer.readers import Problem, Records, Source, json_records
-from memtrove.transfer.readers.json_records import Entry
+from memtrove.transfer.readers.json_records import JsonObject
 from memtrove.transfer.records import FullRecord
 
 _BATCH = 200
 _LONGEST_LINE = 2**30
 """A line holds every version of its memory, so the limits apply to its parts."""
+
+
+class _Copying(Handle):
+    """Writes a working state as it was exported."""
+
+    @property
+    def secrets(self) -> Secrets:
+        return self.secrets_in_copies
 
 
 def read_into(job: Job, source: Source) -> None:
@@ -59,13 +69,14 @@ def _restore(job: Job, note: Note | None) -> None:
             raise InvalidInput("the project has another, which was kept. Clear that first.")
     elif not job.tally.dry_run:
         days = (note.expires_at - now) / timedelta(days=1)
-        job.store.view(agent=note.author).working_state.write(note.content, days)
+        author = _Copying(job.handle.core, Scope(job.handle.project, note.author, ()))
+        WorkingState(author).write(note.content, days)
 
 
 def _header(
-    first: Entry | Problem | None, path: str, everything: bool
+    first: JsonObject | Problem | None, path: str, everything: bool
 ) -> tuple[int, native_format.Header]:
-    if not isinstance(first, Entry) or "memtrove" not in first.members:
+    if not isinstance(first, JsonObject) or "memtrove" not in first.members:
         raise InvalidInput(f"{path} does not start with memtrove's header: export it again.")
     try:
         header = native_format.Header.parse(first.members)
@@ -80,7 +91,7 @@ def _header(
 
 
 def _parsed(
-    entries: Iterator[Entry | Problem], parser: native_format.Parser, records: Records
+    entries: Iterator[JsonObject | Problem], parser: native_format.Parser, records: Records
 ) -> Iterator[tuple[int, FullRecord] | Problem]:
     origin = None
     for entry in entries:

@@ -12,7 +12,7 @@ from memtrove.model.memory import Memory
 from memtrove.transfer import deciding
 from memtrove.transfer.deciding import Decision, Outcome
 from memtrove.transfer.job import Job
-from memtrove.transfer.ledger import Entry, Ledger, ids_in
+from memtrove.transfer.ledger import Ledger, Receipt, ids_in
 from memtrove.transfer.readers import Found, Problem, Source
 
 _BATCH = 500
@@ -25,7 +25,7 @@ class Update:
     job: Job
     source: Source
     ledger: Ledger | None
-    entries: dict[str, Entry]
+    receipts: dict[str, Receipt]
     pieces: dict[str, Memory]
     """What memtrove 0.1 made of the file, by id."""
     _gone: dict[str, Memory] = attrs.field(factory=dict, init=False)
@@ -41,13 +41,15 @@ class Update:
         A memory that was there before the file, or that another file holds too, is only let go.
         """
         handle = self.job.handle
-        if not (left := {p: entry for p, entry in self.entries.items() if p not in present}):
+        if not (left := {p: receipt for p, receipt in self.receipts.items() if p not in present}):
             return
         others = (each for each in self.job.ledgers if each.origin != self.source.origin)
         held = ids_in(each for each in others if not each.is_missing)
-        held |= {entry.id for print_, entry in self.entries.items() if print_ in present}
+        held |= {receipt.id for print_, receipt in self.receipts.items() if print_ in present}
         wanted = {
-            entry.id: entry for entry in left.values() if entry.is_own and entry.id not in held
+            receipt.id: receipt
+            for receipt in left.values()
+            if receipt.is_own and receipt.id not in held
         }
         private_to_others = set()
         for ids in batched(wanted, _BATCH):
@@ -57,9 +59,9 @@ class Update:
                     private_to_others.add(id)
                 elif space.code == wanted[id].space:
                     self._gone[id] = deciding.as_of(handle, record, wanted[id].version)
-        for print_, entry in left.items():
-            if entry.id not in self._gone and entry.id not in private_to_others:
-                del self.entries[print_]
+        for print_, receipt in left.items():
+            if receipt.id not in self._gone and receipt.id not in private_to_others:
+                del self.receipts[print_]
 
     def note_unread(self, problem: Problem) -> None:
         self._has_unread = True
@@ -72,24 +74,24 @@ class Update:
             if print_ in self._seen or fresh.setdefault(print_, found) is not found:
                 self.job.tally.counts["already_there"] += 1
 
-        def decide(transaction: Transaction) -> tuple[dict[str, Outcome], dict[str, Entry]]:
-            decision = Decision(self.job, transaction, self.entries, self._gone, self.pieces)
+        def decide(transaction: Transaction) -> tuple[dict[str, Outcome], dict[str, Receipt]]:
+            decision = Decision(self.job, transaction, self.receipts, self._gone, self.pieces)
             outcomes = decision.make(fresh)
             page = {
-                p: o.entry
+                p: o.receipt
                 for p, o in outcomes.items()
-                if o.entry and o.entry != self.entries.get(p)
+                if o.receipt and o.receipt != self.receipts.get(p)
             }
             if self.ledger and page:
                 self.ledger.add_page(transaction, page, after=self._pages)
             return outcomes, page
 
         outcomes, page = self.job.commit(handle, decide)
-        self.entries |= page
+        self.receipts |= page
         self._pages += bool(page)
         for print_, found in fresh.items():
             self._count(outcomes[print_], found.line)
-            if outcomes[print_].entry:
+            if outcomes[print_].receipt:
                 self._seen.add(print_)
                 self.job.tally.projects.add(handle.project)
 
@@ -97,22 +99,22 @@ class Update:
         self, summary: Mapping[str, object], moved: Ledger | None, *, has_users: bool
     ) -> None:
         """Retire what has left the file, and note how things stand for the next import."""
-        done = {self.entries[print_].id for print_ in self._seen}
+        done = {self.receipts[print_].id for print_ in self._seen}
         if not self._has_unread:
             done |= self._retire(self._gone, done, is_reported=True)
             self._retire(self.pieces, done, is_reported=False)
         elif self._gone:
             self.source.note("Nothing was retired, since not all of the file could be read.")
-        entries = {p: e for p, e in self.entries.items() if p in self._seen or e.id not in done}
-        is_in_step = entries.keys() == self._seen and not (self._has_unread or self._has_refused)
+        receipts = {p: e for p, e in self.receipts.items() if p in self._seen or e.id not in done}
+        is_in_step = receipts.keys() == self._seen and not (self._has_unread or self._has_refused)
 
         def decide(transaction: Transaction) -> None:
             if moved:
                 moved.erase(transaction)
-            if self.ledger and (entries or self.ledger.pages):
+            if self.ledger and (receipts or self.ledger.pages):
                 # The report names the users, whom only the file knows: so it is read again.
                 self.ledger.close(
-                    transaction, entries, {**summary, "is_in_step": is_in_step and not has_users}
+                    transaction, receipts, {**summary, "is_in_step": is_in_step and not has_users}
                 )
 
         self.job.commit(self.job.handle, decide)
@@ -144,7 +146,7 @@ class Update:
             tally.count(
                 "replaced" if outcome.old else "added", name, line, outcome.memory, outcome.old
             )
-        elif outcome.entry:
+        elif outcome.receipt:
             tally.counts["already_there"] += 1
         for memory in outcome.retired:
             tally.count("retired", name, None, memory)

@@ -63,7 +63,7 @@ def _json_format(source: Source) -> str:
     )
 
 
-def _format_of(item: json_records.Entry) -> str | None:
+def _format_of(item: json_records.JsonObject) -> str | None:
     members = mem0.respelled(item.members)
     names = members.keys()
     if item.is_envelope and item.within in mem0.LISTS[:2]:

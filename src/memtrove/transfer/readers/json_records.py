@@ -29,7 +29,7 @@ _DEEPEST_LIST = 32
 
 
 @attrs.frozen
-class Entry:
+class JsonObject:
     """An object, and the name of the envelope's list that it stands in, if any."""
 
     line: int
@@ -41,16 +41,16 @@ class Entry:
 
 def entries(
     records: Records, lists: Collection[str] = (), longest: int | None = None
-) -> Iterator[Entry | Problem]:
+) -> Iterator[JsonObject | Problem]:
     """Yield the records, and a problem for anything in an envelope that looks like more."""
     for item in items(records, lists, longest):
-        if isinstance(item, Entry) and item.is_envelope:
+        if isinstance(item, JsonObject) and item.is_envelope:
             yield from unread(item, records)
         else:
             yield item
 
 
-def unread(envelope: Entry, records: Records) -> Iterator[Problem]:
+def unread(envelope: JsonObject, records: Records) -> Iterator[Problem]:
     for name, value in envelope.members.items():
         if value and (isinstance(value, list) or name == "user_id"):
             yield records.problem(
@@ -62,7 +62,7 @@ def unread(envelope: Entry, records: Records) -> Iterator[Problem]:
 
 def items(
     records: Records, lists: Collection[str] = (), longest: int | None = None
-) -> Iterator[Entry | Problem]:
+) -> Iterator[JsonObject | Problem]:
     """Yield all that the file holds. `lists` names an envelope's lists of records."""
     plain = rf'(?:{_TEXT}"|[^"\[\]{{}}]++|[\[{{](?:{_TEXT}"|[^"\[\]{{}}]++)*+[\]}}])'
     opening = re.compile(rf'({{{plain}{{0,200}}?"({"|".join(lists) or "(?!)"})"\s*:\s*)\[')
@@ -79,7 +79,7 @@ def items(
                         cursor.move(envelope.end())
                         within, open_lists = envelope[2], [line]
                     members = json.loads(envelope[1] + "[]}") if envelope else cursor.decode()
-                    yield Entry(line, members, within, is_tail or bool(envelope))
+                    yield JsonObject(line, members, within, is_tail or bool(envelope))
                 except ValueError as error:
                     cause = str(getattr(error, "msg", error)).removesuffix(" at")
                     yield records.problem(

@@ -11,7 +11,7 @@ import attrs
 from memtrove.errors import InvalidInput
 from memtrove.model.checks import shown
 from memtrove.transfer.readers import json_records
-from memtrove.transfer.readers.json_records import Entry
+from memtrove.transfer.readers.json_records import JsonObject
 from memtrove.transfer.readers.records import Found, Problem, Records, keep
 from memtrove.transfer.readers.values import identifier, split_names
 
@@ -75,7 +75,7 @@ def _is_record(value: object) -> bool:
     return isinstance(value, dict) and "memory" in value
 
 
-def _owned(records: Records) -> Iterator[tuple[Entry | Problem, str | None]]:
+def _owned(records: Records) -> Iterator[tuple[JsonObject | Problem, str | None]]:
     """Pair each record with the user that its envelope, or its file in a folder, stands for."""
     source = records.source
     owner = by_name = PurePath(source.label).stem if source.siblings else None
@@ -105,8 +105,8 @@ def _owned(records: Records) -> Iterator[tuple[Entry | Problem, str | None]]:
 
 
 def _unwrapped(
-    entry: Entry, owner: str | None, records: Records
-) -> Iterator[tuple[Entry | Problem, str | None]]:
+    entry: JsonObject, owner: str | None, records: Records
+) -> Iterator[tuple[JsonObject | Problem, str | None]]:
     members = respelled(entry.members)
     if not (lists := groups(members)):
         yield entry, owner
@@ -114,7 +114,9 @@ def _unwrapped(
         user = members.get("user_id") or (owner if name in (*LISTS, "data") else name)
         for each in value if isinstance(value, list) else [value]:
             if isinstance(each, dict):
-                yield from _unwrapped(Entry(entry.line, each, name), user and str(user), records)
+                yield from _unwrapped(
+                    JsonObject(entry.line, each, name), user and str(user), records
+                )
             else:
                 yield records.problem(entry.line, f"{shown(each)} is not a JSON object."), None
 
@@ -152,7 +154,7 @@ def _memory(line: int, members: dict[str, Any], owner: str | None, records: Reco
     return records.found(line, fields, user=user, created_at=created_at, has_id="id" in rest)
 
 
-def _relation(entry: Entry, users: set[str | None], records: Records) -> Found:
+def _relation(entry: JsonObject, users: set[str | None], records: Records) -> Found:
     members = entry.members
     source, verb = members.get("source"), members.get("relationship")
     target = members.get("target") or members.get("destination")
