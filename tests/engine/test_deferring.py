@@ -6,12 +6,12 @@ import subprocess
 import sys
 import threading
 import time
-from types import SimpleNamespace
 
 import pytest
 
 from memtrove import AsyncMemoryStore, MemoryStore
 from memtrove.engine import background
+from memtrove.engine.core import Core
 from memtrove.errors import InvalidInput, MemtroveWarning
 from memtrove.testing import HashEmbedder
 from tests.looking import ids
@@ -73,7 +73,7 @@ def test_an_edit_or_a_purge_during_embedding_wins(location, open_store):
     assert documents(embedder)[-1] == "plum"
 
 
-def test_close_does_not_wait_and_the_next_search_makes_the_vector(shared_location, open_store):
+def test_close_does_not_wait_and_the_next_process_makes_the_vector(shared_location, open_store):
     store = open_store(shared_location, embedder=(embedder := Held()), defer_embedding=True)
     apple = store.add("apple").memory
     assert embedder.asked.wait(60)
@@ -131,14 +131,44 @@ def test_a_text_that_timed_out_once_still_gets_its_vector(open_store):
         add_and_wait()
 
 
-def test_a_search_embeds_few_long_texts_and_later_searches_the_rest(folder_location, open_store):
-    texts = [f"{n} " + "word " * 2_000 for n in range(3)]
-    open_store(folder_location, embedder=None).add_many({"content": text} for text in texts)
-    store, left = open_store(folder_location), []
-    for _ in texts:
-        store.search("word")
-        left.append(len(lacking(store)))
+def test_each_short_process_that_searches_takes_a_step(folder_location, open_store, monkeypatch):
+    monkeypatch.setattr(background, "_PAUSE_SECONDS", 5)
+    bare, left = open_store(folder_location, embedder=None), []
+    bare.add_many({"content": f"{n} " + "word " * 2_000} for n in range(3))
+    for _ in range(3):
+        with open_store(folder_location) as store:
+            store.search("word")
+        left.append(bare.stats().without_vectors)
     assert left == [2, 1, 0]
+
+
+def test_a_process_with_a_model_works_off_a_backlog_unasked(shared_location, open_store):
+    bare = open_store(shared_location, embedder=None)
+    bare.add_many({"content": f"Entry {n}"} for n in range(150))
+    open_store(shared_location)
+    eventually(lambda: not bare.stats().without_vectors)
+
+
+def test_a_search_finds_what_was_just_added_and_commits_nothing(location, open_store, monkeypatch):
+    store, committers = open_store(location, defer_embedding=True), set()
+    apple = store.for_user("ann").add("apple").memory
+    store.add_many({"content": f"Someone else's entry {n}"} for n in range(150))
+    commit = Core.commit
+    monkeypatch.setattr(
+        Core, "commit", lambda *args: committers.add(threading.current_thread()) or commit(*args)
+    )
+    assert ids(store.for_user("ann").search("apple", mode="semantic")) == [apple.id]
+    assert threading.current_thread() not in committers
+
+
+def test_a_search_or_a_flush_during_a_step_embeds_nothing_twice(open_store):
+    store = open_store("memory://", embedder=(embedder := Held()), defer_embedding=True)
+    apple = store.add("apple").memory
+    assert embedder.asked.wait(60)
+    assert ids(store.search("apple")) == [apple.id]
+    threading.Timer(0.1, embedder.go.set).start()
+    store.flush()
+    assert documents(embedder) == ["apple"]
 
 
 def test_an_asynchronous_embedder_is_awaited_on_its_loop():
@@ -165,12 +195,12 @@ def test_the_option_is_true_or_false():
 def test_a_step_waits_for_a_burst_of_writes_but_not_for_ever(monkeypatch, nudged_pauses, expected):
     pauses, steps = [], queue.SimpleQueue()
 
-    def sleep(seconds):
+    def pause(condition, seconds):
         pauses.append(seconds)
         if len(pauses) <= nudged_pauses:
             later.nudge()
 
-    monkeypatch.setattr(background, "time", SimpleNamespace(sleep=sleep))
     later = background.Background(lambda: steps.put(len(pauses)))
+    monkeypatch.setattr(later._changed, "wait_for", pause)
     later.nudge()
     assert steps.get(timeout=30) == expected

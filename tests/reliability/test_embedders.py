@@ -10,6 +10,7 @@ import pytest
 from memtrove.engine import embedding
 from memtrove.errors import BackendError, MemtroveWarning
 from memtrove.testing import HashEmbedder
+from tests.engine.test_deferring import eventually
 from tests.reliability.helpers import contents, fill, found
 
 
@@ -127,8 +128,8 @@ def test_a_throttled_service_is_left_alone_for_a_while(open_store, embedder, wat
     assert found(store, "entry 17")[0].startswith("Entry 17 ")
     assert len(embedder.calls) == 1
     watch.sleep(60)
-    store.search("entry")
-    assert store.stats().without_vectors < 300
+    store.add("Written once the service answers again")
+    eventually(lambda: store.stats().without_vectors < 300)
 
 
 def test_a_flush_waits_as_long_as_the_service_asks(store, embedder, watch):
@@ -187,9 +188,8 @@ def test_many_bad_texts_do_not_keep_older_memories_from_their_vectors(store, emb
         store.add("An older one")
     embedder.trigger = "Entry"
     fill(store, 70)
-    for _ in range(2):
-        store.search("older")
-    assert store.stats().without_vectors == 70
+    store.search("older")
+    eventually(lambda: store.stats().without_vectors == 70)
 
 
 def test_a_model_that_changes_its_size_is_not_believed(store, embedder):

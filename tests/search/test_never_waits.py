@@ -1,4 +1,4 @@
-"""A search gives memories their vectors only if no writer is in the way."""
+"""A writer holds up the making of missing vectors, and not the search that misses them."""
 
 import contextlib
 import sqlite3
@@ -40,12 +40,13 @@ def a_transaction(location):
     ("backend", "writer"),
     [("folder", one_of_our_writers), ("folder", another_program), ("postgres", a_transaction)],
 )
-def test_a_search_skips_its_upkeep_while_someone_writes(request, open_store, backend, writer):
+def test_a_search_answers_while_someone_writes(request, open_store, embedder, backend, writer):
     location = request.getfixturevalue(f"{backend}_location")
     store = open_store(location)
     open_store(location, embedder=None).add("Apples keep until March")
     with ThreadPoolExecutor(1) as pool, writer(location):
         assert texts(pool.submit(store.search, "apples").result(20)) == ["Apples keep until March"]
-        assert store.stats().without_vectors == 1
+        assert store.stats().without_vectors == 1 or backend == "postgres"  # it locks only rows
     store.search("apples")
     assert store.stats().without_vectors == 0
+    assert embedder.calls.count(("document", ["Apples keep until March"])) == 1

@@ -1,12 +1,10 @@
-"""Work that follows a write, in small steps on a thread of its own."""
+"""Upkeep in small steps, on a thread of its own."""
 
-import contextlib
 import contextvars
 import threading
-import time
 from collections.abc import Callable
 
-from memtrove import forks
+from memtrove import forks, waiting
 from memtrove.errors import MemtroveError
 from memtrove.logs import log
 
@@ -21,11 +19,17 @@ class Background:
 
     def __init__(self, step: Callable[[], bool]) -> None:
         self._step = step
-        self._lock = threading.RLock()
-        self._is_due = False
-        self._nudges = 0
-        self._thread: threading.Thread | None = None
+        self._reset()
         forks.register(self)
+
+    def _reset(self) -> None:
+        self._lock = threading.RLock()
+        self._changed = threading.Condition(self._lock)
+        self._thread: threading.Thread | None = None
+        self._is_due = self._is_overdue = False
+        self._nudges = self._holds = 0
+        # Steps are numbered. These are the last that was begun, ended, promised and waited for.
+        self._begun = self._ended = self._promised = self._awaited = 0
 
     def nudge(self) -> None:
         """Have at least one more step taken. It is quick, and never raises."""
@@ -38,32 +42,72 @@ class Background:
                 self._thread = threading.Thread(
                     target=work, args=[self._run], name="memtrove-later"
                 )
-                with contextlib.suppress(RuntimeError):  # The interpreter is shutting down.
+                try:
                     self._thread.start()
+                except RuntimeError:  # The interpreter is shutting down.
+                    self._thread = None
+
+    def promise(self, seconds: float) -> None:
+        """As `nudge`, but `finish` waits for that step, and so does this for up to *seconds*.
+
+        Once such a wait has run out, there is no other until a step has ended.
+        """
+        with self._lock:
+            self._promised = self._begun + 1
+            self.nudge()
+            if seconds and not self._is_overdue:
+                self._is_overdue = not self.finish(seconds)
+
+    def finish(self, seconds: float = waiting.SECONDS) -> bool:
+        """Have the promised step, if any, taken without a pause. Says whether it ended in time."""
+        with self._lock:
+            step = self._awaited = self._promised
+            self._changed.notify_all()
+            return self._changed.wait_for(lambda: self._ended >= step or not self._thread, seconds)
+
+    def hold(self, work: Callable[[], object]) -> None:
+        """Do *work* with no step beside it, so that nothing is done twice."""
+        try:
+            with self._lock:
+                self._holds += 1
+                step = self._begun
+                self._changed.wait_for(lambda: self._ended >= step, waiting.limited())
+            work()
+        finally:
+            with self._lock:
+                self._holds -= 1
 
     def pause(self) -> None:
         """See `forks.Pausable`. What a step uses is paused in its own right."""
 
     def resume(self, *, child: bool) -> None:
         if child:
-            self._lock, self._thread = threading.RLock(), None
+            self._reset()
 
     def _run(self) -> None:
         while self._take_turn():
             try:
-                if self._step():
+                if self._holds or self._step():
                     self._is_due = True
             except MemtroveError as error:  # Such as a closed store. The next nudge tries again.
                 log.debug("Background work stopped with %s.", type(error).__name__)
+            finally:
+                with self._lock:
+                    self._ended, self._is_overdue = self._begun, False
+                    self._changed.notify_all()
 
     def _take_turn(self) -> bool:
-        for _ in range(_MOST_PAUSES if self._is_due else 0):
-            nudges = self._nudges
-            time.sleep(_PAUSE_SECONDS)
-            if nudges == self._nudges:
-                break
         with self._lock:
-            is_due, self._is_due = self._is_due and threading.main_thread().is_alive(), False
-            if not is_due:
+            for _ in range(_MOST_PAUSES if self._is_due else 0):
+                nudges = self._nudges
+                self._changed.wait_for(lambda: self._awaited > self._begun, _PAUSE_SECONDS)
+                if nudges == self._nudges:
+                    break
+            is_wanted = self._awaited > self._begun or threading.main_thread().is_alive()
+            is_due, self._is_due = self._is_due and is_wanted, False
+            if is_due:
+                self._begun += 1
+            else:
                 self._thread = None
+                self._changed.notify_all()
             return is_due

@@ -75,5 +75,8 @@ class Core:
             follower.nudge()
 
     def close(self) -> None:
-        self.closed = True
-        self.backend.close()
+        try:
+            self.embedding.later.finish()
+        finally:
+            self.closed = True
+            self.backend.close()

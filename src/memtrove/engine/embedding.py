@@ -93,10 +93,13 @@ class Embedding:
     """A store's source of vectors. If the embedder fails, it warns once and goes on without."""
 
     find: Finder | None
-    later: Background | None = None
-    """If writes do not wait for their vectors, this makes them afterwards."""
+    later: Background = attrs.Factory(lambda: Background(lambda: False))
+    """Makes the vectors that are missing, once `upkeep.prepare` has given it that work."""
+    wanted: set[int] = attrs.field(factory=set, init=False)
+    """The numbers of the memories that a search found without vectors."""
     refused: set[tuple[int, int]] = attrs.field(factory=set, init=False)
-    """Number and version of the memories whose text fails while the embedder works."""
+    """Number and version of the memories whose text fails while the embedder works. Only an
+    edit or a flush retries them."""
     is_down: bool = attrs.field(default=False, init=False)
     """Whether the last failure was the embedder's own, and it has not answered since."""
     _found: dict[Model | None, Choice | None] = attrs.field(factory=dict, init=False)

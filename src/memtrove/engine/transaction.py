@@ -11,7 +11,6 @@ import attrs
 import numpy as np
 
 from memtrove.engine import entries, languages
-from memtrove.engine.background import Background
 from memtrove.engine.handle import Handle
 from memtrove.engine.settings import Model, StoredSettings
 from memtrove.errors import Conflict
@@ -26,14 +25,21 @@ _PATIENCE_SECONDS = 60
 _NO_VECTORS: Vectors = np.empty((0, 0), np.float32)
 _jitter = random.SystemRandom()  # leaves the caller's seeded generator alone, and survives a fork
 
-_Embedded = dict[tuple[Model | None, str], Vectors | None]
+Embedded = dict[tuple[Model | None, str], Vectors | None]
 
 
 def transact(
-    handle: Handle, decide: Callable[["Transaction"], T], *, session_id: str | None = None
+    handle: Handle,
+    decide: Callable[["Transaction"], T],
+    *,
+    session_id: str | None = None,
+    embedded: Embedded | None = None,
 ) -> T:
-    """Commit what *decide* stages, and return its result. It may run more than once."""
-    embedded: _Embedded = {}
+    """Commit what *decide* stages, and return its result. It may run more than once.
+
+    *embedded* holds the vectors of earlier attempts, and gets those that are made.
+    """
+    embedded = {} if embedded is None else embedded
     deadline = time.monotonic() + _PATIENCE_SECONDS
     for attempt in itertools.count(1):
         transaction = Transaction(handle, handle.core.settings(), handle.now(), session_id)
@@ -46,8 +52,8 @@ def transact(
             if time.monotonic() > deadline:
                 raise
             time.sleep(_jitter.uniform(0, min(0.001 * attempt, 0.02)))
-    if transaction.leaves_vectors_to:
-        transaction.leaves_vectors_to.nudge()
+    if transaction.wakes_upkeep:
+        handle.core.embedding.later.nudge()
     return result
 
 
@@ -61,8 +67,8 @@ class Transaction:
     session_id: str | None
     insists: bool = attrs.field(default=False, init=False)
     """Whether an embedder that is down fails the transaction, in place of leaving vectors out."""
-    leaves_vectors_to: Background | None = attrs.field(default=None, init=False)
-    """The background worker to wake after the commit, if embedding was deferred."""
+    wakes_upkeep: bool = attrs.field(default=False, init=False)
+    """Whether there are vectors to make afterwards: deferred ones, or those of an outage."""
     _guards: list[Write] = attrs.field(factory=list, init=False)
     _others: list[Write] = attrs.field(factory=list, init=False)
     _staged: dict[tuple[str, str], "_Staged"] = attrs.field(factory=dict, init=False)
@@ -120,7 +126,7 @@ class Transaction:
     def write(self, write: Write) -> None:
         self._others.append(write)
 
-    def writes(self, embedded: _Embedded) -> list[Write]:
+    def writes(self, embedded: Embedded) -> list[Write]:
         """The commit. *embedded* carries vectors over from earlier attempts."""
         if not self._staged:
             return [*self._guards, *self._others] if self._others else []
@@ -146,20 +152,23 @@ class Transaction:
         has_vectors = any(len(matrix) for matrix in vectors.values())
         return [self._settings_guard(has_vectors), *guards, *puts, *self._others]
 
-    def _vectors(self, embedded: _Embedded) -> dict[tuple[str, str], Vectors]:
+    def _vectors(self, embedded: Embedded) -> dict[tuple[str, str], Vectors]:
         """New vectors for each staged record whose old ones no longer hold."""
         due = {address: each.record for address, each in self._staged.items() if each.needs_vectors}
         embedding, model = self.handle.core.embedding, self.settings.values.model
         if not due or embedding.choice(model) is None:
             return dict.fromkeys(due, _NO_VECTORS)
-        if embedding.later and not any(staged.embed for staged in self._staged.values()):
-            self.leaves_vectors_to = embedding.later
+        is_upkeep = any(staged.embed for staged in self._staged.values())
+        if self.handle.core.options.defer_embedding and not is_upkeep:
+            self.wakes_upkeep = True
             return dict.fromkeys(due, _NO_VECTORS)
         texts = {address: entries.texts_to_embed(record.memory) for address, record in due.items()}
         wanted = dict.fromkeys(itertools.chain.from_iterable(texts.values()))
         if missing := [text for text in wanted if (model, text) not in embedded]:
             embed = embedding.insist if self.insists else embedding.attempt
+            was_down = embedding.is_down
             vectors = embed(model, missing, "document")
+            self.wakes_upkeep = was_down and not embedding.is_down
             embedded.update(zip(((model, text) for text in missing), vectors, strict=True))
         rows = {address: [embedded[model, text] for text in texts[address]] for address in due}
         return {

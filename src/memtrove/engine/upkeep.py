@@ -11,23 +11,25 @@ from memtrove import waiting
 from memtrove.engine import entries, scrubbing
 from memtrove.engine.background import Background
 from memtrove.engine.embedding import PROBE, Choice
-from memtrove.engine.handle import Handle
+from memtrove.engine.handle import Handle, Scope
 from memtrove.engine.settings import Settings, StoredSettings, known_language
-from memtrove.engine.transaction import Transaction, transact
-from memtrove.errors import BackendError, Conflict, InvalidInput
+from memtrove.engine.transaction import Embedded, Transaction, transact
+from memtrove.errors import BackendError, InvalidInput
 from memtrove.logs import warn
 from memtrove.model.filters import Filter
 from memtrove.model.records import Record
 from memtrove.model.shortcuts import Compacting
-from memtrove.model.writes import DropVectors, Expect, PutItem
+from memtrove.model.writes import DropVectors, PutItem
 from memtrove.text import analysis
 
 Progress = Callable[[int, int], object]
 """Told how many memories are done, and of how many."""
 
 _MEMORIES_PER_STEP, _CHARACTERS_PER_STEP = 64, 16_000
-"""The most that is embedded before a search, or in one step in the background."""
-_STEP_PATIENCE_SECONDS = 2
+"""The most that is embedded in one step."""
+_STEP_PATIENCE_SECONDS = 0.05
+"""A step waits no longer for the write lock, since a search may be waiting for the step."""
+_SEARCH_PATIENCE_SECONDS = 1
 _OPENING_PATIENCE_SECONDS = 0.5
 _EVERYTHING = Filter(spaces=None, hidden=None)
 _UNEMBEDDED = Filter(spaces=None, unembedded=True)
@@ -55,13 +57,16 @@ def prepare(handle: Handle, choice: Choice | None) -> None:
         return attrs.evolve(values, types={**values.types, **types})
 
     _change_settings(handle, agreed)
-    if handle.core.options.defer_embedding:
-        handle.core.embedding.later = Background(lambda: _embed_deferred(handle))
+    embedding = handle.core.embedding
+    own = Handle(handle.core, Scope(handle.project, None, ()))  # *handle* is closed too early.
+    embedding.later = Background(functools.partial(_embed_step, own, {}))
     # Whoever holds a lock for longer may be suspended, and must not keep a reader out.
     with contextlib.suppress(waiting.Busy):
         waiting.at_most(_OPENING_PATIENCE_SECONDS, lambda: _update_terms(handle))
     with contextlib.suppress(BackendError):
         waiting.at_most(_OPENING_PATIENCE_SECONDS, lambda: scrubbing.finish(handle))
+    if embedding.find and handle.records(_UNEMBEDDED, limit=1):
+        embedding.later.nudge()
 
 
 def flush(handle: Handle, *, insist: bool = True) -> None:
@@ -91,7 +96,7 @@ def _flush_indexes(handle: Handle) -> None:
 def flush_quietly(handle: Handle) -> None:
     """Flush after writes that are safe already, whose results must not be lost to an error."""
     try:
-        if handle.core.embedding.later:
+        if handle.core.options.defer_embedding:
             _flush_indexes(handle)
         else:
             flush(handle, insist=False)
@@ -99,60 +104,59 @@ def flush_quietly(handle: Handle) -> None:
         warn(f"Everything is stored, but not indexed: {error}")
 
 
-def embed_some(handle: Handle, settings: StoredSettings) -> None:
-    """Give a few memories the vectors they lack, before a search. It never waits for a writer."""
-    core, where = handle.core, handle.visible(unembedded=True)
-    if not (
-        core.embedding.choice(settings.values.model) and (lacking := _next_batch(handle, where))
-    ):
-        return
-    where = attrs.evolve(where, numbers=[record.number for record in lacking])
-    versions = frozenset(map(_number_and_version, lacking))
-    with contextlib.suppress(BackendError, Conflict):  # a full disk must not stop a search
-        if not core.try_commit([Expect(where, versions)]):  # so as not to embed in vain
-            return
-        transaction = Transaction(handle, settings, handle.now(), None)
-        for record in reversed(lacking):
-            transaction.stage(record, record, embed=True)
-        if not (writes := transaction.writes({})) or core.try_commit(writes):
-            _note_refusals(handle, where, lacking)
+def expect_vectors(handle: Handle) -> None:
+    """Before a search by meaning: have upkeep turn to what *handle* sees without vectors.
+
+    If one step can make them all, as for what was just added, it is given a moment to do so.
+    Otherwise `close` waits for that step, so that short processes work a backlog off too.
+    """
+    embedding = handle.core.embedding
+    batch, is_all = _next_batch(handle, handle.visible(unembedded=True))
+    if batch:
+        embedding.wanted.update(record.number for record in batch)
+        embedding.later.promise(_SEARCH_PATIENCE_SECONDS if is_all else 0)
 
 
-def _embed_deferred(handle: Handle) -> bool:
-    """Embed a few of any project's memories. Says whether to go on."""
-    core = handle.core
-    if not core.embedding.choice(core.settings().values.model):
+def _embed_step(handle: Handle, embedded: Embedded) -> bool:
+    """Embed a few of any project's memories, first those that searches missed.
+
+    Says whether to go on. *embedded* keeps the vectors for as long as a writer is in the way.
+    """
+    core, embedding = handle.core, handle.core.embedding
+    if not embedding.choice(core.settings().values.model):
         return False
-    if not (lacking := _next_batch(handle, _UNEMBEDDED)):
-        return False
-    where = attrs.evolve(_UNEMBEDDED, numbers=[record.number for record in lacking])
-    with contextlib.suppress(waiting.Busy):
-        for _ in range(2):  # A text that fails once may only have met a timeout.
-            waiting.at_most(_STEP_PATIENCE_SECONDS, lambda: _rewrite(handle, where, None))
-            if core.embedding.is_down:
-                return False
-        _note_refusals(handle, where, lacking)
-    return not core.embedding.is_down
+    wanted = embedding.wanted.copy()
+    batch, _ = _next_batch(handle, attrs.evolve(_UNEMBEDDED, numbers=wanted or None))
+    numbers = [record.number for record in batch]
+    embedding.wanted.difference_update(numbers or wanted)
+    if not batch:
+        return bool(wanted)
+    where = attrs.evolve(_UNEMBEDDED, numbers=numbers)
+    rewrite = functools.partial(_rewrite, handle, where, None, embedded=embedded)
+    for _ in range(2):  # A text that fails once may only have met a timeout.
+        try:
+            waiting.at_most(_STEP_PATIENCE_SECONDS, rewrite)
+        except waiting.Busy:
+            return True
+        embedded.clear()
+        if embedding.is_down:
+            return False
+    left = set(map(_number_and_version, handle.records(where)))
+    embedding.refused.update(left.intersection(map(_number_and_version, batch)))
+    return True
 
 
-def _next_batch(handle: Handle, where: Filter) -> list[Record]:
-    """The newest matches that were not refused: so few that a short process can embed them."""
+def _next_batch(handle: Handle, where: Filter) -> tuple[list[Record], bool]:
+    """The newest matches that were not refused, as many as fit a step, and whether that is all."""
     refused, characters = handle.core.embedding.refused, 0
-    few: list[Record] = []
-    for record in handle.records(where, limit=_MEMORIES_PER_STEP + len(refused)):
+    batch: list[Record] = []
+    for record in handle.records(where, limit=_MEMORIES_PER_STEP + len(refused) + 1):
         if _number_and_version(record) not in refused:
             characters += sum(map(len, entries.texts_to_embed(record.memory)))
-            if len(few) == _MEMORIES_PER_STEP or (few and characters > _CHARACTERS_PER_STEP):
-                break
-            few.append(record)
-    return few
-
-
-def _note_refusals(handle: Handle, where: Filter, tried: list[Record]) -> None:
-    """Note the texts that a working embedder rejected. Only an edit or a flush retries them."""
-    if not (embedding := handle.core.embedding).is_down:
-        left = set(map(_number_and_version, handle.records(where)))
-        embedding.refused.update(left.intersection(map(_number_and_version, tried)))
+            if len(batch) == _MEMORIES_PER_STEP or (batch and characters > _CHARACTERS_PER_STEP):
+                return batch, False
+            batch.append(record)
+    return batch, True
 
 
 def reindex(
@@ -217,11 +221,16 @@ def _derive_all(handle: Handle, progress: Progress | None) -> None:
 def _embed_all(handle: Handle, progress: Progress | None, *, insist: bool) -> None:
     core = handle.core
     if core.embedding.choice(core.settings().values.model):
-        _rewrite(handle, _UNEMBEDDED, progress, insist=insist)
+        core.embedding.later.hold(lambda: _rewrite(handle, _UNEMBEDDED, progress, insist=insist))
 
 
 def _rewrite(
-    handle: Handle, where: Filter, progress: Progress | None, *, insist: bool = False
+    handle: Handle,
+    where: Filter,
+    progress: Progress | None,
+    *,
+    insist: bool = False,
+    embedded: Embedded | None = None,
 ) -> None:
     """Store the matches again as they are, which derives their entries.
 
@@ -236,7 +245,7 @@ def _rewrite(
     done, total = 0, handle.storage.count(where) if progress else 0
     for records in handle.pages(where):
         page = attrs.evolve(where, numbers=[record.number for record in records])
-        transact(handle, functools.partial(decide, page))
+        transact(handle, functools.partial(decide, page), embedded=embedded)
         done += len(records)
         if progress:
             progress(done, max(done, total))

@@ -47,7 +47,7 @@ class _Past:
     def records(
         self, where: Filter, *, before: int | None = None, limit: int | None = None
     ) -> list[Record]:
-        if where.unembedded:  # which a search asks only in order to write
+        if where.unembedded:  # which a search asks only for the sake of upkeep
             return []
         found = [row.record for row in itertools.islice(self._overlay.select(where, before), limit)]
         found += self._unchanged_records(where, before, limit)
@@ -112,7 +112,7 @@ class _Past:
         return _best(best_passing(ask, limit, lambda _: self._unchanged) + earlier, limit)
 
     def nearest(self, vector: Vectors, where: Filter, limit: int) -> Scored:
-        upkeep.embed_some(self._handle, self._handle.core.settings())
+        upkeep.expect_vectors(self._handle)
         earlier = [
             (number, float((matrix @ vector).max()))
             for number, matrix in self._earlier_vectors(where).items()

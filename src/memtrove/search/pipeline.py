@@ -11,7 +11,7 @@ from memtrove.search.pages import page
 from memtrove.search.query import parse
 from memtrove.search.recency import newer_first
 from memtrove.search.relevance import cut, judge
-from memtrove.search.request import Mode, Request
+from memtrove.search.request import Request
 from memtrove.search.reranking import rerank
 from memtrove.search.scoring import merge, score
 
@@ -27,9 +27,9 @@ def search(request: Request) -> Page:
 
     So the order does not depend on the page that is asked for, and pages fit together.
     """
-    if request.mode != Mode.KEYWORD:
-        upkeep.embed_some(request.handle, request.settings)
     queries = parse(request)
+    if queries[0].vector is not None:
+        upkeep.expect_vectors(request.handle)
     order, needed = Order(), request.offset + request.limit + 1
     for scale in (_GROWTH**round for round in itertools.count()):
         rankings = []
