@@ -46,8 +46,8 @@ def copy_of_store(kept, location, size, each):
 def erase(store, leaver, each):
     """The seconds that each part of the backend takes to scrub, and those of the whole call."""
     handle, steps = handle_of(store), {}
-    parts = [*handle.core.followers, handle.storage]
-    for part in parts:  # The storage scrubs its card index again, which counts as its own time.
+    parts = handle.core.backend.parts
+    for part in parts:  # The card index counts as the storage's time.
         part.scrub = lambda part=part: steps.setdefault(
             type(part).__name__, timing.seconds(lambda: type(part).scrub(part))
         )

@@ -1,23 +1,41 @@
 """The seams: what a backend, an embedder, an extractor or a synthesizer has to provide.
 
-All of them are called from several threads at once. Backends raise `BackendError` for their
-own failures. `memtrove.testing.contract` tests these promises.
+A backend subclasses `Storage`, `TextIndex` and `VectorIndex`. A method with a body is optional:
+override it to be quicker. All are called from several threads at once, and raise `BackendError`
+for their own failures. `memtrove.testing.contract` tests these promises.
 """
 
-from collections.abc import Awaitable, Collection, Iterable, Mapping, Sequence
+import abc
+import collections
+from collections.abc import Awaitable, Collection, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, Literal, Protocol, runtime_checkable
 
 import attrs
 from numpy.typing import ArrayLike
 
+from memtrove.errors import InvalidInput
+from memtrove.model import codec, times
+from memtrove.model.arrays import Cards, Chunks, Integers
+from memtrove.model.batches import batched
 from memtrove.model.codec import dumps, loads
 from memtrove.model.facts import Fact
 from memtrove.model.filters import Filter, Space
 from memtrove.model.memory import Event, Memory
-from memtrove.model.records import Card, Entry, Item, Record, Statistics, Vectors
-from memtrove.model.shortcuts import Followed
-from memtrove.model.totals import SpaceTotal, ThreadTotal
+from memtrove.model.records import (
+    Card,
+    Change,
+    Entry,
+    Item,
+    Mark,
+    Record,
+    Row,
+    Scored,
+    SpaceTotal,
+    Statistics,
+    ThreadTotal,
+    Vectors,
+)
 from memtrove.model.writes import (
     DropVectors,
     Erase,
@@ -34,8 +52,10 @@ __all__ = [
     "Backend",
     "Calibrated",
     "Card",
-    "Copyable",
-    "Countable",
+    "Cards",
+    "Change",
+    "ChangeFeed",
+    "Chunks",
     "DropVectors",
     "Embedder",
     "Entry",
@@ -45,16 +65,16 @@ __all__ = [
     "ExpectItem",
     "Extractor",
     "Filter",
-    "Follower",
     "Item",
     "Log",
-    "NonBlocking",
+    "Mark",
+    "Part",
     "Purpose",
     "Put",
     "PutItem",
     "Record",
     "Reranker",
-    "Scannable",
+    "Row",
     "Space",
     "SpaceTotal",
     "Statistics",
@@ -71,13 +91,38 @@ __all__ = [
 
 Purpose = Literal["document", "query"]
 
+_CHANGES_AT_ONCE = 2_000
 
-class Storage(Protocol):
+
+class Part:
+    """The upkeep that all three roles have. It matters to a part that keeps a derived copy."""
+
+    def nudge(self) -> None:
+        """Something was committed. Must be quick and must not raise."""
+
+    def flush(self) -> None:
+        """Bring the copy up to date."""
+
+    def compact(self) -> None:
+        """A load has ended: join what it left in pieces, if that is worth its cost."""
+
+    def rebuild(self) -> None:
+        """Make the copy anew from what is stored."""
+
+    def scrub(self) -> None:
+        """Clear all that erased data has left behind, or raise `BackendError` if that must wait."""
+
+    def close(self) -> None:
+        """Finish background work and release everything. Closing twice is harmless."""
+
+
+class Storage(Part, abc.ABC):
     """The source of truth. It stores what it is given, and reads no clock.
 
-    Every method raises `BackendError` if the storage fails.
+    Results are in any order, unless a method names one.
     """
 
+    @abc.abstractmethod
     def commit(self, writes: Sequence[Write], /) -> None:
         """Apply *writes* durably and in isolation, or raise `Conflict` and apply none.
 
@@ -86,6 +131,7 @@ class Storage(Protocol):
         was lost: then it is all or none.
         """
 
+    @abc.abstractmethod
     def records(
         self, where: Filter, *, before: int | None = None, limit: int | None = None
     ) -> list[Record]:
@@ -94,154 +140,152 @@ class Storage(Protocol):
         If they are given, return only those with a number below *before*, and at most *limit*.
         """
 
+    @abc.abstractmethod
     def cards(self, where: Filter) -> list[Card]:
-        """Return one card for each memory that matches *where*, in any order."""
+        """Return one card for each memory that matches *where*."""
 
+    @abc.abstractmethod
     def vectors(self, where: Filter) -> dict[int, Vectors]:
         """Return, by number, the vectors of each memory that matches *where* and has some."""
 
-    def count(self, where: Filter) -> int:
-        """Return how many memories match *where*."""
-
+    @abc.abstractmethod
     def history(self, record: Record) -> list[Event]:
         """Return the events of the stored *record*, oldest first."""
 
+    @abc.abstractmethod
     def items(self, project: str, kind: str | None = None, key: str | None = None) -> list[Item]:
-        """Return the items of *project*, in any order. *kind* and *key* narrow them if given."""
-
-    def scrub(self) -> None:
-        """Clear what erased data has left in files, or raise `BackendError` if that must wait."""
-
-    def close(self) -> None:
-        """Release everything. Closing twice is harmless."""
-
-
-class TextIndex(Protocol):
-    """Finds memories by their terms. It reflects every commit that has returned.
-
-    Every method raises `BackendError` if the index fails.
-    """
-
-    def statistics(self, terms: Collection[str], spaces: Sequence[Space]) -> Statistics:
-        """Return exact counts for *terms*, over the memories in *spaces* that are not hidden."""
-
-    def match(
-        self, terms: Mapping[str, float], where: Filter, limit: int
-    ) -> list[tuple[int, float]]:
-        """Find the memories that hold any of the terms.
-
-        Args:
-            terms: Each term with its weight.
-            where: Which memories may be found.
-            limit: The most to return.
-
-        Returns:
-            The number and BM25 score of each: best first, and the higher number first among equals.
-                The score only picks candidates.
-        """
-
-
-class VectorIndex(Protocol):
-    """Finds memories by meaning. It reflects every commit that has returned.
-
-    Every method raises `BackendError` if the index fails.
-    """
-
-    def nearest(self, vector: Vectors, where: Filter, limit: int) -> list[tuple[int, float]]:
-        """Find the memories that are nearest in meaning. The search may be approximate.
-
-        Args:
-            vector: A unit vector.
-            where: Which memories may be found.
-            limit: How many to return, unless fewer match.
-
-        Returns:
-            The number of each and the cosine of its best chunk, nearest first.
-        """
-
-    def vectors(self, where: Filter) -> dict[int, Vectors]:
-        """Return what `Storage.vectors` would. *where* has only `spaces` and `numbers`.
-
-        Every search asks for the vectors of its candidates, which an index can read faster.
-        """
-
-
-@runtime_checkable
-class Follower(Protocol):
-    """An index that keeps a copy of its own, outside the storage.
-
-    Every method but `nudge` raises `BackendError` if the index fails.
-    """
-
-    def nudge(self) -> None:
-        """Something was committed. Must be quick and must not raise."""
-
-    def flush(self) -> None:
-        """Bring the copy up to date."""
-
-    def scrub(self) -> None:
-        """Bring the copy up to date, leaving nothing of removed memories."""
-
-    def rebuild(self) -> None:
-        """Make the copy anew from the storage."""
-
-    def close(self) -> None:
-        """Finish background work and release everything."""
-
-
-@runtime_checkable
-class Copyable(Protocol):
-    """A storage that can copy itself while others write."""
-
-    def copy_to(self, folder: Path) -> None:
-        """Fill the empty *folder* so that it opens as a store, or raise `BackendError`."""
-
-
-@runtime_checkable
-class NonBlocking(Protocol):
-    """A storage that can commit without waiting for other writers. A search's upkeep does so."""
+        """Return the items of *project*. *kind* and *key* narrow them if given."""
 
     def try_commit(self, writes: Sequence[Write], /) -> bool:
-        """Apply *writes* and return `True`, or raise what `Storage.commit` would.
+        """Commit *writes* and return `True`; or return `False` rather than wait for a writer."""
+        self.commit(writes)
+        return True
 
-        If that would mean waiting for another writer, apply nothing and return `False`.
-        """
-
-
-@runtime_checkable
-class Countable(Protocol):
-    """A storage that can sum up its memories without loading them. Results are in any order.
-
-    Every method raises `BackendError` if the storage fails.
-    """
+    def candidates(self, where: Filter) -> Cards:
+        """Return the cards as arrays. *where* has `spaces`, and `numbers` or disjoint `spans`."""
+        return Cards.of(self.cards(where))
 
     def numbers(self, where: Filter) -> list[int]:
         """Return the number of each memory that matches *where*."""
+        return [card.number for card in self.cards(where)]
+
+    def count(self, where: Filter) -> int:
+        """Return how many memories match *where*."""
+        return len(self.numbers(where))
+
+    def stamps(self, where: Filter) -> list[tuple[int, int, int]]:
+        """Return the number, version and `Card.confirmed` of each match of *where*."""
+        return [
+            (record.number, record.memory.version, times.micros(record.memory.confirmed_at))
+            for record in self.records(where)
+        ]
+
+    def values(self, where: Filter, field: str) -> dict[int, Any]:
+        """Return, by number, the *field* of each `Memory` that matches *where*, as JSON data.
+
+        A memory may be left out if the field has its default value.
+        """
+        return {r.number: codec.to_json(getattr(r.memory, field)) for r in self.records(where)}
 
     def space_totals(self, prefix: str, live_at: int) -> list[SpaceTotal]:
         """Return a total for each space whose project's name starts with *prefix*.
 
         A memory counts as live if it is not hidden and expires after *live_at*, in microseconds.
         """
+        live = {card.number: card for card in self.cards(Filter(spaces=None, live_at=live_at))}
+        spaces: dict[Space, list[int]] = {}
+        for record in self.records(Filter(spaces=None, hidden=None)):
+            if record.memory.project.startswith(prefix):
+                confirmed = spaces.setdefault(Space.of(record.memory), [])
+                if record.number in live:
+                    confirmed.append(live[record.number].confirmed)
+        return [SpaceTotal(space, len(at), max(at, default=None)) for space, at in spaces.items()]
 
     def thread_totals(self, where: Filter) -> list[ThreadTotal]:
         """Return a total for each thread that has memories that match *where*."""
+        threads = collections.defaultdict(list)
+        for card in self.cards(where):
+            if card.thread is not None:
+                threads[card.thread].append(card)
+        return [
+            ThreadTotal(max(c.number for c in cards), len(cards), max(c.happened for c in cards))
+            for cards in threads.values()
+        ]
+
+    def copy_to(self, folder: Path) -> None:
+        """Fill the empty *folder* so that it opens as a store, while others go on writing."""
+        raise InvalidInput(
+            "backup copies a folder store, and this is none: export it, or dump its database."
+        )
 
 
-@runtime_checkable
-class Scannable(Protocol):
-    """A storage that can read a little of many memories, for `where=` and `as_of=`.
+class ChangeFeed(Storage):
+    """A storage that can tell an index outside it what has changed."""
 
-    Every method raises `BackendError` if the storage fails.
-    """
+    @abc.abstractmethod
+    def head(self) -> Mark:
+        """Return the latest mark."""
 
-    def stamps(self, where: Filter) -> list[tuple[int, int, int]]:
-        """Return the number, version and `Card.confirmed` of each match of *where*, unordered."""
+    @abc.abstractmethod
+    def changed(self, since: Mark, *, cards: bool = False) -> tuple[Mark, list[int]] | None:
+        """Return the head and what changed after *since*, or `None` if that is not in the log.
 
-    def values(self, where: Filter, field: str) -> dict[int, Any]:
-        """Return, by number, the *field* of each `Memory` that matches *where*, as JSON data.
+        Without *cards*, a change to nothing but a memory's `Card` may be left out.
+        """
 
-        A memory may be left out if the field has its default value.
+    @abc.abstractmethod
+    def everything(self) -> tuple[Mark, list[int]]:
+        """Return the head, and the number of every memory, in order."""
+
+    @abc.abstractmethod
+    def entries(self, numbers: Sequence[int]) -> dict[int, Entry]:
+        """Return the entries of those among *numbers* that are stored and not hidden."""
+
+    def read(self, numbers: Sequence[int], *, vectors: bool = False) -> Iterator[Change]:
+        """Yield the current state of *numbers*, with their *vectors* if asked.
+
+        It may be newer than the mark that named them. That is harmless: whatever changed since is
+        in the log again, and applying a change twice gives the same result.
+        """
+        for batch in batched(numbers, _CHANGES_AT_ONCE):
+            entries = self.entries(batch)
+            matrices = self.vectors(Filter(spaces=None, numbers=batch)) if vectors else {}
+            for number in batch:
+                yield Change(number, entries.get(number), matrices.get(number))
+
+
+class TextIndex(Part, abc.ABC):
+    """Finds memories by their terms. It reflects every commit that has returned."""
+
+    @abc.abstractmethod
+    def statistics(self, terms: Collection[str], spaces: Sequence[Space]) -> Statistics:
+        """Return exact counts for *terms*, over the memories in *spaces* that are not hidden."""
+
+    @abc.abstractmethod
+    def match(self, terms: Mapping[str, float], where: Filter, limit: int) -> Scored:
+        """Return the best *limit* matches of *where* that hold any of the weighted *terms*.
+
+        Each is a number and its BM25 score, which only picks candidates. The best comes first,
+        and among equals the higher number.
+        """
+
+
+class VectorIndex(Part, abc.ABC):
+    """Finds memories by meaning. It reflects every commit that has returned."""
+
+    @abc.abstractmethod
+    def nearest(self, vector: Vectors, where: Filter, limit: int) -> Scored:
+        """Return the *limit* matches of *where* that are nearest to the unit *vector*.
+
+        Each is a number and the cosine of its best chunk, nearest first. The search may be
+        approximate, but returns fewer only if fewer match.
+        """
+
+    @abc.abstractmethod
+    def chunks(self, spaces: Sequence[Space], numbers: Integers, size: int) -> Chunks:
+        """Return the vectors with *size* dimensions of those *numbers* that are in *spaces*.
+
+        Every search asks this for its candidates. `Chunks.of` makes it from `Storage.vectors`.
         """
 
 
@@ -258,18 +302,28 @@ class Backend:
     folder: Path | None = None
     """Where files that people edit by hand go, if the backend has such a place."""
 
+    def __attrs_post_init__(self) -> None:
+        roles = {"storage": Storage, "text_index": TextIndex, "vector_index": VectorIndex}
+        for name, role in roles.items():
+            for method in (*vars(role), *vars(Part)):
+                if method[0] != "_" and not hasattr(getattr(self, name), method):
+                    raise InvalidInput(
+                        f"{name} has no {method}(): subclass memtrove.protocols.{role.__name__}, "
+                        "or use MemoryStore.open() for a location."
+                    )
+        if not isinstance(self.folder, Path | None):
+            raise InvalidInput("folder must be a pathlib.Path, or None.")
+
     @property
-    def followers(self) -> list[Follower]:
-        """The indexes that keep a copy of their own."""
-        own = self.storage.follower if isinstance(self.storage, Followed) else None
-        indexes = self.text_index, self.vector_index, own
-        return [index for index in indexes if isinstance(index, Follower)]
+    def parts(self) -> list[Part]:
+        """Each object once, with the storage last."""
+        parts: list[Part] = [self.storage, self.vector_index, self.text_index]
+        return list({id(part): part for part in parts}.values())[::-1]
 
     def close(self) -> None:
         """Close the indexes and then the storage. Their errors pass through."""
-        for follower in self.followers:
-            follower.close()
-        self.storage.close()
+        for part in self.parts:
+            part.close()
 
 
 class Embedder(Protocol):

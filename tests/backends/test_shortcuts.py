@@ -4,7 +4,7 @@ import attrs
 import numpy as np
 import pytest
 
-from memtrove.model.deck import Chunks, Deck
+from memtrove.model.arrays import Cards, Chunks
 from memtrove.opening import open_backend
 from memtrove.protocols import Erase, Filter
 from memtrove.testing.contract import samples
@@ -41,19 +41,19 @@ def stages(request, backend):
         for turn, writes in enumerate([first, second + erased, list(map(doubted, first[30:45]))]):
             backend.storage.commit(writes)
             if request.param == "always" or (request.param == "once" and turn == 0):
-                for follower in backend.followers:
-                    follower.flush()
+                for part in backend.parts:
+                    part.flush()
             yield
 
     return run()
 
 
-def spelled_out(deck):
+def spelled_out(cards):
     rows = []
-    for row, card in enumerate(deck.cards):
+    for row, card in enumerate(cards.rows):
         fields = dict(zip(card.dtype.names, card.item(), strict=True))
-        names = {field: deck.names[fields[field]] for field in ("author", "type")}
-        rows.append(fields | names | {"start": deck.only([row]).own_terms().tolist()})
+        names = {field: cards.names[fields[field]] for field in ("author", "type")}
+        rows.append(fields | names | {"start": cards.only([row]).own_terms().tolist()})
     return sorted(rows, key=lambda fields: fields["number"])
 
 
@@ -65,11 +65,11 @@ def by_owner(chunks):
 def test_a_deck_has_the_cards(backend, stages):
     storage = backend.storage
     for _ in stages:
-        assert len(storage.deck(attrs.evolve(HERE, spans=SPANS))) > 3
+        assert len(storage.candidates(attrs.evolve(HERE, spans=SPANS))) > 3
         for among in samples.index_filters():
             for where in (attrs.evolve(among, numbers=NUMBERS), attrs.evolve(among, spans=SPANS)):
-                expected = spelled_out(Deck.of(storage.cards(where)))
-                assert spelled_out(storage.deck(where)) == expected, where
+                expected = spelled_out(Cards.of(storage.cards(where)))
+                assert spelled_out(storage.candidates(where)) == expected, where
 
 
 def test_chunks_are_the_vectors(backend, stages):

@@ -1,7 +1,6 @@
 import pytest
 
 from memtrove.errors import InvalidInput
-from tests.released_backend import store_on_any_backend  # noqa: F401
 
 METADATA = {
     "one": {"n": 1, "day": "2025-01-09", "in": {"depth": 2}},

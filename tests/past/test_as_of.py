@@ -5,7 +5,6 @@ from datetime import timedelta
 import pytest
 
 from memtrove.errors import InvalidInput, NotFound
-from tests.released_backend import store_on_any_backend  # noqa: F401
 
 WORDS = ["tea", "coffee", "milk", "juice", "water", "cocoa"]
 

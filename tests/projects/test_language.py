@@ -2,7 +2,6 @@ import pytest
 
 from memtrove.errors import BackendError, InvalidInput
 from memtrove.store import handle_of
-from tests.released_backend import store_on_any_backend  # noqa: F401
 
 
 def finds(store, query):

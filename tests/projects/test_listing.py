@@ -3,7 +3,6 @@ from datetime import timedelta
 import pytest
 
 from memtrove.errors import InvalidInput
-from tests.released_backend import store_on_any_backend  # noqa: F401
 
 
 def counts(entries):

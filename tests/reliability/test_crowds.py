@@ -26,8 +26,8 @@ def scattered(count, noise):
 def stored(backend, vectors, name):
     writes = [put(f"{name}{n}", vectors=each[None]) for n, each in enumerate(vectors)]
     backend.storage.commit(writes)
-    for follower in backend.followers:
-        follower.flush()
+    for part in backend.parts:
+        part.flush()
     return numbered(backend.storage, writes)
 
 

@@ -12,10 +12,10 @@ import pytest
 
 from benchmarks.trials.processes import files
 from memtrove import MemoryStore
-from memtrove.backends.feed import Mark
 from memtrove.backends.indexes import snapshots
 from memtrove.backends.indexes.snapshots import Snapshots, is_content
 from memtrove.errors import BackendError, MemtroveError
+from memtrove.protocols import Mark
 from memtrove.testing import FakeClock, HashEmbedder
 from tests.reliability.helpers import contents, fill, found, tuned
 

@@ -16,7 +16,7 @@ from memtrove import MemoryStore, waiting
 from memtrove.backends.indexes import HnswIndex, TantivyIndex
 from memtrove.backends.sqlite import storage
 from memtrove.errors import MemtroveWarning, NotFound
-from memtrove.model import deck, precision
+from memtrove.model import arrays, precision
 from tests.reliability.helpers import contents, fill, found
 
 STEM = "xyzzyplugh"
@@ -53,7 +53,7 @@ def traces(folder):
         if any(needle in data or needle in data.lower() for needle in needles)
     }
     for file in folder.glob("card-index/*/terms.u32"):
-        if deck.codes([STEM])[0] in np.fromfile(file, np.uint32):
+        if arrays.codes([STEM])[0] in np.fromfile(file, np.uint32):
             held.add(str(file.relative_to(folder)))
     for meta in folder.glob("text-index/*/*/meta.json"):
         index = tantivy.Index.open(str(meta.parent))

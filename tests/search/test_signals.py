@@ -5,7 +5,7 @@ import pytest
 from pytest import approx  # noqa: PT013
 
 from memtrove import MemoryStore
-from memtrove.model.deck import Chunks, Deck
+from memtrove.model.arrays import Cards, Chunks
 from memtrove.model.records import Card
 from memtrove.model.times import micros
 from memtrove.search import candidates, signals, threads
@@ -25,7 +25,7 @@ def card(text="x", thread=None, position=None, author=None, number=1):
 
 
 def columns_of(cards):
-    return Columns.of(Deck.of(cards))
+    return Columns.of(Cards.of(cards))
 
 
 def query(text):

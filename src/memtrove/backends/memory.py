@@ -2,6 +2,7 @@
 
 import collections
 import contextlib
+import copy
 import functools
 import itertools
 import json
@@ -11,15 +12,12 @@ from typing import Any, Concatenate, ParamSpec, TypeVar, assert_never
 import attrs
 
 from memtrove import forks, waiting
-from memtrove.backends.feed import Mark
 from memtrove.backends.indexes import ExactIndex, PostingsIndex
-from memtrove.model import codec, decoding, totals, writes
-from memtrove.model.filters import Filter, Space
+from memtrove.model import codec, decoding, writes
+from memtrove.model.filters import Filter
 from memtrove.model.memory import Event, Memory
 from memtrove.model.records import Card, Entry, Item, Record, Vectors
-from memtrove.model.times import micros
-from memtrove.model.totals import SpaceTotal, ThreadTotal
-from memtrove.protocols import Backend
+from memtrove.protocols import Backend, ChangeFeed, Mark, Row
 
 __all__ = ["open_backend"]
 
@@ -27,6 +25,7 @@ P = ParamSpec("P")
 T = TypeVar("T")
 
 _LOG_LENGTH = 10_000
+_UNEMBEDDED = object()
 
 
 def open_backend(location: str) -> Backend:
@@ -42,46 +41,13 @@ def open_backend(location: str) -> Backend:
     return Backend(storage, PostingsIndex(storage), ExactIndex(storage))
 
 
-@attrs.frozen
-class _Row:
-    """Records are kept as text, as elsewhere, so that no caller can reach into the store."""
-
-    space: Space
-    id: str
-    version: int
-    hidden: bool
-    text: str
-    entry: Entry
-    card: Card
-    vectors: Vectors | None
-    events: tuple[str, ...]
-
-    def meets(self, where: Filter) -> bool:
-        card = self.card
-        return (
-            where.hidden in (None, self.hidden)
-            and self.entry.passes(where)
-            and not (where.unembedded and self.vectors is not None)
-            and (where.numbers is None or card.number in where.numbers)
-            and (where.ids is None or self.id in where.ids)
-            and self.id.startswith(where.id_prefix or "")
-            and (where.spans is None or any(_within(card, *span) for span in where.spans))
-        )
-
-    def handles(self) -> Iterator[object]:
-        """All that the row can be looked up by."""
-        yield from self.entry.labels
-        yield self.id
-        yield self.card.thread, self.card.position
-        if self.vectors is None:
-            yield _UNEMBEDDED
-
-
-_UNEMBEDDED = object()
-
-
-def _within(card: Card, thread: int, first: int, last: int) -> bool:
-    return card.thread == thread and first <= (card.position or 0) <= last
+def _keys(row: Row) -> Iterator[object]:
+    """All that *row* can be looked up by."""
+    yield from row.entry.labels
+    yield row.record.memory.id
+    yield row.entry.thread, row.position
+    if row.vectors is None:
+        yield _UNEMBEDDED
 
 
 def _exclusive(
@@ -96,13 +62,14 @@ def _exclusive(
     return locked
 
 
-class MemoryStorage:
-    """A `Storage` and `ChangeFeed` in dictionaries."""
+class MemoryStorage(ChangeFeed):
+    """Dictionaries. All that goes in or out is copied, so that no caller can reach into them."""
 
     def __init__(self) -> None:
         self._lock = waiting.Lock("The lock on the store in memory")
-        self._rows: dict[int, _Row] = {}
+        self._rows: dict[int, Row] = {}
         self._numbers: dict[object, set[int]] = collections.defaultdict(set)
+        self._events: dict[int, tuple[str, ...]] = {}
         self._positions: dict[int | None, int] = {}
         self._items: dict[tuple[str, str, str], tuple[str, int]] = {}
         self._log: collections.deque[int] = collections.deque(maxlen=_LOG_LENGTH)
@@ -127,8 +94,13 @@ class MemoryStorage:
     def records(
         self, where: Filter, *, before: int | None = None, limit: int | None = None
     ) -> list[Record]:
-        rows = list(itertools.islice(self._select(where, before), limit))
-        return [decoding.record(r.text, r.card.number) for r in rows]
+        records = (row.record for row in itertools.islice(self._select(where, before), limit))
+        return [
+            attrs.evolve(
+                r, memory=attrs.evolve(r.memory, metadata=copy.deepcopy(r.memory.metadata))
+            )
+            for r in records
+        ]
 
     @_exclusive
     def cards(self, where: Filter) -> list[Card]:
@@ -139,38 +111,9 @@ class MemoryStorage:
         rows = self._select(where)
         return {row.card.number: row.vectors for row in rows if row.vectors is not None}
 
-    def count(self, where: Filter) -> int:
-        return len(self.cards(where))
-
-    def numbers(self, where: Filter) -> list[int]:
-        return [card.number for card in self.cards(where)]
-
-    @_exclusive
-    def space_totals(self, prefix: str, live_at: int) -> list[SpaceTotal]:
-        live = Filter(spaces=None, live_at=live_at)
-        rows = [row for row in self._rows.values() if row.space.project.startswith(prefix)]
-        return totals.of_spaces(
-            (r.space, r.card.confirmed if r.meets(live) else None) for r in rows
-        )
-
-    @_exclusive
-    def stamps(self, where: Filter) -> list[tuple[int, int, int]]:
-        return [(row.card.number, row.version, row.card.confirmed) for row in self._select(where)]
-
-    @_exclusive
-    def values(self, where: Filter, field: str) -> dict[int, Any]:
-        memories = (
-            (row.card.number, json.loads(row.text)["memory"]) for row in self._select(where)
-        )
-        return {number: memory[field] for number, memory in memories if field in memory}
-
-    def thread_totals(self, where: Filter) -> list[ThreadTotal]:
-        return totals.of_threads(self.cards(where))
-
     @_exclusive
     def history(self, record: Record) -> list[Event]:
-        row = self._rows.get(record.number)
-        return [codec.loads(text, Event) for text in row.events] if row else []
+        return [codec.loads(text, Event) for text in self._events.get(record.number, ())]
 
     @_exclusive
     def items(self, project: str, kind: str | None = None, key: str | None = None) -> list[Item]:
@@ -183,17 +126,11 @@ class MemoryStorage:
             and (stored := self._items.get(address))
         ]
 
-    def scrub(self) -> None:
-        """There are no files."""
-
-    def close(self) -> None:
-        """There is nothing to release."""
-
     def head(self) -> Mark:
         return self._head
 
     @_exclusive
-    def changed(self, since: Mark) -> tuple[Mark, list[int]] | None:
+    def changed(self, since: Mark, *, cards: bool = False) -> tuple[Mark, list[int]] | None:
         behind = self._head.changes - since.changes
         if since.token != self._head.token or behind > len(self._log):
             return None
@@ -208,7 +145,7 @@ class MemoryStorage:
         rows = self._select(Filter(spaces=None, numbers=numbers))
         return {row.card.number: row.entry for row in rows}
 
-    def _select(self, where: Filter, before: int | None = None) -> Iterator[_Row]:
+    def _select(self, where: Filter, before: int | None = None) -> Iterator[Row]:
         """The matches, newest first."""
         where = attrs.evolve(
             where,
@@ -217,7 +154,7 @@ class MemoryStorage:
         )
         for number in sorted(self._narrowed(where), reverse=True):
             row = self._rows.get(number)
-            if row and (before is None or number < before) and row.meets(where):
+            if row and (before is None or number < before) and row.passes(where):
                 yield row
 
     def _narrowed(self, where: Filter) -> Iterable[int]:
@@ -239,23 +176,25 @@ class MemoryStorage:
         return {number for key in keys for number in self._numbers.get(key, ())}
 
     def _apply(self, write: writes.Write, undo: contextlib.ExitStack) -> list[int]:
-        """Do one write, leaving in *undo* how to take it back. Returns what followers must read."""
+        """Do one write, leaving in *undo* how to take it back. Returns what indexes must read."""
         match write:
             case writes.Put():
                 return [self._set(self._row_for(write, undo), undo)]
             case writes.Log(event):
-                row = self._require_row(event.memory)
-                self._set(attrs.evolve(row, events=(*row.events, codec.dumps(event))), undo)
+                number = self._require_row(event.memory).card.number
+                _assign(
+                    self._events, number, (*self._events.get(number, ()), codec.dumps(event)), undo
+                )
             case writes.Erase(record):
                 row = self._require_row(record.memory)
-                writes.require(row.version == record.memory.version)
+                writes.require(row.record.memory.version == record.memory.version)
+                _assign(self._events, row.card.number, None, undo)
                 undo.callback(self._link, row)
                 self._unlink(row)
                 return [row.card.number]
             case writes.Expect(where, versions):
-                writes.require(
-                    {(r.card.number, r.version) for r in self._select(where)} == versions
-                )
+                found = {(r.card.number, r.record.memory.version) for r in self._select(where)}
+                writes.require(found == versions)
             case writes.ExpectItem(item) | writes.PutItem(item) | writes.EraseItem(item):
                 address = item.project, item.kind, item.key
                 writes.require(self._items.get(address, ("", 0))[1] == item.version)
@@ -270,19 +209,19 @@ class MemoryStorage:
                 assert_never(write)
         return []
 
-    def _stored(self, memory: Memory) -> _Row | None:
+    def _stored(self, memory: Memory) -> Row | None:
         rows = (self._rows[number] for number in self._numbers.get(memory.id, ()))
-        return next((row for row in rows if row.space.project == memory.project), None)
+        return next((row for row in rows if row.record.memory.project == memory.project), None)
 
-    def _require_row(self, memory: Memory) -> _Row:
+    def _require_row(self, memory: Memory) -> Row:
         if (row := self._stored(memory)) is None:
             raise writes.conflict()
         return row
 
-    def _row_for(self, put: writes.Put, undo: contextlib.ExitStack) -> _Row:
+    def _row_for(self, put: writes.Put, undo: contextlib.ExitStack) -> Row:
         memory, entry = put.record.memory, put.entry
         old = self._stored(memory)
-        writes.require((old.version if old else 0) == put.expected)
+        writes.require((old.record.memory.version if old else 0) == put.expected)
         if old is None:
             self._last_number += 1
         if old and old.card.thread == entry.thread:
@@ -294,34 +233,13 @@ class MemoryStorage:
             position = next((p + 1 for p in used if (entry.thread, p) in self._numbers), 0)
             _assign(self._positions, entry.thread, position, undo)
         vectors = (old.vectors if old else None) if put.vectors is None else put.vectors.copy()
-        card = Card(
-            number=old.card.number if old else self._last_number,
-            thread=entry.thread,
-            position=position,
-            author=memory.author,
-            happened=entry.happened,
-            terms=entry.terms,
-            length=entry.length,
-            traits=entry.traits,
-            fold=entry.fold,
-            type=memory.type,
-            confidence=memory.confidence,
-            confirmed=micros(memory.confirmed_at),
-            pinned=memory.pinned,
-        )
-        return _Row(
-            space=Space.of(memory),
-            id=memory.id,
-            version=memory.version,
-            hidden=put.record.hidden is not None,
-            text=codec.dumps(put.record),
-            entry=entry,
-            card=card,
-            vectors=vectors if vectors is not None and len(vectors) else None,
-            events=old.events if old else (),
+        number = old.card.number if old else self._last_number
+        record = decoding.record(codec.dumps(put.record), number)
+        return Row(
+            record, entry, position, vectors if vectors is not None and len(vectors) else None
         )
 
-    def _set(self, row: _Row, undo: contextlib.ExitStack) -> int:
+    def _set(self, row: Row, undo: contextlib.ExitStack) -> int:
         if old := self._rows.get(row.card.number):
             undo.callback(self._link, old)
             self._unlink(old)
@@ -329,15 +247,15 @@ class MemoryStorage:
         self._link(row)
         return row.card.number
 
-    def _link(self, row: _Row) -> None:
+    def _link(self, row: Row) -> None:
         self._rows[row.card.number] = row
-        for key in row.handles():
+        for key in _keys(row):
             self._numbers[key].add(row.card.number)
 
-    def _unlink(self, row: _Row) -> None:
+    def _unlink(self, row: Row) -> None:
         """This also takes back a `_link` that an interrupt cut short."""
         self._rows.pop(row.card.number, None)
-        for key in row.handles():
+        for key in _keys(row):
             self._numbers[key].discard(row.card.number)
             if not self._numbers[key]:
                 del self._numbers[key]

@@ -4,7 +4,6 @@ from datetime import datetime
 
 import attrs
 
-from memtrove.engine.counting import countable
 from memtrove.engine.handle import Handle
 from memtrove.model import times
 from memtrove.model.batches import batched
@@ -26,7 +25,7 @@ class Thread(Value):
 
 def threads(handle: Handle) -> list[Thread]:
     """Storage knows a thread by a hash, so its name is read from its newest member."""
-    totals = countable(handle).thread_totals(handle.own(live_at=times.micros(handle.now())))
+    totals = handle.storage.thread_totals(handle.own(live_at=times.micros(handle.now())))
     totals.sort(key=lambda total: (total.happened, total.number), reverse=True)
     found: dict[str, Thread] = {}
     for batch in batched(totals, _BATCH):

@@ -1,7 +1,6 @@
 """What all the handles on one open store share."""
 
 from collections.abc import Sequence
-from pathlib import Path
 
 import attrs
 
@@ -9,15 +8,12 @@ from memtrove.engine.calibration import DEFAULT, Calibration, Scale
 from memtrove.engine.embedding import Embedding
 from memtrove.engine.options import Options
 from memtrove.engine.settings import UNSET, StoredSettings
-from memtrove.errors import InvalidInput
 from memtrove.logs import log
 from memtrove.model.writes import Write
-from memtrove.protocols import Backend, Follower, NonBlocking
+from memtrove.protocols import Backend
 
 WORKING_STATE_FOLDER = "working-state"
 """Where a store's folder holds the notes that people edit by hand."""
-
-_ROLES = {"storage": "commit", "text_index": "match", "vector_index": "nearest"}
 
 
 @attrs.define(kw_only=True, eq=False)
@@ -28,20 +24,8 @@ class Core:
     embedding: Embedding
     options: Options
     calibration: Calibration = attrs.field(factory=Calibration, init=False)
-    followers: list[Follower] = attrs.field(init=False)
     closed: bool = attrs.field(default=False, init=False)
     _settings: StoredSettings = attrs.field(default=StoredSettings(UNSET), init=False)
-
-    def __attrs_post_init__(self) -> None:
-        for name, method in _ROLES.items():
-            if not callable(getattr(getattr(self.backend, name), method, None)):
-                raise InvalidInput(
-                    f"{name} has no {method}(): give an object that follows memtrove.protocols, "
-                    "or use MemoryStore.open() for a location."
-                )
-        if not isinstance(self.backend.folder, Path | None):
-            raise InvalidInput("folder must be a pathlib.Path, or None.")
-        self.followers = self.backend.followers
 
     def settings(self) -> StoredSettings:
         """The settings as they are now: another process may have changed them."""
@@ -63,16 +47,14 @@ class Core:
 
     def try_commit(self, writes: Sequence[Write]) -> bool:
         """Commit, unless the storage says that another writer would have to be waited for."""
-        if not isinstance(storage := self.backend.storage, NonBlocking):
-            storage.commit(writes)
-        elif not storage.try_commit(writes):
+        if not self.backend.storage.try_commit(writes):
             return False
         self._nudge()
         return True
 
     def _nudge(self) -> None:
-        for follower in self.followers:
-            follower.nudge()
+        for part in self.backend.parts:
+            part.nudge()
 
     def close(self) -> None:
         try:

@@ -14,7 +14,6 @@ from memtrove.model import checks
 from memtrove.model.filters import Filter, Space
 from memtrove.model.limits import Limits
 from memtrove.model.records import Item, Record
-from memtrove.model.shortcuts import Narrowing
 from memtrove.protocols import Storage
 
 _PAGE = 256
@@ -89,8 +88,7 @@ class Handle:
     def whole_project(self) -> Filter:
         """A filter over all that the project holds, hidden or private to any agent."""
         types = labels.group([self.project], labels.By.TYPE, *self.core.settings().policies)
-        where, storage = Filter(spaces=None, labels=[types], hidden=None), self.storage
-        return storage.narrowed(where, self.project) if isinstance(storage, Narrowing) else where
+        return Filter(spaces=None, project=self.project, labels=[types], hidden=None)
 
     def label(self, by: labels.By, *values: str) -> list[list[int]]:
         """The `labels` of a filter for any of *values*."""

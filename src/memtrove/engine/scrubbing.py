@@ -18,11 +18,10 @@ def finish(handle: Handle) -> None:
     """Scrub the files, if an erasure is waiting for that."""
     if not (pending := handle.storage.items("", _PENDING)):
         return
-    for follower in handle.core.followers:
-        follower.scrub()
-    if not any(item in pending for item in handle.storage.items("", _PENDING)):
-        return  # someone else has finished it meanwhile
-    handle.storage.scrub()
+    for part in handle.core.backend.parts:
+        if not any(item in pending for item in handle.storage.items("", _PENDING)):
+            return  # someone else has finished it meanwhile
+        part.scrub()
 
     def decide(transaction: Transaction) -> None:
         for item in handle.storage.items("", _PENDING):

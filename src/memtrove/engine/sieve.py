@@ -6,7 +6,6 @@ from collections.abc import Callable, Collection, Sequence
 import attrs
 
 from memtrove.engine.conditions import Condition
-from memtrove.engine.counting import scannable
 from memtrove.engine.handle import Handle
 from memtrove.model.batches import batched
 
@@ -49,7 +48,7 @@ class Sieve:
         handle, verdicts = self._handle, self._verdicts
         if unknown := list(itertools.filterfalse(verdicts.__contains__, numbers)):
             where = handle.visible(numbers=unknown, hidden=None)
-            found = scannable(handle).values(where, "metadata")
+            found = handle.storage.values(where, "metadata")
             for number in unknown:
                 metadata = found.get(number, {})
                 verdicts[number] = all(each.holds(metadata) for each in self._conditions)

@@ -18,7 +18,6 @@ from memtrove.errors import BackendError, InvalidInput
 from memtrove.logs import warn
 from memtrove.model.filters import Filter
 from memtrove.model.records import Record
-from memtrove.model.shortcuts import Compacting
 from memtrove.model.writes import DropVectors, PutItem
 from memtrove.text import analysis
 
@@ -83,14 +82,14 @@ def flush(handle: Handle, *, insist: bool = True) -> None:
 def flush_and_compact(handle: Handle) -> None:
     """For a flush that was asked for. One that ends a batch may have more batches after it."""
     flush(handle)
-    if isinstance(index := handle.core.backend.text_index, Compacting):
-        index.compact()
+    for part in handle.core.backend.parts:
+        part.compact()
 
 
 def _flush_indexes(handle: Handle) -> None:
     scrubbing.finish(handle)
-    for follower in handle.core.followers:
-        follower.flush()
+    for part in handle.core.backend.parts:
+        part.flush()
 
 
 def flush_quietly(handle: Handle) -> None:
@@ -174,8 +173,8 @@ def reindex(
         core.embedding = attrs.evolve(core.embedding, find=lambda _: choice)
     _derive_all(handle, progress)
     _embed_all(handle, progress, insist=True)
-    for follower in core.followers:
-        follower.rebuild()
+    for part in core.backend.parts:
+        part.rebuild()
 
 
 def derive(handle: Handle, where: Filter) -> None:

@@ -7,7 +7,6 @@ from typing import Any
 import attrs
 
 from memtrove.engine import languages
-from memtrove.engine.counting import countable
 from memtrove.engine.handle import Handle
 from memtrove.engine.labels import By
 from memtrove.engine.selection import Selection
@@ -70,7 +69,7 @@ def listing(
         if not (oldest_first or expired or selection.conditions):
             yield from handle.pages(where)
             return
-        matching = countable(handle).numbers
+        matching = handle.storage.numbers
         numbers = set(matching(where))
         if expired:
             numbers.difference_update(matching(attrs.evolve(where, live_at=times.micros(now))))

@@ -58,6 +58,8 @@ class Filter:
     live_at: int | None = None
     """`Entry.expires` is later."""
 
+    project: str | None = None
+    """Reaches all of a project's spaces without naming them, if `spaces` is `None`."""
     numbers: Collection[int] | None = None
     ids: Collection[str] | None = None
     id_prefix: str | None = None

@@ -2,17 +2,21 @@
 
 from collections.abc import Mapping, Sequence
 from datetime import datetime
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 import attrs
 import numpy as np
 from numpy.typing import NDArray
 
-from memtrove.model.filters import Filter
+from memtrove.model.filters import Filter, Space
 from memtrove.model.memory import EventKind, Memory, has_expired
+from memtrove.model.times import micros
 
 Vectors = NDArray[np.float32]
 """Unit vectors: one, or a matrix with a row for each chunk."""
+
+Scored = list[tuple[int, float]]
+"""The numbers of some memories, each with its score."""
 
 
 @attrs.frozen
@@ -89,6 +93,92 @@ class Card(NamedTuple):
     confidence: float
     confirmed: int
     pinned: bool
+
+    @classmethod
+    def of(cls, memory: Memory, entry: Entry, number: int, position: int | None) -> Self:
+        """Return the card of *memory* and its *entry*, at a storage's *number* and *position*."""
+        return cls(
+            number=number,
+            thread=entry.thread,
+            position=position,
+            author=memory.author,
+            happened=entry.happened,
+            terms=entry.terms,
+            length=entry.length,
+            traits=entry.traits,
+            fold=entry.fold,
+            type=memory.type,
+            confidence=memory.confidence,
+            confirmed=micros(memory.confirmed_at),
+            pinned=memory.pinned,
+        )
+
+
+@attrs.frozen(eq=False)
+class Row:
+    """All that is stored of a memory but its history, for a storage that filters in Python."""
+
+    record: Record
+    entry: Entry
+    position: int | None
+    vectors: Vectors | None = None
+    card: Card = attrs.field(init=False)
+
+    @card.default
+    def _card(self) -> Card:
+        return Card.of(self.record.memory, self.entry, self.record.number, self.position)
+
+    def passes(self, where: Filter) -> bool:
+        """Return whether it meets every condition of *where*."""
+        memory, thread, at = self.record.memory, self.entry.thread, self.position or 0
+        return (
+            where.hidden in (None, self.record.hidden is not None)
+            and self.entry.passes(where)
+            and where.project in (None, memory.project)
+            and not (where.unembedded and self.vectors is not None)
+            and (where.numbers is None or self.record.number in where.numbers)
+            and (where.ids is None or memory.id in where.ids)
+            and memory.id.startswith(where.id_prefix or "")
+            and (
+                where.spans is None or any(t == thread and a <= at <= b for t, a, b in where.spans)
+            )
+        )
+
+
+class Mark(NamedTuple):
+    """A point in one store's history."""
+
+    commits: int
+    changes: int
+    token: int
+    """Random, so that another store, or this one after a restore, cannot have the same mark."""
+
+
+class Change(NamedTuple):
+    """A memory as it is now. It has no entry if it is hidden or erased."""
+
+    number: int
+    entry: Entry | None
+    vectors: Vectors | None
+
+
+class SpaceTotal(NamedTuple):
+    """The totals of a space that holds memories, even if all are hidden or expired."""
+
+    space: Space
+    live: int
+    confirmed: int | None
+    """The latest `Card.confirmed` among the live ones."""
+
+
+class ThreadTotal(NamedTuple):
+    """The matches that share an `Entry.thread`."""
+
+    number: int
+    """The highest of their numbers."""
+    matches: int
+    happened: int
+    """The latest `Entry.happened`."""
 
 
 @attrs.frozen

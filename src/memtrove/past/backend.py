@@ -6,19 +6,21 @@ from collections.abc import Collection, Mapping, Sequence
 from datetime import datetime
 
 import attrs
+import numpy as np
 
 from memtrove.engine import upkeep
 from memtrove.engine.handle import Handle, Scope
 from memtrove.engine.sieve import Scored, best_passing
 from memtrove.errors import BackendError
 from memtrove.model import times
+from memtrove.model.arrays import Chunks, Integers
 from memtrove.model.filters import Filter, Space
 from memtrove.model.memory import Event
 from memtrove.model.records import Card, Item, Record, Statistics, Vectors
 from memtrove.model.writes import Write
 from memtrove.past.overlay import Overlay
 from memtrove.past.versions import versions_at
-from memtrove.protocols import Backend
+from memtrove.protocols import Backend, Storage, TextIndex, VectorIndex
 from memtrove.text import bm25
 
 _SMALLEST_PAGE = 64
@@ -35,7 +37,7 @@ def as_of(handle: Handle, when: object) -> Handle:
     return Handle(core, Scope(handle.project, handle.agent, handle.also_reads))
 
 
-class _Past:
+class _Past(Storage, TextIndex, VectorIndex):
     """The store answers for the memories that have not changed, and an overlay for the others."""
 
     def __init__(self, handle: Handle, moment: datetime) -> None:
@@ -75,14 +77,17 @@ class _Past:
         stored = [c for c in self._handle.storage.cards(where) if c.number in self._unchanged]
         return stored + [row.card for row in self._overlay.select(where)]
 
-    def count(self, where: Filter) -> int:
-        return len(self.cards(where))
-
     def vectors(self, where: Filter) -> dict[int, Vectors]:
-        stored = self._handle.core.backend.vector_index.vectors(where)
-        return {n: stored[n] for n in stored.keys() & self._unchanged} | self._earlier_vectors(
-            where
-        )
+        stored = self._handle.storage.vectors(where)
+        unchanged = {number: stored[number] for number in stored.keys() & self._unchanged}
+        return unchanged | self._earlier_vectors(where)
+
+    def chunks(self, spaces: Sequence[Space], numbers: Integers, size: int) -> Chunks:
+        asked, index = numbers.tolist(), self._handle.core.backend.vector_index
+        (places,) = np.nonzero([number in self._unchanged for number in asked])
+        stored = index.chunks(spaces, numbers[places], size)
+        earlier = self._earlier_vectors(Filter(spaces=spaces, numbers=set(asked)))
+        return Chunks(stored.matrix, places[stored.owners]) + Chunks.of(asked, earlier, size)
 
     def _earlier_vectors(self, where: Filter) -> dict[int, Vectors]:
         known, numbers = self._overlay.vectors, (r.card.number for r in self._overlay.select(where))
@@ -130,12 +135,6 @@ class _Past:
 
     def commit(self, writes: Sequence[Write], /) -> None:
         raise BackendError("The past cannot be changed.")
-
-    def scrub(self) -> None:
-        """It has no files."""
-
-    def close(self) -> None:
-        """It owns nothing."""
 
 
 def _best(scored: Scored, limit: int) -> Scored:

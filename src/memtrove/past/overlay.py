@@ -13,37 +13,12 @@ from memtrove.engine import entries, languages
 from memtrove.engine.core import Core
 from memtrove.engine.handle import Handle
 from memtrove.engine.settings import Model
-from memtrove.model import times
 from memtrove.model.filters import Filter, digest
-from memtrove.model.records import Card, Entry, Record, Vectors
+from memtrove.model.records import Record, Row, Vectors
 
 _MOST_CACHED = 20_000
 _cached = weakref.WeakKeyDictionary[Core, dict[tuple[Model | None, int], Vectors]]()
 """The vectors of earlier texts, by a hash of the text. The store keeps only the latest ones."""
-
-
-@attrs.frozen
-class Row:
-    """An earlier version, with all that a backend would have derived from it."""
-
-    record: Record
-    entry: Entry
-    card: Card
-
-    def meets(self, where: Filter) -> bool:
-        card, id = self.card, self.record.memory.id
-        return (
-            where.hidden in (None, self.record.hidden is not None)
-            and self.entry.passes(where)
-            and (where.ids is None or id in where.ids)
-            and id.startswith(where.id_prefix or "")
-            and (
-                where.spans is None
-                or any(
-                    t == card.thread and a <= (card.position or 0) <= b for t, a, b in where.spans
-                )
-            )
-        )
 
 
 class Overlay:
@@ -54,11 +29,12 @@ class Overlay:
         self._stored = handle.visible(numbers=[old.number for old, _ in changed], hidden=None)
         cards = {card.number: card for card in handle.storage.cards(self._stored)}
         analyzers = {name: languages.of(handle, name).analyzer for name in handle.projects}
-        self._rows = {
-            old.number: _row(old, entries.entry(old, analyzers[old.memory.project]), card)
-            for old, _ in changed
-            if (card := cards.get(old.number))
-        }
+        self._rows: dict[int, Row] = {}
+        for old, _ in changed:
+            if card := cards.get(old.number):
+                entry = entries.entry(old, analyzers[old.memory.project])
+                position = card.position if card.thread == entry.thread else None
+                self._rows[old.number] = Row(old, entry, position)
         self._numbers = sorted(self._rows)
         self._labelled = collections.defaultdict[int, list[int]](list)
         for number, row in self._rows.items():
@@ -68,7 +44,8 @@ class Overlay:
     def select(self, where: Filter, before: int | None = None) -> Iterator[Row]:
         """The matches with a number below *before*, highest first."""
         if where.numbers is not None:
-            numbers = sorted(self._rows.keys() & where.numbers)
+            where = attrs.evolve(where, numbers=self._rows.keys() & where.numbers)
+            numbers = sorted(where.numbers or ())
         elif where.labels:
             numbers = sorted(
                 {n for label in where.labels[0] for n in self._labelled.get(label, ())}
@@ -77,7 +54,7 @@ class Overlay:
             numbers = self._numbers
         end = len(numbers) if before is None else bisect.bisect_left(numbers, before)
         rows = (self._rows[numbers[at]] for at in reversed(range(end)))
-        return (row for row in rows if row.meets(where))
+        return (row for row in rows if row.passes(where))
 
     @functools.cached_property
     def vectors(self) -> dict[int, Vectors]:
@@ -93,20 +70,6 @@ class Overlay:
             if all(text in embedded for text in parts):
                 found[number] = np.array([embedded[text] for text in parts])
         return found
-
-
-def _row(record: Record, entry: Entry, stored: Card) -> Row:
-    memory = record.memory
-    card = stored._replace(
-        **{name: getattr(entry, name) for name in Card._fields if name in Entry._fields},
-        position=stored.position if stored.thread == entry.thread else None,
-        author=memory.author,
-        type=memory.type,
-        confidence=memory.confidence,
-        confirmed=times.micros(memory.confirmed_at),
-        pinned=memory.pinned,
-    )
-    return Row(record, entry, card)
 
 
 def _embedded(core: Core, texts: Iterable[str]) -> dict[str, Vectors]:

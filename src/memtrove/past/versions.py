@@ -7,7 +7,6 @@ from datetime import datetime
 
 import attrs
 
-from memtrove.engine.counting import scannable
 from memtrove.engine.handle import Handle
 from memtrove.model import times
 from memtrove.model.batches import batched
@@ -31,7 +30,7 @@ class Versions:
 
 def versions_at(handle: Handle, moment: datetime) -> Versions:
     """Only the memories that have changed since *moment* are loaded."""
-    storage, where, then = scannable(handle), handle.visible(hidden=None), times.micros(moment)
+    storage, where, then = handle.storage, handle.visible(hidden=None), times.micros(moment)
     stamps = storage.stamps(where)
     unchanged = {n for n, version, confirmed in stamps if version == 1 and confirmed <= then}
     changed: list[Record] = []

@@ -6,10 +6,9 @@ from datetime import datetime
 
 import attrs
 
-from memtrove.engine.counting import countable
 from memtrove.engine.handle import Handle
 from memtrove.model import checks, times
-from memtrove.model.totals import SpaceTotal
+from memtrove.model.records import SpaceTotal
 from memtrove.model.values import Value
 from memtrove.projects import users
 
@@ -36,7 +35,7 @@ def projects(handle: Handle, whole_store: bool) -> list[Project]:
     counted: dict[str, list[SpaceTotal]] = collections.defaultdict(list)
     if not whole_store:
         counted[prefix] = []
-    for total in countable(handle).space_totals(prefix, times.micros(handle.now())):
+    for total in handle.storage.space_totals(prefix, times.micros(handle.now())):
         name, owner = total.space.project, total.space.owner
         if whole_store or name == prefix or name.startswith(f"{prefix}/"):
             counted[name] += [total] if whole_store or owner in ("", handle.agent) else []

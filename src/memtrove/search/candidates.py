@@ -7,10 +7,9 @@ from functools import partial
 import attrs
 import numpy as np
 
-from memtrove.model.deck import Chunks, Deck, Integers
+from memtrove.model.arrays import Cards, Chunks, Integers
 from memtrove.model.filters import Filter
 from memtrove.model.records import Statistics, Vectors
-from memtrove.model.shortcuts import Dealing, Stacking
 from memtrove.search import signals
 from memtrove.search.columns import Columns
 from memtrove.search.query import Query
@@ -28,7 +27,7 @@ _DAYS_TO_TELL = 7
 class Proposal:
     """What the indexes have found."""
 
-    deck: Deck
+    cards: Cards
     """The best of each index, then the second best of each, and so on."""
     statistics: Statistics
     depth: int
@@ -55,20 +54,20 @@ def propose(request: Request, query: Query, depth: int) -> Proposal:
     statistics = backend.text_index.statistics(terms, where.spaces or ())
     numbers, exhausted = _from_indexes(request, query, statistics, depth)
     # The indexes have tested the labels, and `arrange` does so again for the hits.
-    deck = _deck(request, attrs.evolve(where, labels=(), numbers=numbers))
-    rows = dict(zip(deck.cards["number"].tolist(), itertools.count()))
-    deck = deck.only([rows[number] for number in numbers if number in rows])
-    return Proposal(deck=deck, statistics=statistics, depth=depth, exhausted=exhausted)
+    cards = _cards(request, attrs.evolve(where, labels=(), numbers=numbers))
+    rows = dict(zip(cards.rows["number"].tolist(), itertools.count()))
+    cards = cards.only([rows[number] for number in numbers if number in rows])
+    return Proposal(cards=cards, statistics=statistics, depth=depth, exhausted=exhausted)
 
 
 def gather(request: Request, query: Query, proposal: Proposal) -> Candidates:
     """What was proposed and the turns around the best of it, with their vectors."""
-    deck, proposed = proposal.deck, set(proposal.deck.cards["number"].tolist())
+    cards, proposed = proposal.cards, set(proposal.cards.rows["number"].tolist())
     if query.mode != Mode.SEMANTIC and (spans := surroundings(_best_turns(query, proposal))):
-        around = _deck(request, attrs.evolve(request.where, spans=spans))
-        known, numbers = proposed | request.excluded, around.cards["number"].tolist()
-        deck += around.only([row for row, number in enumerate(numbers) if number not in known])
-    columns, direction = Columns.of(deck), query.vector
+        around = _cards(request, attrs.evolve(request.where, spans=spans))
+        known, numbers = proposed | request.excluded, around.rows["number"].tolist()
+        cards += around.only([row for row, number in enumerate(numbers) if number not in known])
+    columns, direction = Columns.of(cards), query.vector
     meanings = Meanings.of(_chunks(request, query, columns.numbers), len(columns))
     if direction is not None and query.mode != Mode.SEMANTIC:
         owners = columns.numbers.take(meanings.rows).tolist()
@@ -85,7 +84,7 @@ def gather(request: Request, query: Query, proposal: Proposal) -> Candidates:
 
 def _best_turns(query: Query, proposal: Proposal) -> Iterable[tuple[int, int]]:
     """Each one's thread and position. The side of a chat that the query asks about goes first."""
-    cards, names = proposal.deck.cards, proposal.deck.names
+    cards, names = proposal.cards.rows, proposal.cards.names
     threads, positions, authors = (cards[x].tolist() for x in ("thread", "position", "author"))
     is_other = {a: roles.role_of(names[a]) not in (None, query.asks_about) for a in set(authors)}
     turns = sorted((is_other[authors[row]], row) for row, thread in enumerate(threads) if thread)
@@ -124,21 +123,17 @@ def _from_indexes(
     return [number for number in dict.fromkeys(by_rank) if number is not None], exhausted
 
 
-def _deck(request: Request, where: Filter) -> Deck:
-    storage = request.handle.storage
+def _cards(request: Request, where: Filter) -> Cards:
     if not (where.numbers or where.spans):
-        return Deck.of([])
-    return storage.deck(where) if isinstance(storage, Dealing) else Deck.of(storage.cards(where))
+        return Cards.of([])
+    return request.handle.storage.candidates(where)
 
 
 def _chunks(request: Request, query: Query, numbers: Integers) -> Chunks:
     if query.vector is None or not len(numbers):
         return Chunks.of((), {}, 0)
     index, spaces = request.handle.core.backend.vector_index, request.handle.spaces
-    if isinstance(index, Stacking):
-        return index.chunks(spaces, numbers, len(query.vector))
-    asked = numbers.tolist()
-    return Chunks.of(asked, index.vectors(Filter(spaces=spaces, numbers=asked)), len(query.vector))
+    return index.chunks(spaces, numbers, len(query.vector))
 
 
 def surroundings(places: Iterable[tuple[int, int]]) -> list[tuple[int, int, int]]:

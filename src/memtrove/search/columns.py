@@ -7,7 +7,7 @@ import attrs
 import numpy as np
 from numpy.typing import NDArray
 
-from memtrove.model.deck import Codes, Deck, Integers, codes
+from memtrove.model.arrays import Cards, Codes, Integers, codes
 
 Flags = NDArray[np.bool_]
 Values = NDArray[np.float64]
@@ -23,7 +23,7 @@ class Columns:
     A memory outside threads is a thread of one.
     """
 
-    deck: Deck
+    cards: Cards
     numbers: Integers
     positions: Integers
     lengths: Values
@@ -43,28 +43,28 @@ class Columns:
     """Where each card's terms end."""
 
     @classmethod
-    def of(cls, deck: Deck) -> Self:
-        cards = deck.cards
-        deck = deck.only(np.lexsort((cards["number"], cards["position"], cards["thread"])))
-        cards, threads = deck.cards, deck.cards["thread"]
+    def of(cls, cards: Cards) -> Self:
+        rows = cards.rows
+        cards = cards.only(np.lexsort((rows["number"], rows["position"], rows["thread"])))
+        rows, threads = cards.rows, cards.rows["thread"]
         threaded = threads != 0
         begins = ~threaded
         begins[:1] = True
         begins[1:] |= threads[1:] != threads[:-1]
-        authors, speakers = distinct(deck, "author")
+        authors, speakers = distinct(cards, "author")
         return cls(
-            deck=deck,
-            numbers=cards["number"].copy(),
-            positions=cards["position"].astype(np.int64),
-            lengths=cards["length"].astype(np.float64),
-            traits=cards["traits"].astype(np.int64),
+            cards=cards,
+            numbers=rows["number"].copy(),
+            positions=rows["position"].astype(np.int64),
+            lengths=rows["length"].astype(np.float64),
+            traits=rows["traits"].astype(np.int64),
             threaded=threaded,
             groups=begins.cumsum() - 1,
             starts=begins.nonzero()[0],
             authors=authors,
             speakers=speakers,
-            terms=deck.own_terms(),
-            ends=cards["length"].cumsum(),
+            terms=cards.own_terms(),
+            ends=rows["length"].cumsum(),
         )
 
     def __len__(self) -> int:
@@ -102,10 +102,10 @@ class Columns:
         return tally.reshape(len(wanted), len(self)).T  # numpy is slow along short rows
 
 
-def distinct(deck: Deck, field: str) -> tuple[list[str | None], Integers]:
+def distinct(cards: Cards, field: str) -> tuple[list[str | None], Integers]:
     """The different authors or types, and the index of each card's among them."""
-    places = deck.cards[field]
+    places = cards.rows[field]
     used = sorted(set(places.tolist()))
     names: dict[str | None, int] = {}
-    indexes = [names.setdefault(deck.names[place], len(names)) for place in used]
+    indexes = [names.setdefault(cards.names[place], len(names)) for place in used]
     return list(names), np.array(indexes, np.int64).take(np.array(used).searchsorted(places))

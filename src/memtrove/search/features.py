@@ -6,7 +6,7 @@ import attrs
 import numpy as np
 
 from memtrove.model import policies
-from memtrove.model.deck import Deck
+from memtrove.model.arrays import Cards
 from memtrove.model.policies import TypePolicy
 from memtrove.search import signals, threads
 from memtrove.search.candidates import Candidates
@@ -59,7 +59,7 @@ def measure(query: Query, found: Candidates) -> Features:
     values["author"] = signals.author(columns, named, query.names if "keywords" in values else ())
     values["role"] = signals.role(columns, query.asks_about)
     periods = [period for readings in query.mentions for period in readings]
-    values["date"] = signals.closeness(columns.deck.cards["happened"], periods)
+    values["date"] = signals.closeness(columns.cards.rows["happened"], periods)
     return Features(found, values, counts, cosines)
 
 
@@ -71,17 +71,17 @@ def _cosines(query: Query, found: Candidates) -> Values:
     return scale(scale.unrelated + signals.meaning(found.meanings, vector - scale.usual_query))
 
 
-def strength(deck: Deck, known: Mapping[str, TypePolicy], now: int) -> Values:
+def strength(cards: Cards, known: Mapping[str, TypePolicy], now: int) -> Values:
     """Each card's confidence, decayed as its type demands."""
-    cards, (types, which) = deck.cards, distinct(deck, "type")
+    rows, (types, which) = cards.rows, distinct(cards, "type")
     # A type that another process added a moment ago is not known, and does not decay.
     days = [known[name].half_life_days if name and name in known else None for name in types]
-    confidences: Values = cards["confidence"]
+    confidences: Values = rows["confidence"]
     if not any(days):
         return confidences
     half_lives = np.array([each or np.inf for each in days]).take(which)
-    half_lives[cards["pinned"] != 0] = np.inf
-    return confidences * policies.remaining(now - cards["confirmed"], half_lives)
+    half_lives[rows["pinned"] != 0] = np.inf
+    return confidences * policies.remaining(now - rows["confirmed"], half_lives)
 
 
 def _from_text(

@@ -3,6 +3,8 @@
 import collections
 from collections.abc import Sequence
 
+import numpy as np
+
 from memtrove.engine import entries
 from memtrove.engine.handle import Handle
 from memtrove.model.records import Record
@@ -53,11 +55,11 @@ def _excerpt(handle: Handle, record: Record, queries: Sequence[Query]) -> str:
     terms = {term for each in queries for term in each.terms}
 
     def nearest_chunk() -> str:
-        where = handle.visible(numbers=[record.number])
-        matrix = handle.core.backend.vector_index.vectors(where).get(record.number)
-        parts = entries.pieces(content, record.memory.author)
-        if query.vector is None or matrix is None or matrix.shape[1] != len(query.vector):
+        if query.vector is None:
             return ""
-        return parts[int((matrix[: len(parts)] @ query.vector).argmax())]
+        index, numbers = handle.core.backend.vector_index, np.array([record.number])
+        matrix = index.chunks(handle.spaces, numbers, len(query.vector)).matrix
+        parts = entries.pieces(content, record.memory.author)
+        return parts[int((matrix[: len(parts)] @ query.vector).argmax())] if len(matrix) else ""
 
     return snippet(content, terms, query.analyzer.terms, nearest_chunk)

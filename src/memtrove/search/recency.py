@@ -5,7 +5,7 @@ import functools
 import attrs
 import numpy as np
 
-from memtrove.model.deck import codes
+from memtrove.model.arrays import codes
 from memtrove.model.records import Vectors
 from memtrove.search.candidates import Candidates
 from memtrove.search.query import Query
@@ -35,7 +35,7 @@ def newer_first(request: Request, query: Query, found: Candidates, ranking: Rank
     if not weight or query.mentions or traits.is_about_the_past(query.text):
         return ranking
     rows = ranking.rows[:_COMPARED]
-    best = found.columns.deck.cards.take(rows)
+    best = found.columns.cards.rows.take(rows)
     fields = ("length", "traits", "happened", "confirmed", "confidence", "thread")
     cards = zip(rows.tolist(), *(best[field].tolist() for field in fields), strict=True)
     claims = [_Claim(query, found, place, *card) for place, card in enumerate(cards)]

@@ -149,7 +149,7 @@ def _tastes(columns: Columns) -> Flags:
 
     In a chat, "I" is not enough to tell one.
     """
-    types, which = distinct(columns.deck, "type")
+    types, which = distinct(columns.cards, "type")
     tastes: Flags = np.array([name == "preference" for name in types])[which]
     tastes |= columns.counts(traits.TASTES).any(axis=1)
     tastes |= columns.holds(traits.TASTES_IN_TWO_TERMS).any(axis=1)

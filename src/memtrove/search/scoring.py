@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from memtrove.model import times
-from memtrove.model.deck import Integers
+from memtrove.model.arrays import Integers
 from memtrove.search import features, signals
 from memtrove.search.columns import Values
 from memtrove.search.features import Features
@@ -83,14 +83,14 @@ def score(request: Request, measured: Features) -> Ranking:
         match = reduce(np.add, [getattr(weights, n) * values[n] for n in _MATCHING if n in values])
         match /= sum(getattr(weights, name) for name in _MATCHING) or 1.0
         known, now = request.settings.policies, times.micros(request.now)
-        values["strength"] = features.strength(columns.deck, known, now) * match
+        values["strength"] = features.strength(columns.cards, known, now) * match
         if (date := values.pop("date")).any():
             values["date"] = date * signals.weight_of_date(match, columns.traits)
     shares = np.array(list(values.values())).reshape(len(values), len(columns))
     shares *= np.array([getattr(weights, name) for name in values])[:, None]
     scores, relevance = shares.sum(axis=0), np.ones(len(columns))
     each = np.arange(len(columns)), columns.numbers, scores, relevance
-    ranking = Ranking(*each, columns.deck.cards["fold"], tuple(values), shares, found.exhausted)
+    ranking = Ranking(*each, columns.cards.rows["fold"], tuple(values), shares, found.exhausted)
     if request.mode == Mode.KEYWORD:
         ranking = ranking.only(np.flatnonzero(measured.counts.any(axis=1)))
     return ranking.best_first()

@@ -9,7 +9,7 @@ import attrs
 import numpy as np
 from numpy.typing import NDArray
 
-from memtrove.model.deck import Chunks, Integers, codes
+from memtrove.model.arrays import Chunks, Integers, codes
 from memtrove.model.records import Vectors
 from memtrove.search.columns import Columns, Values
 from memtrove.search.query import Query
@@ -143,7 +143,7 @@ def named_authors(columns: Columns, query: Query) -> dict[str, tuple[str, ...]]:
     for index, author in enumerate(columns.authors):
         if author and not roles.role_of(author) and (place := query.place_of(author)):
             row = (columns.speakers == index).nonzero()[0][-1]
-            if _is_meant(author, columns.deck.cards[row], query, place[1]):
+            if _is_meant(author, columns.cards.rows[row], query, place[1]):
                 places.append((place, author))
     return {author: terms for (_, terms), author in sorted(places)}
 
@@ -173,7 +173,7 @@ def author(columns: Columns, named: Mapping[str, tuple[str, ...]], names: Sequen
     subjects = [term for terms in (names, *named.values()) for term in terms]
     values: Values = np.array([credit.get(name, 0.0) for name in columns.authors])[columns.speakers]
     if subjects and len(alone := (~columns.threaded & (columns.lengths > 0)).nonzero()[0]):
-        firsts = columns.terms[columns.ends[alone] - columns.deck.cards["length"][alone]]
+        firsts = columns.terms[columns.ends[alone] - columns.cards.rows["length"][alone]]
         values[alone[(firsts == codes(subjects)[:, None]).any(axis=0)]] = 1.0
     return values
 

@@ -1,4 +1,4 @@
-"""All of a store's cards on disk, as one `Deck` beside its catalogue."""
+"""All of a store's cards on disk, as one `Cards` beside its catalogue."""
 
 import json
 from collections.abc import Collection, Iterable
@@ -10,7 +10,7 @@ import numpy as np
 from memtrove.backends.indexes import catalogue_files
 from memtrove.backends.indexes.catalogue import Catalogue, Rows
 from memtrove.backends.indexes.snapshots import mapped
-from memtrove.model.deck import CARD, Deck, joined, runs
+from memtrove.model.arrays import CARD, Cards, joined, runs
 from memtrove.model.filters import Filter
 from memtrove.model.records import Entry
 
@@ -24,7 +24,7 @@ _POSITIONS = 2**32
 class CardTable:
     """A row for each memory that is not hidden."""
 
-    deck: Deck
+    cards: Cards
     catalogue: Catalogue
     threads: Rows
     """Each once, in order."""
@@ -32,12 +32,12 @@ class CardTable:
     """In order, each turn's position plus `_POSITIONS` times the index of its thread."""
     turn_rows: Rows
 
-    def select(self, where: Filter) -> Deck:
+    def select(self, where: Filter) -> Cards:
         if where.spans is None:
             rows = self.catalogue.by_number(where.numbers or ())
         else:
             rows = self._within(where.spans)
-        return self.deck.only(rows[self.catalogue.passing(rows, where)])
+        return self.cards.only(rows[self.catalogue.passing(rows, where)])
 
     def _within(self, spans: Collection[tuple[int, int, int]]) -> Rows:
         if not (spans and len(self.threads)):
@@ -53,20 +53,20 @@ class CardTable:
 
 def load(folder: Path) -> CardTable:
     turns = (mapped(folder / name) for name in (_THREADS, _TURNS, _TURN_ROWS))
-    return CardTable(_deck(folder), catalogue_files.load(folder), *turns)
+    return CardTable(_cards(folder), catalogue_files.load(folder), *turns)
 
 
-def _deck(folder: Path) -> Deck:
+def _cards(folder: Path) -> Cards:
     terms = np.empty(0, np.uint32)
     if (folder / _TERMS).stat().st_size:
         terms = np.asarray(np.memmap(folder / _TERMS, np.uint32, "r"))
-    return Deck(mapped(folder / _CARDS), terms, json.loads((folder / _NAMES).read_bytes()))
+    return Cards(mapped(folder / _CARDS), terms, json.loads((folder / _NAMES).read_bytes()))
 
 
 def write(
     previous: Path | None,
     numbers: list[int],
-    batches: Iterable[tuple[Deck, list[Entry]]],
+    batches: Iterable[tuple[Cards, list[Entry]]],
     draft: Path,
 ) -> None:
     """Copy *previous* without *numbers*, so that no trace stays, and add the cards in *batches*."""
@@ -74,16 +74,16 @@ def write(
     parts, names = [np.empty(0, CARD)], dict[str | None, int]()
     with (draft / _TERMS).open("wb") as file:
 
-        def append(deck: Deck) -> None:
-            file.write(deck.own_terms().tobytes())
-            parts.append(_renamed(deck, names))
+        def append(batch: Cards) -> None:
+            file.write(batch.own_terms().tobytes())
+            parts.append(_renamed(batch, names))
 
-        old, (kept,) = _deck(previous) if previous else Deck.of([]), catalogue.kept.nonzero()
+        old, (kept,) = _cards(previous) if previous else Cards.of([]), catalogue.kept.nonzero()
         for first in range(0, len(kept), _COPIED_AT_ONCE):
             append(old.only(kept[first : first + _COPIED_AT_ONCE]))
-        for deck, entries in batches:
-            append(deck)
-            for number, entry in zip(deck.cards["number"].tolist(), entries, strict=True):
+        for batch, entries in batches:
+            append(batch)
+            for number, entry in zip(batch.rows["number"].tolist(), entries, strict=True):
                 catalogue.add(number, entry)
     cards = joined(*parts)
     cards["start"] = cards["length"].cumsum() - cards["length"]
@@ -93,12 +93,12 @@ def write(
     _write_turns(cards, draft)
 
 
-def _renamed(deck: Deck, names: dict[str | None, int]) -> np.ndarray:
+def _renamed(batch: Cards, names: dict[str | None, int]) -> np.ndarray:
     """The cards, with their authors and types as places in *names*, which grows by those alone."""
-    cards = deck.cards.copy()
+    cards = batch.rows.copy()
     for field in ("author", "type"):
         used, which = np.unique(cards[field], return_inverse=True)
-        places = [names.setdefault(deck.names[place], len(names)) for place in used.tolist()]
+        places = [names.setdefault(batch.names[place], len(names)) for place in used.tolist()]
         cards[field] = np.array(places, np.int32)[which]
     return cards
 

@@ -2,34 +2,26 @@
 
 from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import Protocol
 
 import attrs
 
-from memtrove.backends.feed import Change, ChangeFeed
 from memtrove.backends.indexes import card_files
 from memtrove.backends.indexes.card_files import CardTable
 from memtrove.backends.indexes.checkpoints import Polish
 from memtrove.backends.indexes.copying import CopiedWhole
 from memtrove.backends.indexes.snapshots import Snapshots
 from memtrove.backends.indexes.tuning import USUAL
+from memtrove.model.arrays import Cards
 from memtrove.model.batches import batched
-from memtrove.model.deck import Deck
 from memtrove.model.filters import Filter
-from memtrove.model.records import Card, Entry
+from memtrove.model.records import Entry
+from memtrove.protocols import Change, ChangeFeed, Mark
 
 LOADED_AFTER = 8
 """Reads. So few cost less in the storage than loading the table does."""
 
 _LAYOUT = 1
 _BATCH = 2_000
-
-
-class CardFeed(ChangeFeed, Protocol):
-    """A feed that tells of every change to a card, and not only of those to an entry."""
-
-    def cards(self, where: Filter) -> list[Card]:
-        """As `Storage.cards`."""
 
 
 @attrs.define
@@ -48,34 +40,37 @@ class _Overlay:
         if self.table:
             self.table.catalogue.retire([change.number for change in changes])
 
-    def select(self, where: Filter) -> tuple[Deck, Filter | None]:
+    def select(self, where: Filter) -> tuple[Cards, Filter | None]:
         """What the table has, and a filter for the rest."""
         if self.table is None:
-            return Deck.of([]), where
-        deck = self.table.select(where)
+            return Cards.of([]), where
+        found = self.table.select(where)
         if where.spans is None:
             numbers = self.newer.intersection(where.numbers or ())
-            return deck, attrs.evolve(where, numbers=numbers) if numbers else None
+            return found, attrs.evolve(where, numbers=numbers) if numbers else None
         spans = [span for span in where.spans if span[0] in self.threads]
-        return deck, attrs.evolve(where, spans=spans) if spans else None
+        return found, attrs.evolve(where, spans=spans) if spans else None
 
 
 class CardIndex(CopiedWhole[_Overlay]):
-    """A `Follower` with its files in *folder*, which may be deleted at any time."""
+    """Its files are in *folder*, which may be deleted at any time."""
 
-    def __init__(self, source: CardFeed, folder: Path) -> None:
-        self._source, self._reads = source, 0
+    def __init__(self, source: ChangeFeed, folder: Path) -> None:
+        self._reads = 0
         super().__init__(source, Snapshots(folder, _LAYOUT), _Overlay, USUAL, vectors=False)
 
-    def deck(self, where: Filter) -> Deck:
-        """As `Dealing.deck`, for spans that do not overlap."""
+    def select(self, where: Filter) -> Cards:
+        """As `Storage.candidates`."""
         if self._state is None and not self._is_worth_loading():
-            return Deck.of(self._source.cards(where))
-        deck, rest = self._read(lambda view: view.select(where))
+            return Cards.of(self._feed.cards(where))
+        found, rest = self._read(lambda view: view.select(where))
         if rest is None:
-            return deck
-        held = set(deck.cards["number"].tolist())
-        return deck + Deck.of([c for c in self._source.cards(rest) if c.number not in held])
+            return found
+        held = set(found.rows["number"].tolist())
+        return found + Cards.of([c for c in self._feed.cards(rest) if c.number not in held])
+
+    def _changed(self, since: Mark) -> tuple[Mark, list[int]] | None:
+        return self._feed.changed(since, cards=True)
 
     def _is_worth_loading(self) -> bool:
         self._reads += 1
@@ -92,9 +87,9 @@ class CardIndex(CopiedWhole[_Overlay]):
     ) -> None:
         card_files.write(previous, numbers, self._current_cards(numbers), draft)
 
-    def _current_cards(self, numbers: list[int]) -> Iterator[tuple[Deck, list[Entry]]]:
+    def _current_cards(self, numbers: list[int]) -> Iterator[tuple[Cards, list[Entry]]]:
         """One that changes between the two reads is in the log again."""
         for batch in batched(numbers, _BATCH):
-            entries = self._source.entries(batch)
-            cards = self._source.cards(Filter(spaces=None, numbers=list(entries)))
-            yield Deck.of(cards), [entries[card.number] for card in cards]
+            entries = self._feed.entries(batch)
+            cards = self._feed.cards(Filter(spaces=None, numbers=list(entries)))
+            yield Cards.of(cards), [entries[card.number] for card in cards]

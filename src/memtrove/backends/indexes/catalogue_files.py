@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from memtrove.backends.indexes.catalogue import EXPIRES, NUMBER, SPACE, Catalogue, Rows, columns_of
 from memtrove.backends.indexes.snapshots import mapped
-from memtrove.model.deck import runs
+from memtrove.model.arrays import runs
 from memtrove.model.records import Entry
 from memtrove.model.times import NEVER
 

@@ -13,13 +13,12 @@ from collections.abc import Callable
 from pathlib import Path
 
 from memtrove import forks, waiting
-from memtrove.backends import feed
-from memtrove.backends.feed import ChangeFeed, Mark
 from memtrove.backends.indexes.replica import PATIENCE_SECONDS, Replica, T, V
 from memtrove.backends.indexes.snapshots import Snapshot, Snapshots
 from memtrove.backends.indexes.tuning import Tuning
 from memtrove.backends.locks import FileLock
 from memtrove.errors import BackendError, closed_error
+from memtrove.protocols import ChangeFeed, Mark
 
 _REST_AFTER_FAILURE_SECONDS = 30
 _REST_WHILE_BUSY_SECONDS = 0.25
@@ -44,7 +43,7 @@ def _give_back_memory() -> None:
 
 
 class Checkpointed(Replica[V], abc.ABC):
-    """A `Follower`. Its view is a snapshot with the changes since, the tail, laid over it.
+    """Its view is a snapshot with the changes since, the tail, laid over it.
 
     Searches are right whatever the snapshot's age; a new one only makes them quick again.
     In the background the snapshots advance in steps, and `close` waits for one step at most.
@@ -144,11 +143,11 @@ class Checkpointed(Replica[V], abc.ABC):
         self._in_turn(scrub)
 
     def _holds_nothing_removed(self, snapshot: Snapshot) -> bool:
-        changed = self._feed.changed(snapshot.mark)
+        changed = self._changed(snapshot.mark)
         return (
             changed is not None
             and not snapshot.is_partial
-            and all(change.entry for change in feed.read(self._feed, changed[1], vectors=False))
+            and all(change.entry for change in self._feed.read(changed[1]))
             and self._snapshots.is_intact(snapshot)
             and not self._beside_erased(snapshot.path)
         )
@@ -159,10 +158,10 @@ class Checkpointed(Replica[V], abc.ABC):
     def _behind(self, known: tuple[V, Mark] | None) -> tuple[V, Mark, list[int]]:
         if self._closed:
             raise closed_error()
-        changed = self._feed.changed(known[1]) if known else None
+        changed = self._changed(known[1]) if known else None
         if known and changed and not self._is_far(known[1].changes, changed[0]):
             view = known[0]
-        elif (loaded := self._load_newest()) and (fresh := self._feed.changed(loaded[1].mark)):
+        elif (loaded := self._load_newest()) and (fresh := self._changed(loaded[1].mark)):
             view, self._base, backlog = loaded
             changed = fresh[0], sorted({*fresh[1], *backlog})
         else:
@@ -185,7 +184,7 @@ class Checkpointed(Replica[V], abc.ABC):
         return None
 
     def _is_usable(self, snapshot: Snapshot) -> bool:
-        return bool(self._feed.changed(snapshot.mark)) and self._snapshots.seems_intact(snapshot)
+        return bool(self._changed(snapshot.mark)) and self._snapshots.seems_intact(snapshot)
 
     def _in_turn(self, work: Callable[[], T], seconds: float = PATIENCE_SECONDS) -> T:
         """Do *work* while no other thread or process changes the snapshots."""
@@ -217,7 +216,7 @@ class Checkpointed(Replica[V], abc.ABC):
 
         previous = self._snapshots.newest()
         self._snapshots.keep_only(previous)  # Leftovers go first, as they may be filling the disk.
-        changed = None if afresh or previous is None else self._feed.changed(previous.mark)
+        changed = None if afresh or previous is None else self._changed(previous.mark)
         if previous and changed and self._snapshots.is_intact(previous):
             numbers = sorted({*changed[1], *previous.backlog(), *again(previous.path)})
             is_current = not (numbers or self._is_far(previous.mark.changes, changed[0]))

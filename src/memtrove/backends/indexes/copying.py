@@ -18,7 +18,7 @@ class CopiedWhole(Checkpointed[V]):
 
     def _is_recent_enough(self, snapshot: Snapshot) -> bool:
         """A large table is rewritten for a bulk load, but not for a few single writes."""
-        if not (changed := self._feed.changed(snapshot.mark)):
+        if not (changed := self._changed(snapshot.mark)):
             return False
         head, numbers = changed
         singly = len(numbers) <= _BULK_COMMIT * (head.commits - snapshot.mark.commits)

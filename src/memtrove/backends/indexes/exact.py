@@ -8,13 +8,12 @@ import attrs
 import numpy as np
 from numpy.typing import NDArray
 
-from memtrove.backends.feed import Change, ChangeFeed
 from memtrove.backends.indexes.catalogue import NUMBER, Catalogue, Rows, columns_of
 from memtrove.backends.indexes.replica import Replica
-from memtrove.model.deck import Chunks, Integers
+from memtrove.model.arrays import Chunks, Integers
 from memtrove.model.filters import Filter, Space
-from memtrove.model.records import Entry, Vectors
-from memtrove.model.shortcuts import Stacking
+from memtrove.model.records import Entry, Scored, Vectors
+from memtrove.protocols import Change, ChangeFeed, VectorIndex
 
 _GATHERED_AT_ONCE = 128
 _GRAIN = 100_000
@@ -29,28 +28,17 @@ class Table:
     unit: float = 1
     """What a one in the matrix stands for."""
 
-    def nearest(self, vector: Vectors, where: Filter, limit: int) -> list[tuple[int, float]]:
+    def nearest(self, vector: Vectors, where: Filter, limit: int) -> Scored:
         return self.scan(vector, self.catalogue.rows(where), limit)
-
-    def vectors(self, where: Filter) -> dict[int, Vectors]:
-        matrix, owners = self._gather(where.numbers or (), where)
-        ends = {number: end for end, number in enumerate(owners.tolist(), 1)}
-        starts = 0, *ends.values()
-        return {n: matrix[start:end] for (n, end), start in zip(ends.items(), starts, strict=False)}
 
     def chunks(self, spaces: Sequence[Space], numbers: Integers, size: int) -> Chunks:
         if size != self.matrix.shape[1]:
             return Chunks.of((), {}, size)
         order = numbers.argsort()
-        matrix, owners = self._gather(ordered := numbers.take(order), Filter(spaces=spaces))
-        return Chunks(matrix, order.take(ordered.searchsorted(owners)))
-
-    def _gather(self, numbers: Collection[int], where: Filter) -> tuple[Vectors, Rows]:
-        """The chunks of those that pass, and the number of each."""
-        rows = self.catalogue.by_number(numbers)
-        rows = rows[self.catalogue.passing(rows, where)]
+        rows = self.catalogue.by_number(ordered := numbers.take(order))
+        rows = rows[self.catalogue.passing(rows, Filter(spaces=spaces))]
         owners = self.catalogue.columns[NUMBER].take(rows)
-        return self.at(rows), owners
+        return Chunks(self.at(rows), order.take(ordered.searchsorted(owners)))
 
     def at(self, rows: Rows) -> Vectors:
         """The vectors of these rows."""
@@ -65,7 +53,7 @@ class Table:
         vectors *= self.unit
         return vectors
 
-    def scan(self, vector: Vectors, rows: Rows, limit: int) -> list[tuple[int, float]]:
+    def scan(self, vector: Vectors, rows: Rows, limit: int) -> Scored:
         """The best memories among *rows*."""
         if not len(rows) or len(vector) != self.matrix.shape[1]:
             return []
@@ -81,7 +69,7 @@ class Table:
         found = [matrix.take(part, 0).astype(np.float32, copy=False) @ vector for part in parts]
         return np.concatenate([vector[:0], *found])
 
-    def best(self, rows: Rows, cosines: Vectors, limit: int) -> list[tuple[int, float]]:
+    def best(self, rows: Rows, cosines: Vectors, limit: int) -> Scored:
         """Each memory scores as its best chunk. Rounding lets equal vectors tie."""
         scores, taken = np.rint(np.multiply(cosines, _GRAIN, dtype=np.float64)), 2 * limit
         while True:
@@ -124,15 +112,8 @@ class GrowingTable:
             for number, (entry, rows) in live.items():
                 self._append(number, entry, matrix[rows])
 
-    def nearest(self, vector: Vectors, where: Filter, limit: int) -> list[tuple[int, float]]:
+    def nearest(self, vector: Vectors, where: Filter, limit: int) -> Scored:
         return self._table().nearest(vector, where, limit) if self._held else []
-
-    def vectors(self, where: Filter) -> dict[int, Vectors]:
-        return (
-            {}
-            if self._held.keys().isdisjoint(where.numbers or ())
-            else self._table().vectors(where)
-        )
 
     def chunks(self, spaces: Sequence[Space], numbers: Integers, size: int) -> Chunks | None:
         """`None` if it holds none of them."""
@@ -173,7 +154,7 @@ class GrowingTable:
             self._labelled[label] += range(start, end)
 
 
-class ExactIndex(Replica[GrowingTable], Stacking):
+class ExactIndex(Replica[GrowingTable], VectorIndex):
     """A `VectorIndex` in memory alone, which compares with every vector.
 
     Args:
@@ -183,11 +164,8 @@ class ExactIndex(Replica[GrowingTable], Stacking):
     def __init__(self, source: ChangeFeed) -> None:
         super().__init__(source, GrowingTable, vectors=True)
 
-    def nearest(self, vector: Vectors, where: Filter, limit: int) -> list[tuple[int, float]]:
+    def nearest(self, vector: Vectors, where: Filter, limit: int) -> Scored:
         return self._read(lambda view: view.nearest(vector, where, limit))
-
-    def vectors(self, where: Filter) -> dict[int, Vectors]:
-        return self._read(lambda view: view.vectors(where))
 
     def chunks(self, spaces: Sequence[Space], numbers: Integers, size: int) -> Chunks:
         found = self._read(lambda view: view.chunks(spaces, numbers, size))

@@ -14,8 +14,7 @@ import attrs
 import numpy as np
 from numpy.typing import NDArray
 
-from memtrove.backends import crowds, feed
-from memtrove.backends.feed import Change, ChangeFeed
+from memtrove.backends import crowds
 from memtrove.backends.indexes import catalogue_files, graphs, sketches, table_files
 from memtrove.backends.indexes.catalogue import Rows
 from memtrove.backends.indexes.checkpoints import UNUSABLE, Polish
@@ -28,10 +27,10 @@ from memtrove.backends.indexes.sketches import Sketches
 from memtrove.backends.indexes.snapshots import Snapshot, Snapshots, mapped
 from memtrove.backends.indexes.tuning import USUAL, Tuning
 from memtrove.errors import MemtroveError, closed_error
-from memtrove.model.deck import Chunks, Integers
+from memtrove.model.arrays import Chunks, Integers
 from memtrove.model.filters import Filter, Space
-from memtrove.model.records import Vectors
-from memtrove.model.shortcuts import Stacking
+from memtrove.model.records import Scored, Vectors
+from memtrove.protocols import Change, ChangeFeed, VectorIndex
 
 _LAYOUT = 7
 _GRAPH, _SIGNS, _SKETCHES = "graph.npz", "signs.npy", "sketches.npy"
@@ -79,7 +78,7 @@ class _Shortcuts:
             with contextlib.suppress(*UNUSABLE, MemtroveError):
                 self.graph = graphs.restore(Links.parse(saved), read, folder)
 
-    def nearest(self, vector: Vectors, where: Filter, limit: int) -> list[tuple[int, float]]:
+    def nearest(self, vector: Vectors, where: Filter, limit: int) -> Scored:
         """Ask the graph for enough to survive the filter, unless that is dearer or falls short."""
         table, rows, graph = self.table, None, self.graph
         if graph is None or where.labels or where.since is not None or where.until is not None:
@@ -99,9 +98,7 @@ class _Shortcuts:
         rows = table.catalogue.rows(where) if rows is None else rows
         return self.sketches.scan(table, vector, rows, limit)
 
-    def _with_unlinked(
-        self, hits: list[tuple[int, float]], vector: Vectors, where: Filter, limit: int
-    ) -> list[tuple[int, float]]:
+    def _with_unlinked(self, hits: Scored, vector: Vectors, where: Filter, limit: int) -> Scored:
         if not len(self.unlinked):
             return hits
         rows = self.unlinked[self.table.catalogue.passing(self.unlinked, where)]
@@ -126,22 +123,19 @@ class _Overlay:
         if self._table:
             self._table.catalogue.retire([change.number for change in changes])
 
-    def nearest(self, vector: Vectors, where: Filter, limit: int) -> list[tuple[int, float]]:
+    def nearest(self, vector: Vectors, where: Filter, limit: int) -> Scored:
         tail = self._tail.nearest(vector, where, limit)
         if self._table is None or len(vector) != self._table.matrix.shape[1]:
             return tail
         disk = (self.shortcuts or self._table).nearest(vector, where, limit)
         return sorted(disk + tail, key=_SCORE_THEN_NUMBER, reverse=True)[:limit] if tail else disk
 
-    def vectors(self, where: Filter) -> dict[int, Vectors]:
-        return (self._table.vectors(where) if self._table else {}) | self._tail.vectors(where)
-
     def chunks(self, spaces: Sequence[Space], numbers: Integers, size: int) -> Chunks:
         disk = self._table.chunks(spaces, numbers, size) if self._table else Chunks.of((), {}, size)
         return disk + tail if (tail := self._tail.chunks(spaces, numbers, size)) else disk
 
 
-class HnswIndex(CopiedWhole[_Overlay], Stacking):
+class HnswIndex(CopiedWhole[_Overlay], VectorIndex):
     """A `VectorIndex` with its files in *folder*, which may be deleted at any time.
 
     Args:
@@ -156,8 +150,8 @@ class HnswIndex(CopiedWhole[_Overlay], Stacking):
         self._searches = 0
         super().__init__(source, Snapshots(Path(folder), _LAYOUT), _Overlay, tuning, vectors=True)
 
-    def nearest(self, vector: Vectors, where: Filter, limit: int) -> list[tuple[int, float]]:
-        def search(view: _Overlay) -> list[tuple[int, float]]:
+    def nearest(self, vector: Vectors, where: Filter, limit: int) -> Scored:
+        def search(view: _Overlay) -> Scored:
             self._searches += 1
             if shortcuts := view.shortcuts:
                 self._load_graph_if_worthwhile(shortcuts)
@@ -166,9 +160,6 @@ class HnswIndex(CopiedWhole[_Overlay], Stacking):
             return view.nearest(vector, where, limit)
 
         return self._read(search)
-
-    def vectors(self, where: Filter) -> dict[int, Vectors]:
-        return self._read(lambda view: view.vectors(where))
 
     def chunks(self, spaces: Sequence[Space], numbers: Integers, size: int) -> Chunks:
         return self._read(lambda view: view.chunks(spaces, numbers, size))
@@ -209,7 +200,7 @@ class HnswIndex(CopiedWhole[_Overlay], Stacking):
     def _build(
         self, previous: Path | None, numbers: list[int], polish: Polish, draft: Path
     ) -> None:
-        changes = feed.read(self._feed, numbers, vectors=True)
+        changes = self._feed.read(numbers, vectors=True)
         written = table_files.write(previous, numbers, changes, draft)
         if not self._wants_a_graph(written.size):
             return

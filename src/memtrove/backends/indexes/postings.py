@@ -4,16 +4,16 @@ import collections
 import itertools
 from collections.abc import Collection, Iterable, Mapping, Sequence
 
-from memtrove.backends.feed import Change, ChangeFeed
 from memtrove.backends.indexes.replica import Replica
 from memtrove.model.filters import Filter, Space
-from memtrove.model.records import Entry, Statistics
+from memtrove.model.records import Entry, Scored, Statistics
+from memtrove.protocols import Change, ChangeFeed, TextIndex
 from memtrove.text import bm25
 
 _GRAIN = 10_000
 
 
-def best(scores: Iterable[tuple[int, float]], limit: int) -> list[tuple[int, float]]:
+def best(scores: Iterable[tuple[int, float]], limit: int) -> Scored:
     """Rounded, so that equal scores tie whichever index worked them out."""
     top = sorted([(round(score * _GRAIN), number) for number, score in scores], reverse=True)[
         :limit
@@ -61,7 +61,7 @@ class Postings:
 
     def match(
         self, terms: Mapping[str, float], where: Filter, limit: int, mean_length: float = 0
-    ) -> list[tuple[int, float]]:
+    ) -> Scored:
         """As `TextIndex.match`. A tail is given the *mean_length* of the index below it."""
         if not self._entries:
             return []
@@ -79,7 +79,7 @@ class Postings:
         return list(itertools.islice(passing, limit))
 
 
-class PostingsIndex(Replica[Postings]):
+class PostingsIndex(Replica[Postings], TextIndex):
     """A `TextIndex` in memory alone.
 
     Args:
@@ -92,7 +92,5 @@ class PostingsIndex(Replica[Postings]):
     def statistics(self, terms: Collection[str], spaces: Sequence[Space]) -> Statistics:
         return self._read(lambda view: view.statistics(terms, spaces))
 
-    def match(
-        self, terms: Mapping[str, float], where: Filter, limit: int
-    ) -> list[tuple[int, float]]:
+    def match(self, terms: Mapping[str, float], where: Filter, limit: int) -> Scored:
         return self._read(lambda view: view.match(terms, where, limit))

@@ -4,8 +4,7 @@ from collections.abc import Callable, Iterable
 from typing import Generic, Protocol, TypeVar
 
 from memtrove import forks, waiting
-from memtrove.backends import feed
-from memtrove.backends.feed import Change, ChangeFeed, Mark
+from memtrove.protocols import Change, ChangeFeed, Mark, Part
 
 
 class View(Protocol):
@@ -21,7 +20,7 @@ T = TypeVar("T")
 V = TypeVar("V", bound=View)
 
 
-class Replica(Generic[V]):
+class Replica(Part, Generic[V]):
     """A view held in memory. It is filled from the feed on first use."""
 
     def __init__(self, source: ChangeFeed, blank: Callable[[], V], *, vectors: bool) -> None:
@@ -42,12 +41,15 @@ class Replica(Generic[V]):
             return known[0]
         self._state = None  # If this fails or is interrupted, the next call starts over.
         view, mark, numbers = self._behind(known)
-        view.apply(feed.read(self._feed, numbers, vectors=self._with_vectors))
+        view.apply(self._feed.read(numbers, vectors=self._with_vectors))
         self._state = view, mark
         return view
 
+    def _changed(self, since: Mark) -> tuple[Mark, list[int]] | None:
+        return self._feed.changed(since)
+
     def _behind(self, known: tuple[V, Mark] | None) -> tuple[V, Mark, list[int]]:
         """The view to go on with, the head, and the memories that it has yet to read."""
-        if known and (changed := self._feed.changed(known[1])):
+        if known and (changed := self._changed(known[1])):
             return known[0], *changed
         return self._blank(), *self._feed.everything()

@@ -19,7 +19,7 @@ from memtrove import address_space
 from memtrove.backends.indexes.snapshots import is_content
 from memtrove.model.batches import batched
 from memtrove.model.filters import Filter, Space
-from memtrove.model.records import Entry, Statistics
+from memtrove.model.records import Entry, Scored, Statistics
 from memtrove.model.times import NEVER
 from memtrove.text import bm25
 
@@ -130,7 +130,7 @@ class Segments:
 
     def match(
         self, terms: Mapping[str, float], where: Filter, limit: int, mean_length: float
-    ) -> list[tuple[int, float]]:
+    ) -> Scored:
         """The best *limit* and all that tie with the last, scored for texts of *mean_length*."""
         if not (clauses := list(self._clauses(terms, where.spaces or ()))):
             return []

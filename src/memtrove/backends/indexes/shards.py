@@ -12,9 +12,9 @@ from pathlib import Path
 import numpy as np
 
 from memtrove.backends.indexes.segments import Segments
-from memtrove.model.deck import Integers
+from memtrove.model.arrays import Integers
 from memtrove.model.filters import Filter, Space
-from memtrove.model.records import Statistics
+from memtrove.model.records import Scored, Statistics
 
 COUNT = 16
 RECENT = "recent"
@@ -71,11 +71,9 @@ class Shards:
         """Each shard's share."""
         return [each.statistics(terms, spaces) for each in self._holding(spaces)]
 
-    def match(
-        self, terms: Mapping[str, float], where: Filter, limit: int
-    ) -> list[tuple[int, float]]:
+    def match(self, terms: Mapping[str, float], where: Filter, limit: int) -> Scored:
         """The best *limit* of each shard."""
-        hits: list[tuple[int, float]] = []
+        hits: Scored = []
         spaces = where.spaces or ()
         for each in self._holding(spaces):
             hits += each.match(terms, where, limit, self.mean_length(spaces))

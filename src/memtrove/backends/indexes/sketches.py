@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from memtrove.backends.indexes.catalogue import Rows
 from memtrove.backends.indexes.exact import Table
-from memtrove.model.records import Vectors
+from memtrove.model.records import Scored, Vectors
 
 BITS = 512
 WORDS = BITS // 64
@@ -54,9 +54,7 @@ class Sketches:
     signs: Vectors
     words: NDArray[np.uint64]
 
-    def scan(
-        self, table: Table, vector: Vectors, rows: Rows, limit: int
-    ) -> list[tuple[int, float]]:
+    def scan(self, table: Table, vector: Vectors, rows: Rows, limit: int) -> Scored:
         """As `Table.scan`, passing over the rows that are unlikely to be among the best.
 
         The less the best stand out, the fewer are passed over, down to none.

@@ -16,7 +16,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from memtrove import waiting
-from memtrove.backends.feed import Mark
+from memtrove.protocols import Mark
 
 _MANIFEST = "manifest.json"
 _BACKLOG = "backlog.json"

@@ -8,10 +8,10 @@ import attrs
 import numpy as np
 from numpy.typing import NDArray
 
-from memtrove.backends.feed import Change
 from memtrove.backends.indexes import catalogue_files
 from memtrove.backends.indexes.exact import Table
 from memtrove.model.records import Vectors
+from memtrove.protocols import Change
 
 _MATRIX = "matrix.i16"
 _COPIED_AT_ONCE = 1_024

@@ -12,8 +12,6 @@ import tantivy
 from tantivy import Query
 
 from memtrove import address_space
-from memtrove.backends import feed
-from memtrove.backends.feed import Change, ChangeFeed
 from memtrove.backends.indexes import shards
 from memtrove.backends.indexes.checkpoints import UNUSABLE, Checkpointed, Polish
 from memtrove.backends.indexes.postings import Postings, best
@@ -22,10 +20,10 @@ from memtrove.backends.indexes.segments import document_of, schema
 from memtrove.backends.indexes.shards import RECENT, Shards, shard_of
 from memtrove.backends.indexes.snapshots import Snapshots, is_content
 from memtrove.backends.indexes.tuning import USUAL, Tuning
-from memtrove.model.deck import Integers
+from memtrove.model.arrays import Integers
 from memtrove.model.filters import Filter, Space
-from memtrove.model.records import Statistics
-from memtrove.model.shortcuts import Compacting
+from memtrove.model.records import Scored, Statistics
+from memtrove.protocols import Change, ChangeFeed, TextIndex
 
 _LAYOUT = 3
 _WRITER_BYTES = 128_000_000
@@ -61,9 +59,7 @@ class _Overlay:
             {term: sum([part.frequencies[term] for part in parts]) for term in terms},
         )
 
-    def match(
-        self, terms: Mapping[str, float], where: Filter, limit: int
-    ) -> list[tuple[int, float]]:
+    def match(self, terms: Mapping[str, float], where: Filter, limit: int) -> Scored:
         if self._disk is None:
             return self._tail.match(terms, where, limit)
         hits = self._disk.match(terms, where, limit)
@@ -73,7 +69,7 @@ class _Overlay:
         return best(hits, limit)
 
 
-class TantivyIndex(Checkpointed[_Overlay], Compacting):
+class TantivyIndex(Checkpointed[_Overlay], TextIndex):
     """A `TextIndex` with its files in *folder*, which may be deleted at any time.
 
     Args:
@@ -92,9 +88,7 @@ class TantivyIndex(Checkpointed[_Overlay], Compacting):
     def statistics(self, terms: Collection[str], spaces: Sequence[Space]) -> Statistics:
         return self._read(lambda view: view.statistics(terms, spaces))
 
-    def match(
-        self, terms: Mapping[str, float], where: Filter, limit: int
-    ) -> list[tuple[int, float]]:
+    def match(self, terms: Mapping[str, float], where: Filter, limit: int) -> Scored:
         return self._read(lambda view: view.match(terms, where, limit))
 
     def compact(self) -> None:
@@ -175,7 +169,7 @@ class TantivyIndex(Checkpointed[_Overlay], Compacting):
         `RECENT`. Those for the largest shard do not, so a store with one space has one shard.
         """
         placed: dict[str, list[int]] = collections.defaultdict(list)
-        for number, entry, _ in feed.read(self._feed, numbers, vectors=False):
+        for number, entry, _ in self._feed.read(numbers):
             if entry:
                 placed[shard_of(entry.space)].append(number)
         sizes = {name: len(each) for name, each in held.items() if name != RECENT}
@@ -190,7 +184,7 @@ class TantivyIndex(Checkpointed[_Overlay], Compacting):
         try:  # not `with`, which commits after an error and swallows the commit's own
             if outdated:
                 writer.delete_documents_by_query(Query.term_set_query(schema(), "number", outdated))
-            for number, entry, _ in feed.read(self._feed, new, vectors=False):
+            for number, entry, _ in self._feed.read(new):
                 # One that has just moved to another space is in the log again.
                 if entry and shard.name in (RECENT, shard_of(entry.space)):
                     writer.add_document(document_of(number, entry))

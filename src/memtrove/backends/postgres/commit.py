@@ -4,14 +4,14 @@ import itertools
 from collections.abc import Iterator, Sequence
 from typing import Any, assert_never
 
-from memtrove.backends.postgres import cards, graphs, queries
-from memtrove.backends.postgres.changes import Changes, Indexed
+from memtrove.backends.postgres import graphs, queries
+from memtrove.backends.postgres.batch import Batch, Indexed
 from memtrove.backends.postgres.connection import Connection
 from memtrove.backends.postgres.wire import integers
 from memtrove.model import codec, writes
+from memtrove.model.arrays import coded
 from memtrove.model.memory import Memory
-from memtrove.model.records import Item
-from memtrove.model.times import micros
+from memtrove.model.records import Card, Item
 
 _MOST_AT_ONCE = 100
 """Writes in one statement. A record can take megabytes, and a parameter holds one gigabyte."""
@@ -127,7 +127,7 @@ def _put(db: Connection, puts: Sequence[writes.Put]) -> list[graphs.Graph]:
     stored = _stored(db, memories, [put.entry.thread for put in puts])
     numbers = iter(sorted(fresh for fresh, _, _ in stored if fresh))
     positions: dict[int, Iterator[int]] = {}
-    changes = Changes(memories[0].project)
+    batch = Batch(memories[0].project)
     for put, memory, (_, vacant, old) in zip(puts, memories, stored, strict=True):
         writes.require((old.version if old else 0) == put.expected)
         entry, position = put.entry, None
@@ -150,20 +150,13 @@ def _put(db: Connection, puts: Sequence[writes.Put]) -> list[graphs.Graph]:
             labels=entry.labels,
             terms=entry.terms,
         )
-        rest = {
+        rest = Card.of(memory, entry, new.number, position)._asdict() | {
             "id": memory.id,
-            "type": memory.type,
-            "author": memory.author,
-            "confidence": memory.confidence,
-            "confirmed": micros(memory.confirmed_at),
-            "pinned": memory.pinned,
-            "traits": entry.traits,
-            "fold": entry.fold,
-            "codes": rf"\x{cards.coded(entry.terms).hex()}",
+            "codes": rf"\x{coded(entry.terms).hex()}",
             "record": codec.dumps(put.record),
         }
-        changes.put(old, new, rest, put.vectors)
-    return changes.write(db)
+        batch.put(old, new, rest, put.vectors)
+    return batch.write(db)
 
 
 def _log(db: Connection, logs: Sequence[writes.Log]) -> None:
@@ -177,9 +170,9 @@ def _log(db: Connection, logs: Sequence[writes.Log]) -> None:
 
 def _erase(db: Connection, erasures: Sequence[writes.Erase]) -> None:
     memories = [erasure.record.memory for erasure in erasures]
-    changes = Changes(memories[0].project)
+    batch = Batch(memories[0].project)
     for memory, (_, _, old) in zip(memories, _stored(db, memories, ()), strict=True):
         if old is None or old.version != memory.version:
             raise writes.conflict()
-        changes.erase(old)
-    changes.write(db)
+        batch.erase(old)
+    batch.write(db)

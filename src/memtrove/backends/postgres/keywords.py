@@ -5,7 +5,8 @@ from collections.abc import Collection, Mapping, Sequence
 from memtrove.backends.postgres import queries
 from memtrove.backends.postgres.pool import Pool
 from memtrove.model.filters import Filter, Space
-from memtrove.model.records import Statistics
+from memtrove.model.records import Scored, Statistics
+from memtrove.protocols import TextIndex
 from memtrove.text.bm25 import K1, B
 
 _STATISTICS = f"""
@@ -37,7 +38,7 @@ _MATCH = f"""
 """
 
 
-class PostgresTextIndex:
+class PostgresTextIndex(TextIndex):
     """Reads the postings and counts that each commit keeps exact."""
 
     def __init__(self, pool: Pool) -> None:
@@ -53,9 +54,7 @@ class PostgresTextIndex:
             frequencies={term: sum(row[2][i] for row in rows) for i, term in enumerate(asked)},
         )
 
-    def match(
-        self, terms: Mapping[str, float], where: Filter, limit: int
-    ) -> list[tuple[int, float]]:
+    def match(self, terms: Mapping[str, float], where: Filter, limit: int) -> Scored:
         query = _MATCH.format(
             spaces=queries.counted_spaces(where.spaces), conditions=queries.conditions(where)
         )

@@ -8,8 +8,6 @@ The text depends only on which fields are set, so a few prepared statements serv
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
-import attrs
-
 from memtrove.backends.postgres.wire import integers
 from memtrove.model.filters import Filter, Space
 
@@ -25,13 +23,6 @@ _SPANS = (
 _IN_SPANS = f"SELECT number FROM {_SPANS}"
 
 
-@attrs.frozen(kw_only=True)
-class InProject(Filter):
-    """A filter for which `select` and `newest` walk only the spaces of one project."""
-
-    project: str
-
-
 def here(table: str) -> str:
     return f"{table}.project = s.project AND {table}.space = s.space"
 
@@ -44,10 +35,11 @@ def spaces(wanted: Sequence[Space] | None) -> str:
     return f"(VALUES {pairs}) s (project, space)" if pairs else "(TABLE spaces LIMIT 0) s"
 
 
-def _walked(where: Filter) -> str:
-    if isinstance(where, InProject) and where.spaces is None:
-        return "(SELECT * FROM spaces WHERE project = %(only_project)s) s"
-    return spaces(where.spaces)
+def walked(where: Filter) -> str:
+    """As `spaces`, for all that a filter reaches."""
+    if where.project is None:
+        return spaces(where.spaces)
+    return f"(SELECT * FROM {spaces(where.spaces)} WHERE project = %(only_project)s) s"
 
 
 def counted_spaces(wanted: Sequence[Space] | None) -> str:
@@ -65,7 +57,7 @@ def parameters(where: Filter) -> Parameters:
         values[f"project{i}"], values[f"space{i}"] = space.project, space.code
     for i, group in enumerate(where.labels):
         values[f"labels{i}"] = integers(set(group))
-    if isinstance(where, InProject):
+    if where.project is not None:
         values["only_project"] = where.project
     if where.numbers is not None:
         values["numbers"] = integers(set(where.numbers))
@@ -94,7 +86,7 @@ def _apart(spans: Iterable[_Span]) -> list[_Span]:
 def select(columns: str, where: Filter) -> str:
     """The query for all the matches, as `m`."""
     return (
-        f"SELECT {columns} FROM {_walked(where)} CROSS JOIN LATERAL ({_matches(where)} OFFSET 0) m"
+        f"SELECT {columns} FROM {walked(where)} CROSS JOIN LATERAL ({_matches(where)} OFFSET 0) m"
     )
 
 
@@ -113,7 +105,7 @@ def newest(columns: str, where: Filter) -> str:
         )
     else:
         within = f"{_matches(where)} AND m.number < %(before)s {page}"
-    return f"SELECT {columns} FROM {_walked(where)} CROSS JOIN LATERAL ({within}) m {page}"
+    return f"SELECT {columns} FROM {walked(where)} CROSS JOIN LATERAL ({within}) m {page}"
 
 
 def labelled() -> str:

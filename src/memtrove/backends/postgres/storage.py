@@ -5,12 +5,10 @@ import logging
 from collections.abc import Sequence
 from typing import Any
 
-import attrs
 import psycopg
 
 from memtrove import waiting
 from memtrove.backends.postgres import (
-    cards,
     commit,
     graphs,
     locks,
@@ -24,15 +22,17 @@ from memtrove.backends.postgres.pool import Pool
 from memtrove.backends.postgres.wire import Row
 from memtrove.errors import BackendError, Conflict
 from memtrove.model import codec, decoding
-from memtrove.model.deck import Deck
+from memtrove.model.arrays import Cards
 from memtrove.model.filters import Filter
 from memtrove.model.memory import Event
-from memtrove.model.records import Card, Item, Record, Vectors
-from memtrove.model.shortcuts import Dealing, Narrowing
-from memtrove.model.totals import SpaceTotal, ThreadTotal
+from memtrove.model.records import Card, Item, Record, SpaceTotal, ThreadTotal, Vectors
 from memtrove.model.writes import Write
+from memtrove.protocols import Storage
 
 _CARD = ", ".join(f"m.{field}" for field in Card._fields)
+_CODED_CARD = _CARD.replace("m.terms", "m.codes") + ", CASE WHEN m.codes IS NULL THEN m.terms END"
+"""A row that was last written before format 3 has only its terms."""
+_TERMS = Card._fields.index("terms")
 _HAS_NUL = r"strpos(m.record, E'\\u0000') > 0"
 _FIELD = (
     f"m.number, {_HAS_NUL}, CASE WHEN {_HAS_NUL} THEN m.record "
@@ -43,7 +43,7 @@ _FIELD = (
 _log = logging.getLogger("memtrove")
 
 
-class PostgresStorage(Dealing, Narrowing):
+class PostgresStorage(Storage):
     """Any number of hosts may have it open. They keep no state."""
 
     def __init__(self, pool: Pool) -> None:
@@ -89,8 +89,11 @@ class PostgresStorage(Dealing, Narrowing):
     def cards(self, where: Filter) -> list[Card]:
         return list(map(Card._make, self._read(queries.select(_CARD, where), where)))
 
-    def deck(self, where: Filter) -> Deck:
-        return cards.deck(self._read(queries.select(cards.COLUMNS, where), where))
+    def candidates(self, where: Filter) -> Cards:
+        rows = self._read(queries.select(_CODED_CARD, where), where)
+        return Cards.of(
+            [r[:-1] if r[-1] is None else (*r[:_TERMS], r[-1], *r[_TERMS + 1 : -1]) for r in rows]
+        )
 
     def vectors(self, where: Filter) -> dict[int, Vectors]:
         return vectors.by_number(self._pool, where)
@@ -131,9 +134,6 @@ class PostgresStorage(Dealing, Narrowing):
         wanted = " AND ".join(f"{name} = %({name})s" for name in given if given[name] is not None)
         rows = self._pool.rows(f"SELECT kind, key, data, version FROM items WHERE {wanted}", given)
         return [Item(project, kind, key, json.loads(data), n) for kind, key, data, n in rows]
-
-    def narrowed(self, where: Filter, project: str) -> Filter:
-        return queries.InProject(**attrs.asdict(where, recurse=False), project=project)
 
     def scrub(self) -> None:
         """Free the dead rows and index entries, without stopping anyone.

@@ -1,12 +1,11 @@
-"""The queries behind `Countable`."""
+"""The queries that sum up spaces and threads."""
 
 from memtrove.backends.postgres import queries
 from memtrove.backends.postgres.connection import Connection
 from memtrove.backends.postgres.wire import integers
 from memtrove.model import codec
 from memtrove.model.filters import Filter, Space
-from memtrove.model.records import Record
-from memtrove.model.totals import SpaceTotal, ThreadTotal
+from memtrove.model.records import Record, SpaceTotal, ThreadTotal
 
 _SPACES = f"""
     SELECT s.project, s.space, t.* FROM spaces s CROSS JOIN LATERAL (

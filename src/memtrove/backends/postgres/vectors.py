@@ -13,26 +13,21 @@ from memtrove.backends.postgres import graphs, queries
 from memtrove.backends.postgres.connection import BREADTH
 from memtrove.backends.postgres.pool import Pool
 from memtrove.backends.postgres.wire import Reals, Row
-from memtrove.model.deck import Chunks, Integers
+from memtrove.model.arrays import Chunks, Integers
 from memtrove.model.filters import Filter, Space
-from memtrove.model.records import Vectors
-from memtrove.model.shortcuts import Stacking
-
-_Found = list[tuple[int, float]]
+from memtrove.model.records import Scored, Vectors
+from memtrove.protocols import VectorIndex
 
 _DISTANCE = "v.embedding <#> (SELECT %(vector)s::vector)"
 _CHUNKS_PER_MEMORY = (2, 16)
 """How many chunks to ask for, and a graph then again, if they belong to too few memories."""
 
 
-class PostgresVectorIndex(Stacking):
+class PostgresVectorIndex(VectorIndex):
     """One round trip, and one more for each space that is large enough to have a graph."""
 
     def __init__(self, pool: Pool) -> None:
         self._pool = pool
-
-    def vectors(self, where: Filter) -> dict[int, Vectors]:
-        return by_number(self._pool, where)
 
     def chunks(self, spaces: Sequence[Space], numbers: Integers, size: int) -> Chunks:
         places = {number: place for place, number in enumerate(numbers.tolist())}
@@ -40,13 +35,13 @@ class PostgresVectorIndex(Stacking):
         rows = [row for row in stored if row[1] == size]
         return Chunks(_matrix(rows, size), np.array([places[row[0]] for row in rows], np.int64))
 
-    def nearest(self, vector: Vectors, where: Filter, limit: int) -> _Found:
+    def nearest(self, vector: Vectors, where: Filter, limit: int) -> Scored:
         """Sorting chunks is cheaper than grouping them by memory first, and mostly enough."""
         by_space = collections.defaultdict(list)
         rows = self._pool.rows(_scan_or_refer(where), _parameters(vector, where, limit))
         for code, number, cosine in rows:
             by_space[code].append((number, cosine))
-        found: _Found = []
+        found: Scored = []
         for space in set(where.spaces or ()):
             chunks = by_space[space.code]
             best = dict(sorted(chunks, key=itemgetter(1)))
@@ -68,7 +63,7 @@ def by_number(pool: Pool, where: Filter) -> dict[int, Vectors]:
 def _stored(pool: Pool, where: Filter) -> list[Row]:
     """The number, size and vector of each chunk. A memory's chunks are adjacent, and in order."""
     return pool.rows(
-        f"SELECT v.* FROM {queries.spaces(where.spaces)} CROSS JOIN LATERAL ("
+        f"SELECT v.* FROM {queries.walked(where)} CROSS JOIN LATERAL ("
         "SELECT number, size, vector_send(embedding) FROM vectors v "
         f"WHERE {queries.chunks(where)} ORDER BY number, chunk OFFSET 0) v",
         queries.parameters(where),
@@ -81,7 +76,7 @@ def _matrix(rows: Sequence[Row], size: int) -> Vectors:
     return cells.reshape(len(rows), size + 1)[:, 1:].astype(np.float32)
 
 
-def _in_large_space(pool: Pool, space: Space, vector: Vectors, where: Filter, limit: int) -> _Found:
+def _in_large_space(pool: Pool, space: Space, vector: Vectors, where: Filter, limit: int) -> Scored:
     """A graph gives up after so many steps, or ends in a crowd. A scan then takes its place."""
     where = attrs.evolve(where, spaces=[space])
     values, walk = _parameters(vector, where, limit), _walk(space, len(vector), where)
@@ -118,7 +113,7 @@ def _scan_or_refer(where: Filter) -> str:
     )
 
 
-def _scanned(pool: Pool, space: Space, vector: Vectors, where: Filter, limit: int) -> _Found:
+def _scanned(pool: Pool, space: Space, vector: Vectors, where: Filter, limit: int) -> Scored:
     """The nearest memories in one space, however many chunks they have."""
     where = attrs.evolve(where, spaces=[space])
     within = (

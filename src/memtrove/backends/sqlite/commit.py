@@ -7,15 +7,14 @@ from typing import assert_never
 
 import numpy as np
 
-from memtrove.backends.feed import Mark
 from memtrove.backends.sqlite import history, queries
 from memtrove.model import codec, precision, writes
 from memtrove.model.memory import Memory
 from memtrove.model.records import Card, Item, Vectors
-from memtrove.model.times import micros
+from memtrove.protocols import Mark
 
 LOG_LENGTH = 25_000
-"""Commits. A follower that is further behind starts over from an index on disk."""
+"""Commits. An index that is further behind starts over from an index on disk."""
 
 HEAD = "SELECT commits, changes, token FROM log ORDER BY 1 DESC LIMIT 1"
 
@@ -120,19 +119,14 @@ class _Commit:
         position = old["position"] if old and stays else self._next_position(entry.thread)
         embedded = bool(old and old["embedded"]) if put.vectors is None else len(put.vectors) > 0
         text = codec.dumps(record)
-        row = entry._asdict() | {
-            "number": number,
+        row = Card.of(memory, entry, number, position)._asdict() | {
+            "space": entry.space,
+            "expires": entry.expires,
             "project": memory.project,
             "id": memory.id,
             "version": memory.version,
             "hidden": record.hidden is not None,
             "embedded": embedded,
-            "position": position,
-            "type": memory.type,
-            "confidence": memory.confidence,
-            "confirmed": micros(memory.confirmed_at),
-            "pinned": memory.pinned,
-            "author": memory.author,
             "labels": pack(entry.labels),
             "record": text,
         }

@@ -102,6 +102,7 @@ def _plain(where: Filter) -> Iterator[Sql]:
     if where.unembedded:
         yield Sql("m.embedded = 0")
     for text, value in (
+        ("m.project = ?", where.project),
         ("m.hidden = ?", where.hidden),
         ("m.expires > ?", where.live_at),
         ("m.happened >= ?", where.since),

@@ -1,4 +1,4 @@
-"""The `Storage` and the `ChangeFeed` over a SQLite file."""
+"""A `ChangeFeed` over a SQLite file."""
 
 import contextlib
 import json
@@ -11,20 +11,18 @@ from typing import Any
 import numpy as np
 
 from memtrove import waiting
-from memtrove.backends.feed import Mark
 from memtrove.backends.indexes.cards import CardIndex
 from memtrove.backends.sqlite import commit, history, queries, schema, totals
 from memtrove.backends.sqlite.connection import Connection
 from memtrove.backends.sqlite.database import Database, failures
 from memtrove.errors import BackendError
 from memtrove.model import decoding, precision
-from memtrove.model.deck import Deck
+from memtrove.model.arrays import Cards
 from memtrove.model.filters import Filter
 from memtrove.model.memory import Event
-from memtrove.model.records import Card, Entry, Item, Record, Vectors
-from memtrove.model.shortcuts import Dealing, Followed
-from memtrove.model.totals import SpaceTotal, ThreadTotal
+from memtrove.model.records import Card, Entry, Item, Record, SpaceTotal, ThreadTotal, Vectors
 from memtrove.model.writes import Write
+from memtrove.protocols import ChangeFeed, Mark
 
 FILE_NAME = "memtrove.db"
 
@@ -37,7 +35,7 @@ _ITEMS = "SELECT kind, key, data, version FROM items WHERE"
 _ANY_UNEMBEDDED = "SELECT 1 FROM memories INDEXED BY unembedded WHERE embedded = 0 LIMIT 1"
 
 
-class SqliteStorage(Dealing, Followed):
+class SqliteStorage(ChangeFeed):
     """Keeps a store's records in SQLite.
 
     Any number of processes may have it open. A commit is on disk when it returns.
@@ -52,7 +50,7 @@ class SqliteStorage(Dealing, Followed):
     def __init__(self, folder: str | os.PathLike[str]) -> None:
         self._path = Path(folder).absolute() / FILE_NAME
         self._database = Database(self._path)
-        self._cards = CardIndex(_EveryChange(self), self._path.with_name(_CARD_INDEX))
+        self._cards = CardIndex(self, self._path.with_name(_CARD_INDEX))
         try:
             self._prepare()
         except BaseException:
@@ -109,12 +107,8 @@ class SqliteStorage(Dealing, Followed):
     def cards(self, where: Filter) -> list[Card]:
         return list(map(Card._make, self._database.rows(*queries.select(_CARD, where))))
 
-    def deck(self, where: Filter) -> Deck:
-        return self._cards.deck(where)
-
-    @property
-    def follower(self) -> CardIndex:
-        return self._cards
+    def candidates(self, where: Filter) -> Cards:
+        return self._cards.select(where)
 
     def vectors(self, where: Filter) -> dict[int, Vectors]:
         join = "LEFT JOIN packed_vectors p USING (number) LEFT JOIN vectors v USING (number)"
@@ -162,6 +156,15 @@ class SqliteStorage(Dealing, Followed):
         with failures(self._path):
             return [Item(project, kind, key, json.loads(data), n) for kind, key, data, n in rows]
 
+    def nudge(self) -> None:
+        self._cards.nudge()
+
+    def flush(self) -> None:
+        self._cards.flush()
+
+    def rebuild(self) -> None:
+        self._cards.rebuild()
+
     def scrub(self) -> None:
         """Scrub the card index, rewrite the file and empty its log.
 
@@ -174,8 +177,7 @@ class SqliteStorage(Dealing, Followed):
             db.execute("VACUUM")
             self._empty_log(db)
 
-        if self._path.with_name(_CARD_INDEX).exists():  # A class that wraps us hides `follower`.
-            self._cards.scrub()
+        self._cards.scrub()
         self._database.write(rewrite)
 
     def copy_to(self, folder: Path) -> None:
@@ -199,18 +201,15 @@ class SqliteStorage(Dealing, Followed):
             return Mark(*rows[0])
         return self._database.read(commit.head)  # which reports the damage
 
-    def changed(self, since: Mark) -> tuple[Mark, list[int]] | None:
-        logged = self._logged(since)
-        return logged and (logged[0], sorted(number for number in logged[1] if number > 0))
-
-    def _logged(self, since: Mark) -> tuple[Mark, set[int]] | None:
+    def changed(self, since: Mark, *, cards: bool = False) -> tuple[Mark, list[int]] | None:
         query = "SELECT * FROM log WHERE commits >= ? ORDER BY commits"
         rows = self._database.rows(query, (since.commits,))
         if not rows or rows[0][:3] != since:
             return None
         with failures(self._path):
             numbers = commit.unpack(b"".join(row[3] for row in rows[1:]))
-        return Mark(*rows[-1][:3]), set(numbers)
+        wanted = map(abs, numbers) if cards else (number for number in numbers if number > 0)
+        return Mark(*rows[-1][:3]), sorted(set(wanted))
 
     def everything(self) -> tuple[Mark, list[int]]:
         mark = self.head()
@@ -229,32 +228,6 @@ class SqliteStorage(Dealing, Followed):
     def _empty_log(self, db: Connection) -> None:
         if db.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0]:
             raise BackendError(f"A long read of {self._path} keeps its write-ahead log in use.")
-
-
-class _EveryChange:
-    """The `CardFeed` of a storage."""
-
-    def __init__(self, storage: SqliteStorage) -> None:
-        self._storage = storage
-
-    def head(self) -> Mark:
-        return self._storage.head()
-
-    def changed(self, since: Mark) -> tuple[Mark, list[int]] | None:
-        logged = self._storage._logged(since)
-        return logged and (logged[0], sorted(set(map(abs, logged[1]))))
-
-    def everything(self) -> tuple[Mark, list[int]]:
-        return self._storage.everything()
-
-    def entries(self, numbers: Sequence[int]) -> dict[int, Entry]:
-        return self._storage.entries(numbers)
-
-    def vectors(self, where: Filter) -> dict[int, Vectors]:
-        return self._storage.vectors(where)
-
-    def cards(self, where: Filter) -> list[Card]:
-        return self._storage.cards(where)
 
 
 def _numbers_in(packed: bytes | None, plain: bytes) -> Vectors:

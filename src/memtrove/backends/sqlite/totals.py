@@ -1,12 +1,11 @@
-"""The queries behind `Countable`."""
+"""The queries that sum up spaces and threads."""
 
 import sqlite3
 
 from memtrove.backends.sqlite import queries
 from memtrove.model import codec
 from memtrove.model.filters import Filter, Space
-from memtrove.model.records import Record
-from memtrove.model.totals import SpaceTotal, ThreadTotal
+from memtrove.model.records import Record, SpaceTotal, ThreadTotal
 
 _SPACES = """
     SELECT project, space, max(number), sum(live), max(CASE WHEN live THEN confirmed END)

@@ -7,13 +7,12 @@ import attrs
 import numpy as np
 import pytest
 
-from memtrove.errors import BackendError, Conflict
+from memtrove.errors import BackendError, Conflict, InvalidInput
 from memtrove.model.times import micros
 from memtrove.opening import open_backend
 from memtrove.protocols import (
     Backend,
     Card,
-    Copyable,
     DropVectors,
     Erase,
     EraseItem,
@@ -262,17 +261,22 @@ class Commits:
         assert [found.tolist() for found in storage.vectors(HERE).values()] == [[[1, 0]]]
 
     def test_a_copy_opens_as_the_same_store(self, backend: Backend, tmp_path: Path) -> None:
-        """This holds of any storage that is `Copyable`."""
         write = put("a", labels=["red"], vectors=unit([1, 0]))
         backend.storage.commit([write, log(write), PutItem(_ITEM)])
-        if isinstance(backend.storage, Copyable):
-            (folder := tmp_path / "contract-copy").mkdir()
+        (folder := tmp_path / "contract-copy").mkdir()
+        try:
             backend.storage.copy_to(folder)
-            copy = open_backend(folder)
-            try:
+        except InvalidInput:  # It makes no copies.
+            assert not any(folder.iterdir())
+        else:
+            with contextlib.closing(open_backend(folder)) as copy:
                 assert _contents(copy) == _contents(backend)
-            finally:
-                copy.close()
+
+    def test_with_no_other_writer_trying_is_committing(self, backend: Backend) -> None:
+        assert backend.storage.try_commit([put("a")])
+        with pytest.raises(Conflict):
+            backend.storage.try_commit([put("b"), put("a")])
+        assert ids(backend.storage) == ["a"]
 
     def test_closing_twice_is_harmless(self, backend: Backend) -> None:
         backend.storage.commit([put("a")])

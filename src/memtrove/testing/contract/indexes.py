@@ -36,9 +36,7 @@ def _shown(puts: dict[int, Put], where: Filter) -> dict[int, Put]:
     return {
         number: write
         for number, write in puts.items()
-        if write.record.hidden is None
-        and write.entry.passes(where)
-        and (where.numbers is None or number in where.numbers)
+        if write.record.hidden is None and write.entry.passes(where)
     }
 
 
@@ -72,8 +70,8 @@ class Indexes:
         def commit(writes: list[Write]) -> None:
             backend.storage.commit(writes)
             call = calls.pop(0) if calls else "nudge"
-            for follower in backend.followers:
-                getattr(follower, call)()
+            for part in backend.parts:
+                getattr(part, call)()
 
         return commit
 
@@ -145,13 +143,15 @@ class Indexes:
         for puts in _histories(backend, commit):
             for spaces in {tuple(each.spaces or ()) for each in samples.index_filters()}:
                 for numbers in ([], sorted(puts)[::2], [*puts, 2**40]):
-                    where = Filter(spaces=spaces, numbers=numbers)
-                    found = backend.vector_index.vectors(where)
-                    assert found == {
+                    index, asked = backend.vector_index, np.array(numbers[::-1], np.int64)
+                    found = index.chunks(spaces, asked, 8)
+                    owners = asked[found.owners]
+                    assert {n: found.matrix[owners == n] for n in owners.tolist()} == {
                         number: pytest.approx(write.vectors, abs=1e-4)
-                        for number, write in _shown(puts, where).items()
-                        if write.vectors is not None and len(write.vectors)
+                        for number, write in _shown(puts, Filter(spaces=spaces)).items()
+                        if number in numbers and write.vectors is not None and len(write.vectors)
                     }
+                    assert index.chunks(spaces, asked, 9).matrix.shape == (0, 9)
 
     def test_filters_apply_before_the_cut(self, backend: Backend, commit: Commit) -> None:
         noise, far = np.random.default_rng(0).normal(0, 0.1, (300, 3)).tolist(), unit([-1, 0, 0, 0])

@@ -91,8 +91,8 @@ class Isolation:
             for n in range(_ROUNDS):
                 word, vector = f"word{i}-{n}", unit([1, i, n])
                 backend.storage.commit([put(word, word, vectors=vector), put(f"{word}-twin")])
-                for follower in backend.followers:
-                    follower.nudge()
+                for part in backend.parts:
+                    part.nudge()
                 numbers = sorted(card.number for card in backend.storage.cards(HERE))
                 assert len(numbers) % 2 == 0
                 assert numbers[: len(seen)] == seen

@@ -35,6 +35,8 @@ def _filters(numbers: list[int]) -> Iterator[Filter]:
         {"spans": [(talk, -2, 2), (talk, 1, 4), (chat, 2, 1_000), (1, 0, 5)]},
         {"spans": []},
         {"unembedded": True},
+        {"project": "atlas"},
+        {"project": "borealis", "labels": [[red, label("red", ELSEWHERE)]]},
         {"labels": [[red, label("blue"), label("blue", ELSEWHERE)]]},
         {"labels": [[red]], "unembedded": True, "live_at": 10},
         {"labels": [[red]], "numbers": numbers[::2], "since": -3},
@@ -57,6 +59,7 @@ def _selected(puts: dict[int, Put], where: Filter) -> list[int]:
         if (
             write.entry.passes(where)
             and where.hidden in (None, write.record.hidden is not None)
+            and where.project in (None, write.record.memory.project)
             and (where.numbers is None or number in where.numbers)
             and (where.ids is None or id in where.ids)
             and id.startswith(where.id_prefix or "")

@@ -1,32 +1,26 @@
-"""What a `Countable` or `Scannable` storage reports, against what it reads."""
+"""What a storage reports without loading records, against what it reads."""
 
-import pytest
-
-from memtrove.model import times, totals
-from memtrove.protocols import Backend, Countable, Filter, Scannable
+from memtrove.model import times
+from memtrove.protocols import Backend, Filter, Storage
 from memtrove.testing.contract import samples
 from memtrove.testing.contract.samples import ELSEWHERE, PRIVATE, SHARED, put
-
-
-def _countable(backend: Backend) -> Countable:
-    if not isinstance(backend.storage, Countable):
-        pytest.skip("The storage is not Countable, which is optional.")
-    return backend.storage
 
 
 class Totals:
     """Part of `BackendContract`."""
 
     def test_numbers_and_thread_totals_agree_with_the_cards(self, backend: Backend) -> None:
-        storage = _countable(backend)
+        storage = backend.storage
         backend.storage.commit(samples.varied(48))
         for where in (*samples.index_filters(), Filter(spaces=[SHARED], hidden=None)):
             cards = backend.storage.cards(where)
             assert sorted(storage.numbers(where)) == sorted(card.number for card in cards)
-            assert sorted(storage.thread_totals(where)) == sorted(totals.of_threads(cards))
+            assert sorted(storage.thread_totals(where)) == sorted(
+                Storage.thread_totals(storage, where)
+            )
 
     def test_space_totals_count_the_live_memories_of_every_space(self, backend: Backend) -> None:
-        storage, confirmed = _countable(backend), times.micros(samples.NOW)
+        storage, confirmed = backend.storage, times.micros(samples.NOW)
         shared = [put("a"), put("b", expires=11), put("c", expires=10)]
         others = [put("d", space=PRIVATE, hidden=True), put("e", space=ELSEWHERE)]
         backend.storage.commit(shared + others)
@@ -36,8 +30,7 @@ class Totals:
         assert storage.space_totals("a%", 10) == []
 
     def test_stamps_and_values_are_those_of_the_records(self, backend: Backend) -> None:
-        if not isinstance(storage := backend.storage, Scannable):
-            pytest.skip("The storage is not Scannable, which is optional.")
+        storage = backend.storage
         odd, plain = {"text": '\0"猫'}, {"n": [10**30, 1e-7, True, None], "text": "\n"}
         shared = [put("a", metadata=odd), put("b", metadata=plain), put("c")]
         backend.storage.commit([*shared, put("d", space=PRIVATE, metadata=plain)])

@@ -100,7 +100,7 @@ def _tables() -> dict[str, list[dict[str, Any]]]:
 
 
 @attrs.define
-class Changes:
+class Batch:
     """Collects changes to different memories of one project."""
 
     project: str

@@ -1,6 +1,5 @@
 """Candidates in bulk. A search reads hundreds, which is quick only if they come as arrays."""
 
-import itertools
 import zlib
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, Self
@@ -31,9 +30,10 @@ CARD = np.dtype(
         ("pinned", "<i4"),
     ]
 )
-"""A `Card` with zero for `None`. The author and the type are places in `Deck.names`, and its
-terms begin at `start` in `Deck.terms`."""
+"""A `Card` with zero for `None`. The author and the type are places in `Cards.names`, and its
+terms begin at `start` in `Cards.terms`."""
 
+_CODE = np.dtype("<u4")
 _BYTES = np.dtype(f"V{CARD.itemsize}")
 
 
@@ -52,42 +52,49 @@ def runs(starts: NDArray[Any], lengths: NDArray[Any]) -> Integers:
     return places
 
 
-@attrs.frozen(eq=False)
-class Deck:
-    """Cards as one array of `CARD`."""
+def coded(terms: str) -> bytes:
+    """The `codes` of an entry's terms, as a storage may keep them."""
+    return np.fromiter(map(zlib.crc32, terms.encode().split()), _CODE).tobytes()
 
-    cards: NDArray[np.void]
+
+@attrs.frozen(eq=False)
+class Cards:
+    """Many cards as one array of `CARD`."""
+
+    rows: NDArray[np.void]
     terms: Codes
     names: Sequence[str | None]
     """These two may hold much that no card refers to."""
 
     @classmethod
-    def of(cls, cards: Sequence[Card]) -> Self:
-        terms = [card.terms.encode().split() for card in cards]
-        starts = itertools.accumulate(map(len, terms), initial=0)
-        names: dict[str | None, int] = {}
-        rows = [
-            (
-                *(c.number, c.thread or 0, c.fold or 0, c.happened, c.confirmed, c.confidence),
-                *(start, len(its_terms), c.position or 0),
-                names.setdefault(c.author, len(names)),
-                names.setdefault(c.type, len(names)),
-                *(c.traits, c.pinned),
-            )
-            for c, its_terms, start in zip(cards, terms, starts, strict=False)
-        ]
-        checksums = map(zlib.crc32, itertools.chain.from_iterable(terms))
-        return cls(np.array(rows, CARD), np.fromiter(checksums, np.uint32), list(names))
+    def of(cls, cards: Sequence[Sequence[Any]]) -> Self:
+        """Return the arrays for *cards*: each a `Card`, or its fields with the terms `coded`."""
+        rows = np.empty(len(cards), CARD)
+        if not cards:
+            return cls(rows, np.empty(0, _CODE), [])
+        columns = dict(zip(Card._fields, zip(*cards, strict=True), strict=True))
+        terms = [coded(each) if isinstance(each, str) else each for each in columns["terms"]]
+        names = list(dict.fromkeys(columns["author"] + columns["type"]))
+        places = {name: place for place, name in enumerate(names)}
+        for field in ("number", "happened", "confirmed", "confidence", "traits", "pinned"):
+            rows[field] = columns[field]
+        for field in ("thread", "position", "fold"):
+            rows[field] = [value or 0 for value in columns[field]]
+        for field in ("author", "type"):
+            rows[field] = [places[name] for name in columns[field]]
+        rows["length"] = [len(each) // _CODE.itemsize for each in terms]
+        rows["start"] = rows["length"].cumsum() - rows["length"]
+        return cls(rows, np.frombuffer(b"".join(terms), _CODE), names)
 
     def __len__(self) -> int:
-        return len(self.cards)
+        return len(self.rows)
 
     def __add__(self, other: Self) -> Self:
         if not (self and other):
             return self or other
         if self.terms is other.terms:
-            return type(self)(joined(self.cards, other.cards), self.terms, self.names)
-        cards = joined(self.cards, other.cards)
+            return type(self)(joined(self.rows, other.rows), self.terms, self.names)
+        cards = joined(self.rows, other.rows)
         cards["start"] = cards["length"].cumsum() - cards["length"]
         for field in ("author", "type"):
             cards[field][len(self) :] += len(self.names)
@@ -95,12 +102,12 @@ class Deck:
         return type(self)(cards, terms, [*self.names, *other.names])
 
     def only(self, rows: Sequence[int] | Integers) -> Self:
-        """The cards at *rows*, in that order."""
-        return type(self)(self.cards.take(rows), self.terms, self.names)
+        """Return the cards at *rows*, in that order."""
+        return type(self)(self.rows.take(rows), self.terms, self.names)
 
     def own_terms(self) -> Codes:
-        """The terms of its cards, card after card."""
-        return self.terms.take(runs(self.cards["start"], self.cards["length"]))
+        """Return the terms of its cards, card after card."""
+        return self.terms.take(runs(self.rows["start"], self.rows["length"]))
 
 
 def joined(*cards: NDArray[np.void]) -> NDArray[np.void]:
@@ -118,7 +125,7 @@ class Chunks:
 
     @classmethod
     def of(cls, numbers: Iterable[int], vectors: Mapping[int, Vectors], size: int) -> Self:
-        """Those of this *size*: another process may have changed the model a moment ago."""
+        """Return the *vectors* of *numbers* that have *size*: the model may just have changed."""
         found = ((place, vectors.get(number)) for place, number in enumerate(numbers))
         held = {place: each for place, each in found if each is not None and each.shape[1] == size}
         matrix = np.concatenate([np.empty((0, size), np.float32), *held.values()])
