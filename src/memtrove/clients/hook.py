@@ -2,7 +2,7 @@
 
 import time
 
-from memtrove.clients import notes, state
+from memtrove.clients import frame, notes, state
 from memtrove.clients.catalogue import Moment
 from memtrove.clients.events import Event
 from memtrove.clients.notes import Notes
@@ -32,12 +32,13 @@ def context_for(event: Event, store: MemoryStore) -> str:
 
 def capture(event: Event, store: MemoryStore) -> None:
     """Store the event's prompt, answer or summary. Its secrets are masked, whatever the store's."""
-    text = notes.without_notes(event.text)
+    conversations = notes.conversations_of(store)
+    text = frame.without_notes(event.text, [store, conversations])
     if not text or event.moment not in _AUTHORS:
         return
     text = secrets.masked(text[: 2 * _LONGEST_CAPTURE])  # A cut could leave half of a secret.
     author = _AUTHORS[event.moment]
-    notes.conversations_of(store).add(
+    conversations.add(
         text if len(text) <= _LONGEST_CAPTURE else f"{text[:_LONGEST_CAPTURE]}…",
         type="message",
         author=author,
@@ -62,12 +63,12 @@ def _at_start(event: Event, store: MemoryStore, given: state.Given) -> Notes:
 
 
 def _at_prompt(event: Event, store: MemoryStore, given: state.Given) -> Notes:
-    prompt, thread = notes.without_notes(event.text), _thread(event)
+    prompt = frame.without_notes(event.text, [store, notes.conversations_of(store)])
     if given.briefing_is_due:
         given.memories, given.briefing_is_due = {}, False
         return notes.briefing(store, prompt)
     known = given.memories.keys() - _changed(store, given.memories)
-    return notes.relevant(store, prompt, known, thread)
+    return notes.relevant(store, prompt, known, _thread(event))
 
 
 def _changed(store: MemoryStore, digests: dict[str, str]) -> set[str]:
