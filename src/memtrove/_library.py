@@ -10,6 +10,8 @@ from memtrove.archivist.audit import Finding
 from memtrove.archivist.run import Report
 from memtrove.conversations.recording import Recorded
 from memtrove.conversations.threads import Thread
+from memtrove.engine.options import OpenOptions
+from memtrove.engine.selection import Filters
 from memtrove.memories.drafts import NewMemory
 from memtrove.memories.signals import Signal
 from memtrove.model.limits import Limits
@@ -25,6 +27,7 @@ __all__ = [
     "Context",
     "Edited",
     "Event",
+    "Filters",
     "Finding",
     "Hit",
     "Limits",
@@ -32,6 +35,7 @@ __all__ = [
     "MemoryStore",
     "NewMemory",
     "Note",
+    "OpenOptions",
     "Outcome",
     "Page",
     "Project",

@@ -4,7 +4,7 @@ import uuid
 import pytest
 
 from memtrove import AsyncMemoryStore
-from memtrove.errors import InvalidInput, MemtroveWarning
+from memtrove.errors import InvalidInput
 from memtrove.transfer import import_memories
 
 IDS = ["a", "A", "a ", "a/b", "a%2Fb", "a/users/b", "..", "é", "x" * 300, "x" * 301, "None"]
@@ -54,8 +54,9 @@ def test_imported_users_are_found(store, tmp_path):
         assert [memory.content for memory in store.for_user(id).list()] == [f"secret {number}"]
 
 
-def test_only_a_project_of_none_warns(store):
-    with pytest.warns(MemtroveWarning, match="for_user") as caught:
-        assert store.view(project=None).project == "atlas"
-    assert caught[0].filename == __file__
-    assert store.view(agent="coder").project == "atlas"  # a warning here would be an error
+def test_a_project_of_none_is_refused(store):
+    with pytest.raises(InvalidInput, match="for_user"):
+        store.view(project=None)
+    with pytest.raises(InvalidInput, match="project"):
+        type(store).open("memory://", project=None)
+    assert store.view(agent="coder").project == "atlas"

@@ -1,10 +1,11 @@
 """The options that a store is opened with. They are checked before any file is touched."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from datetime import UTC, datetime, timedelta
+from typing import Any, Self, TypedDict
 
 import attrs
-from attrs.converters import default_if_none
+from attrs.converters import optional
 
 from memtrove.engine.screening import Secrets
 from memtrove.engine.settings import known_language
@@ -22,40 +23,81 @@ def _system_clock() -> datetime:
     return datetime.now(UTC)
 
 
-def _added_types(types: object) -> Mapping[str, TypePolicy]:
-    return {} if types is None else policies.added_types(types)
+def _also_reads(names: object) -> tuple[str, ...]:
+    return checks.projects(names, "also_reads")
 
 
-def _language(name: str | None) -> str | None:
-    return name and known_language(name)
+def _secrets(policy: object) -> Secrets:
+    return checks.choice(policy, "secrets", Secrets)
 
 
-def _secrets(policy: object) -> Secrets | None:
-    return None if policy is None else checks.choice(policy, "secrets", Secrets)
+class OpenOptions(TypedDict, total=False):
+    """The keyword arguments that `MemoryStore.open` and the constructor share."""
+
+    project: str
+    """The project whose memories the handle reads and writes. By default `"default"`."""
+    agent: str | None
+    """Who is writing. It also sees its own private memories."""
+    also_reads: str | Iterable[str]
+    """Other projects that the handle reads, and cannot change."""
+    clock: Clock | None
+    """Returns the present time as an aware datetime."""
+    limits: Limits | None
+    """The sizes above which input is refused."""
+    types: Mapping[str, TypePolicy | float | None] | None
+    """Types to add to the store, each with a `TypePolicy` or a half-life in days."""
+    weights: Weights | None
+    """How much each ranking signal counts."""
+    session_idle: timedelta
+    """How long a session may be idle before it closes. By default a day."""
+    synthesizer: Synthesizer | None
+    """Writes the archivist's summaries."""
+    reranker: Reranker | None
+    """Gives a second opinion on each search's best hits, which adds to their scores."""
+    extractor: Extractor | None
+    """Draws facts from the messages that `add_messages` stores."""
+    language: str | None
+    """The language of stemming and stop words in a new store."""
+    secrets: str | None
+    """Whether to `"mask"` a token, a key or a password, `"keep"` it, or `"refuse"` the write.
+    By default it is masked, except in an imported export of memtrove's and a LangGraph value."""
+    defer_embedding: bool
+    """Whether a write returns without waiting for its vector. Keywords find it at once."""
 
 
 @attrs.frozen(kw_only=True)
 class Options:
-    """See `MemoryStore.open`. `None` stands for the default."""
+    """`OpenOptions`, checked and with their defaults."""
 
-    clock: Clock = attrs.field(converter=default_if_none(_system_clock))  # type: ignore[misc]
-    limits: Limits = attrs.field(converter=default_if_none(Limits()))  # type: ignore[misc]
-    types: Mapping[str, TypePolicy] = attrs.field(converter=_added_types)
-    weights: Weights = attrs.field(converter=default_if_none(Weights()))  # type: ignore[misc]
-    session_idle: timedelta
-    synthesizer: Synthesizer | None
-    reranker: Reranker | None
-    language: str | None = attrs.field(converter=_language)
-    secrets: Secrets | None = attrs.field(default=None, converter=_secrets)
+    project: str = "default"
+    agent: str | None = None
+    also_reads: tuple[str, ...] = attrs.field(default=(), converter=_also_reads)
+    clock: Clock = _system_clock
+    limits: Limits = attrs.Factory(Limits)
+    types: Mapping[str, TypePolicy] = attrs.field(factory=dict, converter=policies.added_types)
+    weights: Weights = attrs.Factory(Weights)
+    session_idle: timedelta = timedelta(hours=24)
+    synthesizer: Synthesizer | None = None
+    reranker: Reranker | None = None
     extractor: Extractor | None = None
+    language: str | None = attrs.field(default=None, converter=optional(known_language))
+    secrets: Secrets | None = attrs.field(default=None, converter=optional(_secrets))
     defer_embedding: bool = False
+
+    @classmethod
+    def parse(cls, given: Mapping[str, Any]) -> Self:
+        """`None` stands for the default, but not for the project: it is usually a missing id."""
+        checks.arguments(given, "A store", known=OpenOptions.__annotations__)
+        checks.identifier(given.get("project", "default"), "project")
+        return cls(**{name: value for name, value in given.items() if value is not None})
 
     def __attrs_post_init__(self) -> None:
         for name, kind in (("limits", Limits), ("weights", Weights), ("session_idle", timedelta)):
             if not isinstance(getattr(self, name), kind):
                 raise InvalidInput(f"{name} must be a {kind.__name__}.")
-        if not isinstance(self.defer_embedding, bool):
-            raise InvalidInput("defer_embedding must be True or False.")
+        if self.agent is not None:
+            checks.identifier(self.agent, "agent")
+        checks.flag(self.defer_embedding, "defer_embedding")
         if self.session_idle <= timedelta(0):
             raise InvalidInput("session_idle must be longer than zero.")
         if not callable(self.clock):

@@ -1,9 +1,9 @@
 """The filters of `search` and `list`: as labels for a backend, and as an exact test."""
 
 import itertools
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from datetime import datetime
-from typing import Any, Self
+from typing import Any, Self, TypedDict
 
 import attrs
 
@@ -14,6 +14,31 @@ from memtrove.engine.labels import By
 from memtrove.model import checks, policies, times
 from memtrove.model.filters import Filter
 from memtrove.model.memory import Memory, happened
+
+
+class Filters(TypedDict, total=False):
+    """The keyword arguments that `list`, `search` and `context` share. `None` keeps all."""
+
+    types: str | Iterable[str] | None
+    """Keep memories of any of these types."""
+    topics: str | Iterable[str] | None
+    """Keep those that have all of these topics."""
+    domain: str | None
+    """Keep those at or below this path."""
+    author: str | None
+    thread: str | None
+    since: times.When | None
+    """Keep those that happened at this time or later."""
+    until: times.When | None
+    """Keep those that happened at this time or earlier."""
+    metadata: Mapping[str, Any] | None
+    """Keep those whose metadata holds these values."""
+    where: Mapping[str, Any] | None
+    """Keep those whose metadata passes comparisons, as in `{"price": {"$gte": 5}}`."""
+    pinned: bool | None
+    """Keep only those that are pinned, or only those that are not."""
+    as_of: times.When | None
+    """Read the store as it was at this time, or at the end of this day."""
 
 
 @attrs.frozen(kw_only=True)
@@ -39,6 +64,7 @@ class Selection:
 
         A domain that starts no path *among* the memories may stand anywhere in one.
         """
+        checks.arguments(given, "This call", known=Filters.__annotations__)
         limits = handle.limits
         types = checks.several(given.get("types"), "types", limits.batch)
         known = handle.core.settings().policies if types else {}

@@ -1,32 +1,28 @@
 """Opening a store, and making handles on it."""
 
 from collections.abc import Mapping
-from datetime import datetime, timedelta
+from datetime import datetime
 from pathlib import Path
 from types import EllipsisType
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Self, Unpack
 
-import attrs
-
+import memtrove
 from memtrove import opening
 from memtrove.engine import offloading, upkeep
 from memtrove.engine.core import Core
 from memtrove.engine.embedding import Embedding
 from memtrove.engine.handle import Handle, Scope
-from memtrove.engine.options import Clock, Options
-from memtrove.logs import log, warn
+from memtrove.engine.options import OpenOptions, Options
+from memtrove.errors import InvalidInput
+from memtrove.logs import log
 from memtrove.memories.drafts import Names
 from memtrove.model.limits import Limits
 from memtrove.model.policies import TypePolicy
-from memtrove.model.weights import Weights
 from memtrove.opening import EmbedderSpec, Location
 from memtrove.projects import users
 from memtrove.protocols import (
     Backend,
-    Extractor,
-    Reranker,
     Storage,
-    Synthesizer,
     TextIndex,
     VectorIndex,
 )
@@ -37,10 +33,10 @@ from memtrove.store.searching import Searching
 from memtrove.store.writing import Writing
 
 if TYPE_CHECKING:  # These are imported on first use, which spares a command that only searches.
-    from memtrove.agents.inbox import Inbox
-    from memtrove.agents.sessions import Sessions
-    from memtrove.agents.working_state import WorkingState
-    from memtrove.archivist.run import Archivist
+    import memtrove.agents.inbox
+    import memtrove.agents.sessions
+    import memtrove.agents.working_state
+    import memtrove.archivist.run
 
 
 class MemoryStore(Writing, Reading, Searching, Conversing, Maintenance):
@@ -55,8 +51,7 @@ class MemoryStore(Writing, Reading, Searching, Conversing, Maintenance):
         vector_index: Finds them by meaning.
         embedder: As in `open`, but there is none by default.
         folder: Where the working state may be kept as a file.
-        project, agent, also_reads, clock, limits, types, weights, session_idle, synthesizer,
-            reranker, extractor, language, secrets, defer_embedding: As in `open`.
+        **options: As in `open`.
 
     Raises:
         InvalidInput: An argument is refused, or the store has another embedder or language.
@@ -70,41 +65,15 @@ class MemoryStore(Writing, Reading, Searching, Conversing, Maintenance):
         embedder: EmbedderSpec = None,
         *,
         folder: Path | None = None,
-        project: str = "default",
-        agent: str | None = None,
-        also_reads: Names = (),
-        clock: Clock | None = None,
-        limits: Limits | None = None,
-        types: Mapping[str, TypePolicy | float | None] | None = None,
-        weights: Weights | None = None,
-        session_idle: timedelta = timedelta(hours=24),
-        synthesizer: Synthesizer | None = None,
-        reranker: Reranker | None = None,
-        extractor: Extractor | None = None,
-        language: str | None = None,
-        secrets: str | None = None,
-        defer_embedding: bool = False,
+        **options: Unpack[OpenOptions],
     ) -> None:
-        choice = opening.choose(embedder)
-        options = Options(
-            clock=clock,
-            limits=limits,
-            types=types,
-            weights=weights,
-            session_idle=session_idle,
-            synthesizer=synthesizer,
-            reranker=reranker,
-            extractor=extractor,
-            language=language,
-            secrets=secrets,
-            defer_embedding=defer_embedding,
-        )
+        choice, checked = opening.choose(embedder), Options.parse(options)
         core = Core(
             backend=Backend(storage, text_index, vector_index, folder),
             embedding=Embedding(opening.finder(embedder, choice)),
-            options=options,
+            options=checked,
         )
-        self._handle = Handle(core, Scope.parse(project, agent, also_reads))
+        self._handle = Handle(core, Scope(checked.project, checked.agent, checked.also_reads))
         self._core: Core | None = core
         upkeep.prepare(self._handle, choice)
         log.info("Opened a store on %s.", type(storage).__name__)
@@ -114,46 +83,17 @@ class MemoryStore(Writing, Reading, Searching, Conversing, Maintenance):
         cls,
         location: Location = None,
         *,
-        project: str = "default",
-        agent: str | None = None,
-        also_reads: Names = (),
         embedder: EmbedderSpec = "auto",
-        clock: Clock | None = None,
-        limits: Limits | None = None,
-        types: Mapping[str, TypePolicy | float | None] | None = None,
-        weights: Weights | None = None,
-        session_idle: timedelta = timedelta(hours=24),
-        synthesizer: Synthesizer | None = None,
-        reranker: Reranker | None = None,
-        extractor: Extractor | None = None,
-        language: str | None = None,
-        secrets: str | None = None,
-        defer_embedding: bool = False,
+        **options: Unpack[OpenOptions],
     ) -> Self:
         """Open a store, and make it if it is new.
 
         Args:
             location: A folder, `"memory://"` or a database URL. By default `$MEMTROVE_STORE`, or
                 else the user's data folder.
-            project: The project whose memories the handle reads and writes.
-            agent: Who is writing. It also sees its own private memories.
-            also_reads: Other projects that the handle reads, and cannot change.
             embedder: `"auto"` for the store's own or the default model, `None` for keywords alone,
                 an ONNX model's hub name or folder, or an `Embedder`.
-            clock: Returns the present time as an aware datetime.
-            limits: The sizes above which input is refused.
-            types: Types to add to the store, each with a `TypePolicy` or a half-life in days.
-            weights: How much each ranking signal counts.
-            session_idle: How long a session may be idle before it closes.
-            synthesizer: Writes the archivist's summaries.
-            reranker: Gives a second opinion on each search's best hits, which adds to their scores.
-            extractor: Draws facts from the messages that `add_messages` stores.
-            language: The language of stemming and stop words in a new store.
-            secrets: What to do with a token, a key or a password that is about to be stored:
-                `"mask"` it, `"keep"` it, or `"refuse"` the write. By default it is masked, except
-                in an imported export of memtrove's and in a LangGraph value.
-            defer_embedding: Whether a write returns without waiting for the embedder. Its text is
-                durable and found by keywords at once, and its vector follows.
+            **options: Any of the `OpenOptions`, such as `project`, `agent` or `extractor`.
 
         Returns:
             A handle to `close`, or to use in a `with` block.
@@ -162,29 +102,13 @@ class MemoryStore(Writing, Reading, Searching, Conversing, Maintenance):
             InvalidInput: An argument is refused, or the store has another embedder or language.
             BackendError: The store cannot be reached, is damaged, or has a newer format.
         """
-        options: dict[str, Any] = {
-            "clock": clock,
-            "limits": limits,
-            "types": types,
-            "weights": weights,
-            "session_idle": session_idle,
-            "synthesizer": synthesizer,
-            "reranker": reranker,
-            "extractor": extractor,
-            "language": language,
-            "secrets": secrets,
-            "defer_embedding": defer_embedding,
-        }
         # Checked here too, so that a bad argument is refused before a store is made.
-        Options(**options)
+        options["also_reads"] = Options.parse(options).also_reads  # an iterator is read only once
         opening.choose(embedder)
-        scope = Scope.parse(project, agent, also_reads)
         backend = opening.open_backend(location)
-        options |= attrs.asdict(scope) | {"folder": backend.folder}
+        parts = backend.storage, backend.text_index, backend.vector_index
         try:
-            return cls(
-                backend.storage, backend.text_index, backend.vector_index, embedder, **options
-            )
+            return cls(*parts, embedder, folder=backend.folder, **options)
         except BaseException:
             backend.close()
             raise
@@ -192,15 +116,14 @@ class MemoryStore(Writing, Reading, Searching, Conversing, Maintenance):
     def view(
         self,
         *,
-        project: str | EllipsisType | None = ...,
+        project: str | EllipsisType = ...,
         agent: str | EllipsisType | None = ...,
         also_reads: Names | None = None,
     ) -> Self:
         """Make a cheap handle on the same store. It inherits what it is not given.
 
         Args:
-            project: The project that the view reads and writes. `None` inherits it too, but warns,
-                since that is usually a missing id.
+            project: The project that the view reads and writes.
             agent: Its agent, or `None` for no agent.
             also_reads: Other projects that it reads.
 
@@ -208,17 +131,17 @@ class MemoryStore(Writing, Reading, Searching, Conversing, Maintenance):
             A handle that closes with the store.
 
         Raises:
-            InvalidInput: A name is blank, too long or not text.
+            InvalidInput: A name is blank, too long or not text, or *project* is `None`.
         """
         if project is None:
-            warn(
-                f"project is None, so this view reads and writes {self.project!r}. If you mean "
-                "that, leave project out; for one user's memories, use for_user(id)."
+            raise InvalidInput(
+                f"project is None, which is usually a missing id. To stay in {self.project!r}, "
+                "leave project out; for one user's memories, use for_user(id)."
             )
         view = object.__new__(type(self))
         view._core = None
         scope = Scope.parse(
-            self.project if project is None or project is ... else project,
+            self.project if project is ... else project,
             self.agent if agent is ... else agent,
             self.also_reads if also_reads is None else also_reads,
         )
@@ -287,28 +210,28 @@ class MemoryStore(Writing, Reading, Searching, Conversing, Maintenance):
         return dict(self._handle.core.settings().policies)
 
     @property
-    def sessions(self) -> "Sessions":
+    def sessions(self) -> "memtrove.agents.sessions.Sessions":
         """The sessions of this handle's agent."""
         from memtrove.agents.sessions import Sessions
 
         return Sessions(self._handle)
 
     @property
-    def inbox(self) -> "Inbox":
+    def inbox(self) -> "memtrove.agents.inbox.Inbox":
         """The unread signals for this handle's agent."""
         from memtrove.agents.inbox import Inbox
 
         return Inbox(self._handle)
 
     @property
-    def working_state(self) -> "WorkingState":
+    def working_state(self) -> "memtrove.agents.working_state.WorkingState":
         """The project's scratch note."""
         from memtrove.agents.working_state import WorkingState
 
         return WorkingState(self._handle)
 
     @property
-    def archivist(self) -> "Archivist":
+    def archivist(self) -> "memtrove.archivist.run.Archivist":
         """Tidies and audits the project."""
         from memtrove.archivist.run import Archivist
 

@@ -1,16 +1,15 @@
 """The methods of `MemoryStore` that read memories without a query."""
 
 import builtins
-from collections.abc import Iterator, Mapping
-from typing import Any
+from collections.abc import Iterator
+from typing import Unpack
 
 from memtrove import past
 from memtrove.engine.handle import Handle
+from memtrove.engine.selection import Filters
 from memtrove.memories import reading
-from memtrove.memories.drafts import Names
 from memtrove.model.memory import Event, Memory
 from memtrove.model.results import Stats
-from memtrove.model.times import When
 
 
 class Reading:
@@ -37,40 +36,20 @@ class Reading:
     def list(
         self,
         *,
-        types: Names | None = None,
-        topics: Names | None = None,
-        domain: str | None = None,
-        author: str | None = None,
-        thread: str | None = None,
-        since: When | None = None,
-        until: When | None = None,
-        metadata: Mapping[str, Any] | None = None,
-        where: Mapping[str, Any] | None = None,
-        as_of: When | None = None,
-        pinned: bool | None = None,
         id_prefix: str | None = None,
         forgotten: bool = False,
         expired: bool = False,
         order: str = "newest",
+        **filters: Unpack[Filters],
     ) -> Iterator[Memory]:
         """Go through the live memories that pass the filters.
 
         Args:
-            types: Keep memories of any of these types.
-            topics: Keep those that have all of these topics.
-            domain: Keep those at or below this path.
-            author: Keep those by this author.
-            thread: Keep those in this thread.
-            since: Keep those that happened at this time or later.
-            until: Keep those that happened at this time or earlier.
-            metadata: Keep those whose metadata holds these values.
-            where: Keep those whose metadata passes comparisons, as in `{"price": {"$gte": 5}}`.
-            as_of: Read the store as it was at this time, or at the end of this day.
-            pinned: Keep only those that are pinned, or only those that are not.
             id_prefix: Keep those whose id starts so.
             forgotten: List the forgotten, retired and merged memories instead.
             expired: List the memories that have expired instead.
             order: `"newest"` or `"oldest"` first, by when they were first stored.
+            **filters: Any of the `Filters`, such as `types`, `topics`, `since` or `where`.
 
         Returns:
             An iterator that reads as it goes.
@@ -78,20 +57,8 @@ class Reading:
         Raises:
             InvalidInput: A filter is refused.
         """
-        filters = {
-            "types": types,
-            "topics": topics,
-            "domain": domain,
-            "author": author,
-            "thread": thread,
-            "since": since,
-            "until": until,
-            "metadata": metadata,
-            "where": where,
-            "pinned": pinned,
-        }
         return reading.listing(
-            past.as_of(self._handle, as_of),
+            past.as_of(self._handle, filters.get("as_of")),
             filters,
             id_prefix=id_prefix,
             forgotten=forgotten,

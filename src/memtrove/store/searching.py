@@ -1,14 +1,13 @@
 """The methods of `MemoryStore` that find memories."""
 
-from collections.abc import Mapping
-from typing import Any
+from typing import Unpack
 
 from memtrove import past
 from memtrove.engine.handle import Handle
+from memtrove.engine.selection import Filters
 from memtrove.memories.drafts import Names
 from memtrove.model import checks
 from memtrove.model.results import Context, Hit, Page
-from memtrove.model.times import When
 from memtrove.search import context, pipeline, similar
 from memtrove.search.request import Request
 
@@ -26,16 +25,7 @@ class Searching:
         offset: int = 0,
         mode: str = "hybrid",
         min_relevance: float = 0.0,
-        types: Names | None = None,
-        topics: Names | None = None,
-        domain: str | None = None,
-        author: str | None = None,
-        thread: str | None = None,
-        since: When | None = None,
-        until: When | None = None,
-        metadata: Mapping[str, Any] | None = None,
-        where: Mapping[str, Any] | None = None,
-        as_of: When | None = None,
+        **filters: Unpack[Filters],
     ) -> Page:
         """Find memories by their words and their meaning.
 
@@ -45,16 +35,7 @@ class Searching:
             offset: How many hits to skip: the `next_offset` of the page before.
             mode: `"hybrid"`, `"keyword"` or `"semantic"`.
             min_relevance: Leave out hits whose `relevance`, from 0 to 1, is lower.
-            types: Keep memories of any of these types.
-            topics: Keep those that have all of these topics.
-            domain: Keep those at or below this path.
-            author: Keep those by this author.
-            thread: Keep those in this thread.
-            since: Keep those that happened at this time or later.
-            until: Keep those that happened at this time or earlier.
-            metadata: Keep those whose metadata holds these values.
-            where: Keep those whose metadata passes comparisons, as in `{"price": {"$gte": 5}}`.
-            as_of: Read the store as it was at this time, or at the end of this day.
+            **filters: Any of the `Filters`, such as `types`, `topics`, `since` or `where`.
 
         Returns:
             A page of hits, best first.
@@ -63,19 +44,8 @@ class Searching:
             InvalidInput: An argument is refused, or the mode needs an embedder and there is none.
             BackendError: The embedder fails in the mode `"semantic"`.
         """
-        filters = {
-            "types": types,
-            "topics": topics,
-            "domain": domain,
-            "author": author,
-            "thread": thread,
-            "since": since,
-            "until": until,
-            "metadata": metadata,
-            "where": where,
-        }
         request = Request.parse(
-            past.as_of(self._handle, as_of),
+            past.as_of(self._handle, filters.get("as_of")),
             checks.text(query, "query", self._handle.limits.query),
             limit=limit,
             offset=offset,
@@ -131,16 +101,7 @@ class Searching:
         standing: bool = True,
         exclude_thread: str | None = None,
         exclude_ids: Names | None = None,
-        types: Names | None = None,
-        topics: Names | None = None,
-        domain: str | None = None,
-        author: str | None = None,
-        thread: str | None = None,
-        since: When | None = None,
-        until: When | None = None,
-        metadata: Mapping[str, Any] | None = None,
-        where: Mapping[str, Any] | None = None,
-        as_of: When | None = None,
+        **filters: Unpack[Filters],
     ) -> Context:
         """Pack what an agent should know for a prompt: what always holds, and what bears on it.
 
@@ -154,16 +115,7 @@ class Searching:
                 those that bear on the query.
             exclude_thread: Leave out this thread, which the model has already.
             exclude_ids: Leave out these memories, which the model has already.
-            types: Keep memories of any of these types.
-            topics: Keep those that have all of these topics.
-            domain: Keep those at or below this path.
-            author: Keep those by this author.
-            thread: Keep those in this thread.
-            since: Keep those that happened at this time or later.
-            until: Keep those that happened at this time or earlier.
-            metadata: Keep those whose metadata holds these values.
-            where: Keep those whose metadata passes comparisons, as in `{"price": {"$gte": 5}}`.
-            as_of: Read the store as it was at this time, or at the end of this day.
+            **filters: Any of the `Filters`, such as `types`, `topics`, `since` or `where`.
 
         Returns:
             Markdown, and the memories in it. Both may be empty.
@@ -171,19 +123,8 @@ class Searching:
         Raises:
             InvalidInput: An argument is refused.
         """
-        filters = {
-            "types": types,
-            "topics": topics,
-            "domain": domain,
-            "author": author,
-            "thread": thread,
-            "since": since,
-            "until": until,
-            "metadata": metadata,
-            "where": where,
-        }
         return context.context(
-            past.as_of(self._handle, as_of),
+            past.as_of(self._handle, filters.get("as_of")),
             query,
             budget=budget,
             min_relevance=min_relevance,
