@@ -100,14 +100,23 @@ def release(session):
     attempt(wheel.as_uri(), "semantic", offline=True)
     for python in ("3.12", "3.13"):
         attempt(wheel.as_uri(), "all", python=python)
+    session.notify("lowest", posargs=[])
 
-    # The whole suite, with the oldest version that we declare of each direct dependency.
-    lowest = dist / "lowest.txt"
+
+@nox.session
+def lowest(session):
+    """Run the main job and the tests with the oldest version that we declare of each dependency."""
+    session.install("uv")
+    root, pins = Path.cwd(), Path(session.create_tmp()).resolve() / "lowest.txt"
+    pins.unlink(missing_ok=True)  # or uv would keep its versions
     compile = "uv", "pip", "compile", "pyproject.toml", "--extra", "all", "--no-deps"
-    session.run(*compile, "--resolution", "lowest-direct", "--output-file", lowest, silent=True)
-    attempt(wheel.as_uri(), "all", "--constraint", lowest)
-    tested = f"memtrove[test,hnsw] @ {wheel.as_uri()}", "--constraint", lowest
-    session.run(_environment(session, "trial", "3.11", *tested), "-m", "pytest", external=True)
+    oldest = "--resolution", "lowest-direct", "--python-version", "3.11"
+    session.run(*compile, *oldest, "--output-file", pins, silent=True)
+    project = ".[test,hnsw]", "--reinstall-package", "memtrove"  # not a build from uv's cache
+    program = _environment(session, "trial", "3.11", *project, "--constraint", pins)
+    with session.chdir(program.parents[1]):
+        session.run(program, root / "tests/installed.py", "all", external=True)
+    session.run(program, "-m", "pytest", *session.posargs, external=True)
 
 
 def _environment(session, name, python, *requirements):
