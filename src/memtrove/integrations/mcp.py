@@ -13,7 +13,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from importlib.metadata import version
 from typing import Any
 
-from memtrove.errors import InvalidInput, MemtroveError, missing_extra
+from memtrove.errors import MemtroveError, missing_extra
 from memtrove.integrations.tools.catalogue import TOOLS
 from memtrove.integrations.tools.definition import Effect, Tool
 from memtrove.integrations.tools.projects import Projects
@@ -24,7 +24,7 @@ from memtrove.store import MemoryStore
 try:
     import anyio
     import anyio.to_thread
-    from mcp import types
+    from mcp import MCPError, types
     from mcp.server.lowlevel import Server
     from mcp.server.stdio import stdio_server
 except ImportError as error:
@@ -91,8 +91,13 @@ def server_with(
         return types.ListToolsResult(tools=[_definition(tool) for tool in tools.values()])
 
     async def call_tool(context: Any, call: types.CallToolRequestParams) -> types.CallToolResult:
+        if call.name not in TOOLS:
+            message = f"There is no tool {checks.shown(call.name)}: use {', '.join(tools)}."
+            raise MCPError(types.INVALID_PARAMS, message)
+        if call.name not in tools:
+            return _failure(f"This token only reads: use {', '.join(tools)}.")
         projects, arguments = projects_for(context.request), call.arguments or {}
-        return await anyio.to_thread.run_sync(_answer, tools, projects, call.name, arguments)
+        return await anyio.to_thread.run_sync(_answer, tools[call.name], projects, arguments)
 
     return Server(
         "memtrove",
@@ -132,25 +137,17 @@ def _definition(tool: Tool) -> types.Tool:
     )
 
 
-def _answer(
-    tools: Mapping[str, Tool], projects: Projects, name: str, arguments: Mapping[str, Any]
-) -> types.CallToolResult:
-    """A failure is a result too: the model reads results, and never sees protocol errors."""
+def _answer(tool: Tool, projects: Projects, arguments: Mapping[str, Any]) -> types.CallToolResult:
+    """A failure is a result too: the model reads results, and may never see protocol errors."""
     try:
-        result = _named(tools, name).call(projects, arguments)
+        result = tool.call(projects, arguments)
     except MemtroveError as error:
         return _failure(str(error))
     except Exception as error:
-        _log.exception("%s failed", name)
-        return _failure(f"{name} failed with {type(error).__name__}: see the server's log.")
+        _log.exception("%s failed", tool.name)
+        return _failure(f"{tool.name} failed with {type(error).__name__}: see the server's log.")
     text = types.TextContent(type="text", text=as_json(result))
     return types.CallToolResult(content=[text], structured_content=result)
-
-
-def _named(tools: Mapping[str, Tool], name: str) -> Tool:
-    if name not in tools:
-        raise InvalidInput(f"There is no tool {checks.shown(name)}: use {', '.join(tools)}.")
-    return tools[name]
 
 
 def _failure(message: str) -> types.CallToolResult:

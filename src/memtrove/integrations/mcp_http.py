@@ -83,7 +83,7 @@ def create_app(store: MemoryStore) -> Starlette:
         writing=_transport(server_with(TOOLS, projects_for)),
     )
     return Starlette(
-        routes=[Route(PATH, endpoint), Route("/health", health)],
+        routes=[Route(PATH, endpoint), Route(f"{PATH}/", endpoint), Route("/health", health)],
         exception_handlers={BackendError: _unavailable},
         lifespan=endpoint.running,
     )

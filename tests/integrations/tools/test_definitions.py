@@ -4,6 +4,7 @@ import json
 
 import jsonschema
 import pytest
+from mcp import MCPError
 
 from memtrove.text.snippets import estimate_tokens
 
@@ -65,7 +66,8 @@ def test_unknown_names_are_errors(call, tools):
     for name in tools:
         assert "has no argument 'colour'" in call.refused(name, colour=None)
     assert "did you mean 'tags'?" in call.refused("write", content="Hello", tag="a")
-    assert "memory_write" in call.refused("add", content="Hello")
+    with pytest.raises(MCPError, match="no tool 'memory_add'"):
+        call("add", content="Tea")
 
 
 @pytest.mark.parametrize("wrong", [7.5, True, {"a": [1]}, [[None]], "\0"], ids=repr)

@@ -173,3 +173,24 @@ def test_the_personal_scope_is_written_on_request_and_read_everywhere(connect, s
 def test_the_personal_scope_has_to_be_allowed(connect, store):
     call = connect(store.view(also_reads=PERSONAL))
     assert "--project-from-repo" in call.refused("write", content="Hello", scope="personal")
+
+
+@pytest.mark.parametrize("blanks", [[""], [" ", ""], [None], '[""]', " "])
+def test_a_list_of_blanks_is_an_empty_list(call, store, memory, blanks):
+    assert call.ids("search", query="login", topics=blanks, types=blanks) == [memory.id]
+    written = call("write", content="Tea at four", tags=blanks, supersedes=blanks)
+    assert store.get(written["memory_id"]).topics == ()
+    lists = dict.fromkeys(("topics", "macro_topics", "toggle", "add_steps", "supersedes"), blanks)
+    call("edit", memory_id=memory.id, confidence=0.5, **lists)
+    edited = store.get(memory.id)
+    assert (edited.topics, edited.steps, edited.confidence) == (("auth",), memory.steps, 0.5)
+    assert call("remember", **call.session(), content="No cache", type="fact", memories=blanks)
+
+
+def test_blanks_among_other_items_are_dropped_but_keep_their_place_in_a_batch(call, store):
+    written = call("write", content="Tea at four", tags=["", "food"], types=["fact", ""])
+    memory = store.get(written["memory_id"])
+    assert (memory.topics, memory.type) == (("food",), "fact")
+    claims = [{"content": "", "type": ""}, {"content": "No cache", "type": "fact"}]
+    results = call("remember", **call.session(), memories=claims)["results"]
+    assert [each["ok"] for each in results] == [False, True]

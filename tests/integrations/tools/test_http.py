@@ -252,3 +252,12 @@ def test_the_command_serves_on_loopback_until_interrupted(where, token, client_o
             server.send_signal(signal.SIGINT)
         assert "Traceback" not in server.communicate(timeout=30)[1]
     assert server.returncode == 130
+
+
+@pytest.mark.parametrize("path", ["/mcp", "/mcp/"])
+def test_an_unknown_tool_is_a_protocol_error_with_or_without_a_slash(url, token, path):
+    call = PING | {"method": "tools/call", "params": {"name": "memory_fly"}}
+    headers = {"Accept": "application/json", "Authorization": f"Bearer {token('bot', 'atlas')}"}
+    error = httpx2.post(url + path, json=call, headers=headers, trust_env=False).json()["error"]
+    assert (error["code"], "use memory_activate" in error["message"]) == (-32602, True)
+    assert httpx2.post(url + path, json=call, trust_env=False).status_code == 401

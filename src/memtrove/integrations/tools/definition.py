@@ -89,7 +89,9 @@ class Tool:
         arguments = habits.renamed(arguments, schemas)
         checks.arguments(arguments, self.name, known=schemas, required=self._required)
         given = {
-            name: understood(name, value, schemas[name])
+            name: habits.without_blank_items(
+                name, understood(name, value, schemas[name]), schemas[name]
+            )
             for name, value in arguments.items()
             if value is not None
         }

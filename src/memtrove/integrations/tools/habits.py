@@ -1,7 +1,7 @@
 """What models and clients really send: other names for an argument, and fillers.
 
 In strict mode a model must give every argument. Where it does not send null, it fills those that
-it has no use for with `""`, `[]`, `{}`, `0` or `false`.
+it has no use for with `""`, `[]`, `{}`, `[""]`, `0` or `false`.
 """
 
 from collections.abc import Collection, Mapping
@@ -26,7 +26,20 @@ _NEVER_ZERO = ("limit", "if_version")
 
 
 def is_blank(value: object) -> bool:
-    return value is None or (isinstance(value, str | list | dict) and not value)
+    if isinstance(value, list):
+        return all(map(_is_blank_item, value))
+    return value is None or (isinstance(value, str | dict) and not value)
+
+
+def without_blank_items(name: str, value: object, schema: Schema) -> object:
+    """A list without its blanks. A batch of claims keeps them, since results go by position."""
+    if schema["type"] != "array" or value == "":
+        return value
+    if is_blank(value if isinstance(value, list) else [value]):
+        return []
+    if isinstance(value, list) and name != "memories":
+        return [item for item in value if not _is_blank_item(item)]
+    return value
 
 
 def renamed(arguments: Mapping[str, Any], known: Collection[str]) -> dict[str, Any]:
@@ -37,7 +50,8 @@ def renamed(arguments: Mapping[str, Any], known: Collection[str]) -> dict[str, A
         if given in _ADDED_BY_CLIENTS:
             continue
         name = own.get(given, given)
-        value = _single(value) if given == "types" != name else value
+        if given == "types" != name and isinstance(value, list):
+            value = _single([item for item in value if not _is_blank_item(item)])
         if is_blank(found.get(name)):
             found[name] = value
         elif not is_blank(value) and _single(value) != _single(found[name]):
@@ -83,6 +97,12 @@ def _cannot_be_meant(name: str, value: object, schema: Schema) -> bool:
     if value == [] and schema["type"] == "array":
         return name in _NEVER_EMPTY
     return is_blank(value) and (name, value) != ("project", "")
+
+
+def _is_blank_item(item: object) -> bool:
+    if isinstance(item, dict):
+        return all(each in (None, "") for each in item.values())
+    return item is None or (isinstance(item, str) and not item.strip())
 
 
 def _single(value: object) -> object:
