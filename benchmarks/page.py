@@ -58,7 +58,7 @@ def measure(folder, size):
             "Projects": "/projects",
         }
         with TestClient(create_app(store, "token"), base_url="http://127.0.0.1") as client:
-            client.get("/?token=token")
+            client.base_url = client.get("/?token=token").url
 
             def get(address):
                 client.get(address).raise_for_status()

@@ -27,6 +27,6 @@ def stranger(app):
 
 @pytest.fixture
 def client(stranger):
-    stranger.get("/?token=secret")
+    stranger.base_url = stranger.get("/?token=secret").url
     stranger.headers["Origin"] = "http://127.0.0.1:4000"
     return stranger

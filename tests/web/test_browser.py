@@ -9,6 +9,9 @@ import shutil
 
 import pytest
 from playwright.sync_api import expect, sync_playwright
+from starlette.applications import Starlette
+from starlette.responses import PlainTextResponse
+from starlette.routing import Route
 
 from memtrove.errors import NotFound
 from tests.listening import serving
@@ -43,7 +46,11 @@ def page(browser, app):
         page.goto("/?token=secret")
         yield page
     assert trouble == []
-    assert [each for each in requests if not each.startswith(url) or each == f"{url}/trap"] == []
+    assert [each for each in requests if not each.startswith(url) or each.endswith("/trap")] == []
+
+
+def go(page, address):
+    page.goto(page.locator(".brand").get_attribute("href").partition("/?")[0] + address)
 
 
 def follow(page, name):
@@ -111,6 +118,7 @@ def test_hostile_text_stays_text_on_every_page(page, store, clock):
     page.set_viewport_size({"width": 360, "height": 700})
 
     def check():
+        page.wait_for_load_state()  # The width depends on the style sheets.
         expect(page.locator("main")).to_contain_text("<script>document.title=")
         assert page.locator("main :is(script, img, meta, [href^=javascript])").count() == 0
         assert page.title().endswith("memtrove")
@@ -134,7 +142,7 @@ def test_hostile_text_stays_text_on_every_page(page, store, clock):
     with page.expect_navigation():
         listed(page).first.click()
     check()
-    for link in ("a[href^='/thread?']", "a[href^='/purge']", ".row .text"):
+    for link in ("a[href*='/thread?']", "a[href*='/purge']", ".row .text"):
         with page.expect_navigation():
             page.locator(link).first.click()
         check()
@@ -146,15 +154,38 @@ def test_hostile_text_stays_text_on_every_page(page, store, clock):
     assert there.get(task.id) == before
 
 
+def test_another_local_server_gets_nothing_that_opens_the_page(page, browser, add):
+    add("Tea at four")
+    page.reload()
+    tab, home, received = page.context.new_page(), page.url, []
+
+    def record(request):
+        received.append(request.headers)
+        return PlainTextResponse("Another server")
+
+    with serving(Starlette(routes=[Route("/{path:path}", record)])) as other:
+        tab.goto(home)
+        expect(listed(tab)).to_have_text("Tea at four")
+        with tab.expect_navigation():
+            tab.evaluate("address => { location = address }", other)
+        tab.goto(f"{other}/review")
+        tab.close()
+    assert len(received) >= 2
+    assert not any("cookie" in each or home in each.get("referer", "") for each in received)
+    assert "referer" not in received[0]
+    with browser.new_context() as elsewhere:
+        assert elsewhere.new_page().goto(home).status == 401
+
+
 def test_invisible_characters_are_spelled_out(page, add):
-    page.goto(f"/memory?id={add('Be kind' + chr(0x202E) + chr(0xE0041)).id}")
+    go(page, f"/memory?id={add('Be kind' + chr(0x202E) + chr(0xE0041)).id}")
     expect(page.locator("#content")).to_have_text("Be kindU+202EU+E0041")
 
 
 def test_an_edit_leaves_alone_what_was_not_touched(page, store, add):
     fields = {"topics": ["a, b", 'c"d'], "expires_at": "2999-01-01T10:20:30Z", "confidence": 1 / 3}
     memory = add("One\r\ntwo\r\n", **fields)
-    page.goto(f"/edit?id={memory.id}")
+    go(page, f"/edit?id={memory.id}")
     page.get_by_label("Topics").fill(page.get_by_label("Topics").input_value() + ", new")
     press(page, "Save")
     edited = store.get(memory.id)
@@ -164,7 +195,7 @@ def test_an_edit_leaves_alone_what_was_not_touched(page, store, add):
 
 
 def test_an_error_stands_beside_its_cause_and_the_text_is_kept(page, store):
-    page.goto("/add")
+    go(page, "/add")
     page.get_by_label("Text").fill("Tea at four")
     page.get_by_label("Expires").fill("soon")
     press(page, "Add")
@@ -176,7 +207,7 @@ def test_an_error_stands_beside_its_cause_and_the_text_is_kept(page, store):
 
 def test_an_agents_change_meanwhile_is_caught(page, store, add):
     memory = add("Staging is on port 5433", topics="ops")
-    page.goto(f"/edit?id={memory.id}")
+    go(page, f"/edit?id={memory.id}")
     page.get_by_label("Text").fill("Staging is on port 5433, behind the VPN")
     store.edit(memory.id, content="Staging is on port 6000", add_topics="db")
     press(page, "Save")
@@ -275,7 +306,7 @@ def test_strength_is_plotted_from_the_history(page, store, add, clock):
     clock.advance(days=90)
     store.feedback(memory.id, "used")
     clock.advance(days=45)
-    page.goto(f"/memory?id={memory.id}")
+    go(page, f"/memory?id={memory.id}")
     expect(page.get_by_role("region", name="Strength")).to_contain_text("50%")
     points = page.locator("polyline.past").get_attribute("points").split()
     depths = [float(point.split(",")[1]) for point in points]
@@ -283,7 +314,7 @@ def test_strength_is_plotted_from_the_history(page, store, add, clock):
 
 
 def test_ticking_steps(page, store, task):
-    page.goto(f"/memory?id={task.id}")
+    go(page, f"/memory?id={task.id}")
     page.get_by_role("checkbox", name="tests").click()
     expect(page.get_by_role("checkbox", name="tests")).to_be_checked()
     store.edit(task.id, remove_steps=[0])
@@ -345,7 +376,7 @@ def test_working_through_the_review(page, store, add, task, clock):
 def test_looking_as_an_agent_does_not_sign_with_its_name(page, store, add):
     shared, private = add("Tea at four"), add("Perhaps the cache", visibility="agent")
     for memory in (shared, private):
-        page.goto(f"/memory?agent=planner&id={memory.id}")
+        go(page, f"/memory?agent=planner&id={memory.id}")
         press(page, "Pin")
     assert [store.history(each.id)[-1].agent for each in (shared, private)] == [None, "planner"]
 

@@ -1,5 +1,6 @@
 """Who gets in, and what a request may do."""
 
+import re
 import signal
 import subprocess
 import sys
@@ -18,7 +19,7 @@ def routes(app, method):
 
 
 def test_every_route_is_closed_without_the_token(app, stranger):
-    stranger.cookies["memtrove-4000"] = "secret"
+    stranger.cookies["memtrove"] = "secret"
     for path in [*routes(app, "GET"), "/static/base.css", "/nowhere"]:
         for query in ("", "?token=", "?token=wrong", "?token=sécret"):
             assert stranger.get(path + query).status_code == 401
@@ -28,11 +29,22 @@ def test_every_route_is_closed_without_the_token(app, stranger):
 
 def test_the_token_is_exchanged_for_a_cookie_and_leaves_the_address(stranger):
     answer = stranger.get("/threads?project=other&token=secret")
-    assert (answer.status_code, answer.url) == (200, "http://127.0.0.1:4000/threads?project=other")
+    assert answer.status_code == 200
+    assert re.fullmatch(r"http://127.0.0.1:4000/\w{32}/threads\?project=other", str(answer.url))
     cookie = answer.history[0].headers["Set-Cookie"].lower()
     assert "httponly" in cookie
     assert "samesite=strict" in cookie
     assert "secret" not in cookie + answer.text
+
+
+def test_neither_the_cookie_nor_the_address_opens_the_page_alone(client):
+    home, cookie = client.get("/").url, {"Cookie": f"memtrove={client.cookies['memtrove']}"}
+    client.cookies.clear()
+    assert client.get(home, headers=cookie).status_code == 200
+    assert client.get(home).status_code == 401
+    for path in ("/", "/review", f"/{'0' * 32}/", f"{home.path[:-1]}x/"):
+        answer = client.get(home.copy_with(path=path), headers=cookie)
+        assert (answer.status_code, home.path[:-1] in answer.text) == (401, False)
 
 
 @pytest.mark.parametrize("host", ["site.example", "127.0.0.1.site.example", "localhost@x", ""])

@@ -70,8 +70,8 @@ def test_the_pages_of_a_list_hold_each_memory_once(client, store, start):
     seen, address = [], [start]
     while address:
         text = client.get(address[0].replace("&amp;", "&")).text
-        seen += re.findall(r'href="/memory\?project=atlas&amp;id=(\w+)"', text)
-        address = re.findall(r'rel="next" href="([^"]+)"', text)
+        seen += re.findall(r'href="/\w+/memory\?project=atlas&amp;id=(\w+)"', text)
+        address = re.findall(r'rel="next" href="/\w+([^"]+)"', text)
     assert sorted(seen) == sorted(each.data.memory.id for each in added)
 
 

@@ -9,9 +9,10 @@ from starlette.requests import Request
 from starlette.responses import PlainTextResponse, RedirectResponse, Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-_LOOPBACK = re.compile(r"(127\.0\.0\.1|localhost|\[::1\])(:(?P<port>[0-9]{1,5}))?", re.IGNORECASE)
+_LOOPBACK = re.compile(r"(127\.0\.0\.1|localhost|\[::1\])(:[0-9]{1,5})?", re.IGNORECASE)
 """Any port, so that the page works through an SSH tunnel."""
 
+_COOKIE = "memtrove"
 _HEADERS = {
     "Content-Security-Policy": (
         "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; "
@@ -20,6 +21,7 @@ _HEADERS = {
     "Cache-Control": "no-store",
     "Cross-Origin-Opener-Policy": "same-origin",
     "Cross-Origin-Resource-Policy": "same-origin",
+    # Another port is another origin, and gets no Referer.
     # With "no-referrer", a browser would send our own forms with "Origin: null".
     "Referrer-Policy": "same-origin",
     "X-Content-Type-Options": "nosniff",
@@ -28,11 +30,16 @@ _HEADERS = {
 
 @attrs.frozen
 class Guard:
-    """Middleware that checks Host, Origin and the token, before any route is looked up."""
+    """Middleware that checks Host, Origin and the token, before any route is looked up.
+
+    The token is exchanged for a cookie and a secret path, and a request needs both. Browsers send
+    a host's cookies to all its ports, but only for that path, which no other server can know.
+    """
 
     app: ASGIApp
     token: str = attrs.field(repr=False)
     _cookie: str = attrs.field(factory=secrets.token_urlsafe, init=False, repr=False)
+    _root: str = attrs.field(factory=lambda: f"/{secrets.token_hex(16)}", init=False, repr=False)
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] == "lifespan":
@@ -44,8 +51,10 @@ class Guard:
                 MutableHeaders(scope=message).update(_HEADERS)
             await send(message)
 
-        answer = self._intercept(Request(scope)) or self.app
-        await answer(scope, receive, send_with_headers)
+        request = Request(scope)
+        request.state.root = self._root
+        answer = self._intercept(request) or self.app
+        await answer({**scope, "root_path": self._root}, receive, send_with_headers)
 
     def _intercept(self, request: Request) -> Response | None:
         """The answer to a request that may not pass, or that brings the token."""
@@ -56,13 +65,18 @@ class Guard:
         origin = request.headers.get("origin")
         if origin != f"http://{host[0]}" and not (only_reads and origin is None):
             return PlainTextResponse("This request did not come from the page itself.", 403)
-        # Browsers share cookies among ports, and two pages may be open at once.
-        name = f"memtrove-{host['port'] or 80}"
+        path = request.url.path
         if only_reads and _matches(request.query_params.get("token"), self.token):
-            response = RedirectResponse(request.url.remove_query_params("token"), 303)
-            response.set_cookie(name, self._cookie, httponly=True, samesite="strict")
+            url = request.url.remove_query_params("token")
+            response = RedirectResponse(
+                url.replace(path=self._root + path.removeprefix(self._root)), 303
+            )
+            response.set_cookie(
+                _COOKIE, self._cookie, path=f"{self._root}/", httponly=True, samesite="strict"
+            )
             return response
-        if not _matches(request.cookies.get(name), self._cookie):
+        knows_path = _matches(path[: len(self._root) + 1], f"{self._root}/")
+        if not (knows_path and _matches(request.cookies.get(_COOKIE), self._cookie)):
             return PlainTextResponse("Open the whole address that `memtrove ui` printed.", 401)
         return None
 

@@ -136,12 +136,14 @@ def route(method: str, path: str, view: Callable[[Visit], Response]) -> Route:
 
 
 def render(request: Request, template: str, status: int, **values: Any) -> Response:
+    path = request.url.path.removeprefix(request.state.root)
     common = {
         **_scope(request),
-        "path": request.url.path,
+        "root": request.state.root,
+        "path": path,
         "params": request.query_params,
         "url": functools.partial(_url, request),
-        "here": functools.partial(_here, request),
+        "here": functools.partial(_here, request, path),
         "errors": {},
     }
     return HTMLResponse(_templates.get_template(template).render(common | values), status)
@@ -181,10 +183,10 @@ def _url(request: Request, path: str, /, **params: object) -> str:
     query = {name: value for name, value in (_scope(request) | params).items() if value}
     if request.app.state.store.agent:
         query.setdefault("agent", "")  # or the link would lead back to the store's own agent
-    return f"{path}?{urlencode(query, doseq=True)}"
+    return f"{request.state.root}{path}?{urlencode(query, doseq=True)}"
 
 
-def _here(request: Request, /, **changes: object) -> str:
+def _here(request: Request, path: str, /, **changes: object) -> str:
     """A link to the first page of this one, with some parameters changed."""
     params = {**request.query_params, "offset": None, "done": None, **changes}
-    return _url(request, request.url.path, **params)
+    return _url(request, path, **params)
