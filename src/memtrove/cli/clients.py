@@ -32,8 +32,8 @@ def setup(
 
     The global options that you give are written into their commands.
     """
+    from memtrove.clients import repository
     from memtrove.clients.setup import Setup
-    from memtrove.projects import repository
 
     if (root := repository.root_of(cli.folder) if repo else None) is None and repo:
         raise InvalidInput("--repo needs a git repository: run it inside one.")
@@ -109,7 +109,7 @@ def hook(cli: Invocation, capture: bool, timeout: float) -> None:
         from memtrove.clients import hook
 
         if cli.project_from_repo and cli.named_project is None:
-            from memtrove.projects import repository
+            from memtrove.clients import repository
 
             cli.named_project = repository.project_of(event.folder)
         with closing(cli):  # here, since closing may wait for a lock too

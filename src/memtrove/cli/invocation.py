@@ -65,7 +65,7 @@ class Invocation:
         if self.named_project is not None:
             return self.named_project
         if self.project_from_repo:
-            from memtrove.projects import repository
+            from memtrove.clients import repository
 
             return repository.project_of(self.folder)
         return os.environ.get("MCP_PROJECT") or "default"

@@ -9,7 +9,7 @@ from memtrove.cli import terminal
 from memtrove.cli.invocation import Group, Invocation, allow_project
 
 if TYPE_CHECKING:
-    from memtrove.projects.tokens import Token
+    from memtrove.access.tokens import Token
 
 
 @click.group(cls=Group)
@@ -26,7 +26,7 @@ def create(cli: Invocation, read_only: bool) -> None:
 
     It is bound to --agent and --project, and to each --also-read and --allow-project.
     """
-    from memtrove.projects import tokens
+    from memtrove.access import tokens
     from memtrove.store import handle_of
 
     if cli.agent is None:
@@ -46,7 +46,7 @@ def create(cli: Invocation, read_only: bool) -> None:
 @click.pass_obj
 def list_tokens(cli: Invocation) -> None:
     """List the store's tokens, without their secrets."""
-    from memtrove.projects import tokens
+    from memtrove.access import tokens
     from memtrove.store import handle_of
 
     found = tokens.listing(handle_of(cli.store))
@@ -62,7 +62,7 @@ def list_tokens(cli: Invocation) -> None:
 @click.pass_obj
 def revoke(cli: Invocation, id: str) -> None:
     """End a token at once. Give its id, or the whole token."""
-    from memtrove.projects import tokens
+    from memtrove.access import tokens
     from memtrove.store import handle_of
 
     revoked = tokens.revoke(handle_of(cli.store), id)

@@ -12,12 +12,11 @@ from pathlib import Path
 
 import attrs
 
-from memtrove.clients import quiet, state
+from memtrove.clients import quiet, repository, state
 from memtrove.clients.catalogue import CAPTURE_ONLY, CLIENTS, CODEX, TIMEOUT_SECONDS
 from memtrove.clients.setup import PROGRAM, SERVER, Setup, own_hooks, words_of
 from memtrove.engine.embedding import PROBE
 from memtrove.errors import BackendError, MemtroveError, missing_extra
-from memtrove.projects import repository
 from memtrove.store import MemoryStore, handle_of
 from memtrove.text.plurals import counted
 

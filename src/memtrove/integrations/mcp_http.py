@@ -11,13 +11,13 @@ from typing import Any, Literal
 
 import attrs
 
+from memtrove.access import tokens
 from memtrove.errors import BackendError, InvalidInput, missing_extra
 from memtrove.integrations.mcp import server_with
 from memtrove.integrations.tools.catalogue import TOOLS
 from memtrove.integrations.tools.definition import Effect, tool
 from memtrove.integrations.tools.projects import Projects
 from memtrove.integrations.tools.results import Result
-from memtrove.projects import tokens
 from memtrove.store import MemoryStore
 from memtrove.store.memory_store import handle_of
 

@@ -1,7 +1,7 @@
 import pytest
 
+from memtrove.clients.repository import project_of
 from memtrove.errors import BackendError
-from memtrove.projects.repository import project_of
 from tests.git import git, repository
 
 

@@ -1,0 +1,1 @@
+"""Who may reach a store over HTTP."""
