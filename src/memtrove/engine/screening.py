@@ -1,8 +1,8 @@
 """What a store does with a secret that is on its way in: keep it, mask it or refuse it."""
 
-from collections.abc import Iterator
+from collections.abc import Mapping
 from enum import StrEnum
-from typing import Any
+from typing import Any, TypeVar, cast
 
 import attrs
 
@@ -13,6 +13,8 @@ from memtrove.model.limits import Limits
 from memtrove.model.memory import Memory
 from memtrove.model.records import Record
 from memtrove.text import secrets
+
+T = TypeVar("T")
 
 _TEXTS = ("content", "domain", "author", "metadata")
 _TOPICS = ("topics", "macro_topics")
@@ -26,26 +28,36 @@ class Secrets(StrEnum):
     MASK = "mask"
     REFUSE = "refuse"
 
-    def screen(self, text: str, field: str, *, any_case: bool = False) -> str:
-        """*text* as it may be stored."""
-        if self is Secrets.MASK:
-            return secrets.masked(text, any_case=any_case)
-        return self.screen_name(text, field, any_case=any_case)
-
-    def hide(self, text: str) -> str:
-        """For text that there is no point in refusing, such as a query or an old note."""
-        return text if self is Secrets.KEEP else secrets.masked(text)
-
-    def screen_name(self, name: str, field: str, *, any_case: bool = False) -> str:
-        """A name is refused and never masked: two names that differ would become one."""
-        if self is not Secrets.KEEP and (
-            found := next(secrets.find(name, any_case=any_case), None)
-        ):
+    def screen(self, text: str, field: str, *, label: str = "", any_case: bool = False) -> str:
+        """*text* as it may be stored. *label* is the key that it stands under."""
+        found = [] if self is Secrets.KEEP else secrets.find(text, label=label, any_case=any_case)
+        if found and self is Secrets.REFUSE:
             raise InvalidInput(
-                f"{field} holds a secret ({found.kind}) at position {found.start}: "
+                f"{field} holds a secret ({found[0].kind}) at position {found[0].start}: "
                 "leave it out, and say where it is kept instead."
             )
-        return name
+        return secrets.masked(text, found)
+
+    def masks(self, given: object) -> tuple[str, ...]:
+        """The kinds of secret that are masked when *given*, a write's arguments, is stored."""
+        return tuple(sorted(kinds_in(given))) if self is Secrets.MASK else ()
+
+    def hide(self, value: T, label: str = "") -> T:
+        """For what there is no point in refusing: a query, or stored text or JSON."""
+        if self is Secrets.KEEP:
+            return value
+        hidden: Any = value
+        if isinstance(value, str):
+            hidden = secrets.masked(value, secrets.find(value, label=label))
+        elif isinstance(value, list):
+            hidden = [self.hide(each, label) for each in value]
+        elif isinstance(value, dict):
+            hidden = {self.hide(key): self.hide(each, key) for key, each in value.items()}
+        return cast(T, hidden)
+
+    def screen_name(self, name: str, field: str) -> str:
+        """A name is refused and never masked: two names that differ would become one."""
+        return name if self is Secrets.KEEP else Secrets.REFUSE.screen(name, field)
 
     def screen_memory(self, memory: Memory, limits: Limits, old: Memory | None = None) -> Memory:
         """*memory* as it may be stored. What an edit has left as it was in *old* is not new."""
@@ -83,32 +95,27 @@ class Secrets(StrEnum):
         if self is Secrets.KEEP:
             return value
         if isinstance(value, str):
-            return self.screen(label + value, field).removeprefix(label)
+            return self.screen(value, field, label=label)
         if isinstance(value, list):
-            return [self.screen_json(each, field) for each in value]
+            return [self.screen_json(each, field, label) for each in value]
         if isinstance(value, dict):
             keys = (self.screen_name(key, f"A key of {field}") for key in value)
-            return {key: self.screen_json(value[key], field, f"{key} = ") for key in keys}
+            return {key: self.screen_json(value[key], field, key) for key in keys}
         return value
 
 
-def kinds_in(memory: Memory) -> set[str]:
-    """The kinds of secret that stand anywhere in *memory*."""
-    return {
-        secret.kind
-        for field in (*_TEXTS, *_TOPICS, *_NAMES)
-        for text in _strings(getattr(memory, field))
-        for secret in secrets.find(text, any_case=field in _TOPICS)
-    }
-
-
-def _strings(value: object, label: str = "") -> Iterator[str]:
+def kinds_in(value: object, label: str = "") -> set[str]:
+    """The kinds of secret that stand anywhere in *value*: a text, a memory, or arguments."""
     if isinstance(value, str):
-        yield label + value
-    elif isinstance(value, list | tuple):
-        for each in value:
-            yield from _strings(each)
-    elif isinstance(value, dict):
-        for key, each in value.items():
-            yield key
-            yield from _strings(each, f"{key} = ")
+        return {each.kind for each in secrets.find(value, label=label, any_case=label in _TOPICS)}
+    if isinstance(value, Memory):
+        value = {field: getattr(value, field) for field in (*_TEXTS, *_TOPICS, *_NAMES)}
+    elif attrs.has(type(value)):
+        value = attrs.asdict(value, recurse=False)
+    if isinstance(value, Mapping):
+        return set().union(
+            *(kinds_in(key) | kinds_in(each, str(key)) for key, each in value.items() if each)
+        )
+    if isinstance(value, list | tuple | set | frozenset):
+        return set().union(*(kinds_in(each, label) for each in value))
+    return set()

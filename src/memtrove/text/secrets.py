@@ -1,12 +1,14 @@
-"""Finds credentials in text by their shape.
+"""Finds credentials in text by their shape, or by their label.
 
 Randomness alone is never a sign, so commit hashes, UUIDs and checksums are left as they are.
 """
 
 import functools
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable
 from typing import NamedTuple
+
+from memtrove.text import credentials
 
 _WORD_START = r"(?:(?<![A-Za-z0-9])|(?<=\\[nrt])|(?<=%[0-9A-F]{2}))"
 """A word may also follow an escape, as in a JSON string or a URL."""
@@ -58,14 +60,14 @@ _PRIVATE_KEY = (
     rf"(?:{_KEY_GAP}*+[A-Za-z0-9/+=]{{16,}}+)++"  # A key that was cut short has no last line.
     rf"(?:(?:{_KEY_GAP}*+[A-Za-z0-9/+=]++){{0,2}}{_KEY_GAP}*+-----END {_KEY_LABEL})?)"
 )
-_NO_PASSWORD = r"(?!\d+[/?#,)]|\$[{(]|\$[A-Z_]+[@/]|[{%]\(?[{a-z_]+[})]|\*+@)"
+_NO_PASSWORD = r"(?!\d+[/?#,)]|\$[{(]|\$[A-Z_]+[@/]|[{%]\(?[{a-z_]+[})]|(?:\*+|password)@)"
 """A port, or a placeholder such as `${PASSWORD}`."""
 _URL_PASSWORD = (
     rf"""://[^\s:/"'<>\[\\]{{0,256}}:{_NO_PASSWORD}"""
     r"""([^\s@"<>\\]{1,512}+(?:@[^\s/@"<>\\,]{0,64}(?=@)){0,8})(?<!/)@(?!sha256:)"""
 )
 _SIGN = re.compile(r"[\w/+=.-]{20}|://|-----", re.ASCII)
-"""Every real secret has one. Most texts have none, and then the rest need not even be compiled."""
+"""Every shape has one. Most texts have none, and then the shapes need not even be compiled."""
 _KINDS = (*_TOKENS, "private key", "password")
 
 
@@ -77,18 +79,30 @@ class Secret(NamedTuple):
     end: int
 
 
-def find(text: str, *, any_case: bool = False) -> Iterator[Secret]:
-    """The secrets in *text*, in order. *any_case* is for text that was lower-cased."""
+def find(text: str, *, label: str = "", any_case: bool = False) -> list[Secret]:
+    """The secrets in *text*, in order.
+
+    *label* is the key that the text stands under. *any_case* is for text that was lower-cased.
+    """
+    found = []
     for match in _pattern(any_case).finditer(text) if _SIGN.search(text) else ():
         group = match.lastindex or 0
-        yield Secret(_KINDS[group - 1], *match.span(group))
+        found.append(Secret(_KINDS[group - 1], *match.span(group)))
+    found += map(Secret._make, (*credentials.under(label, text), *credentials.find(text)))
+    merged: list[Secret] = []
+    for secret in sorted(found, key=lambda each: each.start):
+        if merged and secret.start < merged[-1].end:
+            merged[-1] = merged[-1]._replace(end=max(merged[-1].end, secret.end))
+        else:
+            merged.append(secret)
+    return merged
 
 
-def masked(text: str, *, any_case: bool = False) -> str:
-    """*text* with a note such as `[masked JWT]` in the place of each secret."""
+def masked(text: str, found: Iterable[Secret] | None = None) -> str:
+    """*text* with a note such as `[masked JWT]` in the place of each secret that is *found*."""
     parts: list[str] = []
     done = 0
-    for secret in find(text, any_case=any_case):
+    for secret in find(text) if found is None else found:
         parts += text[done : secret.start], f"[masked {secret.kind}]"
         done = secret.end
     return "".join([*parts, text[done:]])
