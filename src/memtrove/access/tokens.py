@@ -3,6 +3,7 @@
 import hashlib
 import re
 import secrets
+from collections.abc import Collection
 from datetime import datetime
 
 import attrs
@@ -15,7 +16,7 @@ from memtrove.model.records import Item
 from memtrove.model.writes import EraseItem
 
 _STORE_WIDE = ""
-"""No project has an empty name, so no export or purge of a project reaches these items."""
+"""No project has an empty name, so no export of a project reaches these items."""
 _KIND = "token"
 _SECRET = re.compile(r"memtrove_(?P<id>[0-9a-f]{12})_[0-9a-f]{64}")
 
@@ -80,6 +81,21 @@ def verify(handle: Handle, secret: str) -> Token | None:
             if secrets.compare_digest(item.data["sha256"], _digest(secret)):
                 return _token(item)
     return None
+
+
+def withdraw(transaction: Transaction, projects: Collection[str]) -> None:
+    """End the tokens of *projects*, and what any other token grants in them."""
+    for item in transaction.handle.storage.items(_STORE_WIDE, _KIND):
+        token = _token(item)
+        reduced = attrs.evolve(
+            token,
+            also_reads=tuple(name for name in token.also_reads if name not in projects),
+            allow_projects=tuple(name for name in token.allow_projects if name not in projects),
+        )
+        if token.project in projects:
+            transaction.write(EraseItem(item))
+        elif reduced != token:
+            transaction.put_item(item, {"token": codec.to_json(reduced)})
 
 
 def _token(item: Item) -> Token:

@@ -82,9 +82,12 @@ def restore(cli: Invocation, id: str) -> None:
 @click.option(
     "--whole-project", metavar="P", help="Erase this project, with every agent's private memories."
 )
+@click.option("--users", is_flag=True, help="With --whole-project: erase its users too.")
 @click.option("--yes", "-y", is_flag=True, help="Don't ask.")
 @click.pass_obj
-def purge(cli: Invocation, ids: tuple[str, ...], whole_project: str | None, yes: bool) -> Exit:
+def purge(
+    cli: Invocation, ids: tuple[str, ...], whole_project: str | None, users: bool, yes: bool
+) -> Exit:
     """Erase memories and their history for good."""
     if bool(ids) == (whole_project is not None):
         raise click.UsageError("Give either ids or --whole-project P.")
@@ -94,13 +97,14 @@ def purge(cli: Invocation, ids: tuple[str, ...], whole_project: str | None, yes:
     else:
         project = cli.store.view(project=whole_project, agent=None)
         doomed = [f"All of project {whole_project!r}, with every agent's private memories."]
+        doomed += ["The memories of every one of its users."] if users else []
     if not (yes or _confirmed(doomed)):
         terminal.note("Nothing was erased. To erase without being asked, add --yes.")
         return Exit.INCOMPLETE
     if whole_project is None:
         purged = cli.store.purge(*memories)
     else:
-        purged = project.purge_project(whole_project)
+        purged = project.purge_project(whole_project, users=users)
     cli.report(purged, f"erased {counted(len(purged.erased))}")
     if purged.derived:
         terminal.note(f"Made from them, and still stored: {', '.join(purged.derived)}")

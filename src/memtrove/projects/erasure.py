@@ -1,23 +1,32 @@
-"""Purging a whole project, with the conversations that hooks captured for it."""
+"""Purging a whole project, with its captured conversations, its tokens and its users."""
 
+from memtrove.access import tokens
 from memtrove.agents import working_state
 from memtrove.engine import scrubbing
 from memtrove.engine.handle import Handle, Scope
 from memtrove.engine.transaction import Transaction, transact
 from memtrove.errors import InvalidInput
+from memtrove.model import checks
 from memtrove.model.records import Record
 from memtrove.model.results import Purged
 from memtrove.model.writes import EraseItem
 from memtrove.projects import captured
 
 
-def purge_project(handle: Handle, name: str) -> Purged:
+def purge_project(handle: Handle, name: str, *, users: bool) -> Purged:
     if name != handle.project or handle.agent is not None:
         raise InvalidInput(
             "A project is purged with every agent's private memories, so only through a handle "
             f"on it that has no agent: view(project={name!r}, agent=None).purge_project({name!r})."
         )
-    parts = handle, Handle(handle.core, Scope(captured.project_of(name), None, ()))
+    below = {total.space.project for total in handle.storage.space_totals(f"{name}/users/", 0)}
+    if not checks.flag(users, "users") and below:
+        raise InvalidInput(
+            f"Project {name!r} has users with memories of their own, such as {min(below)!r}. "
+            "Nothing was erased. To erase all of its users too, give users=True (--users)."
+        )
+    names = {name, captured.project_of(name), *below}
+    parts = [Handle(handle.core, Scope(each, None, ())) for each in sorted(names)]
 
     def decide(transaction: Transaction) -> list[str]:
         doomed: list[Record] = []
@@ -26,6 +35,7 @@ def purge_project(handle: Handle, name: str) -> Purged:
             doomed += (record for record in found if record.memory.project == part.project)
             for item in handle.storage.items(part.project):
                 transaction.write(EraseItem(item))
+        tokens.withdraw(transaction, names)
         scrubbing.erase(transaction, doomed)
         return [record.memory.id for record in doomed]
 

@@ -206,20 +206,22 @@ class Writing:
         """
         return erasure.purge(self._handle, ids)
 
-    def purge_project(self, project: str) -> Purged:
+    def purge_project(self, project: str, *, users: bool = False) -> Purged:
         """Erase all that this handle's project holds. This cannot be undone.
 
-        The conversations that hooks captured for it go too. Its users' projects stay.
+        The conversations that hooks captured for it go too, and so do its tokens.
 
         Args:
             project: The project's name, to show that you mean it.
+            users: Erase its users' projects too.
 
         Returns:
             What was erased, and whether the files are clean.
 
         Raises:
-            InvalidInput: It is not this handle's project, or the handle has an agent.
+            InvalidInput: It is not this handle's project, the handle has an agent, or the project
+                has users and *users* is false.
         """
         from memtrove.projects.erasure import purge_project
 
-        return purge_project(self._handle, checks.identifier(project, "project"))
+        return purge_project(self._handle, checks.identifier(project, "project"), users=users)

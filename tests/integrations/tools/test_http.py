@@ -208,10 +208,10 @@ class TestOnEveryBackend:
     def where(self, shared_location):
         return shared_location
 
-    def test_tokens_outlive_a_purge_and_end_when_revoked(self, url, token, command, where):
-        secret = token("coder", "atlas")
-        command("purge", "--whole-project", "atlas", "--yes")
-        assert post(url, secret).status_code == 200
+    def test_tokens_end_with_their_project_or_when_revoked(self, url, token, command, where):
+        secret, purged = token("coder", "atlas"), token("coder", "blog")
+        command("purge", "--whole-project", "blog", "--yes")
+        assert (post(url, secret).status_code, post(url, purged).status_code) == (200, 401)
         assert command("token", "revoke", secret)["agent"] == "coder"
         assert post(url, secret).status_code == 401
         assert main(["--store", where, "token", "revoke", secret]) == 3
