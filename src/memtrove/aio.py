@@ -241,6 +241,7 @@ class AsyncMemoryStore(_Face[MemoryStore]):
     project = _Attribute[str]()
     agent = _Attribute[str | None]()
     also_reads = _Attribute[tuple[str, ...]]()
+    secrets = _Attribute[str | None]()
     limits = _Attribute[Limits]()
     types = _Attribute[Mapping[str, TypePolicy]]()
 

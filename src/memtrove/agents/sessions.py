@@ -202,15 +202,16 @@ class Sessions:
 
     def _session(self, id: str, state: _State) -> Session:
         handle = self._handle
+        note = WorkingState(handle).read()
         return Session(
             id=id,
             scope=_scope(handle),
-            task=state.task,
+            task=handle.secrets.hide(state.task),
             closed=_is_closed(handle, state, handle.now()),
             context=context(
                 handle, state.task, budget=state.budget, min_relevance=state.min_relevance
             ),
-            working_state=WorkingState(handle).read(),
+            working_state=note and attrs.evolve(note, content=handle.secrets.hide(note.content)),
             signals=Inbox(handle).list(),
             handle=handle,
         )
@@ -275,15 +276,17 @@ def _within(handle: Handle, session_id: str, work: Callable[[Transaction], T]) -
 
 def _remember_one(handle: Handle, session_id: str, claim: Mapping[str, Any]) -> Added:
     record = adding.draft(handle, _as_claim(claim))
-    return _within(handle, session_id, lambda transaction: adding.admit(transaction, record))
+    added = _within(handle, session_id, lambda transaction: adding.admit(transaction, record))
+    return attrs.evolve(added, masked=handle.secrets.masks(claim))
 
 
 def _remember_each(handle: Handle, session_id: str, claims: object) -> list[Outcome]:
-    records = adding.draft_each(handle, list(adding.each_of(claims, "memories")), read=_as_claim)
+    items = list(adding.each_of(claims, "memories"))
+    records = adding.draft_each(handle, items, read=_as_claim)
     if not records:
         raise InvalidInput("memories is empty: give at least one {content, type} entry.")
     results = _within(handle, session_id, lambda each: adding.admit_each(each, records))
-    return list(adding.as_outcomes(results))
+    return list(adding.as_outcomes(handle, items, results))
 
 
 def _as_claim(given: object) -> NewMemory:

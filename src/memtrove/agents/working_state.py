@@ -38,6 +38,8 @@ class Note(Value):
     expires_at: datetime
     author: str | None = None
     """The agent that wrote it. `None` for a handle without one, and for an edit of the file."""
+    masked: tuple[str, ...] = attrs.field(default=(), eq=False)
+    """In the result of `write`, the kinds of secret that were masked."""
 
 
 @attrs.frozen
@@ -106,7 +108,7 @@ class WorkingState:
         """
         handle = self._handle
         content = checks.text(content, "content", handle.limits.working_state)
-        content = handle.secrets.screen(content, "content")
+        masked, content = handle.secrets.masks(content), handle.secrets.screen(content, "content")
         if not isinstance(if_content, str | None):
             raise InvalidInput(f"if_content must be text, not {type(if_content).__name__}.")
         days = checks.number(ttl_days, "ttl_days", least=1e-6, most=_MOST_DAYS)
@@ -117,12 +119,12 @@ class WorkingState:
         def earlier(current: _StoredNote | None, others: list[_StoredNote]) -> list[_StoredNote]:
             note = current and _note(current)
             shown = note.content if note and handle.now() < note.expires_at else ""
-            if if_content not in (None, shown):
+            if handle.secrets.hide(if_content) not in (None, handle.secrets.hide(shown)):
                 raise Conflict("The working state has changed meanwhile: read it again.")
             others = sorted(others, key=lambda each: (each.serial, each.at), reverse=True)
             return [current, *others] if current else others
 
-        return self._replace(new, earlier)
+        return attrs.evolve(self._replace(new, earlier), masked=masked)
 
     def undo(self) -> Note:
         """Bring back the note that was written before this one, with its author.

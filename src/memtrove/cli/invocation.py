@@ -121,6 +121,8 @@ class Invocation:
             terminal.document(result)
         else:
             terminal.say(text)
+            if masked := getattr(result, "masked", ()):
+                terminal.note(f"Masked: {', '.join(masked)}. To store it, add --secrets keep.")
 
     def memory(self, id: str) -> "Memory":
         """The memory with this id, even if it is hidden, or the only one whose id starts so."""

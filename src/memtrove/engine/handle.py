@@ -26,13 +26,18 @@ class Scope:
     project: str
     agent: str | None
     also_reads: tuple[str, ...]
+    secrets: Secrets | None = None
+    """What it does with secrets, in place of what the store was opened with."""
 
     @classmethod
-    def parse(cls, project: object, agent: object, also_reads: object) -> Self:
+    def parse(
+        cls, project: object, agent: object, also_reads: object, secrets: object = None
+    ) -> Self:
         return cls(
             checks.identifier(project, "project"),
             None if agent is None else checks.identifier(agent, "agent"),
             checks.projects(also_reads, "also_reads"),
+            None if secrets is None else checks.choice(secrets, "secrets", Secrets),
         )
 
 
@@ -45,6 +50,7 @@ class Handle:
         owners = ("", self.agent) if self.agent else ("",)
         self.projects = tuple(dict.fromkeys((self.project, *self.also_reads)))
         self.spaces = tuple(Space(name, owner) for name in self.projects for owner in owners)
+        self.given_secrets = scope.secrets or core.options.secrets
         self.closed = False
 
     def require_open(self) -> None:
@@ -66,12 +72,12 @@ class Handle:
 
     @property
     def secrets(self) -> Secrets:
-        return self.core.options.secrets or Secrets.MASK
+        return self.given_secrets or Secrets.MASK
 
     @property
     def secrets_in_copies(self) -> Secrets:
         """For what must come back byte for byte, such as an export: only a given policy holds."""
-        return self.core.options.secrets or Secrets.KEEP
+        return self.given_secrets or Secrets.KEEP
 
     def now(self) -> datetime:
         return self.core.options.now()

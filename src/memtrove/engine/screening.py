@@ -65,8 +65,7 @@ class Secrets(StrEnum):
             return memory
         changes = {
             field: self._screen_field(value, field)
-            for field in (*_TEXTS, *_TOPICS, *_NAMES)
-            if (value := getattr(memory, field)) and not (old and value == getattr(old, field))
+            for field, value in new_fields(memory, old).items()
         }
         content = changes.get("content", memory.content)
         if content != memory.content:
@@ -104,18 +103,26 @@ class Secrets(StrEnum):
         return value
 
 
+def new_fields(memory: Memory, old: Memory | None = None) -> dict[str, Any]:
+    """The fields of *memory* that can hold a secret, without those that *old* has too."""
+    return {
+        field: value
+        for field in (*_TEXTS, *_TOPICS, *_NAMES)
+        if (value := getattr(memory, field)) and not (old and value == getattr(old, field))
+    }
+
+
 def kinds_in(value: object, label: str = "") -> set[str]:
     """The kinds of secret that stand anywhere in *value*: a text, a memory, or arguments."""
     if isinstance(value, str):
         return {each.kind for each in secrets.find(value, label=label, any_case=label in _TOPICS)}
     if isinstance(value, Memory):
-        value = {field: getattr(value, field) for field in (*_TEXTS, *_TOPICS, *_NAMES)}
+        value = new_fields(value)
     elif attrs.has(type(value)):
         value = attrs.asdict(value, recurse=False)
     if isinstance(value, Mapping):
-        return set().union(
-            *(kinds_in(key) | kinds_in(each, str(key)) for key, each in value.items() if each)
-        )
+        held = (kinds_in(each, str(key)) for key, each in value.items() if each)
+        return (kinds_in(list(value)) if label else set()).union(*held)
     if isinstance(value, list | tuple | set | frozenset):
         return set().union(*(kinds_in(each, label) for each in value))
     return set()

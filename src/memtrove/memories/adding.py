@@ -26,13 +26,14 @@ _BATCH = 500
 
 def add(handle: Handle, new: NewMemory) -> Added:
     record = draft(handle, new)
-    return transact(handle, lambda transaction: admit(transaction, record))
+    added = transact(handle, lambda transaction: admit(transaction, record))
+    return attrs.evolve(added, masked=handle.secrets.masks(new))
 
 
 def add_many(handle: Handle, items: Iterable[object]) -> list[Outcome]:
     outcomes: list[Outcome] = []
     for batch in batched(each_of(items, "items"), _BATCH):
-        outcomes += as_outcomes(_add_batch(handle, batch), start=len(outcomes))
+        outcomes += as_outcomes(handle, batch, _add_batch(handle, batch), start=len(outcomes))
     if len(outcomes) > BULK:
         upkeep.flush_quietly(handle)
     return outcomes
@@ -92,9 +93,17 @@ def admit_each(
     return results
 
 
-def as_outcomes(results: Iterable[Added | MemtroveError], start: int = 0) -> Iterator[Outcome]:
-    for index, result in enumerate(results, start):
-        yield Outcome(index, result) if isinstance(result, Added) else Outcome(index, error=result)
+def as_outcomes(
+    handle: Handle,
+    items: Iterable[object],
+    results: Iterable[Added | MemtroveError],
+    start: int = 0,
+) -> Iterator[Outcome]:
+    for index, (item, result) in enumerate(zip(items, results, strict=True), start):
+        if isinstance(result, Added):
+            yield Outcome(index, attrs.evolve(result, masked=handle.secrets.masks(item)))
+        else:
+            yield Outcome(index, error=result)
 
 
 def _add_batch(handle: Handle, items: Sequence[object]) -> Sequence[Added | MemtroveError]:

@@ -5,6 +5,7 @@ from typing import Any
 
 import attrs
 
+from memtrove.engine import screening
 from memtrove.engine.handle import Handle
 from memtrove.engine.succession import presented, superseding
 from memtrove.engine.transaction import Transaction, transact
@@ -29,6 +30,9 @@ def edit(handle: Handle, id: str, changes: Mapping[str, Any]) -> Edited:
                 f"{old.memory.version}: get it again, and repeat the edit if it is still needed."
             )
         record = attrs.evolve(old, memory=change.apply(old.memory, now, handle.limits))
+        masked = handle.secrets.masks(
+            [screening.new_fields(record.memory, old.memory), change.output]
+        )
         record = handle.secrets.screen_record(record, handle.limits, old.memory)
         record = superseding(transaction, record, change.supersedes)
         changed = differs(record.memory, old.memory) or record.supersedes != old.supersedes
@@ -39,7 +43,7 @@ def edit(handle: Handle, id: str, changes: Mapping[str, Any]) -> Edited:
         record = transaction.latest(old)
         if change.signal is not None:
             signals.send(transaction, record, change.signal, change.collection)
-        return Edited(presented(handle, record, now), output)
+        return Edited(presented(handle, record, now), output, masked)
 
     return transact(handle, decide)
 

@@ -25,6 +25,8 @@ class Added(Value):
     memory: Memory
     disposition: Disposition
     event_id: str
+    masked: tuple[str, ...] = ()
+    """The kinds of secret that were masked in what was given."""
 
 
 @attrs.frozen
@@ -57,6 +59,8 @@ class Edited(Value):
     memory: Memory
     output: Memory | None = None
     """The fact that `output=` made."""
+    masked: tuple[str, ...] = ()
+    """The kinds of secret that were masked in what was given."""
 
 
 @attrs.frozen(kw_only=True)

@@ -119,6 +119,7 @@ class MemoryStore(Writing, Reading, Searching, Conversing, Maintenance):
         project: str | EllipsisType = ...,
         agent: str | EllipsisType | None = ...,
         also_reads: Names | None = None,
+        secrets: str | None = None,
     ) -> Self:
         """Make a cheap handle on the same store. It inherits what it is not given.
 
@@ -126,6 +127,7 @@ class MemoryStore(Writing, Reading, Searching, Conversing, Maintenance):
             project: The project that the view reads and writes.
             agent: Its agent, or `None` for no agent.
             also_reads: Other projects that it reads.
+            secrets: What it does with secrets, as in `open`.
 
         Returns:
             A handle that closes with the store.
@@ -144,6 +146,7 @@ class MemoryStore(Writing, Reading, Searching, Conversing, Maintenance):
             self.project if project is ... else project,
             self.agent if agent is ... else agent,
             self.also_reads if also_reads is None else also_reads,
+            self.secrets if secrets is None else secrets,
         )
         view._handle = Handle(self._handle.core, scope)
         return view
@@ -198,6 +201,11 @@ class MemoryStore(Writing, Reading, Searching, Conversing, Maintenance):
     def also_reads(self) -> tuple[str, ...]:
         """The other projects that this handle reads."""
         return self._handle.also_reads
+
+    @property
+    def secrets(self) -> str | None:
+        """The `secrets` that this handle was given, or `None` if it goes by the default."""
+        return self._handle.given_secrets
 
     @property
     def limits(self) -> Limits:

@@ -27,7 +27,7 @@ _SIGNS = ("pass", "pw", "secret", "token", "key", "auth", "credential")
 _SUFFIX = r"(?:[_-]?(?:base|value|prod|production|staging|dev|test|live|old|new|\d{1,2})){0,2}"
 _QUOTE = r"""\\?["'`]"""
 _LABEL = lazy(
-    r"(?=[pstkac])(?P<word>(?:pass(?:word|wd|phrase)?|pwd?|secret|token|key|auth(?:orization)?"
+    r"(?P<word>(?:pass(?:word|wd|phrase)?|pwd?|secret|token|key|auth(?:orization)?"
     rf"|credential)s?){_SUFFIX}(?:"
     rf"(?P<pair>{_QUOTE}?,?(?:\s|\\n){{1,40}}{_QUOTE}?value{_QUOTE}?[:=] ?)"  # Kubernetes
     rf"|(?:{_QUOTE}\]?|\*\*)?(?P<sign>"
@@ -118,21 +118,26 @@ _CLASSES = (str.islower, str.isupper, str.isdigit, "!#$%&*+=?@^~".__contains__)
 
 def find(text: str) -> Iterator[tuple[str, int, int]]:
     """The kind, start and end of each labelled secret in *text*, in no order."""
-    lowered = text.lower()
+    lowered = text.encode("ascii", "replace").decode().lower()  # of the same length
     for sign, pattern in _PHRASES.items():
         for phrase in pattern.finditer(text) if sign in lowered else ():
             kind = phrase.lastgroup or ""
             value = phrase[kind].rstrip(".")
             if _is_secret(value, kind, _Needs.WORD if kind == "password" else _Needs.RANDOM):
                 yield kind, phrase.start(kind), phrase.start(kind) + len(value)
-    if any(sign in lowered for sign in _SIGNS):
-        yield from _after_labels(text)
+    starts = []
+    for sign in _SIGNS:  # many times quicker than a pattern's search
+        start = -1
+        while (start := lowered.find(sign, start + 1)) >= 0:
+            starts.append(start)
+    yield from _after_labels(text, sorted(starts))
 
 
-def _after_labels(text: str) -> Iterator[tuple[str, int, int]]:
+def _after_labels(text: str, starts: list[int]) -> Iterator[tuple[str, int, int]]:
     position = 0
-    while label := _LABEL.search(text, position):
-        position = label.end("word")
+    for place in starts:
+        if place < position or not (label := _LABEL.match(text, place)):
+            continue
         before = text[max(0, label.start() - 48) : label.start()].replace("\\n", "\n")
         name = _NAME_BACKWARDS.findall(before[::-1])[0][::-1] + label["word"]
         before = before[: len(before) + len(label["word"]) - len(name)]
@@ -162,7 +167,7 @@ def _after_labels(text: str) -> Iterator[tuple[str, int, int]]:
 
 def under(name: str, value: str) -> Iterator[tuple[str, int, int]]:
     """As `find`, for a *value* that stands under the key *name* in a mapping."""
-    if not any(sign in name.lower() for sign in _SIGNS):
+    if not name or not any(map(name.lower().__contains__, _SIGNS)):
         return
     label = _LABEL.search(f"{name[-_LONG:]}=\0")
     while label and not label.string.startswith("\0", label.end()):

@@ -5,6 +5,7 @@ Randomness alone is never a sign, so commit hashes, UUIDs and checksums are left
 
 import functools
 import re
+import string
 from collections.abc import Iterable
 from typing import NamedTuple
 
@@ -66,8 +67,8 @@ _URL_PASSWORD = (
     rf"""://[^\s:/"'<>\[\\]{{0,256}}:{_NO_PASSWORD}"""
     r"""([^\s@"<>\\]{1,512}+(?:@[^\s/@"<>\\,]{0,64}(?=@)){0,8})(?<!/)@(?!sha256:)"""
 )
-_SIGN = re.compile(r"[\w/+=.-]{20}|://|-----", re.ASCII)
-"""Every shape has one. Most texts have none, and then the shapes need not even be compiled."""
+_TOKEN_CHARACTERS = f"{string.ascii_letters}{string.digits}_/+=.-".encode()
+_RUNS = bytes.maketrans(_TOKEN_CHARACTERS, b"x" * len(_TOKEN_CHARACTERS))
 _KINDS = (*_TOKENS, "private key", "password")
 
 
@@ -85,7 +86,10 @@ def find(text: str, *, label: str = "", any_case: bool = False) -> list[Secret]:
     *label* is the key that the text stands under. *any_case* is for text that was lower-cased.
     """
     found = []
-    for match in _pattern(any_case).finditer(text) if _SIGN.search(text) else ():
+    # Every shape has one of these signs. Most texts have none, which is quick to tell.
+    has_run = b"x" * 20 in text.encode("ascii", "replace").translate(_RUNS)
+    has_sign = has_run or "://" in text or "-----" in text
+    for match in _pattern(any_case).finditer(text) if has_sign else ():
         group = match.lastindex or 0
         found.append(Secret(_KINDS[group - 1], *match.span(group)))
     found += map(Secret._make, (*credentials.under(label, text), *credentials.find(text)))

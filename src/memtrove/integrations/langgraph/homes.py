@@ -23,7 +23,8 @@ class Homes:
 
     @classmethod
     def parse(cls, store: MemoryStore, pattern: object) -> Self:
-        root = store.view(also_reads=())  # items of other projects could not be deleted
+        # Items of other projects could not be deleted, and a `Draft` is screened already.
+        root = store.view(also_reads=(), secrets="keep")
         if pattern is None:
             return cls(root, None)
         labels = tuple(pattern) if isinstance(pattern, tuple | list) else ()

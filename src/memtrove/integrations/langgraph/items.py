@@ -52,13 +52,17 @@ class Draft:
         index: tuple[str, ...],
         ttl: float | None,
         limits: Limits,
-        secrets: Secrets,
+        secrets: str | None,
     ) -> Self:
-        value = secrets.screen_json(values.plain(value, "value"), "value")
+        """By default the value keeps its secrets, and the text, which prompts get, does not."""
+        policy = Secrets(secrets or Secrets.KEEP)
+        value = policy.screen_json(values.plain(value, "value"), "value")
         dumped = values.dumps(value)
-        text = values.indexed_text(value, index, limits.content)
+        text = values.indexed_text(
+            Secrets(secrets or Secrets.MASK).hide(value), index, limits.content
+        )
         kept = {
-            "address": secrets.screen_name(values.dumps([namespace, key]), "The namespace or key"),
+            "address": policy.screen_name(values.dumps([namespace, key]), "The namespace or key"),
             "value": dumped,
             "ttl": ttl,
             "tags": _tags(namespace, _leaves(value), indexed=bool(text)) | {_own_tag(namespace): 1},

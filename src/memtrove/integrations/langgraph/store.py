@@ -72,7 +72,9 @@ class MemtroveStore(BaseStore):
         per_user: Sequence[str] | None = None,
         relevance_scores: bool = False,
     ) -> None:
-        self._homes = Homes.parse(synchronous(store), per_user)
+        store = synchronous(store)
+        self._homes = Homes.parse(store, per_user)
+        self._secrets = store.secrets
         if ttl is not None:
             checks.arguments(ttl, "ttl", known=TTLConfig.__annotations__)
             _minutes(ttl.get("default_ttl"), "default_ttl")
@@ -124,7 +126,7 @@ class MemtroveStore(BaseStore):
                     index=self._index if op.index is None else values.paths(op.index),
                     ttl=_minutes(op.ttl, "ttl"),
                     limits=self._homes.root.limits,
-                    secrets=handle_of(self._homes.root).secrets_in_copies,
+                    secrets=self._secrets,
                 )
                 return _Put(self._homes.of(namespace), draft)
             case SearchOp():

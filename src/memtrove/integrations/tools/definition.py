@@ -10,6 +10,7 @@ from typing import Any, TypeVar
 import attrs
 
 from memtrove.engine.offloading import in_thread
+from memtrove.engine.screening import Secrets
 from memtrove.errors import MemtroveError
 from memtrove.integrations.tools import habits
 from memtrove.integrations.tools.arguments import Schema, nullable, schema_of, understood
@@ -97,7 +98,11 @@ class Tool:
         }
         required = {name: given.pop(name) for name in self._required}
         optional, ignored = habits.without_fillers(given, schemas)
-        result = self.function(projects, **required, **optional)
+        # A reply goes into a prompt, and the store may have been filled while it kept secrets.
+        policy = Secrets(projects.store.secrets or Secrets.MASK)
+        result = policy.hide(self.function(projects, **required, **optional))
+        if self.effect != Effect.READS and (masked := policy.masks([required, optional])):
+            result["masked"] = list(masked)
         if ignored and self.effect != Effect.READS:
             advice = "taken for fillers, as others were blank. To set one, send null for those."
             return result | {"ignored": f"{', '.join(ignored)}: {advice}"}
