@@ -16,7 +16,9 @@ import numpy as np
 
 from benchmarks import stores, tracks
 from memtrove import Weights
-from memtrove.search import pipeline
+from memtrove.model.times import micros
+from memtrove.search import pipeline, retrieval
+from memtrove.search.ranking import rank
 from memtrove.search.request import Request
 from memtrove.store import handle_of
 
@@ -53,10 +55,10 @@ def gather(filled, *, model):
         by_number = {r.number: filled.evidence[r.memory.id] for r in handle.scan(handle.visible())}
         for place, question in enumerate(filled.sample.questions):
             request = Request.parse(handle, question.text, limit=tracks.HITS, filters={})
-            query = pipeline.parse(request)[0]
-            proposal = pipeline.propose(request, query, pipeline.DEPTH)
-            found = pipeline.gather(request, query, proposal)
-            ranking = pipeline.score(request, pipeline.measure(query, found))
+            query = retrieval.parse(request)[0]
+            found, _ = retrieval.retrieve(request, query, pipeline.DEPTH)
+            policies, now = request.settings.policies, micros(request.now)
+            ranking = rank(query, found, Weights(recency=0), policies, now)
             shares = np.column_stack([ranking.share(name) for name in SIGNALS])
             turns = [by_number[number] for number in ranking.numbers.tolist()]
             fold = (filled.number if filled.of > 1 else place) % FOLDS

@@ -30,9 +30,12 @@ def another_program(location):
 def a_transaction(location):
     import psycopg
 
+    from memtrove.backends.postgres.locks import STORE
+
     schema = parse_qs(urlsplit(location).query)["schema"][0]
     with psycopg.connect(location.rpartition("schema=")[0][:-1]) as db:
         db.execute("SELECT pg_advisory_xact_lock(%s)", [digest(schema, "atlas")])
+        db.execute("SELECT pg_advisory_xact_lock_shared(%s)", [digest(schema, STORE)])
         yield
 
 
@@ -46,7 +49,7 @@ def test_a_search_answers_while_someone_writes(request, open_store, embedder, ba
     open_store(location, embedder=None).add("Apples keep until March")
     with ThreadPoolExecutor(1) as pool, writer(location):
         assert texts(pool.submit(store.search, "apples").result(20)) == ["Apples keep until March"]
-        assert store.stats().without_vectors == 1 or backend == "postgres"  # it locks only rows
+        assert store.stats().without_vectors == 1
     store.search("apples")
     assert store.stats().without_vectors == 0
     assert embedder.calls.count(("document", ["Apples keep until March"])) == 1

@@ -63,3 +63,11 @@ def test_the_cross_encoder_reads_the_query_and_the_text_as_a_pair(tmp_path):
 def test_an_embedding_model_is_no_cross_encoder():
     with pytest.raises(BackendError, match="no cross-encoder"):
         OnnxReranker(DEFAULT_MODEL).rerank("query", ["text"])
+
+
+def test_deeper_rounds_show_the_reranker_no_text_again(open_store):
+    seen = []
+    store = open_store("memory://", reranker=Judge(lambda text: seen.append(text) or len(text)))
+    store.add_many({"content": f"Invoice {number}"} for number in range(300))
+    assert len(store.search("invoice", limit=200).hits) == 200
+    assert len(seen) == len(set(seen)) >= 30

@@ -4,15 +4,13 @@ import numpy as np
 import pytest
 from pytest import approx  # noqa: PT013
 
-from memtrove import MemoryStore
 from memtrove.model.arrays import Cards, Chunks
 from memtrove.model.records import Card
 from memtrove.model.times import micros
-from memtrove.search import candidates, signals, threads
-from memtrove.search.columns import Columns
-from memtrove.search.query import parse
-from memtrove.search.request import Request
-from memtrove.store import handle_of
+from memtrove.search import retrieval
+from memtrove.search.ranking import signals, threads
+from memtrove.search.ranking.columns import Columns, Meanings
+from memtrove.search.ranking.query import Query
 from memtrove.text import bm25, traits
 from memtrove.text.analysis import Analyzer
 from memtrove.text.dates import Period
@@ -29,8 +27,7 @@ def columns_of(cards):
 
 
 def query(text):
-    with MemoryStore.open("memory://", embedder=None) as store:
-        return parse(Request.parse(handle_of(store), text, limit=1, filters={}))[0]
+    return Query.of(text, Analyzer(), date(2025, 1, 1))
 
 
 def test_counts_are_of_whole_terms():
@@ -64,9 +61,7 @@ def test_identifiers_are_taken_whole_and_a_product_name_is_none():
 
 def test_meaning_is_the_best_chunks_and_is_guessed_without_vectors():
     vectors = {1: np.array([[0, 1], [0.8, 0.6]]), 3: np.array([[-1, 0]])}
-    meaning = signals.meaning(
-        signals.Meanings.of(Chunks.of([1, 2, 3], vectors, 2), 3), np.array([1, 0])
-    )
+    meaning = signals.meaning(Meanings.of(Chunks.of([1, 2, 3], vectors, 2), 3), np.array([1, 0]))
     assert signals.with_guesses(meaning, np.array([0, 0.5, 1])) == approx([0.8, 0.4, 0])
 
 
@@ -154,4 +149,4 @@ def test_a_reply_is_the_next_authors_run_of_turns():
 
 def test_surroundings_that_touch_are_joined():
     places = [(1, 12), (2, 10), (1, 10), (1, 50)]
-    assert candidates.surroundings(places) == [(1, 7, 18), (1, 47, 56), (2, 7, 16)]
+    assert retrieval.surroundings(places) == [(1, 7, 18), (1, 47, 56), (2, 7, 16)]

@@ -17,9 +17,9 @@ from memtrove.embedders.loading import DEFAULT_TOKENS
 from memtrove.embedders.loading import available as available
 from memtrove.embedders.model_files import DEFAULT_MODEL as DEFAULT_MODEL
 from memtrove.embedders.model_files import POOLING, PROMPTS
-from memtrove.engine import calibration
 from memtrove.errors import InvalidInput
 from memtrove.model import checks
+from memtrove.model.scale import DEFAULT
 from memtrove.protocols import Purpose
 
 __all__ = ["OnnxEmbedder"]
@@ -90,8 +90,7 @@ class OnnxEmbedder:
     @property
     def cosine_range(self) -> tuple[float, float] | None:
         """See `memtrove.protocols.Calibrated`. It is known for the default model only."""
-        scale = calibration.DEFAULT
-        return (scale.unrelated, scale.related) if self._id == DEFAULT_MODEL else None
+        return (DEFAULT.unrelated, DEFAULT.related) if self._id == DEFAULT_MODEL else None
 
     def embed(self, texts: Sequence[str], *, purpose: Purpose) -> _Vectors:
         """Turn texts into vectors.

@@ -1,4 +1,4 @@
-"""Where an embedder's cosines lie, so that thresholds mean the same for every model."""
+"""Measures the scale of an embedder's cosines on sample texts."""
 
 import time
 from collections.abc import Callable
@@ -6,14 +6,13 @@ from typing import Any, TypeVar
 
 import attrs
 import numpy as np
-from numpy.typing import NDArray
 
 from memtrove.engine.embedding import Choice
 from memtrove.errors import BackendError
 from memtrove.model.records import Vectors
+from memtrove.model.scale import DEFAULT, Scale
 from memtrove.protocols import Calibrated
 
-C = TypeVar("C", float, NDArray[np.float64])
 T = TypeVar("T")
 
 _DEFAULT_NOISE = 0.065
@@ -43,29 +42,6 @@ _SMALL_TALK = (
     *("Can you tell me more?", "I'm happy and excited.", "Do you have any plans?"),
     "Good luck, all the best!",
 )
-
-
-@attrs.frozen
-class Scale:
-    """The usual cosine of a question with an unrelated text, and with a reworded answer."""
-
-    unrelated: float
-    related: float
-    usual_query: Vectors | None = attrs.field(default=None, eq=False)
-    """The mean vector of the sample questions, if the scale was measured."""
-
-    @property
-    def is_narrow(self) -> bool:
-        """Whether even unrelated texts are near each other, as with the E5 and BGE models."""
-        return self.unrelated > 0.2
-
-    def __call__(self, cosine: C) -> C:
-        """What *cosine* would be with the default model, for which all thresholds are given."""
-        stretch = (DEFAULT.related - DEFAULT.unrelated) / (self.related - self.unrelated)
-        return DEFAULT.unrelated + (cosine - self.unrelated) * stretch
-
-
-DEFAULT = Scale(0.04, 0.46)
 
 
 @attrs.define

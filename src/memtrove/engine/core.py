@@ -4,11 +4,12 @@ from collections.abc import Sequence
 
 import attrs
 
-from memtrove.engine.calibration import DEFAULT, Calibration, Scale
+from memtrove.engine.calibration import Calibration
 from memtrove.engine.embedding import Embedding
 from memtrove.engine.options import Options
 from memtrove.engine.settings import UNSET, StoredSettings
 from memtrove.logs import log
+from memtrove.model.scale import DEFAULT, Scale
 from memtrove.model.writes import Write
 from memtrove.protocols import Backend
 

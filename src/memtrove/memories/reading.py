@@ -9,8 +9,8 @@ import attrs
 from memtrove.engine import languages
 from memtrove.engine.handle import Handle
 from memtrove.engine.labels import By
+from memtrove.engine.postfilter import PostFilter
 from memtrove.engine.selection import Selection
-from memtrove.engine.sieve import Sieve
 from memtrove.engine.succession import Succession, presented
 from memtrove.errors import InvalidInput, NotFound
 from memtrove.model import checks, policies, times
@@ -73,9 +73,9 @@ def listing(
         numbers = set(matching(where))
         if expired:
             numbers.difference_update(matching(attrs.evolve(where, live_at=times.micros(now))))
-        sieve = Sieve(handle, selection.conditions)
+        postfilter = PostFilter(handle, selection.conditions)
         for batch in batched(sorted(numbers, reverse=not oldest_first), _PAGE):
-            passing = sieve.passing(batch)
+            passing = postfilter.passing(batch)
             page = handle.records(attrs.evolve(where, numbers=passing)) if passing else []
             yield page[::-1] if oldest_first else page
 

@@ -10,7 +10,7 @@ import numpy as np
 
 from memtrove.engine import upkeep
 from memtrove.engine.handle import Handle, Scope
-from memtrove.engine.sieve import Scored, best_passing
+from memtrove.engine.postfilter import Scored, best_passing
 from memtrove.errors import BackendError
 from memtrove.model import times
 from memtrove.model.arrays import Chunks, Integers

@@ -15,7 +15,8 @@ from memtrove.model import checks, times
 from memtrove.model.memory import Memory
 from memtrove.model.records import Record
 from memtrove.model.results import Context, Hit, Page
-from memtrove.search import lines, pipeline, relevance
+from memtrove.search import lines, pipeline
+from memtrove.search.ranking import relevance
 from memtrove.search.request import Request
 from memtrove.text import small_talk
 from memtrove.text.snippets import estimate_tokens, snippet

@@ -1,19 +1,19 @@
-"""A search, from top to bottom. Each stage takes values and returns a value."""
+"""A search, from top to bottom: retrieve, rank, arrange."""
 
 import itertools
 
+import numpy as np
+
 from memtrove.engine import upkeep
+from memtrove.model import times
 from memtrove.model.results import Page
-from memtrove.search.arranging import Order, arrange, fold_the_rest
-from memtrove.search.candidates import gather, propose
-from memtrove.search.features import measure
-from memtrove.search.pages import page
-from memtrove.search.query import parse
-from memtrove.search.recency import newer_first
-from memtrove.search.relevance import cut, judge
+from memtrove.search.arranging import Order
+from memtrove.search.ranking import rank
+from memtrove.search.ranking.query import Mode
+from memtrove.search.ranking.scoring import merge
 from memtrove.search.request import Request
-from memtrove.search.reranking import rerank
-from memtrove.search.scoring import merge, score
+from memtrove.search.reranking import Opinions
+from memtrove.search.retrieval import parse, retrieve
 
 DEPTH = 36
 """How many candidates each index is asked for in the first round."""
@@ -27,23 +27,32 @@ def search(request: Request) -> Page:
 
     So the order does not depend on the page that is asked for, and pages fit together.
     """
-    queries = parse(request)
+    handle, queries, failed = request.handle, parse(request), False
     if queries[0].vector is not None:
-        upkeep.expect_vectors(request.handle)
-    order, needed = Order(), request.offset + request.limit + 1
+        upkeep.expect_vectors(handle)
+    elif request.mode != Mode.KEYWORD:
+        failed = handle.core.embedding.choice(request.settings.values.model) is not None
+    rules = handle.core.options.weights, request.settings.policies, times.micros(request.now)
+    opinions = {query: Opinions(handle, query) for query in queries}
+    order, end = Order(request), request.offset + request.limit
     for scale in (_GROWTH**round for round in itertools.count()):
-        rankings = []
+        rankings, exhausted = [], True
         for query in queries:
-            proposal = propose(request, query, DEPTH * scale)
-            candidates = gather(request, query, proposal)
-            features = measure(query, candidates)
-            ranking = score(request, features)
-            ranking = judge(request, query, features, ranking)
-            ranking = rerank(request, query, ranking)
-            rankings.append(newer_first(request, query, candidates, ranking))
-        ranking = cut(merge(rankings), request.min_relevance, _PLACES * scale)
-        count = needed if ranking.exhausted else min(needed, _PLACES * scale)
-        order = arrange(request, ranking, order, count)
-        if ranking.exhausted or len(order.places) >= needed:
+            found, is_all = retrieve(request, query, DEPTH * scale)
+            ranking = rank(query, found, *rules)
+            if scores := opinions[query].on(ranking):
+                ranking = rank(query, found, *rules, scores)
+            rankings.append(ranking)
+            exhausted &= is_all
+        ranking = merge(rankings)
+        if request.min_relevance:
+            ranking = ranking.only(np.flatnonzero(ranking.relevance >= request.min_relevance))
+            exhausted |= len(ranking) < _PLACES * scale  # A deeper search would be in vain.
+        order.extend(ranking, end + 1 if exhausted else min(end + 1, _PLACES * scale))
+        if exhausted or len(order) > end:
             break
-    return page(request, queries, fold_the_rest(request, ranking, order))
+    order.fold_the_rest(ranking)
+    hits = order.hits(queries)
+    return Page(
+        hits, sum(hit.est_tokens for hit in hits), end if len(order) > end else None, failed
+    )

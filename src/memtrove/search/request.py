@@ -2,25 +2,17 @@
 
 from collections.abc import Mapping
 from datetime import datetime
-from enum import StrEnum
 from typing import Self
 
 import attrs
 
 from memtrove.engine.handle import Handle
+from memtrove.engine.postfilter import PostFilter
 from memtrove.engine.selection import Selection
 from memtrove.engine.settings import StoredSettings
-from memtrove.engine.sieve import Sieve
 from memtrove.model import checks, times
 from memtrove.model.filters import Filter
-
-
-class Mode(StrEnum):
-    """Where a search looks."""
-
-    HYBRID = "hybrid"
-    KEYWORD = "keyword"
-    SEMANTIC = "semantic"
+from memtrove.search.ranking.query import Mode
 
 
 @attrs.frozen(kw_only=True)
@@ -39,7 +31,7 @@ class Request:
     selection: Selection
     where: Filter
     """The live memories that the handle sees, narrowed by the selection as far as labels can."""
-    sieve: Sieve
+    postfilter: PostFilter
     """Tests what labels cannot."""
     excluded: frozenset[int] = frozenset()
     """The numbers of memories that take no part, not even as another's neighbour."""
@@ -70,5 +62,5 @@ class Request:
             settings=handle.core.settings(),
             selection=(selection := Selection.parse(handle, filters, live)),
             where=selection.narrow(live),
-            sieve=Sieve(handle, selection.conditions),
+            postfilter=PostFilter(handle, selection.conditions),
         )

@@ -3,16 +3,13 @@
 import math
 from collections.abc import Mapping, Sequence
 from datetime import date
-from typing import Self
 
-import attrs
 import numpy as np
-from numpy.typing import NDArray
 
-from memtrove.model.arrays import Chunks, Integers, codes
+from memtrove.model.arrays import Integers, codes
 from memtrove.model.records import Vectors
-from memtrove.search.columns import Columns, Values
-from memtrove.search.query import Query
+from memtrove.search.ranking.columns import Columns, Flags, Meanings, Values
+from memtrove.search.ranking.query import Query
 from memtrove.text import roles, traits
 from memtrove.text.bm25 import K1, B
 from memtrove.text.dates import Period
@@ -86,29 +83,6 @@ def distinctive(vector: Vectors, found: Vectors) -> Vectors:
     part = _COMMON_PART * len(found) / (len(found) + _FEW_VECTORS)
     rest: Vectors = vector - part * (vector @ common) * common
     return rest / (math.sqrt(rest @ rest) or 1.0)
-
-
-@attrs.frozen(eq=False)
-class Meanings:
-    """The vectors of some cards as one matrix."""
-
-    matrix: Vectors
-    rows: Integers
-    """The cards that have vectors."""
-    starts: Integers
-    """Where the chunks of each of those start in the matrix."""
-    cards: int
-
-    @classmethod
-    def of(cls, chunks: Chunks, cards: int) -> Self:
-        begins = np.ones(len(chunks.owners), bool)
-        begins[1:] = chunks.owners[1:] != chunks.owners[:-1]
-        return cls(chunks.matrix, chunks.owners[begins], begins.nonzero()[0], cards)
-
-    def first(self, row: int) -> Vectors | None:
-        """The vector of a card's first chunk."""
-        starts = self.starts[self.rows == row]
-        return self.matrix[starts[0]] if len(starts) else None
 
 
 def meaning(found: Meanings, vector: Vectors | None) -> Values:
@@ -202,23 +176,23 @@ def weight_of_form(own: Values) -> Values:
     return min(len(own) / _MANY_FOR_FORM, 1.0) * (_LEAST_FORM + (1 - _LEAST_FORM) * own)
 
 
-def weight_of_context(own: Values, threaded: NDArray[np.bool_]) -> Values:
+def weight_of_context(own: Values, threaded: Flags) -> Values:
     """How far a turn may lean on its thread. Among few candidates, it must mostly match itself."""
     least = min(max(len(own) / _MANY_FOR_CONTEXT, _LEAST_CONTEXT), 1.0)
     return np.where(threaded, least + (1 - least) * own, 1.0)
 
 
-def weight_of_date(match: Values, bits: NDArray[np.int64]) -> Values:
+def weight_of_date(match: Values, bits: Integers) -> Values:
     """How far a date may count. The day on which a timeless fact was stored only tips a balance."""
     return np.where(bits & traits.DATED, np.sqrt(match / (match.max() or 1.0)), match)
 
 
-def has(bits: NDArray[np.int64], trait: int) -> Values:
+def has(bits: Integers, trait: int) -> Values:
     """Whether each card has *trait*."""
     return np.where(bits & trait, 1.0, 0.0)
 
 
-def length(relative_lengths: Values, threaded: NDArray[np.bool_]) -> Values:
+def length(relative_lengths: Values, threaded: Flags) -> Values:
     """Grows with the logarithm of a turn's length, within bounds."""
     grown = np.log(relative_lengths.clip(_SHORTEST, _LONGEST) / _SHORTEST)
     return np.where(threaded, grown / np.log(_LONGEST / _SHORTEST), _STANDALONE)
@@ -230,7 +204,7 @@ def opening(columns: Columns) -> Values:
     return np.where(columns.threaded, falling, _STANDALONE_OPENING)
 
 
-def substance(bits: NDArray[np.int64], threaded: NDArray[np.bool_]) -> Values:
+def substance(bits: Integers, threaded: Flags) -> Values:
     """The share of four marks that a turn has: no question, first person, a name, a time."""
     marks = np.bitwise_count((bits ^ traits.QUESTION) & _TELLING)
     return np.where(threaded, marks / _TELLING.bit_count(), _STANDALONE)

@@ -10,12 +10,11 @@ import math
 import attrs
 import numpy as np
 
-from memtrove.search import threads
-from memtrove.search.columns import Columns, Flags, Values, distinct
-from memtrove.search.features import Features
-from memtrove.search.query import Query
-from memtrove.search.request import Mode, Request
-from memtrove.search.scoring import Ranking
+from memtrove.search.ranking import threads
+from memtrove.search.ranking.columns import Columns, Flags, Values, distinct
+from memtrove.search.ranking.features import Features
+from memtrove.search.ranking.query import Mode, Query
+from memtrove.search.ranking.scoring import Ranking
 from memtrove.text import bm25, small_talk, traits
 
 FLOOR = 0.3
@@ -51,11 +50,11 @@ _CROWDING = 2.0
 _SUREST = 5.0
 
 
-def judge(request: Request, query: Query, measured: Features, ranking: Ranking) -> Ranking:
+def judge(query: Query, measured: Features, ranking: Ranking) -> Ranking:
     """*ranking*, with each card's relevance."""
     if not ranking:
         return ranking
-    own = _margins(request, query, measured)[ranking.rows]
+    own = _margins(query, measured)[ranking.rows]
     best = own[:_LEADERS].max()
     # The surer the best one is, the less room it leaves for those that trail it.
     trailing = (1 - ranking.scores / (ranking.scores[0] or 1.0)) ** 2 * (1 + max(best, 0) / 2)
@@ -68,7 +67,7 @@ def judge(request: Request, query: Query, measured: Features, ranking: Ranking) 
     return attrs.evolve(ranking, relevance=query.weight * relevance)
 
 
-def _margins(request: Request, query: Query, measured: Features) -> Values:
+def _margins(query: Query, measured: Features) -> Values:
     """Each candidate's margin by meaning, or by its words if that is higher."""
     growth = _growth(measured, _SMALL_STORE)
     words = _words_held(query, measured)
@@ -77,7 +76,7 @@ def _margins(request: Request, query: Query, measured: Features) -> Values:
     if query.vector is not None:
         embedded = ~np.isnan(measured.cosines)
         cosines = measured.cosines + _FOR_WORDS * words.clip(0, 1.5)
-        cosines += _circumstances(request, query, measured)
+        cosines += _circumstances(query, measured)
         excess = cosines - (_COSINE_BAR + _COSINE_BAR_RISE * growth)
         by_meaning[embedded] = excess[embedded] / _COSINE_UNIT
         if _growth(measured, _FEW_MEMORIES):
@@ -123,7 +122,7 @@ def _words_held(query: Query, measured: Features) -> Values:
     return np.where(looked_up, np.maximum(words, _LOOKED_UP), words)
 
 
-def _circumstances(request: Request, query: Query, measured: Features) -> Values:
+def _circumstances(query: Query, measured: Features) -> Values:
     """What speaks for or against each card beside its cosine, in the same unit."""
     columns, author = measured.candidates.columns, measured.signals["author"]
     threaded = columns.threaded
@@ -136,9 +135,10 @@ def _circumstances(request: Request, query: Query, measured: Features) -> Values
     if wants_advice := traits.asks_for_advice(query.text):
         values += _FOR_A_TASTE * _tastes(columns)
     # Small talk matches small talk, and a chat is full of it. Other models hear it in notes too.
-    exposed = threaded | (query.scale.usual_query is not None)
-    if exposed.any():
-        excess = max(_chattiness(request, query) - _CHATTY, 0)
+    centre, vector = measured.candidates.small_talk, query.vector
+    if centre is not None and vector is not None and centre.shape == vector.shape:
+        exposed = threaded | (query.scale.usual_query is not None)
+        excess = max(query.scale(float(centre @ vector)) - _CHATTY, 0)
         personal = about_oneself or wants_advice or author.any()
         values -= exposed * excess * (_AGAINST_PERSONAL_CHAT if personal else _AGAINST_CHAT)
     return values
@@ -156,20 +156,3 @@ def _tastes(columns: Columns) -> Flags:
     if not columns.threaded.all():
         tastes |= columns.counts(traits.OF_THE_SPEAKER).any(axis=1) & ~columns.threaded
     return tastes
-
-
-def _chattiness(request: Request, query: Query) -> float:
-    core = request.handle.core
-    choice = core.embedding.choice(request.settings.values.model)
-    centre = core.calibration.small_talk(choice) if choice else None
-    if centre is None or query.vector is None or centre.shape != query.vector.shape:
-        return 0.0
-    return query.scale(float(centre @ query.vector))
-
-
-def cut(ranking: Ranking, floor: float, places: int) -> Ranking:
-    """The cards that reach *floor*. If they cannot fill *places*, a deeper search is in vain."""
-    if not floor:
-        return ranking
-    kept = ranking.only(np.flatnonzero(ranking.relevance >= floor))
-    return attrs.evolve(kept, exhausted=ranking.exhausted or len(kept) < places)

@@ -8,11 +8,9 @@ import numpy as np
 from memtrove.model import policies
 from memtrove.model.arrays import Cards
 from memtrove.model.policies import TypePolicy
-from memtrove.search import signals, threads
-from memtrove.search.candidates import Candidates
-from memtrove.search.columns import Values, distinct
-from memtrove.search.query import Query
-from memtrove.search.request import Mode
+from memtrove.search.ranking import signals, threads
+from memtrove.search.ranking.columns import Candidates, Values, distinct
+from memtrove.search.ranking.query import Mode, Query
 from memtrove.text import bm25
 
 _REPLY_AS_MATCH = 0.25
@@ -42,12 +40,14 @@ def measure(query: Query, found: Candidates) -> Features:
     columns = found.columns
     counts = columns.counts(query.terms)
     cosines = _cosines(query, found)
-    if not columns:
-        return Features(found, {}, counts, cosines)
     named = signals.named_authors(columns, query)
     meaning = np.zeros(len(columns))
-    if found.direction is not None:
-        meaning = signals.meaning(found.meanings, found.direction)
+    if query.vector is not None:
+        meanings, direction = found.meanings, query.vector
+        if query.mode != Mode.SEMANTIC:
+            firsts = meanings.starts[found.proposed[meanings.rows]]
+            direction = signals.distinctive(direction, meanings.matrix.take(firsts, axis=0))
+        meaning = signals.meaning(meanings, direction)
     if query.scale.is_narrow:
         meaning = signals.spread_like(meaning, cosines)
     if query.mode == Mode.SEMANTIC:

@@ -1,4 +1,4 @@
-"""Cards as columns, so that each signal is a few operations on whole arrays."""
+"""Candidates as columns, so that each signal is a few operations on whole arrays."""
 
 from collections.abc import Sequence
 from typing import Self
@@ -7,12 +7,13 @@ import attrs
 import numpy as np
 from numpy.typing import NDArray
 
-from memtrove.model.arrays import Cards, Codes, Integers, codes
+from memtrove.model.arrays import Cards, Chunks, Codes, Integers, codes
+from memtrove.model.records import Statistics, Vectors
 
 Flags = NDArray[np.bool_]
 Values = NDArray[np.float64]
 
-_SIEVE = 4_096
+_BUCKETS = 4_096
 _MIXER = np.uint32(0x9E3779B1)
 
 
@@ -93,13 +94,49 @@ class Columns:
 
     def _tally(self, found: Codes, wanted: Codes) -> Values:
         """The low bits rule out nearly all that is *found*, however much is *wanted*."""
-        sieve = np.zeros(_SIEVE, bool)
-        sieve[wanted % _SIEVE] = True
-        (places,) = sieve.take(found & (_SIEVE - 1)).nonzero()
+        is_wanted = np.zeros(_BUCKETS, bool)
+        is_wanted[wanted % _BUCKETS] = True
+        (places,) = is_wanted.take(found & (_BUCKETS - 1)).nonzero()
         which, at = (wanted[:, None] == found.take(places)).nonzero()
         cells = which * len(self) + self.ends.searchsorted(places.take(at), "right")
         tally = np.bincount(cells, minlength=len(wanted) * len(self)).astype(np.float64)
         return tally.reshape(len(wanted), len(self)).T  # numpy is slow along short rows
+
+
+@attrs.frozen(eq=False)
+class Meanings:
+    """The vectors of some cards as one matrix."""
+
+    matrix: Vectors
+    rows: Integers
+    """The cards that have vectors."""
+    starts: Integers
+    """Where the chunks of each of those start in the matrix."""
+    cards: int
+
+    @classmethod
+    def of(cls, chunks: Chunks, cards: int) -> Self:
+        begins = np.ones(len(chunks.owners), bool)
+        begins[1:] = chunks.owners[1:] != chunks.owners[:-1]
+        return cls(chunks.matrix, chunks.owners[begins], begins.nonzero()[0], cards)
+
+    def first(self, row: int) -> Vectors | None:
+        """The vector of a card's first chunk."""
+        starts = self.starts[self.rows == row]
+        return self.matrix[starts[0]] if len(starts) else None
+
+
+@attrs.frozen(eq=False, kw_only=True)
+class Candidates:
+    """All that ranking knows of the memories that it orders, and of their store."""
+
+    columns: Columns
+    meanings: Meanings
+    proposed: Flags
+    """Whether an index found each card. The others are turns around those."""
+    statistics: Statistics
+    small_talk: Vectors | None = None
+    """The mean vector of small talk, where a query could match some by chance."""
 
 
 def distinct(cards: Cards, field: str) -> tuple[list[str | None], Integers]:

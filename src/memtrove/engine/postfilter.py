@@ -35,7 +35,7 @@ def best_passing(
 
 
 @attrs.frozen
-class Sieve:
+class PostFilter:
     """Tests memories against `where=`. It reads only their metadata, and each one's once."""
 
     _handle: Handle

@@ -5,8 +5,8 @@ A memory outside threads is its own context, and so loses nothing for having no 
 
 import numpy as np
 
-from memtrove.search import signals
-from memtrove.search.columns import Columns, Flags, Values
+from memtrove.search.ranking import signals
+from memtrove.search.ranking.columns import Columns, Flags, Values
 from memtrove.text import traits
 
 _STEPS = np.array([step for step in range(-8, 9) if step])

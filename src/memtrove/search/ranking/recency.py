@@ -7,10 +7,9 @@ import numpy as np
 
 from memtrove.model.arrays import codes
 from memtrove.model.records import Vectors
-from memtrove.search.candidates import Candidates
-from memtrove.search.query import Query
-from memtrove.search.request import Request
-from memtrove.search.scoring import Ranking
+from memtrove.search.ranking.columns import Candidates
+from memtrove.search.ranking.query import Query
+from memtrove.search.ranking.scoring import Ranking
 from memtrove.text import traits
 
 _COMPARED = 8
@@ -26,12 +25,11 @@ _LESS_TRUSTED = 0.75
 _MARGIN = 0.01
 
 
-def newer_first(request: Request, query: Query, found: Candidates, ranking: Ranking) -> Ranking:
-    """Lift a memory just above those that it outdates, by at most the weight of `recency`.
+def newer_first(query: Query, found: Candidates, ranking: Ranking, weight: float) -> Ranking:
+    """Lift a memory just above those that it outdates, by at most *weight*.
 
     A question about the past, or about a date, leaves the order as it is.
     """
-    weight = request.handle.core.options.weights.recency
     if not weight or query.mentions or traits.is_about_the_past(query.text):
         return ranking
     rows = ranking.rows[:_COMPARED]
