@@ -66,8 +66,9 @@ if "ui" in given:
             url = server.stdout.readline().decode().strip()
             handlers = urllib.request.ProxyHandler({}), urllib.request.HTTPCookieProcessor()
             browser = urllib.request.build_opener(*handlers)
-            assert wanted.content in browser.open(url).read().decode()
-            assert browser.open(url.partition("?")[0] + "static/base.css").read()
+            home = browser.open(url)
+            assert wanted.content in home.read().decode()
+            assert browser.open(f"{home.url}static/base.css").read()
         finally:
             server.terminate()
 elif given & {"cli", "mcp"}:
