@@ -353,7 +353,7 @@ def test_working_through_the_review(page, store, add, task, clock):
     faded, expired = add("The printer jams"), add("Sale ends soon", type="note", ephemeral=True)
     clock.advance(days=100)
     wrong, right = add("Staging is on port 5433"), add("Staging is on port 5434")
-    kept, copy = add("The cache is warm"), add("Cache is warm!")
+    kept, copy = add("The cache is warm"), add("Cache is warm.")
     add("Room one has a red door"), add("Room two has a red door")
     follow(page, "Review")
     for tab, button in [
@@ -371,6 +371,9 @@ def test_working_through_the_review(page, store, add, task, clock):
     assert store.get(kept.id).sources == (copy.id,)
     assert (store.strength(faded.id), store.get(task.id).status) == (1, "done")
     assert store.get(wrong.id).superseded_by == right.id
+    assert store.archivist.audit() == []
+    press(page, "Bring back what was left as it is")
+    expect(listed(page)).to_contain_text(["red door"] * 2)
 
 
 def test_looking_as_an_agent_does_not_sign_with_its_name(page, store, add):

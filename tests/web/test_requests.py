@@ -101,6 +101,8 @@ def test_a_slow_review_goes_on_in_the_background_and_is_kept(
     text = client.post(f"/confirm?id={faded[0].id}&review=faded").text
     assert ("The printer jams" in text, "Lunch is at noon" in text) == (False, True)
     assert len(audits) == 1
+    text = client.post("/review/skip?review=faded", data={"id": faded[1].id}).text
+    assert ("Lunch is at noon" in text, len(audits)) == (False, 1)
     client.post("/review/again")
     assert len(audits) == 2
 
@@ -124,15 +126,16 @@ def test_a_large_project_is_counted_again_without_holding_up_the_list(client, st
 
 
 def test_a_proposal_that_no_longer_holds_is_not_carried_out(client, store, add):
-    one, other = add("The cache is warm"), add("Cache is warm!")
+    one, other = add("The cache is warm"), add("Cache is warm.")
     store.edit(other.id, content="The cache is cold")
     answer = client.post("/review/accept?review=merge", data={"id": [one.id, other.id]})
     assert "no longer holds" in answer.text
     assert len(list(store.list())) == 2
 
 
-def test_a_secret_is_listed_until_it_is_purged(client, store, add):
-    memory = add("The database is at postgres://app:" + "s3cr3tPassw0rd@db.internal/app")
+def test_a_secret_is_listed_until_it_is_purged(client, store):
+    text = "The database is at postgres://app:" + "s3cr3tPassw0rd@db.internal/app"
+    memory = store.view(secrets="keep").add(text).memory
     store.forget(memory.id)
     assert f"id={memory.id}" in client.get("/review?kind=secret").text
     answer = client.post(f"/purge?id={memory.id}&review=secret", data={"confirmed": memory.id})

@@ -1,6 +1,6 @@
 """Finds what deserves a look, and changes nothing."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from datetime import datetime, timedelta
 from enum import StrEnum
 
@@ -10,6 +10,7 @@ from memtrove.agents import working_state
 from memtrove.engine import screening
 from memtrove.engine.handle import Handle
 from memtrove.engine.succession import current
+from memtrove.memories.dismissals import Dismissals
 from memtrove.model import policies, times
 from memtrove.model.memory import has_expired
 from memtrove.model.records import Record
@@ -48,7 +49,7 @@ class Finding(Value):
 def findings(handle: Handle) -> list[Finding]:
     now = handle.now()
     live = list(current(handle, handle.own(live_at=times.micros(now)), now))
-    return [
+    found = [
         *_secrets(handle),
         *_expired(handle, now),
         *_neglected(handle, live, now),
@@ -56,6 +57,22 @@ def findings(handle: Handle) -> list[Finding]:
         *_missing_vectors(handle, now),
         *_drift(handle),
     ]
+    dismissed = Dismissals.of(handle).cover
+    return [
+        each
+        for each in found
+        if not dismissed(each.kind, each.memory_ids, state(handle, each.kind, each.memory_ids))
+    ]
+
+
+def state(handle: Handle, kind: str, ids: Sequence[str]) -> str:
+    """What a finding that names no memory rests on. When this changes, its dismissal lapses."""
+    if ids:
+        return ""
+    if kind == FindingKind.INDEX_DRIFT:
+        return str(handle.storage.count(handle.own()))
+    note = working_state.look(handle)
+    return note.updated_at.isoformat() if note else ""
 
 
 def _secrets(handle: Handle) -> Iterator[Finding]:

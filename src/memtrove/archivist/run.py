@@ -13,7 +13,7 @@ from memtrove.engine.succession import current
 from memtrove.engine.transaction import Transaction, transact
 from memtrove.errors import InvalidInput, MemtroveError
 from memtrove.logs import warn
-from memtrove.memories import editing
+from memtrove.memories import dismissals, editing
 from memtrove.model import checks, times
 from memtrove.model.batches import batched
 from memtrove.model.memory import EventKind, Memory, has_expired
@@ -22,6 +22,8 @@ from memtrove.model.values import Value
 
 _BATCH = 200
 _MOST_IDS = 1_000_000
+_PROPOSALS = ("retire", "merge", "promote", "summarize")
+_WITHOUT_MEMORIES = ("expired_working_state", "secret", "index_drift")
 
 
 @attrs.frozen(kw_only=True)
@@ -108,6 +110,34 @@ class Archivist:
         """
         return audit.findings(self._handle)
 
+    def dismiss(self, kind: str, ids: str | Iterable[str] = ()) -> None:
+        """Leave a finding or a proposal as it is: `audit` and `run` pass over it from now on.
+
+        That lapses when the text of one of its memories changes.
+
+        Args:
+            kind: A finding's kind, or `"retire"`, `"merge"`, `"promote"` or `"summarize"`.
+            ids: The ids of all its memories, in any order.
+
+        Raises:
+            InvalidInput: An argument is refused.
+            NotFound: An id is unknown.
+        """
+        kinds, ids = (*audit.FindingKind, *_PROPOSALS), checks.identifiers(ids, "ids", _MOST_IDS)
+        if kind not in kinds:
+            raise InvalidInput(f"kind must be one of {', '.join(kinds)}, not {checks.shown(kind)}.")
+        if not ids and kind not in _WITHOUT_MEMORIES:
+            raise InvalidInput("ids is empty: name the memories that it is about.")
+        dismissals.dismiss(self._handle, kind, ids, audit.state(self._handle, kind, ids))
+
+    def reconsider(self) -> None:
+        """Take back all of the project's dismissals.
+
+        Raises:
+            BackendError: The store cannot be written.
+        """
+        transact(self._handle, dismissals.erase)
+
 
 @attrs.frozen(kw_only=True)
 class _Plan:
@@ -145,10 +175,16 @@ def _plan(handle: Handle) -> _Plan:
     # The types are read after the memories, so that one added meanwhile is known.
     groups = duplicates.find_duplicates(live, handle.core.settings().policies, handle.limits)
     kept = (group.kept for group in groups)
+    expired = (Duplicates((r,)) for r in handle.scan(handle.own()) if has_expired(r.memory, now))
+    untidy = (group for group in groups if group.copies or group.deserves_promotion)
+    related = summaries.related(handle, kept) if handle.core.options.synthesizer else ()
+    dismissed = dismissals.Dismissals.of(handle).cover
     return _Plan(
-        expired=[Duplicates((r,)) for r in handle.scan(handle.own()) if has_expired(r.memory, now)],
-        untidy=[group for group in groups if group.copies or group.deserves_promotion],
-        related=list(summaries.related(handle, kept)) if handle.core.options.synthesizer else [],
+        expired=[group for group in expired if not dismissed("retire", _ids(group.records))],
+        untidy=[
+            g for g in untidy if not dismissed("merge" if g.copies else "promote", _ids(g.records))
+        ],
+        related=[group for group in related if not dismissed("summarize", _ids(group))],
     )
 
 

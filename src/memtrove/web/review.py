@@ -28,7 +28,7 @@ class Concern:
     message: str = attrs.field(default="", eq=False)
 
 
-@attrs.frozen
+@attrs.define
 class Check:
     """All the concerns about a project at one time."""
 
@@ -41,12 +41,11 @@ class Check:
 class Reviews:
     """The checks of each project and agent. A large project's takes minutes, so it runs once."""
 
-    _checks: dict[object, concurrent.futures.Future[Check]] = attrs.Factory(dict)
-    _settled: set[object] = attrs.Factory(set)
+    _checks: dict[tuple[str, str | None], concurrent.futures.Future[Check]] = attrs.Factory(dict)
     _lock: threading.Lock = attrs.Factory(threading.Lock)
 
     def check(self, store: MemoryStore) -> Check | None:
-        """The concerns that are not settled, or `None` while they are still being gathered."""
+        """The concerns, or `None` while they are still being gathered."""
         scope = store.project, store.agent
         with self._lock:
             if scope not in self._checks:
@@ -56,9 +55,7 @@ class Reviews:
             return None
         if future.exception() or not future.result().was_slow:
             self.discard(store)
-        check = future.result()
-        left = [each for each in check.concerns if (store.project, each) not in self._settled]
-        return attrs.evolve(check, concerns=left)
+        return future.result()
 
     def discard(self, store: MemoryStore) -> None:
         """Have the next visit check again, unless a check is still running."""
@@ -67,8 +64,13 @@ class Reviews:
             if scope in self._checks and self._checks[scope].done():
                 del self._checks[scope]
 
-    def settle(self, store: MemoryStore, concern: Concern) -> None:
-        self._settled.add((store.project, concern))
+    def drop(self, store: MemoryStore, concern: Concern) -> None:
+        """Take a dismissed concern out of the project's kept checks."""
+        with self._lock:
+            for (project, _), future in self._checks.items():
+                if project == store.project and future.done() and not future.exception():
+                    check = future.result()
+                    check.concerns = [each for each in check.concerns if each != concern]
 
 
 def show(visit: Visit) -> Response:
@@ -98,8 +100,14 @@ def accept(visit: Visit) -> Response:
 
 def skip(visit: Visit) -> Response:
     concern = Concern(visit.param("review"), tuple(visit.form.getlist("id")))
-    _reviews(visit).settle(visit.store, concern)
+    visit.store.archivist.dismiss(concern.kind.removesuffix("_and_promote"), concern.ids)
+    _reviews(visit).drop(visit.store, concern)
     return visit.done("skipped", "/review")
+
+
+def reconsider(visit: Visit) -> Response:
+    visit.store.archivist.reconsider()
+    return check_again(visit)
 
 
 def repair(visit: Visit) -> Response:
@@ -162,5 +170,6 @@ ROUTES = [
     route("POST", "/review/again", check_again),
     route("POST", "/review/accept", accept),
     route("POST", "/review/skip", skip),
+    route("POST", "/review/reconsider", reconsider),
     route("POST", "/review/repair", repair),
 ]
