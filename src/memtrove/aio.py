@@ -174,6 +174,8 @@ class AsyncArchivist(_Face[Archivist]):
     run = _offloaded(Archivist.run)
     consolidate = _offloaded(Archivist.consolidate)
     audit = _offloaded(Archivist.audit)
+    dismiss = _offloaded(Archivist.dismiss)
+    reconsider = _offloaded(Archivist.reconsider)
 
 
 class AsyncMemoryStore(_Face[MemoryStore]):
