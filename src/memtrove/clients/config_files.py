@@ -50,7 +50,13 @@ class ConfigFile:
     def settings(self) -> Settings:
         """What the new text holds."""
         try:
-            settings = self._parsed(self.new) if self.new.strip() else {}
+            if self.syntax is Syntax.TOML:
+                return tomllib.loads(self.new)
+            settings = jsonc.loads(
+                self.new if self.new.strip() else "{}",
+                comments=self.syntax is not Syntax.JSON,
+                trailing_commas=self.syntax is Syntax.JSON_WITH_COMMENTS_AND_TRAILING_COMMAS,
+            )
         except (ValueError, RecursionError) as error:
             raise self.refusal(f"cannot be parsed ({error})") from None
         if not isinstance(settings, dict):
@@ -89,27 +95,14 @@ class ConfigFile:
         try:
             if self.new or self.path.is_symlink():
                 text = self.new or ("" if self.syntax is Syntax.TOML else "{}\n")
-                replace(self.path.resolve(), text.replace("\n", self.newline).encode(self.encoding))
+                path = self.path.resolve()
+                path.parent.mkdir(parents=True, exist_ok=True)
+                with files.drafting(path) as draft:
+                    draft.file.write(text.replace("\n", self.newline).encode(self.encoding))
+                    if path.exists():
+                        shutil.copymode(path, draft.path)
+                    draft.put_in_place()
             else:
                 self.path.unlink(missing_ok=True)
         except OSError as error:
             raise BackendError(f"Cannot write {self.path}: {error.strerror}.") from error
-
-    def _parsed(self, text: str) -> Any:
-        if self.syntax is Syntax.TOML:
-            return tomllib.loads(text)
-        return jsonc.loads(
-            text,
-            comments=self.syntax is not Syntax.JSON,
-            trailing_commas=self.syntax is Syntax.JSON_WITH_COMMENTS_AND_TRAILING_COMMAS,
-        )
-
-
-def replace(path: Path, data: bytes) -> None:
-    """Write *data* beside *path*, and then move it there."""
-    path.parent.mkdir(parents=True, exist_ok=True)
-    with files.drafting(path) as draft:
-        draft.file.write(data)
-        if path.exists():
-            shutil.copymode(path, draft.path)
-        draft.put_in_place()

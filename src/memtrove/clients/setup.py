@@ -93,25 +93,23 @@ class Setup:
     def _add_hooks(self, settings: Settings) -> None:
         """A hook that is there is changed in its place, since Codex trusts hooks by position."""
         client = self.client
-        command = _joined(self.command("hook", *["--capture"] * self.capture))
+        words = self.command("hook", *["--capture"] * self.capture)
+        command = subprocess.list2cmdline(words) if os.name == "nt" else shlex.join(words)
         wanted = [e for e, at in client.events.items() if self.capture or at not in CAPTURE_ONLY]
         for name, value in client.hook_file_fields.items():
             settings.setdefault(name, value)
         for event in wanted:
             entries = settings.setdefault("hooks", {}).setdefault(event, [])
+            new = {"command": command, **client.hook_fields}
             if ours := list(own_hooks(entries)):
                 for hook in ours:
                     hook["command"] = command
+            elif client.groups_hooks:
+                matcher = {"matcher": client.matchers[event]} if event in client.matchers else {}
+                entries.append({**matcher, "hooks": [new]})
             else:
-                entries.append(self._entry(event, command))
+                entries.append(new)
         _drop_hooks(settings, [event for event in client.events if event not in wanted])
-
-    def _entry(self, event: str, command: str) -> dict[str, Any]:
-        hook = {"command": command, **self.client.hook_fields}
-        if not self.client.groups_hooks:
-            return hook
-        matcher = self.client.matchers.get(event)
-        return {"matcher": matcher, "hooks": [hook]} if matcher else {"hooks": [hook]}
 
     def _remove_hooks(self, settings: Settings) -> None:
         had_hooks = "hooks" in settings
@@ -155,10 +153,6 @@ def store_options(location: str | None) -> list[str]:
 def _runs_hook(words: list[str]) -> bool:
     by_module = words[1:5] == [*PROGRAM[1:], "hook"]
     return by_module or (words[1:2] == ["hook"] and Path(words[0]).stem == "memtrove")
-
-
-def _joined(words: list[str]) -> str:
-    return subprocess.list2cmdline(words) if os.name == "nt" else shlex.join(words)
 
 
 def _drop_hooks(settings: Settings, events: list[str]) -> None:

@@ -7,7 +7,7 @@ agent, the projects and the tools.
 import contextlib
 import logging
 from collections.abc import AsyncIterator, Mapping
-from typing import Any, Literal
+from typing import Any
 
 import attrs
 
@@ -90,8 +90,12 @@ def create_app(store: MemoryStore) -> Starlette:
 
 
 @tool(Effect.READS, action=str, content=str, expires_at=str)
-def memory_workingstate(projects: Projects, action: Literal["read"] = "read") -> Result:
-    """Read the project's one scratch note on unfinished work. Call it when you resume."""
+def memory_workingstate(projects: Projects, action: str = "read") -> Result:
+    """Read the project's one scratch note on unfinished work. Call it when you resume.
+
+    Args:
+        action: Only read.
+    """
     if action != "read":
         raise InvalidInput("This token only reads: leave out action.")
     return TOOLS["memory_workingstate"].call(projects, {})

@@ -9,6 +9,7 @@ from typing import Annotated, Any, Literal, get_args, get_origin
 import attrs
 
 from memtrove.errors import InvalidInput
+from memtrove.model import checks
 
 Schema = dict[str, Any]
 
@@ -45,10 +46,6 @@ def nullable(schema: Schema) -> Schema:
     return schema | {"type": [schema["type"], "null"]} | choices
 
 
-def _array(items: Schema) -> Shape:
-    return Shape({"type": "array", "items": items})
-
-
 def _record(properties: Schema, required: list[str]) -> Schema:
     return {"type": "object", "properties": properties, "required": required}
 
@@ -59,9 +56,9 @@ _CLAIM = _record(
 )
 _STEP = _record({"index": _INTEGER, "text": _TEXT}, ["index", "text"])
 
-Texts = Annotated[list[str] | str, _array(_TEXT)]
-Indices = Annotated[list[int] | str, _array(_INTEGER)]
-Claims = Annotated[list[Any] | str, _array(_CLAIM)]
+Texts = Annotated[list[str] | str, Shape({"type": "array", "items": _TEXT})]
+Indices = Annotated[list[int] | str, Shape({"type": "array", "items": _INTEGER})]
+Claims = Annotated[list[Any] | str, Shape({"type": "array", "items": _CLAIM})]
 StepText = Annotated[dict[str, Any] | str, Shape(_STEP)]
 Object = Annotated[  # strict mode has no objects with free keys
     dict[str, Any] | str,
@@ -94,6 +91,11 @@ def understood(name: str, value: object, schema: Schema) -> object:
             value = decoded
         elif wanted == "array" and _LIST_OF_QUOTED.match(value):
             raise InvalidInput(f"{name} starts like a list but is not valid JSON: send a list.")
+    if (word := checks.token(value).lower()) in schema.get("enum", ()):
+        return word
+    if "enum" in schema and value not in ("", [], {}):
+        choices = ", ".join(schema["enum"])
+        raise InvalidInput(f"{name} must be one of {choices}, not {checks.shown(value)}.")
     if wanted == "integer" and isinstance(value, float) and value.is_integer():
         return int(value)
     return value
@@ -103,7 +105,10 @@ def is_serialized_object(text: str) -> bool:
     """Whether all of *text* is an object or a list of them, as JSON or Python prints it."""
     if not text.lstrip().startswith(("{", "[")):
         return False
-    value = _from_json(text) or _from_python(text)
+    try:
+        value = _from_json(text) or ast.literal_eval(text.strip())
+    except (ValueError, TypeError, SyntaxError, MemoryError, RecursionError):
+        return False
     return any(isinstance(item, dict) for item in (value if isinstance(value, list) else [value]))
 
 
@@ -111,11 +116,4 @@ def _from_json(text: str) -> object:
     try:
         return json.loads(text)
     except (ValueError, RecursionError):
-        return None
-
-
-def _from_python(text: str) -> object:
-    try:
-        return ast.literal_eval(text.strip())
-    except (ValueError, TypeError, SyntaxError, MemoryError, RecursionError):
         return None

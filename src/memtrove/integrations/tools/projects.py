@@ -9,7 +9,6 @@ from memtrove.errors import InvalidInput, NotFound
 from memtrove.memories import prefixes
 from memtrove.model import checks
 from memtrove.model.memory import Memory
-from memtrove.projects.personal import PERSONAL
 from memtrove.store import MemoryStore
 from memtrove.store.memory_store import handle_of
 
@@ -51,14 +50,6 @@ class Projects:
                 "the user can allow it with --allow-project (allow_projects in Python)."
             )
         return self.writable[project]
-
-    def personal(self) -> MemoryStore:
-        if PERSONAL not in self.writable:
-            raise InvalidInput(
-                "These tools have no personal scope: leave out scope, or have the user start them "
-                f"with --project-from-repo (allow_projects={PERSONAL!r} in Python)."
-            )
-        return self.writable[PERSONAL]
 
     def find(self, given: object, field: str = "memory_id", *, to_change: bool = True) -> Memory:
         """The memory with this id, or the only one whose id starts so. It may be forgotten."""

@@ -1,6 +1,6 @@
 """The tools that change nothing. Their docstrings are written for the model that calls them."""
 
-from typing import Literal
+from typing import Any, Literal
 
 from memtrove.errors import InvalidInput
 from memtrove.integrations.tools import results
@@ -40,19 +40,10 @@ def memory_search(
         min_relevance: Leave out results whose relevance, 0 to 1, is lower. Under 0.3, a result is
             probably unrelated.
     """
+    options: dict[str, Any] = dict(locals())
+    del options["projects"], options["project"]
     store = projects.reading(project)
-    page = store.search(
-        query,
-        types=types,
-        topics=topics,
-        domain=domain,
-        since=since,
-        until=until,
-        mode=mode,
-        min_relevance=min_relevance,
-        limit=results.page_size(store, limit),
-        offset=offset,
-    )
+    page = store.search(**options | {"limit": results.page_size(store, limit)})
     return _hits(page, offset)
 
 

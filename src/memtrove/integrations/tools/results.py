@@ -73,7 +73,7 @@ def page_of(entries: Iterable[Result], size: int, offset: int) -> Result:
 
 def brief(memory: Memory, excerpt: str | None = None) -> Result:
     """Enough to decide whether to fetch the whole."""
-    return _present(
+    return present(
         memory_id=memory.id,
         content=excerpt or snippet(memory.content, (), str.split),
         est_tokens=estimate_tokens(memory.content),
@@ -106,7 +106,7 @@ def whole(memory: Memory, offset: int) -> Result:
     omitted = [name for name, value in fields.items() if cost(value) > FIELD_TOKENS]
     content = head(memory.content[offset:], PAGE_TOKENS)
     end = offset + len(content)
-    return _present(
+    return present(
         memory_id=fields.pop("id"),
         content=content,
         next_offset=end if end < len(memory.content) else None,
@@ -123,7 +123,7 @@ def progress(memory: Memory) -> Result:
         for index, step in enumerate(memory.steps)
     )
     shown = fitting(steps, FIELD_TOKENS)
-    return _present(steps=shown, more_steps=len(memory.steps) - len(shown) or None)
+    return present(steps=shown, more_steps=len(memory.steps) - len(shown) or None)
 
 
 def look_alikes(store: MemoryStore, added: Added) -> list[Result]:
@@ -144,7 +144,7 @@ def signals(stores: Iterable[MemoryStore]) -> Iterator[Result]:
                 memory = store.get(signal.memory_id)
             except NotFound:  # forgotten a moment ago
                 continue
-            yield brief(memory) | _present(sender=signal.sender, sent_at=signal.sent_at.isoformat())
+            yield brief(memory) | present(sender=signal.sender, sent_at=signal.sent_at.isoformat())
 
 
 def _line(text: str) -> str:
@@ -152,5 +152,6 @@ def _line(text: str) -> str:
     return text if part == text else f"{part}…"
 
 
-def _present(**fields: object) -> Result:
+def present(**fields: object) -> Result:
+    """The fields that have a value."""
     return {name: value for name, value in fields.items() if value not in (None, [], {})}

@@ -1,10 +1,9 @@
 """The tools that frame a piece of work. Their docstrings are written for the model."""
 
 import contextlib
-from enum import StrEnum
 from typing import Any, Literal
 
-from memtrove.agents.working_state import Note
+from memtrove import Note
 from memtrove.errors import BackendError, InvalidInput, NotFound
 from memtrove.integrations.tools import habits, results
 from memtrove.integrations.tools.arguments import Claims, Texts
@@ -21,20 +20,6 @@ _SHORTEST_REPLACEMENT = 6
 """A shorter word, such as "8080" or "dead", is too likely to start some id by chance."""
 
 
-class _Action(StrEnum):
-    READ = "read"
-    WRITE = "write"
-    CLEAR = "clear"
-    UNDO = "undo"
-
-
-class _Verdict(StrEnum):
-    USED = "used"
-    IRRELEVANT = "irrelevant"
-    STALE = "stale"
-    ACKNOWLEDGED = "acknowledged"
-
-
 @tool(Effect.ADDS, session_id=str, scope=str, context=str, working_state=str, signals=list)
 def memory_activate(projects: Projects, task: str, *, budget: int = 2000) -> Result:
     """Open a session and get a briefing: standing rules, open tasks, relevant memories with their
@@ -46,17 +31,17 @@ def memory_activate(projects: Projects, task: str, *, budget: int = 2000) -> Res
     """
     budget = min(checks.integer(budget, "budget", least=0), results.PAGE_TOKENS)
     session = projects.store.sessions.activate(task, budget=budget)
-    note = session.working_state.content if session.working_state else ""
+    state = session.working_state
+    note = state.content if state else ""
     if (start := results.head(note, results.FIELD_TOKENS)) != note:
         note = f"{start}… (memory_workingstate has the rest)"
-    author = session.working_state and session.working_state.author
     inbox = results.signals(projects.writable.values())
     return {
         "session_id": session.id,
         "scope": session.scope,
         "context": session.context.text,
         "working_state": note,
-        **({"working_state_author": author} if author else {}),
+        **results.present(working_state_author=state and state.author),
         "signals": results.fitting(inbox, results.FIELD_TOKENS),
         "unread_signals": sum(len(store.inbox.list()) for store in projects.writable.values()),
     }
@@ -127,8 +112,8 @@ def memory_workingstate(
         content: For write, in brief Markdown: the goal, files in play, recent commands, progress,
             and what to do next.
     """
-    state, chosen = projects.store.working_state, checks.choice(action, "action", _Action)
-    if chosen == _Action.WRITE:
+    state = projects.store.working_state
+    if action == "write":
         if content is None:
             raise InvalidInput("action 'write' has no content: give the note's text.")
         old = None
@@ -138,17 +123,17 @@ def memory_workingstate(
         receipt: Result = {"action": "write", "expires_at": new.expires_at.isoformat()}
         return receipt | ({"replaced": _origin(old)} if old and old.author != new.author else {})
     if content:
-        raise InvalidInput(f"content goes with action 'write', not '{chosen}': change one of them.")
-    if chosen == _Action.CLEAR:
+        raise InvalidInput(f"content goes with action 'write', not '{action}': change one of them.")
+    if action == "clear":
         state.clear()
-    elif note := state.undo() if chosen == _Action.UNDO else state.read():
+    elif note := state.undo() if action == "undo" else state.read():
         return {
-            "action": chosen.value,
+            "action": action,
             "content": note.content,
             **_origin(note),
             "expires_at": note.expires_at.isoformat(),
         }
-    return {"action": chosen.value, "content": ""}
+    return {"action": action, "content": ""}
 
 
 @tool(Effect.CHANGES, memory_id=str, verdict=str, superseded_by=str)
@@ -168,9 +153,8 @@ def memory_feedback(
         replacement: With stale: the corrected sentence, or the id of the memory that has it.
     """
     store, memory_id = projects.changing(memory_id)
-    said = checks.choice(verdict, "verdict", _Verdict)
-    receipt = {"memory_id": memory_id, "verdict": said.value}
-    if said == _Verdict.ACKNOWLEDGED:
+    receipt = {"memory_id": memory_id, "verdict": verdict}
+    if verdict == "acknowledged":
         if replacement is not None:
             raise InvalidInput("replacement only goes with the verdict 'stale': leave it out.")
         store.inbox.ack(memory_id)
@@ -179,8 +163,8 @@ def memory_feedback(
     if len(checks.token(replacement)) >= _SHORTEST_REPLACEMENT:
         with contextlib.suppress(NotFound):  # then it is the corrected sentence
             replacement = projects.find(replacement, "replacement").id
-    memory = store.feedback(memory_id, said, replacement=replacement, session_id=session_id)
-    return receipt | ({"superseded_by": memory.superseded_by} if memory.superseded_by else {})
+    memory = store.feedback(memory_id, verdict, replacement=replacement, session_id=session_id)
+    return receipt | results.present(superseded_by=memory.superseded_by)
 
 
 @tool(Effect.ADDS, session_id=str, stored=bool, memory_id=str, type=str)
@@ -209,17 +193,14 @@ def _claim(entry: object) -> object:
     if isinstance(entry, dict):
         with contextlib.suppress(InvalidInput):
             claim = habits.renamed(entry, ["type"])
-            return (
-                claim | {"occurred_at": None}
-                if habits.is_blank(claim.get("occurred_at"))
-                else claim
-            )
+            if habits.is_blank(claim.get("occurred_at")):
+                claim["occurred_at"] = None
+            return claim
     return entry
 
 
 def _origin(note: Note) -> Result:
-    author = {"author": note.author} if note.author else {}
-    return author | {"updated_at": note.updated_at.isoformat()}
+    return results.present(author=note.author, updated_at=note.updated_at.isoformat())
 
 
 def _receipt(store: MemoryStore, added: Added, scope: str) -> Result:

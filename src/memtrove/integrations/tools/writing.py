@@ -1,6 +1,5 @@
 """The tools that store and change memories. Their docstrings are written for the model."""
 
-from enum import StrEnum
 from typing import Any, Literal
 
 from memtrove.errors import InvalidInput
@@ -16,13 +15,7 @@ from memtrove.integrations.tools.definition import Effect, tool
 from memtrove.integrations.tools.projects import Projects
 from memtrove.integrations.tools.results import Result
 from memtrove.model import checks, policies
-from memtrove.model.memory import Visibility
-
-
-class _Scope(StrEnum):
-    PROJECT = "project"
-    AGENT = "agent"
-    PERSONAL = "personal"
+from memtrove.projects.personal import PERSONAL
 
 
 @tool(Effect.ADDS, result=str, memory_id=str, disposition=str, similar=list)
@@ -55,18 +48,22 @@ def memory_write(
         domain: A path to file it under, such as acme/billing.
         supersedes: Ids of memories that it replaces.
     """
-    reach = checks.choice(scope, "scope", _Scope)
-    store = projects.personal() if reach == _Scope.PERSONAL else projects.writing(project)
+    if scope == "personal" and PERSONAL not in projects.writable:
+        raise InvalidInput(
+            "These tools have no personal scope: leave out scope, or have the user start them "
+            f"with --project-from-repo (allow_projects={PERSONAL!r} in Python)."
+        )
+    store = projects.writing(PERSONAL if scope == "personal" else project)
     if project not in (None, store.project, projects.store.project):
         raise InvalidInput("scope 'personal' is a place of its own: leave out project.")
-    if reach == _Scope.AGENT:
+    if scope == "agent":
         projects.need_agent("scope 'agent'")
     # Checked here, so that errors use the names that the caller did.
     added = store.add(
         content,
         type=policies.known_type(entry_type, store.types, "entry_type"),
         topics=checks.topics(tags, "tags", store.limits),
-        visibility=Visibility.AGENT if reach == _Scope.AGENT else Visibility.PROJECT,
+        visibility="agent" if scope == "agent" else "project",
         confidence=confidence,
         domain=domain,
         supersedes=[each.id for each in projects.find_all(supersedes, "supersedes")],
@@ -147,10 +144,8 @@ def memory_edit(
         )
     edited = store.edit(memory_id, **changes)
     memory = edited.memory
-    output_id = {"output_id": edited.output.id} if edited.output else {}
-    return (
-        results.brief(memory) | results.progress(memory) | output_id | {"version": memory.version}
-    )
+    receipt = results.present(output_id=edited.output and edited.output.id, version=memory.version)
+    return results.brief(memory) | results.progress(memory) | receipt
 
 
 @tool(Effect.SETS, memory_id=str, forgotten=bool)
