@@ -29,11 +29,13 @@ __all__ = [  # noqa: F405
     "Purged",
     "Recorded",
     "Report",
+    "Secrets",
     "Session",
     "Signal",
     "Stats",
     "Step",
     "Thread",
+    "Token",
     "TypePolicy",
     "Weights",
 ]

@@ -4,6 +4,7 @@
 import memtrove.agents.feedback
 import memtrove.checklist.surgery
 import memtrove.projects.erasure  # noqa: F401
+from memtrove.access.tokens import Token
 from memtrove.agents.sessions import Session
 from memtrove.agents.working_state import Note
 from memtrove.archivist.audit import Finding
@@ -11,6 +12,7 @@ from memtrove.archivist.run import Report
 from memtrove.conversations.recording import Recorded
 from memtrove.conversations.threads import Thread
 from memtrove.engine.options import OpenOptions
+from memtrove.engine.screening import Secrets
 from memtrove.engine.selection import Filters
 from memtrove.memories.drafts import NewMemory
 from memtrove.memories.signals import Signal
@@ -42,11 +44,13 @@ __all__ = [
     "Purged",
     "Recorded",
     "Report",
+    "Secrets",
     "Session",
     "Signal",
     "Stats",
     "Step",
     "Thread",
+    "Token",
     "TypePolicy",
     "Weights",
 ]

@@ -18,6 +18,7 @@ from datetime import datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Concatenate, Generic, ParamSpec, Self, TypeVar, overload
 
+from memtrove.access.tokens import Tokens
 from memtrove.agents.inbox import Inbox
 from memtrove.agents.sessions import Session, Sessions
 from memtrove.agents.working_state import Note, WorkingState
@@ -38,7 +39,9 @@ __all__ = [
     "AsyncMemoryStore",
     "AsyncSession",
     "AsyncSessions",
+    "AsyncTokens",
     "AsyncWorkingState",
+    "in_thread",
 ]
 
 P = ParamSpec("P")
@@ -178,6 +181,15 @@ class AsyncArchivist(_Face[Archivist]):
     reconsider = _offloaded(Archivist.reconsider)
 
 
+class AsyncTokens(_Face[Tokens]):
+    """The bearer tokens of MCP over HTTP."""
+
+    create = _offloaded(Tokens.create)
+    list = _offloaded(Tokens.list)
+    revoke = _offloaded(Tokens.revoke)
+    verify = _offloaded(Tokens.verify)
+
+
 class AsyncMemoryStore(_Face[MemoryStore]):
     """A `MemoryStore` for asyncio. Get one from `open`, or wrap a store that is open already.
 
@@ -263,6 +275,10 @@ class AsyncMemoryStore(_Face[MemoryStore]):
     def archivist(self) -> AsyncArchivist:
         return AsyncArchivist(self._sync.archivist)
 
+    @property
+    def tokens(self) -> AsyncTokens:
+        return AsyncTokens(self._sync.tokens)
+
     @_like(MemoryStore.now)
     def now(self) -> datetime:
         return self._sync.now()
@@ -282,6 +298,7 @@ class AsyncMemoryStore(_Face[MemoryStore]):
     threads = _offloaded(MemoryStore.threads)
     projects = _offloaded(MemoryStore.projects)
     get = _offloaded(MemoryStore.get)
+    find = _offloaded(MemoryStore.find)
     history = _offloaded(MemoryStore.history)
     predecessors = _offloaded(MemoryStore.predecessors)
     strength = _offloaded(MemoryStore.strength)
@@ -296,6 +313,7 @@ class AsyncMemoryStore(_Face[MemoryStore]):
     restore = _offloaded(MemoryStore.restore)
     purge = _offloaded(MemoryStore.purge)
     purge_project = _offloaded(MemoryStore.purge_project)
+    load_model = _offloaded(MemoryStore.load_model)
     flush = _offloaded(MemoryStore.flush)
     reindex = _offloaded(MemoryStore.reindex)
     backup = _offloaded(MemoryStore.backup)

@@ -131,7 +131,6 @@ def _shared_options(cli: Invocation, agent: str) -> list[str]:
     """The global options for the server and the hooks: those given, and our choice of the rest."""
     from memtrove.clients.setup import store_options
     from memtrove.embedders.onnx import OnnxEmbedder
-    from memtrove.engine.screening import Secrets
 
     named = cli.personal or (cli.named_project, cli.user) != (None, None)
     others = [project for project in cli.also_reads if named or project != PERSONAL]
@@ -142,7 +141,7 @@ def _shared_options(cli: Invocation, agent: str) -> list[str]:
         *(["--project", cli.project] if named else ["--project-from-repo"]),
         *(word for project in others for word in ("--also-read", project)),
         *("--agent", cli.agent or agent),
-        *("--secrets", cli.secrets or Secrets.MASK.value),
+        *("--secrets", cli.secrets or "mask"),
         *(["--embedder", embedder] if embedder != "auto" else []),
         *(["--defer-embedding"] if cli.defer_embedding else []),
         *store_options(cli.location),
@@ -151,11 +150,9 @@ def _shared_options(cli: Invocation, agent: str) -> list[str]:
 
 def _prepare(cli: Invocation) -> None:
     """Make the store and fetch its model now: a hook has no time to, and never downloads."""
-    from memtrove.clients.doctor import load_model
-
     try:
         with terminal.progress("Fetching the model"):
-            load_model(cli.store)
+            cli.store.load_model()
     except MemtroveError as error:
         message = f"{error} Run setup again later; until then, the hooks have keywords at best."
         warnings.warn(message, MemtroveWarning, stacklevel=2)

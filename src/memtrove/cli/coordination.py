@@ -77,7 +77,9 @@ def list_(cli: Invocation) -> None:
     if cli.json:
         terminal.document(signals)
         return
-    rows = ((s.memory_id, s.sender, s.sent_at, excerpt(cli.memory(s.memory_id))) for s in signals)
+    rows = (
+        (s.memory_id, s.sender, s.sent_at, excerpt(cli.store.find(s.memory_id))) for s in signals
+    )
     terminal.table(["ID", "From", "When", "Content"], rows, empty="No unread signals.")
 
 

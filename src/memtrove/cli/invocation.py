@@ -12,13 +12,12 @@ import click
 from memtrove.cli import terminal
 from memtrove.embedders import loading
 from memtrove.embedders.model_files import DEFAULT_MODEL
-from memtrove.errors import MemtroveWarning, NotFound
+from memtrove.errors import MemtroveWarning
 from memtrove.model.limits import Limits
 from memtrove.projects import captured
 from memtrove.projects.personal import PERSONAL
 
 if TYPE_CHECKING:
-    from memtrove.model.memory import Memory
     from memtrove.store import MemoryStore
 
 
@@ -124,23 +123,12 @@ class Invocation:
             if masked := getattr(result, "masked", ()):
                 terminal.note(f"Masked: {', '.join(masked)}. To store it, add --secrets keep.")
 
-    def memory(self, id: str) -> "Memory":
-        """The memory with this id, even if it is hidden, or the only one whose id starts so."""
-        id = self.id(id)
-        try:
-            return self.store.get(id)
-        except NotFound:
-            return self.store.history(id)[-1].memory
+    def memory(self, id: str) -> Any:
+        return self.store.find(id)
 
     def id(self, given: str) -> str:
-        from memtrove.memories import prefixes
-        from memtrove.store import handle_of
-
-        if memory := prefixes.meant([handle_of(self.store)], given):
-            return memory.id
-        raise NotFound(
-            f"There is no memory {given!r} in project {self.store.project!r}: check the id."
-        )
+        """The whole id that *given* is the start of."""
+        return self.store.find(given).id
 
 
 def _keep(context: click.Context, option: click.Parameter, value: Any) -> None:

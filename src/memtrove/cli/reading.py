@@ -74,7 +74,7 @@ def list_(cli: Invocation, /, limit: int | None, **given: Any) -> None:
 @click.pass_obj
 def show(cli: Invocation, id: str) -> None:
     """Show one memory in full, even a forgotten one."""
-    memory = cli.memory(id)
+    memory = cli.store.find(id)
     state = _state(cli, memory)
     if cli.json:
         terminal.document({**codec.to_json(memory), "state": state})

@@ -22,7 +22,7 @@ def task() -> None:
 @click.pass_obj
 def steps(cli: Invocation, id: str) -> None:
     """List a task's steps."""
-    memory = cli.memory(id)
+    memory = cli.store.find(id)
     if memory.status is None:
         raise InvalidInput(
             f"Memory {memory.id!r} is a {memory.type}, not a task: "

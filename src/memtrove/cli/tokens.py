@@ -9,7 +9,7 @@ from memtrove.cli import terminal
 from memtrove.cli.invocation import Group, Invocation, allow_project
 
 if TYPE_CHECKING:
-    from memtrove.access.tokens import Token
+    from memtrove import Token
 
 
 @click.group(cls=Group)
@@ -26,18 +26,13 @@ def create(cli: Invocation, read_only: bool) -> None:
 
     It is bound to --agent and --project, and to each --also-read and --allow-project.
     """
-    from memtrove.access import tokens
-    from memtrove.store import handle_of
-
     if cli.agent is None:
         raise click.UsageError("A token is bound to an agent: give --agent NAME.")
     if cli.project_from_repo:
         raise click.UsageError(
             "--project-from-repo would open your personal scope to the token: give --project P."
         )
-    made, secret = tokens.create(
-        handle_of(cli.store), allow_projects=cli.allow_projects, read_only=read_only
-    )
+    made, secret = cli.store.tokens.create(allow_projects=cli.allow_projects, read_only=read_only)
     cli.report({"token": secret, **attrs.asdict(made)}, secret)
     terminal.note(f"Token {made.id} lets {made.agent} {_rights(made)}. It is not shown again.")
 
@@ -46,10 +41,7 @@ def create(cli: Invocation, read_only: bool) -> None:
 @click.pass_obj
 def list_tokens(cli: Invocation) -> None:
     """List the store's tokens, without their secrets."""
-    from memtrove.access import tokens
-    from memtrove.store import handle_of
-
-    found = tokens.listing(handle_of(cli.store))
+    found = cli.store.tokens.list()
     if cli.json:
         terminal.document(found)
         return
@@ -62,10 +54,7 @@ def list_tokens(cli: Invocation) -> None:
 @click.pass_obj
 def revoke(cli: Invocation, id: str) -> None:
     """End a token at once. Give its id, or the whole token."""
-    from memtrove.access import tokens
-    from memtrove.store import handle_of
-
-    revoked = tokens.revoke(handle_of(cli.store), id)
+    revoked = cli.store.tokens.revoke(id)
     cli.report(revoked, f"revoked {revoked.id}")
 
 

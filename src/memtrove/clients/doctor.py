@@ -15,9 +15,8 @@ import attrs
 from memtrove.clients import quiet, repository, state
 from memtrove.clients.catalogue import CAPTURE_ONLY, CLIENTS, CODEX, TIMEOUT_SECONDS
 from memtrove.clients.setup import PROGRAM, SERVER, Setup, own_hooks, words_of
-from memtrove.engine.embedding import PROBE
-from memtrove.errors import BackendError, MemtroveError, missing_extra
-from memtrove.store import MemoryStore, handle_of
+from memtrove.errors import MemtroveError, missing_extra
+from memtrove.store import MemoryStore
 from memtrove.text.plurals import counted
 
 _RECENT = timedelta(days=7)
@@ -62,30 +61,18 @@ def examine(open_store: Callable[[], MemoryStore], folder: Path, options: list[s
     return checks + [_trial(name, command, folder) for name, command in trials.items()]
 
 
-def load_model(store: MemoryStore) -> str | None:
-    """The name of the store's model, once it has answered. That fetches it if need be."""
-    core = handle_of(store).core
-    recorded = core.settings().values.model
-    if choice := core.embedding.choice(recorded):
-        choice.embed([PROBE], "query", recorded)
-        return choice.model.id
-    if recorded and core.embedding.find:
-        raise BackendError(f"The store's vectors need the embedder {recorded.id!r}: install it.")
-    return None
-
-
 def _store_and_model(open_store: Callable[[], MemoryStore]) -> Iterator[Check]:
     with quiet.offline():
         try:
             store = open_store()
-            store.search(PROBE, mode="keyword")
+            store.search("a test", mode="keyword")
             message = f"Project {store.project} can see {counted(store.stats().memories)}."
         except MemtroveError as error:
             yield Check("store", Verdict.FAILED, str(error))
             return
         yield Check("store", Verdict.OK, message)
         try:
-            name = load_model(store)
+            name = store.load_model()
         except MemtroveError as error:
             remedy = "Hooks never download. To fetch it, run memtrove setup again when online."
             yield Check("model", Verdict.FAILED, f"{error} {remedy}")

@@ -15,8 +15,7 @@ from memtrove.store import MemoryStore
 from memtrove.text import secrets
 
 if TYPE_CHECKING:
-    from memtrove.agents.working_state import Note
-    from memtrove.memories.signals import Signal
+    from memtrove import Note, Signal
 
 _MOST_BYTES = 9_500
 """As JSON. Clients cut a hook's answer at 10,000, some in characters and some in bytes."""

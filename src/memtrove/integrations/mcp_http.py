@@ -6,12 +6,11 @@ agent, the projects and the tools.
 
 import contextlib
 import logging
-from collections.abc import AsyncIterator, Mapping
+from collections.abc import AsyncIterator
 from typing import Any
 
 import attrs
 
-from memtrove.access import tokens
 from memtrove.errors import BackendError, InvalidInput, missing_extra
 from memtrove.integrations.mcp import server_with
 from memtrove.integrations.tools.catalogue import TOOLS
@@ -19,7 +18,6 @@ from memtrove.integrations.tools.definition import Effect, tool
 from memtrove.integrations.tools.projects import Projects
 from memtrove.integrations.tools.results import Result
 from memtrove.store import MemoryStore
-from memtrove.store.memory_store import handle_of
 
 try:
     from mcp.server.lowlevel import Server
@@ -59,20 +57,19 @@ def create_app(store: MemoryStore) -> Starlette:
     Raises:
         InvalidInput: The store has no tokens.
     """
-    handle = handle_of(store)
-    if not tokens.listing(handle):
+    if not store.tokens.list():
         raise InvalidInput(
             "The store has no tokens, and MCP over HTTP never runs without them. "
             "Make one with: memtrove token create --agent NAME --project NAME"
         )
 
     def projects_for(request: Request) -> Projects:
-        token: tokens.Token = request.state.token
+        token = request.state.token
         view = store.view(project=token.project, agent=token.agent, also_reads=token.also_reads)
         return Projects.of(view, token.allow_projects)
 
     def health(_: Request) -> Response:
-        tokens.listing(handle)
+        store.tokens.list()
         return JSONResponse({"status": "ok"})
 
     reading_tools = {name: each for name, each in TOOLS.items() if each.effect == Effect.READS}
@@ -111,9 +108,13 @@ class _Endpoint:
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         request = Request(scope)
-        token = await run_in_threadpool(self._token, request.headers)
-        if token is None:
-            await _unauthorized()(scope, receive, send)
+        scheme, _, secret = request.headers.get("authorization", "").partition(" ")
+        token = await run_in_threadpool(self.store.tokens.verify, secret)
+        if token is None or scheme.lower() != "bearer":
+            advice = "Send a token from `memtrove token create`, as: Authorization: Bearer TOKEN"
+            refusal = {"error": "invalid_token", "error_description": advice}
+            challenge = {"WWW-Authenticate": 'Bearer realm="memtrove"'}
+            await JSONResponse(refusal, 401, challenge)(scope, receive, send)
             return
         request.state.token = token
         transport = self.reading if token.read_only else self.writing
@@ -124,12 +125,6 @@ class _Endpoint:
         async with self.reading.run(), self.writing.run():
             yield
 
-    def _token(self, headers: Mapping[str, str]) -> tokens.Token | None:
-        scheme, _, secret = headers.get("authorization", "").partition(" ")
-        if scheme.lower() != "bearer":
-            return None
-        return tokens.verify(handle_of(self.store), secret.strip())
-
 
 def _transport(server: Server[Any]) -> StreamableHTTPSessionManager:
     """Any Host is accepted, as a proxy passes on its own. Browsers, which send Origin, are not."""
@@ -139,15 +134,6 @@ def _transport(server: Server[Any]) -> StreamableHTTPSessionManager:
         json_response=True,
         max_request_body_size=_MOST_BYTES,
         security_settings=TransportSecuritySettings(validate_host=False, allowed_origins=[]),
-    )
-
-
-def _unauthorized() -> Response:
-    advice = "Send a token from `memtrove token create`, as: Authorization: Bearer TOKEN"
-    return JSONResponse(
-        {"error": "invalid_token", "error_description": advice},
-        status_code=401,
-        headers={"WWW-Authenticate": 'Bearer realm="memtrove"'},
     )
 
 

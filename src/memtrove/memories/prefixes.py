@@ -1,9 +1,7 @@
 """The memory that a person or a model means by an id, or by the start of one."""
 
-import contextlib
-from collections.abc import Sequence
-
 from memtrove.engine.handle import Handle
+from memtrove.engine.succession import presented
 from memtrove.errors import InvalidInput, NotFound
 from memtrove.model import checks
 from memtrove.model.memory import Memory
@@ -11,25 +9,20 @@ from memtrove.model.memory import Memory
 _CANDIDATES_SHOWN = 5
 
 
-def meant(handles: Sequence[Handle], given: str) -> Memory | None:
-    """The memory with this id, or else the only one whose id starts so. It may be hidden.
-
-    Raises:
-        InvalidInput: Several ids that *handles* can see start so.
-    """
-    for handle in handles:
-        with contextlib.suppress(NotFound):
-            return handle.find(given, hidden=None).memory
-    ids = {
-        record.memory.id
-        for handle in handles
-        for record in handle.records(
-            handle.visible(id_prefix=given, hidden=None), limit=_CANDIDATES_SHOWN
-        )
-    }
-    if len(ids) > 1:
-        some = ", ".join(sorted(ids)[:_CANDIDATES_SHOWN])
-        raise InvalidInput(
-            f"Several ids start with {checks.shown(given)}, among them {some}: give more of it."
-        )
-    return meant(handles, ids.pop()) if ids else None
+def find(handle: Handle, given: str) -> Memory:
+    try:
+        record = handle.find(given, hidden=None)
+    except NotFound:
+        # The same id may be in each space, so a few more are read than are shown.
+        where = handle.visible(id_prefix=given, hidden=None)
+        found = handle.records(where, limit=_CANDIDATES_SHOWN + len(handle.spaces))
+        ids = sorted({each.memory.id for each in found})
+        if not ids:
+            raise
+        if len(ids) > 1:
+            some = ", ".join(ids[:_CANDIDATES_SHOWN])
+            raise InvalidInput(
+                f"Several ids start with {checks.shown(given)}, among them {some}: give more of it."
+            ) from None
+        record = handle.find(ids[0], hidden=None)
+    return presented(handle, record, handle.now())

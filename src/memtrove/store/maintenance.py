@@ -5,7 +5,9 @@ from pathlib import Path
 
 from memtrove import opening
 from memtrove.engine import backup, upkeep
+from memtrove.engine.embedding import PROBE
 from memtrove.engine.handle import Handle
+from memtrove.errors import BackendError
 from memtrove.model import checks
 from memtrove.opening import EmbedderSpec
 
@@ -14,6 +16,26 @@ class Maintenance:
     """A part of `MemoryStore`."""
 
     _handle: Handle
+
+    def load_model(self) -> str | None:
+        """Load the embedder now, and fetch it if need be, so that no later call waits for that.
+
+        Returns:
+            Its id once it has answered, or `None` if the handle uses keywords alone.
+
+        Raises:
+            BackendError: The embedder is down, or the store's is not installed.
+        """
+        core = self._handle.core
+        recorded = core.settings().values.model
+        if choice := core.embedding.choice(recorded):
+            choice.embed([PROBE], "query", recorded)
+            return choice.model.id
+        if recorded and core.embedding.find:
+            raise BackendError(
+                f"The store's vectors need the embedder {recorded.id!r}: install it."
+            )
+        return None
 
     def flush(self) -> None:
         """Bring vectors and indexes up to date now. Searches are right without it.

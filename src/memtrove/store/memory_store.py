@@ -33,6 +33,7 @@ from memtrove.store.searching import Searching
 from memtrove.store.writing import Writing
 
 if TYPE_CHECKING:  # These are imported on first use, which spares a command that only searches.
+    import memtrove.access.tokens
     import memtrove.agents.inbox
     import memtrove.agents.sessions
     import memtrove.agents.working_state
@@ -244,6 +245,13 @@ class MemoryStore(Writing, Reading, Searching, Conversing, Maintenance):
         from memtrove.archivist.run import Archivist
 
         return Archivist(self._handle)
+
+    @property
+    def tokens(self) -> "memtrove.access.tokens.Tokens":
+        """The bearer tokens of MCP over HTTP."""
+        from memtrove.access.tokens import Tokens
+
+        return Tokens(self._handle)
 
     def now(self) -> datetime:
         """Read the store's clock.

@@ -7,7 +7,7 @@ from typing import Unpack
 from memtrove import past
 from memtrove.engine.handle import Handle
 from memtrove.engine.selection import Filters
-from memtrove.memories import reading
+from memtrove.memories import prefixes, reading
 from memtrove.model.memory import Event, Memory
 from memtrove.model.results import Stats
 
@@ -32,6 +32,21 @@ class Reading:
             NotFound: It is unknown, forgotten, or not visible to this handle.
         """
         return reading.get(self._handle, id, key)
+
+    def find(self, id: str) -> Memory:
+        """Read the memory that a person means by an id, even if it is forgotten.
+
+        Args:
+            id: Its id, or a start of it that no other memory's has.
+
+        Returns:
+            Its latest version.
+
+        Raises:
+            InvalidInput: Several ids start so.
+            NotFound: None does that is visible to this handle.
+        """
+        return prefixes.find(self._handle, id)
 
     def list(
         self,

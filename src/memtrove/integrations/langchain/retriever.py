@@ -4,8 +4,7 @@ import itertools
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
-from memtrove.aio import AsyncMemoryStore
-from memtrove.engine.offloading import in_thread
+from memtrove.aio import AsyncMemoryStore, in_thread
 from memtrove.errors import missing_extra
 from memtrove.integrations.stores import synchronous
 from memtrove.model import checks

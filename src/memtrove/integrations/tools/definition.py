@@ -9,8 +9,8 @@ from typing import Any, TypeVar
 
 import attrs
 
-from memtrove.engine.offloading import in_thread
-from memtrove.engine.screening import Secrets
+from memtrove import Secrets
+from memtrove.aio import in_thread
 from memtrove.errors import MemtroveError
 from memtrove.integrations.tools import habits
 from memtrove.integrations.tools.arguments import Schema, nullable, schema_of, understood

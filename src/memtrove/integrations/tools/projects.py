@@ -1,16 +1,15 @@
 """Which projects the tools may read and write."""
 
+import contextlib
 from collections.abc import Iterable, Mapping
 from typing import Self
 
 import attrs
 
 from memtrove.errors import InvalidInput, NotFound
-from memtrove.memories import prefixes
 from memtrove.model import checks
 from memtrove.model.memory import Memory
 from memtrove.store import MemoryStore
-from memtrove.store.memory_store import handle_of
 
 _SHORTEST_PREFIX = 4
 """For a change. A model that makes up the id "1" must not hit the one memory that starts so."""
@@ -54,10 +53,11 @@ class Projects:
     def find(self, given: object, field: str = "memory_id", *, to_change: bool = True) -> Memory:
         """The memory with this id, or the only one whose id starts so. It may be forgotten."""
         id = checks.identifier(given, field)
-        memory = prefixes.meant([handle_of(store) for store in self.writable.values()], id)
-        if memory is None or (to_change and memory.id != id and len(id) < _SHORTEST_PREFIX):
-            raise NotFound(f"There is no memory {id!r}: find its whole id with memory_search.")
-        return memory
+        with contextlib.suppress(NotFound):
+            memory = self.store.view(also_reads=[*self.store.also_reads, *self.writable]).find(id)
+            if memory.id == id or len(id) >= _SHORTEST_PREFIX or not to_change:
+                return memory
+        raise NotFound(f"There is no memory {id!r}: find its whole id with memory_search.")
 
     def find_all(self, given: object, field: str) -> list[Memory]:
         return [
