@@ -25,7 +25,7 @@ atexit.register(lambda: print(json.dumps(seen), file=sys.stderr))
 sys.exit(main())
 """
 UNUSED = {
-    *("asyncio", "cattrs", "charset_normalizer", "dateutil", "http", "importlib.metadata"),
+    *("asyncio", "charset_normalizer", "dateutil", "http", "importlib.metadata"),
     "markdown_it",
     *("huggingface_hub.file_download", "rich", "socket", "subprocess", "tomlkit", "yaml"),
     *(f"memtrove.{name}" for name in ("agents", "aio", "archivist", "checklist.surgery")),

@@ -78,7 +78,7 @@ def test_a_full_disk_fails_a_new_store_a_note_and_a_backup(folder, open_store, t
             with pytest.raises(BackendError, match=r"copy.*disk has room"):
                 store.backup(tmp_path / "copy")
         assert store.working_state.read().content == "Short"
-        assert list((tmp_path / "copy").iterdir()) == []
+        assert not (tmp_path / "copy").exists()
 
     elsewhere(work)
 

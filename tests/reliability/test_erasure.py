@@ -298,7 +298,7 @@ def test_opening_during_a_purge_does_not_build_the_indexes_again(folder, open_st
         monkeypatch.setattr(storage.SqliteStorage, "scrub", scrub)
         store.add("Written meanwhile")
         for step in (lambda: open_store(folder), lambda: scrub(self)):
-            snapshots.append(sorted(folder.glob("*-index/*")))
+            snapshots.append([*folder.glob("text-index/*"), *folder.glob("vector-index/*")])
             step()
 
     monkeypatch.setattr(storage.SqliteStorage, "scrub", open_meanwhile)

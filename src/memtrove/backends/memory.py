@@ -13,7 +13,7 @@ import attrs
 
 from memtrove import forks, waiting
 from memtrove.backends.indexes import ExactIndex, PostingsIndex
-from memtrove.model import codec, decoding, writes
+from memtrove.model import codec, writes
 from memtrove.model.filters import Filter
 from memtrove.model.memory import Event, Memory
 from memtrove.model.records import Card, Entry, Item, Record, Vectors
@@ -234,7 +234,7 @@ class MemoryStorage(ChangeFeed):
             _assign(self._positions, entry.thread, position, undo)
         vectors = (old.vectors if old else None) if put.vectors is None else put.vectors.copy()
         number = old.card.number if old else self._last_number
-        record = decoding.record(codec.dumps(put.record), number)
+        record = codec.loads(codec.dumps(put.record), Record, number=number)
         return Row(
             record, entry, position, vectors if vectors is not None and len(vectors) else None
         )

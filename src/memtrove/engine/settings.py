@@ -6,7 +6,7 @@ from typing import Self
 
 import attrs
 
-from memtrove.model import checks, codec, decoding
+from memtrove.model import checks, codec
 from memtrove.model.policies import BUILT_IN, TypePolicy
 from memtrove.model.records import Item
 from memtrove.text import analysis
@@ -46,10 +46,7 @@ class StoredSettings:
 
     @functools.cached_property
     def values(self) -> Settings:
-        data = self.item.data
-        model = data.get("model") and decoding.flat(data["model"], Model)
-        types = {name: decoding.flat(x, TypePolicy) for name, x in data.get("types", {}).items()}
-        return decoding.flat({**data, "model": model, "types": types}, Settings)
+        return codec.from_json(self.item.data, Settings)
 
     @functools.cached_property
     def policies(self) -> Mapping[str, TypePolicy]:

@@ -2,7 +2,7 @@
 
 import functools
 import json
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from datetime import datetime
 from typing import TYPE_CHECKING, Any, TypeVar
 
@@ -30,12 +30,13 @@ def dumps(value: object) -> str:
     return _encode(_converter(omit_defaults=True).unstructure(value))
 
 
-def loads(text: str, cls: type[T]) -> T:
+def loads(text: str, cls: type[T], **fields: object) -> T:
     """Read what `dumps` wrote.
 
     Args:
         text: The JSON text.
         cls: The class of the value, such as `Record` or `Event`.
+        **fields: What is stored apart from the text, such as a record's `number`.
 
     Returns:
         An instance of that class.
@@ -44,7 +45,7 @@ def loads(text: str, cls: type[T]) -> T:
         ValueError: The text is not JSON, or a field has a value that the class cannot hold.
         KeyError: A required field is missing.
     """
-    return from_json(json.loads(text), cls)
+    return from_json(json.loads(text) | fields if fields else json.loads(text), cls)
 
 
 def unknown_fields(stored: Mapping[str, Any], known: Mapping[str, Any]) -> dict[str, Any]:
@@ -73,38 +74,38 @@ def _are_dicts(*values: object) -> bool:
 
 @functools.cache
 def _converter(*, omit_defaults: bool) -> "cattrs.Converter":
-    import cattrs
+    from cattrs import Converter, gen
 
-    converter = cattrs.Converter(
+    converter = Converter(
         omit_if_default=omit_defaults,
         detailed_validation=False,
         unstruct_collection_overrides={tuple: list},
     )
     converter.register_unstructure_hook(datetime, datetime.isoformat)
     converter.register_structure_hook(datetime, lambda text, _: datetime.fromisoformat(text))
-    _keep_unknown_fields(converter, omit_defaults=omit_defaults)
+
+    # What a newer version has stored is carried through a class's field `unknown`, and back.
+    def keeps_unknown(cls: Any) -> bool:
+        return attrs.has(cls) and "unknown" in attrs.fields_dict(cls)
+
+    def reader(cls: Any) -> Callable[[Any, Any], Any]:
+        read = gen.make_dict_structure_fn(cls, converter, unknown=gen.override(omit=True))
+        names = attrs.fields_dict(cls).keys() - {"unknown"}
+        parts = {f.name: attrs.fields_dict(f.type) for f in attrs.fields(cls) if attrs.has(f.type)}
+
+        def read_all(data: dict[str, Any], _: type) -> Any:
+            value = read(data, cls)
+            if data.keys() <= names and all(data[x].keys() <= parts[x].keys() for x in parts):
+                return value
+            return attrs.evolve(value, unknown=unknown_fields(data, to_json(value)))
+
+        return read_all
+
+    def writer(cls: Any) -> Callable[[Any], Any]:
+        omitted = gen.override(omit=True)
+        write = gen.make_dict_unstructure_fn(cls, converter, omit_defaults, unknown=omitted)
+        return lambda value: with_fields(write(value), value.unknown)
+
+    converter.register_structure_hook_factory(keeps_unknown, reader)
+    converter.register_unstructure_hook_factory(keeps_unknown, writer)
     return converter
-
-
-def _keep_unknown_fields(converter: "cattrs.Converter", *, omit_defaults: bool) -> None:
-    """Carry what a newer version stored in a record through `Record.unknown`, and back."""
-    from cattrs.gen import make_dict_structure_fn, make_dict_unstructure_fn, override
-
-    # Imported here, since these modules import this one.
-    from memtrove.model.memory import Memory
-    from memtrove.model.records import Record
-
-    record_fields = attrs.fields_dict(Record).keys() - {"unknown"}
-    memory_fields = set(attrs.fields_dict(Memory))
-    omitted = override(omit=True)
-    read = make_dict_structure_fn(Record, converter, unknown=omitted)
-    write = make_dict_unstructure_fn(Record, converter, omit_defaults, unknown=omitted)
-
-    def read_record(data: dict[str, Any], _: type) -> Record:
-        record = read(data, Record)
-        if data.keys() <= record_fields and data["memory"].keys() <= memory_fields:
-            return record
-        return attrs.evolve(record, unknown=unknown_fields(data, to_json(record)))
-
-    converter.register_structure_hook(Record, read_record)
-    converter.register_unstructure_hook(Record, lambda each: with_fields(write(each), each.unknown))

@@ -9,8 +9,7 @@ import attrs
 import numpy as np
 
 from memtrove.backends.postgres import graphs
-from memtrove.backends.postgres.connection import Connection
-from memtrove.backends.postgres.wire import Reals
+from memtrove.backends.postgres.connection import Connection, Reals
 from memtrove.errors import BackendError
 from memtrove.model.records import Vectors
 

@@ -6,8 +6,7 @@ from typing import Any, assert_never
 
 from memtrove.backends.postgres import graphs, queries
 from memtrove.backends.postgres.batch import Batch, Indexed
-from memtrove.backends.postgres.connection import Connection
-from memtrove.backends.postgres.wire import integers
+from memtrove.backends.postgres.connection import Connection, integers
 from memtrove.model import codec, writes
 from memtrove.model.arrays import coded
 from memtrove.model.memory import Memory

@@ -1,16 +1,22 @@
 """One connection: how it is set up, and what its failures mean."""
 
 import os
-from collections.abc import Mapping, Sequence
-from typing import Any
+import struct
+from collections.abc import Iterable, Mapping
+from typing import Any, Self
 
+import numpy as np
 import psycopg
 from psycopg import errors, pq, sql
+from psycopg.adapt import Dumper
+from psycopg.types.numeric import Int8BinaryDumper
 
 from memtrove import waiting
 from memtrove.backends.postgres.address import Address
-from memtrove.backends.postgres.wire import Row, Statement, Wire
 from memtrove.errors import BackendError
+from memtrove.model.records import Vectors
+
+Row = tuple[Any, ...]
 
 BREADTH = 100
 """The rows that a walk through a graph keeps."""
@@ -23,6 +29,8 @@ _DEFAULTS = {
     "tcp_user_timeout": "30000",
 }
 _CONNECT_SECONDS = "5"
+_MOST_PREPARED = 200
+_REAL = psycopg.postgres.types["float4"]
 
 _SETTINGS = {
     # Every query is written for one index, so one plan serves, whatever the statistics say.
@@ -57,18 +65,43 @@ _ABOUT_THE_SERVER = """
 """
 
 
+def integers(values: Iterable[int]) -> str:
+    """A `bigint[]` as text, which is many times quicker than having a list adapted."""
+    return f"{{{','.join(map(str, values))}}}"
+
+
+class Reals(bytes):
+    """A flat `real[]` in the server's own form. The server can cast it to `vector`."""
+
+    @classmethod
+    def of(cls, values: Vectors) -> Self:
+        cells = np.empty(values.size, [("bytes", ">i4"), ("value", ">f4")])
+        cells["bytes"], cells["value"] = 4, values.ravel()
+        return cls(struct.pack(">5i", 1, 0, _REAL.oid, values.size, 1) + cells.tobytes())
+
+
+class _RealsDumper(Dumper):
+    format = pq.Format.BINARY
+    oid = _REAL.array_oid
+
+    def dump(self, obj: Reals) -> bytes:
+        return obj
+
+
 class Connection:
     """Outside `begin`, each query is a transaction and one round trip.
 
     A pooler may give each transaction to another session, and each session to other clients.
-    So settings last for one transaction, and statements are prepared only without a pooler.
+    So behind one, settings last for one transaction, and statements are not prepared.
     """
 
     def __init__(self, address: Address) -> None:
         self.schema = address.schema
         self._raw = _connect(address)
         self.user, self.database = self._raw.info.user, self._raw.info.dbname
-        self._wire = Wire(self._raw)
+        self._raw.adapters.register_dumper(int, Int8BinaryDumper)
+        self._raw.adapters.register_dumper(Reals, _RealsDumper)
+        self._raw.prepared_max = _MOST_PREPARED
         try:
             self.configure()
         except BaseException:
@@ -79,12 +112,15 @@ class Connection:
         """Find out which schema holds pgvector, and whether there is a pooler."""
         ((process, extension),) = self._raw.execute(_ABOUT_THE_SERVER, prepare=False).fetchall()
         # A pooler makes up the process id that it gives at login.
-        self._wire.prepares = process == self._raw.info.backend_pid
+        self._is_pooled = process != self._raw.info.backend_pid
+        self._raw.prepare_threshold = None if self._is_pooled else 0
         path = ", ".join(filter(None, [quoted(self.schema), extension]))
         self._settings = "SELECT " + ", ".join(
-            f"set_config('{name}', {sql.quote(value, self._raw)}, true)"
+            f"set_config('{name}', {sql.quote(value, self._raw)}, {self._is_pooled})"
             for name, value in (_SETTINGS | {"search_path": path}).items()
         )
+        if not self._is_pooled:
+            self.run(self._settings)
 
     def begin(self, script: str = "") -> None:
         """Open a transaction, and run *script* in it."""
@@ -93,20 +129,19 @@ class Connection:
 
     def rows(self, query: str, parameters: Mapping[str, object] | None = None) -> list[Row]:
         """The result of a query."""
-        return self.answers([Statement(query, parameters or {})])[0]
-
-    def answers(self, queries: Sequence[Statement]) -> list[list[Row]]:
-        """The result of each query, in one round trip."""
-        settings = [Statement(self._settings)] if self._is_idle() else []
-        results = self._wire.exchange([*settings, *queries])
-        return list(map(self._wire.rows, results[len(settings) :]))
+        if not (self._is_pooled and self._is_idle()):
+            return self._raw.execute(query, parameters, binary=True).fetchall()
+        with self._raw.pipeline():  # Its statements make up one transaction.
+            self._raw.execute(self._settings)
+            cursor = self._raw.execute(query, parameters, binary=True)
+        return cursor.fetchall()
 
     def write(self, statement: str, parameters: Mapping[str, object]) -> int:
         """Run a statement that changes rows, in the open transaction. Returns how many."""
-        return self._wire.exchange([Statement(statement, parameters)])[0].command_tuples or 0
+        return self._raw.execute(statement, parameters).rowcount
 
     def run(self, script: str) -> None:
-        """Statements without parameters, sent together. Outside `begin`, no settings apply."""
+        """Statements without parameters, sent together. Only `begin` assures the settings."""
         self._raw.execute(script, prepare=False)
 
     @property

@@ -13,8 +13,7 @@ import psycopg
 
 from memtrove.backends import pool
 from memtrove.backends.postgres.address import Address
-from memtrove.backends.postgres.connection import Connection, lost
-from memtrove.backends.postgres.wire import Row
+from memtrove.backends.postgres.connection import Connection, Row, lost
 
 T = TypeVar("T")
 

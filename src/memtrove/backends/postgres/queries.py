@@ -8,7 +8,7 @@ The text depends only on which fields are set, so a few prepared statements serv
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
-from memtrove.backends.postgres.wire import integers
+from memtrove.backends.postgres.connection import integers
 from memtrove.model.filters import Filter, Space
 
 Parameters = dict[str, Any]

@@ -17,11 +17,10 @@ from memtrove.backends.postgres import (
     totals,
     vectors,
 )
-from memtrove.backends.postgres.connection import Connection, cause, quoted
+from memtrove.backends.postgres.connection import Connection, Row, cause, quoted
 from memtrove.backends.postgres.pool import Pool
-from memtrove.backends.postgres.wire import Row
 from memtrove.errors import BackendError, Conflict
-from memtrove.model import codec, decoding
+from memtrove.model import codec
 from memtrove.model.arrays import Cards
 from memtrove.model.filters import Filter
 from memtrove.model.memory import Event
@@ -84,7 +83,7 @@ class PostgresStorage(Storage):
                 "limit": most if limit is None else limit,
             }
             rows = self._read(queries.newest(columns, where), where, **page)
-        return [decoding.record(text, number) for number, text in rows]
+        return [codec.loads(text, Record, number=number) for number, text in rows]
 
     def cards(self, where: Filter) -> list[Card]:
         return list(map(Card._make, self._read(queries.select(_CARD, where), where)))

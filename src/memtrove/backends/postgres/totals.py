@@ -1,8 +1,7 @@
 """The queries that sum up spaces and threads."""
 
 from memtrove.backends.postgres import queries
-from memtrove.backends.postgres.connection import Connection
-from memtrove.backends.postgres.wire import integers
+from memtrove.backends.postgres.connection import Connection, integers
 from memtrove.model import codec
 from memtrove.model.filters import Filter, Space
 from memtrove.model.records import Record, SpaceTotal, ThreadTotal

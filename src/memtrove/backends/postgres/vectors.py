@@ -10,9 +10,8 @@ import numpy as np
 
 from memtrove.backends import crowds
 from memtrove.backends.postgres import graphs, queries
-from memtrove.backends.postgres.connection import BREADTH
+from memtrove.backends.postgres.connection import BREADTH, Reals, Row
 from memtrove.backends.postgres.pool import Pool
-from memtrove.backends.postgres.wire import Reals, Row
 from memtrove.model.arrays import Chunks, Integers
 from memtrove.model.filters import Filter, Space
 from memtrove.model.records import Scored, Vectors

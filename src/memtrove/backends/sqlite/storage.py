@@ -16,7 +16,7 @@ from memtrove.backends.sqlite import commit, history, queries, schema, totals
 from memtrove.backends.sqlite.connection import Connection
 from memtrove.backends.sqlite.database import Database, failures
 from memtrove.errors import BackendError
-from memtrove.model import decoding, precision
+from memtrove.model import codec, precision
 from memtrove.model.arrays import Cards
 from memtrove.model.filters import Filter
 from memtrove.model.memory import Event
@@ -102,7 +102,8 @@ class SqliteStorage(ChangeFeed):
             selects = list(queries.newest(columns, where, before, -1 if limit is None else limit))
         rows = dict(row for select in selects for row in self._database.rows(*select))
         with failures(self._path):
-            return [decoding.record(rows[n], n) for n in sorted(rows, reverse=True)[:limit]]
+            newest = sorted(rows, reverse=True)[:limit]
+            return [codec.loads(rows[number], Record, number=number) for number in newest]
 
     def cards(self, where: Filter) -> list[Card]:
         return list(map(Card._make, self._database.rows(*queries.select(_CARD, where))))

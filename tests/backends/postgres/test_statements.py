@@ -1,4 +1,4 @@
-"""Statements that are sent together, prepared, refused or interrupted."""
+"""Statements that are prepared, refused or interrupted."""
 
 import contextlib
 import signal
@@ -7,9 +7,8 @@ import threading
 import pytest
 from psycopg import errors
 
-from memtrove.backends.postgres import address, wire
+from memtrove.backends.postgres import address, connection
 from memtrove.backends.postgres.connection import Connection
-from memtrove.backends.postgres.wire import Statement
 from memtrove.testing.contract.samples import HERE, put
 from tests.reliability.helpers import eventually
 
@@ -22,34 +21,25 @@ def db(postgres_location):
         yield db
 
 
-def divided(dividend, divisor):
-    return Statement("SELECT %(a)s / %(b)s, %(a)s", {"a": dividend, "b": divisor, "unused": 0})
-
-
-def test_each_statement_gets_its_own_rows_whether_it_was_prepared_or_not(db):
-    assert db.answers([divided(6, 2), divided(8, 2)]) == [[(3, 6)], [(4, 8)]]
-    mixed = [Statement("SELECT 'new'"), divided(1, 1), divided(1.0, 2), Statement("SELECT LIMIT 0")]
-    assert db.answers(mixed) == [[("new",)], [(1, 1)], [(0.5, 1.0)], []]
-
-
-def test_the_statements_around_one_that_failed_work_afterwards(db):
-    before, after = Statement("SELECT 'before'"), Statement("SELECT 'after'")
+def test_a_connection_works_after_a_statement_that_failed(db):
+    query = "SELECT %(a)s / %(b)s, %(a)s"
     with pytest.raises(errors.DivisionByZero):
-        db.answers([before, divided(1, 0), after])
+        db.rows(query, {"a": 6, "b": 0})
     assert db.is_ready()
-    assert db.answers([before, divided(1, 1), after]) == [[("before",)], [(1, 1)], [("after",)]]
+    assert db.rows(query, {"a": 6, "b": 2, "unused": 0}) == [(3, 6)]
 
 
-def test_a_session_keeps_only_so_many_statements(db, monkeypatch):
-    monkeypatch.setattr(wire, "MOST_PREPARED", 5)
-    for n in [*range(20), *range(20)]:
-        assert db.rows(f"SELECT {n}") == [(n,)]
-        assert 0 < db.rows(PREPARED)[0][0] <= 7
+def test_a_session_keeps_only_so_many_statements(postgres_location, monkeypatch):
+    monkeypatch.setattr(connection, "_MOST_PREPARED", 5)
+    with contextlib.closing(Connection(address.parse(postgres_location))) as db:
+        for n in [*range(20), *range(20)]:
+            assert db.rows(f"SELECT {n}") == [(n,)]
+            assert 0 < db.rows(PREPARED)[0][0] <= 7
 
 
 def test_more_is_sent_and_received_at_once_than_a_socket_holds(db):
-    echo = Statement("SELECT %(text)s::text", {"text": "x" * 10_000_000})
-    assert db.answers([echo] * 3) == [[(echo.values["text"],)]] * 3
+    text = "x" * 10_000_000
+    assert db.rows("SELECT %(text)s::text", {"text": text}) == [(text,)]
 
 
 @pytest.mark.skipif(not hasattr(signal, "pthread_kill"), reason="needs POSIX signals")

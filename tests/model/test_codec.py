@@ -1,4 +1,4 @@
-"""The quick decoder gives what the codec gives."""
+"""A record comes back from its text as it was."""
 
 import json
 from datetime import UTC, datetime
@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 import attrs
 import pytest
 
-from memtrove.model import codec, decoding
+from memtrove.model import codec
 from memtrove.model.memory import EventKind, Memory, Status, Step, Visibility
 from memtrove.model.records import Record
 
@@ -43,10 +43,9 @@ def test_the_full_record_has_every_field():
 
 @pytest.mark.parametrize("record", [PLAIN, FULL])
 @pytest.mark.parametrize("more", [{}, {"status": None, "expires_at": None}, {"colour": "red"}])
-def test_it_agrees_with_the_codec(record, more):
+def test_it_is_read_whole_and_written_back_with_what_is_unknown(record, more):
     stored = json.loads(codec.dumps(record))
-    stored["memory"] |= more
-    expected = codec.from_json(stored | {"number": 7}, Record)
-    found = decoding.record(json.dumps(stored), 7)
-    assert repr(found) == repr(expected)
-    assert found.unknown == expected.unknown
+    stored["memory"] = more | stored["memory"]
+    found = codec.loads(json.dumps(stored), Record, number=7)
+    assert (found, found.number) == (record, 7)
+    assert json.loads(codec.dumps(found))["memory"].get("colour") == more.get("colour")
