@@ -113,7 +113,8 @@ def lowest(session):
     oldest = "--resolution", "lowest-direct", "--python-version", "3.11"
     session.run(*compile, *oldest, "--output-file", pins, silent=True)
     project = ".[test,hnsw]", "--reinstall-package", "memtrove"  # not a build from uv's cache
-    program = _environment(session, "trial", "3.11", *project, "--constraint", pins)
+    prebuilt = "langgraph-prebuilt==1.0.7"  # Later ones need a newer langgraph than they declare.
+    program = _environment(session, "trial", "3.11", *project, prebuilt, "--constraint", pins)
     with session.chdir(program.parents[1]):
         session.run(program, root / "tests/installed.py", "all", external=True)
     session.run(program, "-m", "pytest", *session.posargs, external=True)

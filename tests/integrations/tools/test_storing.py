@@ -32,7 +32,7 @@ def test_a_repeat_is_matched_and_a_near_one_is_only_pointed_out(call):
     session = call.session()
     first, again, near = (
         call("remember", **session, content=content, type="fact")
-        for content in (FACT, FACT.upper(), FACT.replace("45", "30"))
+        for content in (FACT, f" {FACT} ", FACT.replace("45", "30"))
     )
     assert (again["disposition"], again["memory_id"]) == ("matched", first["memory_id"])
     assert near["disposition"] == "created"
