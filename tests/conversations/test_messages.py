@@ -1,9 +1,12 @@
+import typing
 from types import SimpleNamespace
 
 import pytest
 from langchain_core import messages as lc
+from openai.types.responses import ResponseInputItemParam
 
 from memtrove import MemoryStore
+from memtrove.errors import InvalidInput
 
 CALL = {"name": "track", "arguments": '{"order": 7}'}
 OPENAI = [
@@ -55,6 +58,25 @@ LANGCHAIN = [
     lc.RemoveMessage("0"),
     lc.AIMessageChunk("In Leeds"),
 ]
+GEMINI = [
+    {"role": "system", "parts": [{"text": "Be brief"}]},
+    {"parts": [{"text": "Where is it?"}, SimpleNamespace(text=None, inline_data=b"")]},
+    {"role": "model", "parts": [{"functionCall": {"name": "track", "args": {"order": 7}}}]},
+    {
+        "role": "user",
+        "parts": [{"text": None, "function_response": {"name": "track", "response": "Leeds"}}],
+    },
+    {"role": "model", "parts": None},
+    {"role": "model", "parts": [{"text": "I should look", "thought": True}, {"text": "In Leeds"}]},
+]
+REALTIME = [
+    {"role": "system", "content": [{"type": "input_text", "text": "Be brief"}]},
+    {"role": "user", "content": [{"type": "input_audio", "transcript": "Where is it?"}]},
+    {"role": "user", "content": [{"type": "input_audio", "transcript": None}]},
+    {"type": "function_call", **CALL},
+    {"type": "function_call_output", "output": "Leeds"},
+    {"role": "assistant", "content": [{"type": "output_audio", "transcript": "In Leeds"}]},
+]
 DUMPED = [message.model_dump() for message in LANGCHAIN]
 
 
@@ -65,7 +87,17 @@ def said(messages, **options):
 
 
 @pytest.mark.parametrize(
-    "messages", [OPENAI, RESPONSES, ANTHROPIC, LANGCHAIN, DUMPED, lc.messages_to_dict(LANGCHAIN)]
+    "messages",
+    [
+        OPENAI,
+        RESPONSES,
+        ANTHROPIC,
+        GEMINI,
+        REALTIME,
+        LANGCHAIN,
+        DUMPED,
+        lc.messages_to_dict(LANGCHAIN),
+    ],
 )
 def test_every_format_tells_the_same_conversation(messages):
     assert said(messages) == [("user", "Where is it?"), ("assistant", "In Leeds")]
@@ -103,3 +135,29 @@ def test_text_in_parts_is_stored(store):
     assert [each.content for each in store.add_messages([message], thread="t").messages] == [
         "Hello"
     ]
+
+
+def test_every_responses_item_without_speech_is_passed_over():
+    items = [{"id": "1"}, {"id": "1", "type": None}]
+    for schema in typing.get_args(ResponseInputItemParam):
+        fields = typing.get_type_hints(schema)
+        kind = typing.get_args(fields["type"])[0]
+        if isinstance(kind, str) and kind != "message":
+            items.append(dict.fromkeys(fields, "x") | {"type": kind})
+    assert said([*items, ("user", "Hi")]) == [("user", "Hi")]
+
+
+def test_what_langchain_writes_in_the_users_role_is_a_system_message():
+    summary = lc.HumanMessage("So far", additional_kwargs={"lc_source": "summarization"})
+    for messages in [summary], lc.messages_to_dict([summary]):
+        assert (said(messages), said(messages, include="system")) == ([], [("system", "So far")])
+
+
+def test_context_reads_a_list_of_content_blocks(store):
+    store.add("The kayak is in the shed")
+    image = {"type": "image", "source": {"type": "base64", "data": "AAAA"}}
+    assert "shed" in store.context([image, {"type": "text", "text": "Where is the kayak?"}]).text
+    assert store.context([image]).text == ""
+    for bad in [7], [{"role": "user", "content": "kayak"}]:
+        with pytest.raises(InvalidInput, match="query"):
+            store.context(bad)

@@ -167,7 +167,33 @@ def test_a_message_that_cannot_be_stored_still_gets_its_answer(open_store, model
     store = open_store("memory://", limits=Limits(content=100))
     agent = create_agent(model, middleware=[MemtroveMiddleware(store)])
     assert say(agent, "log " * 5_000)[-1].text == "Noted."
-    assert "not recorded" in caplog.text
+    assert recorded(store) == [("user", "log " * 25), ("assistant", "Noted.")]
+    assert "was cut" in caplog.text
+
+
+def test_a_turn_that_is_run_again_replaces_its_answer_and_undoes_no_purge(store):
+    model = Model.saying("Hello", "Rest", "See a doctor")
+    agent = create_agent(
+        model, middleware=[MemtroveMiddleware(store)], checkpointer=InMemorySaver()
+    )
+    config, ada = {"configurable": {"thread_id": "t"}}, store.for_user("ada")
+    for text in "Hi", "I am ill":
+        agent.invoke({"messages": [text]}, config, context=ADA)
+    ada.purge(next(ada.list(author="user")).id)
+    before = next(each for each in agent.get_state_history(config) if each.next == ("model",))
+    agent.invoke(None, before.config, context=ADA)
+    current = [each.content for each in ada.list(order="oldest") if not each.superseded_by]
+    assert current == ["Hi", "Hello", "See a doctor"]
+
+
+def test_only_the_turn_is_recorded_even_if_it_repeats_the_last(store, model, say):
+    turn = [("user", "yes"), ("assistant", "Noted.")]
+    store.for_user("ada").add_messages(turn, thread="t")
+    agent = create_agent(model, middleware=[MemtroveMiddleware(store)])
+    for earlier in [], [], [("user", "An example"), ("assistant", "Its answer")]:
+        config = {"configurable": {"thread_id": "t"}}
+        agent.invoke({"messages": [*earlier, "yes"]}, config, context=ADA)
+    assert recorded(store) == turn * 4
 
 
 def test_pasted_binary_is_recorded_without_what_no_backend_can_hold(store, model, say):

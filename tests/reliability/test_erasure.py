@@ -255,7 +255,7 @@ def test_a_project_is_purged_with_its_sessions_signals_and_note(folder, open_sto
     assert list(store.view(project="other").list()) == [kept]
 
 
-def test_what_was_made_from_it_is_listed_and_kept(store):
+def test_what_was_made_from_it_is_erased_and_listed(store):
     task = store.add(SECRET, type="task").memory
     output = store.edit(task.id, output="A finding").output
     summary = store.archivist.consolidate([output.id], "A summary")
@@ -266,11 +266,24 @@ def test_what_was_made_from_it_is_listed_and_kept(store):
     )
     purged = store.view(also_reads="other").purge(task.id)
     assert purged.erased == (task.id,)
-    assert set(purged.derived) == {output.id, summary.id, abroad.id}
-    assert contents(store) == ["A finding", "A summary"]
+    assert set(purged.derived) == {output.id, summary.id}
+    assert contents(store.view(agent="spy")) == ["Mine"]
+    assert neighbour.get(abroad.id) == abroad
     for verb in (store.get, store.history, store.restore, store.purge):
         with pytest.raises(NotFound):
             verb(task.id)
+
+
+def test_what_has_an_origin_of_its_own_outlives_a_purge(store):
+    first, second = (store.add(text, type="task").memory.id for text in ("First", "Second"))
+    store.add("Known before", type="fact")
+    store.edit(second, output="Found by the second")
+    for output in "Known before", "Found by the second", "Merged.":
+        store.edit(first, output=output)
+    store.add("Merged", type="fact")
+    assert store.archivist.run().merged
+    assert len(store.purge(first).derived) == 1
+    assert set(contents(store)) == {"Second", "Known before", "Found by the second", "Merged"}
 
 
 def test_one_unknown_id_stops_the_whole_purge(store):

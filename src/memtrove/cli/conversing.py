@@ -22,6 +22,8 @@ def add_messages(cli: Invocation, /, messages: Any, **given: Any) -> None:
     recorded = cli.store.add_messages(messages, **options.given(given))
     stored = counted(len(recorded.messages), "new message", "new messages")
     cli.report(recorded, f"stored {stored}")
+    for problem in recorded.problems:
+        terminal.note(problem)
 
 
 @click.command(cls=Verb)

@@ -107,7 +107,7 @@ def purge(
         purged = project.purge_project(whole_project, users=users)
     cli.report(purged, f"erased {counted(len(purged.erased))}")
     if purged.derived:
-        terminal.note(f"Made from them, and still stored: {', '.join(purged.derived)}")
+        terminal.note(f"Made from them, and erased too: {', '.join(purged.derived)}")
     return Exit.OK if purged.complete else Exit.INCOMPLETE
 
 

@@ -8,7 +8,7 @@ import attrs
 from memtrove.engine.handle import Handle, Scope
 from memtrove.engine.labels import By
 from memtrove.engine.offloading import awaited
-from memtrove.engine.succession import current
+from memtrove.engine.succession import Succession, current
 from memtrove.engine.transaction import Transaction, transact
 from memtrove.errors import BackendError, InvalidInput, MemtroveError
 from memtrove.logs import log
@@ -105,7 +105,8 @@ def _before(handle: Handle, message: Memory) -> list[Memory]:
         live_at=times.micros(handle.now()),
     )
     earlier = handle.records(where, before=handle.find(message.id).number, limit=_EARLIER_MESSAGES)
-    return [record.memory for record in reversed(earlier)]
+    succession = Succession.of(handle, earlier, handle.now())
+    return [record.memory for record in reversed(earlier) if succession.is_current(record.memory)]
 
 
 def _ask(handle: Handle, messages: Sequence[Memory], related: Sequence[Memory]) -> list[object]:
@@ -139,9 +140,12 @@ def _draft(
 
 def _store(handle: Handle, records: Sequence[Record], shown: Mapping[str, Memory]) -> list[Memory]:
     def decide(transaction: Transaction) -> list[Memory]:
-        stored = (record.memory for record in transaction.read(handle.own(ids=list(shown))))
-        intact = {memory.id for memory in stored if memory.content == shown[memory.id].content}
-        return [adding.admit(transaction, each).memory for each in _still_due(records, intact)]
+        stored = transaction.read(handle.own(ids=list(shown)))
+        intact = {r.memory.id for r in stored if r.memory.content == shown[r.memory.id].content}
+        succession = Succession.of(handle, stored, transaction.now)
+        discarded = {r.memory.id for r in stored if not succession.is_current(r.memory)}
+        due = (each for each in records if not discarded.issuperset(each.memory.sources))
+        return [adding.admit(transaction, each).memory for each in _still_due(due, intact)]
 
     return transact(handle, decide) if records else []
 

@@ -1,142 +1,183 @@
-"""Reads the messages of OpenAI, Anthropic and LangChain by their shape, importing none of them."""
+"""Reads the messages of OpenAI, Anthropic, Gemini and LangChain by shape, importing none of them.
+
+Nothing here knows a store: the text comes out as it was sent, whatever its length.
+"""
 
 import json
 from collections.abc import Iterable, Iterator, Mapping
-from enum import StrEnum
 from typing import Any, NamedTuple
 
 from memtrove.errors import InvalidInput
 from memtrove.model import checks
-from memtrove.model.limits import Limits
-
-
-class Extra(StrEnum):
-    """The authors whose messages are left out unless the caller includes them."""
-
-    SYSTEM = "system"
-    TOOL = "tool"
 
 
 class Message(NamedTuple):
     """Who said what."""
 
     author: str
+    """`user`, `assistant`, `system`, `tool`, or a role of the caller's own."""
     content: str
+    name: str | None = None
+    id: str | None = None
+    at: int = 0
+    """The index of the message that it came from. One with tool traffic gives several."""
 
 
 _AUTHORS = {
     **dict.fromkeys(("user", "human", "humanmessagechunk"), "user"),
-    **dict.fromkeys(("assistant", "ai", "aimessagechunk"), "assistant"),
+    **dict.fromkeys(("assistant", "ai", "aimessagechunk", "model"), "assistant"),
     **dict.fromkeys(("system", "developer", "systemmessagechunk"), "system"),
     **dict.fromkeys(("tool", "function", "toolmessagechunk"), "tool"),
 }
 _TEXT_BLOCKS = (None, "text", "input_text", "output_text", "refusal")
+_AUDIO_BLOCKS = ("audio", "input_audio", "output_audio")
 _TOOL_BLOCKS = ("tool_use", "tool_result", "_call", "_call_output")
 """How the types of calls and their results end."""
-_SILENT_ITEMS = ("reasoning", "remove", "item_reference", "compaction")
+_TOOL_PARTS = ("function_call", "functionCall", "function_response", "functionResponse")
+"""Gemini's parts have no type, and one of these fields instead."""
+_SILENT_ITEMS = ("reasoning", "remove", "compaction", "configuration_update", "additional_tools")
+"""They have a role or a field for text, and yet hold no speech."""
+_NO_ID = "__fake_id__"
+"""OpenAI's Agents SDK gives this to every answer of a model that has no ids."""
 _SHAPE = "give a mapping with role and content, or a LangChain message"
 
 
-def read(messages: object, include: object, limits: Limits) -> list[Message]:
+def read(messages: object) -> list[Message]:
     """The text of *messages*, in order. Those that hold none are left out."""
-    wanted = checks.several(include, "include", limits.batch)
-    unwanted = set(Extra) - {checks.choice(name, "include", Extra) for name in wanted}
-    if _field(messages, "role") or _field(messages, "type"):
+    if any(_field(messages, field) for field in ("role", "type", "parts")):
         messages = [messages]
     if isinstance(messages, str | bytes | Mapping) or not isinstance(messages, Iterable):
         raise InvalidInput(f"messages must be a list of messages, not {type(messages).__name__}.")
-    found = []
-    for index, message in enumerate(messages):
-        name = f"messages[{index}]"
-        for author, content in _parts(message, name):
-            if author not in unwanted and content.strip():
-                checks.text(author, f"The role of {name}", limits.name_length)
-                found.append(Message(author, checks.text(content, name, limits.content)))
-    return found
+    return [
+        part._replace(at=at)
+        for at, message in enumerate(messages)
+        for part in _parts(message, f"messages[{at}]")
+        if part.content.strip()
+    ]
 
 
-def _parts(message: Any, name: str) -> Iterator[Message]:
+def text_of(content: object, field: str) -> str:
+    """The words in a message's *content*, which is text or a list of blocks."""
+    if isinstance(content, str):
+        return content
+    if not isinstance(content, list) or any(_field(block, "role") for block in content):
+        raise InvalidInput(
+            f"{field} must be text or the content list of one message, not {checks.shown(content)}."
+        )
+    return _text(_checked(content, field))
+
+
+def author_of(role: str) -> str:
+    return _AUTHORS.get(checks.token(role).lower(), role)
+
+
+def _parts(message: Any, where: str) -> Iterator[Message]:
     """What the message's author said, and the tool traffic that it carries."""
     if isinstance(message, tuple | list) and len(message) == 2:
         message = {"role": message[0], "content": message[1]}
     elif _field(message, "role") is None and isinstance(_field(message, "data"), Mapping):
         # This is how LangChain's messages_to_dict writes a message.
         message = {"type": _field(message, "type"), **_field(message, "data")}
-    role, kind = _field(message, "role"), _field(message, "type")
-    if role is None and _is_tool_traffic(message):  # an item of OpenAI's Responses API
+    if _field(message, "role") is None and _is_tool_traffic(message):  # a Responses item
         yield _tool_message(message)
-    elif role is not None or kind not in _SILENT_ITEMS:
-        author, blocks = _author(role, kind, name), _blocks(message, name)
+    elif not _is_silent(message):
+        author, blocks = _author(message, where), _blocks(message, where)
         # LangChain lists a call among the blocks and again in tool_calls.
         traffic = list(filter(_is_tool_traffic, blocks))
         calls = traffic or _field(message, "tool_calls") or ()
         if not isinstance(calls, Iterable):
             raise InvalidInput(
-                f"The tool_calls of {name} must be a list, not {checks.shown(calls)}."
+                f"The tool_calls of {where} must be a list, not {checks.shown(calls)}."
             )
+        name, id = (str(_field(message, field) or "").strip() or None for field in ("name", "id"))
         yield from map(_tool_message, calls if author != "assistant" else ())
-        yield Message(author, _text(_checked(blocks, name)))
+        yield Message(author, _text(_checked(blocks, where)), name, None if id == _NO_ID else id)
         yield from map(_tool_message, calls if author == "assistant" else ())
 
 
-def _author(role: object, kind: object, name: str) -> str:
-    if isinstance(role, str):
-        return _AUTHORS.get(checks.token(role).lower(), role)
-    if role is None and (author := _AUTHORS.get(checks.token(kind).lower())):
-        return author
-    raise InvalidInput(f"{name} has no role: {_SHAPE}.")
+def _is_silent(item: object) -> bool:
+    """Whether it is an item without speech. Their types keep growing, so its fields decide."""
+    kind = checks.token(_field(item, "type")).lower()
+    if kind in _SILENT_ITEMS:
+        return True
+    is_message = kind == "message" or kind in _AUTHORS
+    speaks = any(_field(item, name) for name in ("role", "content", "parts", "text", "message"))
+    is_reference = _field(item, "id") and (not isinstance(item, Mapping) or len(item) <= 2)
+    return bool(kind or is_reference) and not (is_message or speaks)
 
 
-def _blocks(message: object, name: str) -> list[Any]:
+def _author(message: object, where: str) -> str:
+    role, kind = _field(message, "role"), checks.token(_field(message, "type")).lower()
+    if isinstance(role, str) and role.strip():
+        author = author_of(role)
+    elif role is None and kind in _AUTHORS:
+        author = _AUTHORS[kind]
+    elif not (role or kind) and isinstance(message, Mapping) and message.get("parts"):
+        author = "user"  # Gemini's default
+    else:
+        raise InvalidInput(f"{where} has no role: {_SHAPE}.")
+    # LangChain writes summaries and notices in the user's role, and marks them.
+    is_marked = _field(_field(message, "additional_kwargs"), "lc_source")
+    return "system" if author == "user" and is_marked else author
+
+
+def _blocks(message: object, where: str) -> list[Any]:
     content = _field(message, "parts") or _field(message, "content")  # Gemini and Vercel say parts
     if content is None:
-        known = ("content", "tool_calls", "function_call", "refusal", "audio")
+        known = ("content", "parts", "tool_calls", "function_call", "refusal", "audio")
         if all(_field(message, field, ...) is ... for field in known):
-            raise InvalidInput(f"{name} has no content: {_SHAPE}.")
+            raise InvalidInput(f"{where} has no content: {_SHAPE}.")
         content = _field(message, "refusal") or _field(_field(message, "audio"), "transcript") or ""
     if isinstance(content, str) or _field(content, "type"):
         return [content]
     if not isinstance(content, list | tuple):
         raise InvalidInput(
-            f"The content of {name} must be text or a list of blocks, not {checks.shown(content)}."
+            f"The content of {where} must be text or a list of blocks, not {checks.shown(content)}."
         )
     return list(content)
 
 
-def _checked(blocks: list[Any], name: str) -> list[Any]:
+def _checked(blocks: list[Any], where: str) -> list[Any]:
     """Refuse a text block that cannot be read, since passing over it would lose its words."""
     for block in blocks:
-        is_text = _field(block, "type") in _TEXT_BLOCKS
-        # Amazon Bedrock's images and documents are mappings without a type.
-        is_media = isinstance(block, Mapping) and not block.keys() & {"type", "text"}
-        if is_text and not is_media and not isinstance(_text_of(block), str):
-            raise InvalidInput(f"{name} has a block without readable text: {checks.shown(block)}.")
+        kind, text = _field(block, "type"), _text_of(block)
+        # Gemini's and Amazon Bedrock's images and documents have neither a type nor text.
+        has_fields = isinstance(block, Mapping) or hasattr(block, "text")
+        is_media = has_fields and kind is None and text is None
+        if kind in _TEXT_BLOCKS and not is_media and not isinstance(text, str):
+            raise InvalidInput(f"{where} has a block without readable text: {checks.shown(block)}.")
     return blocks
 
 
 def _text(blocks: Iterable[object]) -> str:
-    texts = (_text_of(block) for block in blocks if _field(block, "type") in _TEXT_BLOCKS)
+    texts = (_text_of(block) for block in blocks if not _field(block, "thought"))
     return "\n".join(text for text in texts if isinstance(text, str) and text)
 
 
 def _text_of(block: object) -> object:
     if isinstance(block, str):
         return block
+    if _field(block, "type") in _AUDIO_BLOCKS:
+        return _field(block, "transcript")
+    if _field(block, "type") not in _TEXT_BLOCKS:
+        return None
     text = _field(block, "refusal") or _field(block, "text")
     return _field(text, "value", text)  # OpenAI's Assistants API wraps the text in an object
 
 
 def _is_tool_traffic(block: object) -> bool:
-    return checks.token(_field(block, "type")).endswith(_TOOL_BLOCKS)
+    if kind := checks.token(_field(block, "type")):
+        return kind.endswith(_TOOL_BLOCKS)
+    return any(_field(block, name) for name in _TOOL_PARTS)
 
 
 def _tool_message(block: object) -> Message:
     """A call as `name(arguments)`, or a result as its text."""
-    call = _field(block, "function") or block
-    if name := _field(call, "name"):
+    call = next(filter(None, (_field(block, name) for name in ("function", *_TOOL_PARTS))), block)
+    result = _field(call, "response") or _field(block, "content") or _field(block, "output") or ""
+    if _field(call, "name") and not _field(call, "response"):
         given = _field(call, "arguments") or _field(call, "input") or _field(call, "args") or ""
-        return Message("tool", f"{name}({_written(given)})")
-    result = _field(block, "content") or _field(block, "output") or ""
+        return Message("tool", f"{_field(call, 'name')}({_written(given)})")
     return Message("tool", _text(result) if isinstance(result, list) else _written(result))
 
 

@@ -1,29 +1,36 @@
 """Storing the messages of a conversation, each one once."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from enum import StrEnum
 from typing import Any
 
 import attrs
 
-from memtrove.conversations import facts
+from memtrove.conversations import alignment, branches, facts, slots
 from memtrove.conversations import messages as reader
+from memtrove.conversations.alignment import Pairs
 from memtrove.conversations.messages import Message
-from memtrove.conversations.overlap import new_among
+from memtrove.conversations.slots import Sent, Slot
 from memtrove.engine.handle import Handle
-from memtrove.engine.labels import By
 from memtrove.engine.transaction import Transaction, transact
-from memtrove.errors import MemtroveError
 from memtrove.logs import warn
 from memtrove.memories import adding
 from memtrove.memories.drafts import NewMemory
-from memtrove.model import checks
-from memtrove.model.filters import Filter, Space
-from memtrove.model.memory import EventKind, Memory
+from memtrove.model import checks, speakers
+from memtrove.model.filters import Filter
+from memtrove.model.memory import EventKind, Memory, new_id
 from memtrove.model.records import Record
 from memtrove.model.values import Value
 
 _LOOK_BACK = 100
-"""A thread is read as far back as twice the messages sent and this many, for dropped branches."""
+"""A thread is first read as far back as twice the messages sent and this many."""
+
+
+class Extra(StrEnum):
+    """The authors whose messages are left out unless the caller includes them."""
+
+    SYSTEM = "system"
+    TOOL = "tool"
 
 
 @attrs.frozen
@@ -36,6 +43,10 @@ class Recorded(Value):
     """What the extractor drew from them."""
     extractor_error: str | None = None
     """What went wrong, if the extractor failed or some of its facts were refused."""
+    problems: tuple[str, ...] = ()
+    """A sentence for each new message that could not be stored as it was sent."""
+    discarded: tuple[str, ...] = ()
+    """The ids of the messages that are no longer current, as the conversation went another way."""
 
 
 def add_messages(
@@ -43,59 +54,109 @@ def add_messages(
     messages: object,
     *,
     thread: str,
-    include: object,
-    append: bool,
-    fields: Mapping[str, Any],
+    include: object = (),
+    append: bool = False,
+    fields: Mapping[str, Any] | None = None,
+    turn_from: int | None = None,
 ) -> Recorded:
-    """*fields* are further arguments of `add`, for each message."""
+    """Store the messages that are new.
+
+    *fields* are further arguments of `add`, for each message. *turn_from* is the index at which a
+    turn starts that has just taken place. The messages before it only show where it belongs.
+    """
     thread = checks.text(thread, "thread", handle.limits.name_length)
     checks.flag(append, "append")
-    adding.draft(handle, NewMemory("?", **fields))  # refused even if no message is new
-    sent = [  # as they would be stored, so that a masked one is known again
-        Message(author, handle.secrets.screen(content, "A message"))
-        for author, content in reader.read(messages, include, handle.limits)
-    ]
+    blank = adding.draft(handle, NewMemory("?", type="message", thread=thread, **fields or {}))
+    day = blank.memory.occurred_at.toordinal() if blank.memory.occurred_at else None
+    sent = list(_storable(handle, reader.read(messages), include))
 
-    def decide(transaction: Transaction) -> list[Memory]:
-        new = sent if append or not sent else _new_messages(transaction, thread, sent)
-        items = [
-            NewMemory(content, type="message", author=author, thread=thread, **fields)
-            for author, content in new
-        ]
-        stored = []
-        for record in adding.draft_each(handle, items):
-            if isinstance(record, MemtroveError):
-                raise record
-            stored.append(transaction.save(record, None, EventKind.CREATED).memory)
-        return stored
+    def decide(transaction: Transaction) -> Recorded:
+        stored, pairs = ([], {}) if append or not sent else _compare(transaction, thread, sent, day)
+        last = len(sent) - 1
+        if turn_from is not None and last in pairs:
+            slot = stored[pairs[last]]
+            if not (slot.has_id_of(sent[last]) or slot.discarded):  # it only looks like a retry
+                pairs = {at: slot for at, slot in pairs.items() if sent[at].message.at < turn_from}
+        new = {
+            at: _draft(blank, each.message)
+            for at, each in enumerate(sent)
+            if at not in pairs and each.message.at >= (turn_from or 0)
+        }
+        for record in new.values():
+            transaction.save(record, None, EventKind.CREATED)
+        return Recorded(
+            [record.memory for record in new.values()],
+            problems=tuple(filter(None, (sent[at].problem for at in new))),
+            discarded=tuple(branches.follow(transaction, sent, stored, pairs, new)),
+        )
 
-    stored = transact(handle, decide)
-    if not stored or handle.core.options.extractor is None:
-        return Recorded(stored)
-    extraction = facts.extract(handle, stored)
+    recorded = transact(handle, decide)
+    if not recorded.messages or handle.core.options.extractor is None:
+        return recorded
+    extraction = facts.extract(handle, recorded.messages)
     if extraction.error:
         warn(f"The messages are stored, but facts may be missing. {extraction.error}")
-    return Recorded(stored, extraction.facts, extraction.error)
+    return attrs.evolve(recorded, facts=extraction.facts, extractor_error=extraction.error)
 
 
-def _new_messages(transaction: Transaction, thread: str, sent: Sequence[Message]) -> list[Message]:
-    """Forgotten messages count as stored, so that sending them again does not bring them back."""
-    handle, most = transaction.handle, 2 * len(sent) + _LOOK_BACK
-    where = Filter(
-        spaces=[Space(handle.project)], labels=handle.label(By.THREAD, thread), hidden=None
+def _storable(handle: Handle, messages: Sequence[Message], include: object) -> Iterator[Sent]:
+    """The wanted messages as they would be stored, so that a masked or cut one is known again."""
+    wanted = checks.several(include, "include", handle.limits.batch)
+    unwanted = set(Extra) - {checks.choice(name, "include", Extra) for name in wanted}
+    for index, message in enumerate(messages):
+        if message.author in unwanted:
+            continue
+        where, problems = f"messages[{message.at}]", []
+        changes: dict[str, Any] = {}
+        for field in ("author", "content", "name", "id"):
+            if (text := getattr(message, field)) is None:
+                continue
+            limit = handle.limits.content if field == "content" else handle.limits.name_length
+            text, replaced = checks.UNSTORABLE.subn("\N{REPLACEMENT CHARACTER}", text)
+            text = handle.secrets.screen(text, where)  # before a cut could halve a secret
+            if replaced:
+                problems.append(f"NULs or lone surrogates in its {field} were replaced")
+            if len(text) > limit:
+                problems.append(f"its {field} was cut from {len(text):,} characters to {limit:,}")
+                text = _cut(handle, text, limit)
+            changes[field] = text
+        yield Sent(
+            message._replace(**changes),
+            problem=f"{where} is stored, but {' and '.join(problems)}." if problems else None,
+            after_system=index > 0 and messages[index - 1].author == Extra.SYSTEM,
+        )
+
+
+def _cut(handle: Handle, text: str, limit: int) -> str:
+    """The start of *text*, without an end that would look like a secret because it was cut."""
+    text = text[:limit] if text[:limit].strip() else text.lstrip()[:limit]
+    while handle.secrets.hide(text) != text and len(text) > 1:
+        text = text[: -1 - len(text) // 1000]
+    return text
+
+
+def _draft(blank: Record, message: Message) -> Record:
+    given = {field: value for field in ("name", "id") if (value := getattr(message, field))}
+    metadata = blank.memory.metadata | ({speakers.KEY: given} if given else {})
+    memory = attrs.evolve(
+        blank.memory, id=new_id(), content=message.content, author=message.author, metadata=metadata
     )
-    _guard_the_end(transaction, where)
-    records = {record.number: record for record in handle.records(where, limit=most)}
-    cards = handle.storage.cards(attrs.evolve(where, labels=(), numbers=records.keys()))
-    members = {card.position or 0: records[card.number] for card in cards}
-    whole = len(records) < most
-    stored: list[Message | None] = []
-    for position in range(0 if whole else min(members, default=0), max(members, default=-1) + 1):
-        if position not in members:
-            stored.append(None)
-        elif (memory := _as_first_stored(handle, members[position])).type == "message":
-            stored.append(Message(memory.author or "", memory.content))
-    return [sent[index] for index in new_among(sent, stored, whole=whole)]
+    return Record(memory)
+
+
+def _compare(
+    transaction: Transaction, thread: str, sent: Sequence[Sent], day: int | None
+) -> tuple[list[Slot], Pairs]:
+    """The thread's end is enough for one turn, or for a window that leads up to it."""
+    handle = transaction.handle
+    _guard_the_end(transaction, slots.members(handle, thread))
+    stored, whole = slots.read(handle, thread, 2 * len(sent) + _LOOK_BACK)
+    pairs = alignment.align(sent, stored, whole=whole, day=day)
+    is_window = 0 in pairs and alignment.tip_of(stored) in pairs.values()
+    if not (whole or is_window) and alignment.has_several_turns(sent):
+        stored, whole = slots.read(handle, thread, None)
+        pairs = alignment.align(sent, stored, whole=whole, day=day)
+    return stored, pairs
 
 
 def _guard_the_end(transaction: Transaction, thread: Filter) -> None:
@@ -107,9 +168,3 @@ def _guard_the_end(transaction: Transaction, thread: Filter) -> None:
         end = max((card.position or 0 for card in cards), default=0)
         after = [(card.thread or 0, end + 1, end + _LOOK_BACK) for card in cards[:1]]
         last = transaction.read(attrs.evolve(unlabelled, spans=after) if cards else thread)
-
-
-def _as_first_stored(handle: Handle, record: Record) -> Memory:
-    """The caller's copy of a message knows nothing of later edits."""
-    events = handle.storage.history(record) if record.memory.version > 1 else []
-    return events[0].memory if events else record.memory

@@ -9,7 +9,7 @@ from typing import Any
 
 from memtrove.engine.offloading import awaited
 from memtrove.errors import InvalidInput
-from memtrove.model import checks
+from memtrove.model import checks, speakers
 from memtrove.model.facts import Fact
 from memtrove.model.memory import Memory, happened
 
@@ -84,10 +84,12 @@ class PromptExtractor:
 
 
 def _shown(memory: Memory) -> dict[str, str | None]:
+    name = speakers.name_of(memory)
     return {
         "id": memory.id,
         "date": happened(memory).date().isoformat(),
         **({"author": memory.author} if memory.type == "message" else {}),
+        **({"name": name} if name else {}),
         "content": memory.content[:_LONGEST_TEXT],
     }
 

@@ -17,6 +17,9 @@ from memtrove.model.memory import EventKind, Memory, has_expired
 from memtrove.model.records import Record
 from memtrove.model.results import Edited
 
+DISCARDED = "discarded branch"
+"""The detail of the event that retires a memory because its conversation went another way."""
+
 
 def edit(handle: Handle, id: str, changes: Mapping[str, Any]) -> Edited:
     known = handle.core.settings().policies
@@ -53,6 +56,7 @@ def forget(handle: Handle, id: str) -> Memory:
         record = handle.find_own(id, hidden=None)
         if record.hidden is None:
             record = hide(transaction, record, EventKind.FORGOTTEN)
+            keep_discarded(transaction, record)
         return presented(handle, record, transaction.now)
 
     return transact(handle, decide)
@@ -77,6 +81,20 @@ def hide(
     record = attrs.evolve(old.revised(transaction.now), hidden=why)
     transaction.save(record, old, why, detail)
     return record
+
+
+def unhide(transaction: Transaction, old: Record) -> None:
+    record = attrs.evolve(old.revised(transaction.now), hidden=None)
+    transaction.save(record, old, EventKind.RESTORED)
+
+
+def keep_discarded(transaction: Transaction, leaving: Record) -> None:
+    """Retire the branch that a message discarded, or it would be current again without it."""
+    memory, handle = leaving.memory, transaction.handle
+    if memory.type == "message" and memory.thread and leaving.supersedes:
+        for older in map(transaction.latest, handle.records(handle.own(ids=leaving.supersedes))):
+            if (older.memory.type, older.memory.thread) == ("message", memory.thread):
+                hide(transaction, older, EventKind.RETIRED, DISCARDED)
 
 
 def _capture(transaction: Transaction, task: Record, finding: str) -> Memory:

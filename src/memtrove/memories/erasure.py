@@ -1,15 +1,17 @@
-"""Purging memories, with the copies that were merged into them."""
+"""Purging memories, with the copies that were merged into them and what was made from them."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 import attrs
 
-from memtrove.engine import scrubbing
+from memtrove.engine import labels, scrubbing
 from memtrove.engine.handle import Handle
 from memtrove.engine.labels import By
 from memtrove.engine.transaction import Transaction, transact
 from memtrove.errors import InvalidInput
-from memtrove.memories.reading import merged_into
+from memtrove.memories import editing, traces
+from memtrove.memories.reading import as_first_stored, merged_into
+from memtrove.model.filters import Space
 from memtrove.model.memory import EventKind
 from memtrove.model.records import Record
 from memtrove.model.results import Purged
@@ -19,15 +21,18 @@ def purge(handle: Handle, ids: Sequence[str]) -> Purged:
     if not ids:
         raise InvalidInput("purge needs at least one id. To erase a project, use purge_project.")
 
-    def decide(transaction: Transaction) -> list[str]:
-        named = [handle.find_own(id, hidden=None) for id in ids]
-        doomed = _with_merged_copies(handle, named)
+    def decide(transaction: Transaction) -> tuple[tuple[str, ...], tuple[str, ...]]:
+        erased = _with_merged_copies(handle, [handle.find_own(id, hidden=None) for id in ids])
+        derived = _made_from(transaction, erased)
+        doomed = erased | derived
+        _release_copies(transaction, derived, doomed)
         _mend_chains(transaction, doomed)
+        traces.leave(transaction, doomed.values())
         scrubbing.erase(transaction, doomed.values())
-        return list(doomed)
+        seen = (id for id, record in derived.items() if Space.of(record.memory) in handle.spaces)
+        return tuple(erased), tuple(seen)
 
-    erased = transact(handle, decide)
-    return Purged(tuple(erased), _derived(handle, erased), scrubbing.try_to_finish(handle))
+    return Purged(*transact(handle, decide), scrubbing.try_to_finish(handle))
 
 
 def _with_merged_copies(handle: Handle, records: Sequence[Record]) -> dict[str, Record]:
@@ -44,15 +49,53 @@ def _with_merged_copies(handle: Handle, records: Sequence[Record]) -> dict[str, 
     return doomed
 
 
+def _made_from(transaction: Transaction, erased: dict[str, Record]) -> dict[str, Record]:
+    """What any agent of the project made from *erased*, at any remove.
+
+    One source among several is enough, since the text may quote it. A source that a memory gained
+    later, by a match or a merge, had no part in its text.
+    """
+    derived: dict[str, Record] = {}
+    sources = set(erased)
+    while sources:
+        made = {
+            record.memory.id: record
+            for record in _linked(transaction, By.SOURCE, sources)
+            if sources.intersection(as_first_stored(transaction.handle, record).sources)
+        }
+        sources = made.keys() - derived.keys() - erased.keys()
+        derived |= {id: record for id, record in made.items() if id in sources}
+    return derived
+
+
+def _release_copies(
+    transaction: Transaction, derived: dict[str, Record], doomed: dict[str, Record]
+) -> None:
+    """Bring back what was merged into a derived memory, but has an origin of its own."""
+    handle = transaction.handle
+    ids = {id for record in derived.values() for id in record.memory.sources} - doomed.keys()
+    for copy in handle.records(attrs.evolve(handle.whole_project(), ids=ids)) if ids else ():
+        if copy.memory.project == handle.project and merged_into(handle, copy) in derived:
+            editing.unhide(transaction, copy)
+
+
 def _mend_chains(transaction: Transaction, doomed: dict[str, Record]) -> None:
     """Link the successors of an erased memory to what it superseded, which stays outdated."""
-    handle = transaction.handle
-    where = handle.own(labels=handle.label(By.SUPERSEDES, *doomed), hidden=None)
-    for successor in transaction.read(where):
+    for successor in map(transaction.latest, _linked(transaction, By.SUPERSEDES, doomed)):
         if successor.memory.id not in doomed:
             kept = _survivors(successor.supersedes, doomed)
             mended = attrs.evolve(successor.revised(transaction.now), supersedes=kept)
             transaction.save(mended, successor, EventKind.EDITED)
+    for record in doomed.values():
+        kept = tuple(id for id in record.supersedes if id not in doomed)
+        editing.keep_discarded(transaction, attrs.evolve(record, supersedes=kept))
+
+
+def _linked(transaction: Transaction, by: By, ids: Iterable[str]) -> list[Record]:
+    """The project's memories that have a link to any of *ids*, private ones too."""
+    handle = transaction.handle
+    where = attrs.evolve(handle.whole_project(), labels=[labels.group([handle.project], by, *ids)])
+    return [each for each in transaction.read(where) if each.memory.project == handle.project]
 
 
 def _survivors(ids: Sequence[str], doomed: dict[str, Record]) -> tuple[str, ...]:
@@ -63,13 +106,3 @@ def _survivors(ids: Sequence[str], doomed: dict[str, Record]) -> tuple[str, ...]
             reached += [older for older in doomed[id].supersedes if older not in seen]
             seen.update(doomed[id].supersedes)
     return tuple(id for id in reached if id not in doomed)
-
-
-def _derived(handle: Handle, erased: Sequence[str]) -> tuple[str, ...]:
-    """All that this handle can see of what was made from *erased*, at any remove."""
-    derived: dict[str, None] = {}
-    while erased:
-        made = handle.records(handle.visible(labels=handle.label(By.SOURCE, *erased), hidden=None))
-        erased = [record.memory.id for record in made if record.memory.id not in derived]
-        derived |= dict.fromkeys(erased)
-    return tuple(derived)

@@ -91,6 +91,11 @@ def history(handle: Handle, id: str) -> list[Event]:
     return handle.storage.history(handle.find(id, hidden=None))
 
 
+def as_first_stored(handle: Handle, record: Record) -> Memory:
+    events = handle.storage.history(record) if record.memory.version > 1 else []
+    return events[0].memory if events else record.memory
+
+
 def predecessors(handle: Handle, id: str) -> list[Memory]:
     record = handle.find(id, hidden=None)
     linked = handle.records(handle.visible(ids=record.supersedes))

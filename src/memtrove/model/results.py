@@ -112,7 +112,7 @@ class Purged(Value):
 
     erased: tuple[str, ...]
     derived: tuple[str, ...]
-    """Memories made from the erased ones. They are still stored, and may repeat their text."""
+    """What was made from them, and is erased too. Other agents' private ones are not listed."""
     complete: bool
     """`False` if files still hold traces. The next `open`, `flush` or `purge` clears them."""
 

@@ -4,7 +4,7 @@ import itertools
 import re
 
 from memtrove.engine.handle import Handle
-from memtrove.model import places
+from memtrove.model import places, speakers
 from memtrove.model.memory import Event, EventKind, Memory, happened
 from memtrove.model.records import Record
 
@@ -24,7 +24,9 @@ def label(handle: Handle, memory: Memory, overruled_by: Record | None) -> str:
         parts.append(str(memory.occurred_at.date()))
         if written and written.kind == EventKind.EDITED:
             parts.append(f"edited {written.at.date()}")
-    if memory.author not in (None, memory.agent):
+    if name := speakers.name_of(memory):
+        parts.append(f"by {memory.author} {name}")
+    elif memory.author not in (None, memory.agent):
         parts.append(f"by {memory.author}")
     if _is_reported_stale(events, written):
         parts.append("reported stale")

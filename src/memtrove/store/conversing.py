@@ -31,11 +31,12 @@ class Conversing:
         expires_at: When | None = None,
         metadata: Mapping[str, Any] | None = None,
     ) -> Recorded:
-        """Store what is new in a conversation, as memories of type `message`: all of it, or none.
+        """Store what is new in a conversation, as memories of type `message`.
 
         Args:
-            messages: OpenAI's, Anthropic's or LangChain's messages, in order. Give the whole
-                conversation, its last part, or only the new ones. A role becomes the `author`.
+            messages: OpenAI's, Anthropic's, Gemini's or LangChain's messages, in order. Give the
+                whole conversation, its last part, or only the new ones. A role becomes the
+                `author`, and a `name` and an `id` go into `metadata["sent_as"]`.
             thread: The conversation's id.
             include: `"system"` to keep system prompts too, `"tool"` for tool calls and results.
             append: Whether all are known to be new, so that none is compared with the thread.
@@ -45,10 +46,11 @@ class Conversing:
 
         Returns:
             The messages that were stored, and the facts that the store's extractor drew from them.
-            If that fails, the result and a warning say so, and the messages are kept.
+            If that fails, the result and a warning say so, and the messages are kept. It also
+            tells which messages were cut or repaired, and which were discarded by a new branch.
 
         Raises:
-            InvalidInput: An argument or a message is refused.
+            InvalidInput: An argument is refused, or something is no message. Nothing is stored.
         """
         fields = {"occurred_at": occurred_at, "expires_at": expires_at, "metadata": metadata}
         return recording.add_messages(

@@ -1,8 +1,9 @@
 """The methods of `MemoryStore` that find memories."""
 
-from typing import Unpack
+from typing import Any, Unpack
 
 from memtrove import past
+from memtrove.conversations import messages
 from memtrove.engine.handle import Handle
 from memtrove.engine.selection import Filters
 from memtrove.memories.drafts import Names
@@ -94,7 +95,7 @@ class Searching:
 
     def context(
         self,
-        query: str,
+        query: str | list[Any],
         *,
         budget: int = 2000,
         min_relevance: float | None = None,
@@ -108,7 +109,8 @@ class Searching:
         The filters narrow the search, and not the standing sections.
 
         Args:
-            query: Whatever the user typed, of any length. If it is blank, nothing is searched.
+            query: Whatever the user typed, of any length, or their message's list of content
+                blocks. If it is blank, nothing is searched.
             budget: The most tokens that the text may take, by estimate.
             min_relevance: The `relevance` that a hit needs. By default 0.3; with 0, any will do.
             standing: Whether to give all directives, pinned memories and open tasks, and not only
@@ -125,7 +127,7 @@ class Searching:
         """
         return context.context(
             past.as_of(self._handle, filters.get("as_of")),
-            query,
+            messages.text_of(query, "query"),
             budget=budget,
             min_relevance=min_relevance,
             standing=standing,

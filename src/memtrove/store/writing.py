@@ -192,13 +192,13 @@ class Writing:
         return editing.restore(self._handle, id)
 
     def purge(self, *ids: str) -> Purged:
-        """Erase memories and their history from every file. This cannot be undone.
+        """Erase memories, their history and what was made from them. This cannot be undone.
 
         Args:
             *ids: Their ids.
 
         Returns:
-            What was erased, what was made from it and remains, and whether the files are clean.
+            What was erased, what was made from it and went too, and whether the files are clean.
 
         Raises:
             InvalidInput: No id is given, or one belongs to a project that this handle only reads.

@@ -98,8 +98,7 @@ def purge(visit: Visit) -> Response:
         return visit.show("purge.html", 400, memory=memory)
     purged = visit.writer(memory.visibility).purge(memory.id)
     if purged.derived or not purged.complete:
-        derived = visit.readable(purged.derived)
-        return visit.show("purged.html", derived=derived, complete=purged.complete)
+        return visit.show("purged.html", derived=len(purged.derived), complete=purged.complete)
     return visit.done("purged", "/")
 
 

@@ -44,7 +44,7 @@ EVENTS = {
     "used": "Confirmed",
     "irrelevant": "Marked as irrelevant",
     "stale": "Marked as out of date",
-    "retired": "Retired after it expired",
+    "retired": "Retired",
     "merged": "Merged with a duplicate",
     "promoted": "Promoted to a doc",
 }

@@ -4,12 +4,14 @@ import logging
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from typing import Any, Literal
 
+from memtrove.conversations import recording
 from memtrove.engine.offloading import in_thread
 from memtrove.errors import InvalidInput, missing_extra
 from memtrove.integrations.stores import AnyStore, synchronous
-from memtrove.model import checks
+from memtrove.model import checks, speakers
 from memtrove.projects.users import UserId
 from memtrove.store import MemoryStore
+from memtrove.store.memory_store import handle_of
 
 try:
     from langchain.agents.middleware import AgentMiddleware, AgentState, ModelRequest, ModelResponse
@@ -147,15 +149,18 @@ class MemtroveMiddleware(AgentMiddleware[AgentState[Any], Any]):
         if not (self._records and messages):
             return
         store = self.current_store()
-        turn = [
-            (message.type, checks.UNSTORABLE.sub("\N{REPLACEMENT CHARACTER}", message.text))
-            for message in _turn(messages)
-            if _is_from_the_user(message) or isinstance(message, AIMessage)
-        ]
         try:
-            store.add_messages(turn, thread=_thread(messages), append=True)
-        except InvalidInput as error:  # what a user pasted must not cost them the answer
+            recorded = recording.add_messages(
+                handle_of(store),
+                [message.model_copy(update={"content": message.text}) for message in messages],
+                thread=_thread(messages),
+                turn_from=len(messages) - len(_turn(messages)),
+            )
+        except InvalidInput as error:  # a refused secret must not cost the user the answer
             _log.warning("A turn was not recorded in project %r: %s", store.project, error)
+            return
+        for problem in recorded.problems:
+            _log.warning("In project %r, %s", store.project, problem)
 
 
 def _turn(messages: Sequence[AnyMessage]) -> Sequence[AnyMessage]:
@@ -184,7 +189,10 @@ def _thread(messages: Sequence[AnyMessage]) -> str:
 def _has_all_of(store: MemoryStore, thread: str, messages: Sequence[AnyMessage]) -> bool:
     """A model that is sent only the end of a long conversation needs the rest from memory."""
     first = next(store.list(thread=thread, order="oldest"), None)
-    return first is None or any(message.text == first.content for message in messages)
+    return first is None or any(
+        message.text == first.content or (message.id and message.id == speakers.id_of(first))
+        for message in messages
+    )
 
 
 def _extended(system: SystemMessage | None, text: str) -> SystemMessage:

@@ -1,0 +1,71 @@
+"""What is kept of a purged message, so that its conversation does not bring it back.
+
+A fingerprint has sixteen bits and a salt of its own. That is enough to tell whether the message
+at one place of a conversation is the purged one. Countless texts share each fingerprint, and equal
+texts get different ones.
+"""
+
+import collections
+import hashlib
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from memtrove.engine.handle import Handle
+from memtrove.engine.transaction import Transaction
+from memtrove.memories.reading import as_first_stored
+from memtrove.model import speakers
+from memtrove.model.filters import digest
+from memtrove.model.memory import Visibility, happened, new_id
+from memtrove.model.records import Item, Record
+from memtrove.text import secrets
+
+_KIND = "purged messages"
+
+
+class Trace(NamedTuple):
+    """Where and when a purged message stood, with fingerprints of its text, speaker and id."""
+
+    number: int
+    position: int
+    day: int
+    """The date's ordinal."""
+    salt: str
+    text: str
+    """Of the text with its secrets masked."""
+    name: str | None
+    id: str | None
+
+
+def fingerprint(salt: str, text: str) -> str:
+    return hashlib.blake2b(text.encode(), digest_size=2, key=salt.encode()).hexdigest()
+
+
+def of_thread(handle: Handle, thread: str) -> list[Trace]:
+    return [Trace(*fields) for fields in _item(handle, thread).data.get("traces", ())]
+
+
+def leave(transaction: Transaction, records: Iterable[Record]) -> None:
+    """Stage a trace of each of *records* that is a shared message of a thread."""
+    handle = transaction.handle
+    messages = {
+        record.number: record
+        for record in records
+        if record.memory.thread and record.memory.visibility == Visibility.PROJECT
+    }
+    if not messages:
+        return
+    left = collections.defaultdict(list)
+    for card in handle.storage.cards(handle.own(numbers=list(messages), hidden=None)):
+        memory, salt = as_first_stored(handle, messages[card.number]), new_id()
+        if memory.type == "message" and memory.thread:
+            said = secrets.masked(memory.content), speakers.name_of(memory), speakers.id_of(memory)
+            prints = (each and fingerprint(salt, each) for each in said)
+            day = happened(memory).toordinal()
+            left[memory.thread].append([card.number, card.position or 0, day, salt, *prints])
+    for thread, traces in left.items():
+        item = _item(handle, thread)
+        transaction.put_item(item, {"traces": [*item.data.get("traces", ()), *traces]})
+
+
+def _item(handle: Handle, thread: str) -> Item:
+    return handle.item(_KIND, str(digest(handle.project, thread)))
