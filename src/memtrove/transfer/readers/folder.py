@@ -12,8 +12,8 @@ from memtrove.errors import InvalidInput
 from memtrove.transfer.readers.records import Problem
 from memtrove.transfer.readers.source import Source
 
-_NOTE = re.compile(r"(?i).*\.(?:md|markdown|mdc|mdx)")
-_JSON = re.compile(r"(?i).*\.jsonl?")
+_NOTE = re.compile(r"(?is).*\.(?:md|markdown|mdc|mdx)")
+_JSON = re.compile(r"(?is).*\.jsonl?")
 _CONVERSATIONS = re.compile(r"(?i)conversations(?:[-_]\d+)?\.json")
 _OTHER_PROGRAMS = {".git", ".hg", ".obsidian", ".trash", ".venv", "node_modules", "site-packages"}
 

@@ -1,5 +1,6 @@
 """One Markdown note as memories, each of which makes sense alone and knows where it stood."""
 
+import itertools
 import os
 import re
 from collections.abc import Iterator, Sequence
@@ -14,9 +15,10 @@ from memtrove.errors import InvalidInput
 from memtrove.model import places, times
 from memtrove.model.policies import TASK_TYPES
 from memtrove.transfer.readers import dates, front_matter
-from memtrove.transfer.readers.markdown_blocks import Block, blocks
-from memtrove.transfer.readers.markdown_groups import OBSERVATION, grouped, label_of
-from memtrove.transfer.readers.markdown_sections import DECISION, Section, outline
+from memtrove.transfer.readers import markdown_kinds as kinds
+from memtrove.transfer.readers.markdown_blocks import WORD, Block, blocks, is_unfilled
+from memtrove.transfer.readers.markdown_groups import OBSERVATION, grouped, label_of, leads_in
+from memtrove.transfer.readers.markdown_sections import DECISION, Section, day_of, outline
 from memtrove.transfer.readers.records import Found, Problem, Records, keep
 from memtrove.transfer.readers.source import Source
 from memtrove.transfer.readers.values import composed, folded, identifier, split_names
@@ -24,11 +26,10 @@ from memtrove.transfer.readers.values import composed, folded, identifier, split
 _RELATION = re.compile(r'"?(\w[\w -]{0,60}?)"?(?::{1,2} ?| )\[\[([^\[\]\n]+)\]\](.*)')
 _TAG = re.compile(r"`[^`\n]*`|(?<!\S)#([^\W\d][\w/-]*)")
 _ONLY_TAGS = re.compile(r"(?i)(?:tags?::? *)?(?:#[^\W\d][\w/-]*[\s,]*)+")
-_DATED_LINE = re.compile(r"[\[*(]*(\d{4}-\d\d-\d\d)\b")
+_DATED_LINE = re.compile(r"[-+\[*( ]*(\d{4}-\d\d-\d\d)\b")
 _INDEX_ENTRY = re.compile(r"\[([^\[\]\n]*)\]\(<?([^()<>\n]+)>?\)(.*)")
 _NO_STATEMENT = re.compile(r"(?i)(?:what|how|why|who|where|when|things|notes)\b.*|.*[?:]")
 _ORDER = re.compile(r"(?i)\W*(?:always|never|do not|don't|avoid|prefer|use(?! cases?\b)) \S")
-_BLANK_TITLE = re.compile(r"\[[^\[\]]*\]|\{.*\}|<.*>")
 _UNTELLING_NAMES = {"agents", "claude", "claude.local", "index", "memory", "notes", "readme"}
 _UNTELLING_FIELDS = {"title", "name", "type", "tags", "topics", "layout", "permalink", "metadata"}
 _LONGEST_ABOUT = 200
@@ -54,13 +55,16 @@ def read(records: Records) -> Iterator[Found | Problem]:
     with source.text() as file:
         written, text = front_matter.split("".join(f"{line.rstrip()}\n" for line in file))
     fields, parts = front_matter.tidy(written), list(blocks(text, longest))
-    if _is_template(source, parts):
+    if kinds.is_template(source, written, parts, text):
         source.note("It was taken for a template, and not imported.")
         return
     tags = dict.fromkeys(b for b in parts if b.kind == "paragraph" and _ONLY_TAGS.fullmatch(b.text))
     note = _note(fields, [tag for block in tags for tag in _TAG.findall(block.text)], records)
     root = outline((block for block in parts if block not in tags), note.status)
-    memories = list(_memories(root, note, longest))
+    memories = _memories([root], note, records)
+    # Headings and prompts alone are an outline that waits to be filled, unless they are orders.
+    if not any(_is_filled(block) for block, _ in memories):
+        memories = []
     if not memories and not front_matter.PLACEHOLDER.search(f"{written} {text}"):
         memories = [(block, [root]) for block in _summary(fields, parts, text)]
     if not (memories or source.siblings):
@@ -120,36 +124,48 @@ def _note(fields: dict[str, Any], tags: list[str], records: Records) -> _Note:
 
 
 def _memories(
-    root: Section, note: _Note, longest: int
-) -> Iterator[tuple[Block, Sequence[Section]]]:
-    """Each block that is a memory, with the sections that it stands in."""
-    found: list[tuple[Block, Sequence[Section]]] = []
-    for path in root.walk():
-        section, whole = path[-1], note.is_one_memory or any(each.is_decision for each in path)
-        found += ((block, path) for block in grouped(section.blocks, longest, whole=whole))
-        if (
-            section.heading
-            and not (section.blocks or section.children)
-            and _is_statement(section.name)
-        ):
-            found.append((section.heading, path[:-1]))
-    # Headings alone are an outline that waits to be filled, unless they are orders.
-    if any(block.kind != "heading" or _ORDER.match(block.text) for block, _ in found):
-        yield from found
+    path: list[Section], note: _Note, records: Records
+) -> list[tuple[Block, list[Section]]]:
+    """Each block in the last section of *path* that is a memory, with the sections above it."""
+    section, own = path[-1], list(path[-1].blocks)
+    below = [_memories([*path, child], note, records) for child in section.children]
+    if any(below) and own and own[-1].kind == "paragraph" and leads_in(own[-1]):
+        names = "".join(f"\n- {child.name}" for child in section.children if child.name)
+        if len(own[-1].text + names) <= records.limits.content:
+            own[-1] = attrs.evolve(own[-1], text=own[-1].text + names)
+    is_entry = (  # of a list of decisions, so its paragraphs are the decision and its reasons
+        kinds.lists_decisions(records.source, note.title, path)
+        and not _is_top_of_list(path)
+        and any(block.kind == "paragraph" or label_of(block.body) for block in own[:1])
+    )
+    whole = is_entry or note.is_one_memory or any(each.is_decision for each in path)
+    found = [(block, path) for block in grouped(own, records.limits.content, whole=whole)]
+    found += itertools.chain.from_iterable(below)
+    if not found and section.heading and _is_statement(section.name):
+        return [(section.heading, path[:-1])]
+    return found
+
+
+def _is_top_of_list(path: Sequence[Section]) -> bool:
+    """Whether the section is what holds a list of decisions, and not one of them."""
+    is_title = len(path) == 2 and len(path[0].children) == 1 and path[1].level == 1
+    return len(path) == 1 or is_title or kinds.names_decisions(path[-1])
+
+
+def _is_filled(block: Block) -> bool:
+    if block.kind == "heading":
+        return bool(_ORDER.match(block.text)) or block.text.endswith((".", "!", "。"))
+    return not (block.text and is_unfilled(block.text)) or bool(_ORDER.match(block.body))
 
 
 def _is_statement(heading: str) -> bool:
     """Over nothing, "Lock the gate" still says something, while "Open Questions" does not."""
-    words = re.findall(r"[\u3040-\u9fff]{1,3}|[^\W\d_]+", heading)
+    words = WORD.findall(heading)
+    if len(words) > 2 and heading.endswith(tuple(".!?。！？")):
+        return True
     is_title = all(word.istitle() for word in words if len(word) > 3) and heading != heading.upper()
     is_long = len(words) > 2 and not is_title
     return bool(is_long or _ORDER.match(heading)) and not _NO_STATEMENT.fullmatch(heading)
-
-
-def _is_template(source: Source, parts: list[Block]) -> bool:
-    """A template's prose only tells its user what to write."""
-    title = next((block.text for block in parts if block.kind == "heading"), "")
-    return "template" in source.label.lower() and bool(_BLANK_TITLE.fullmatch(title))
 
 
 def _summary(fields: dict[str, Any], parts: list[Block], text: str) -> Iterator[Block]:
@@ -166,7 +182,7 @@ def _summary(fields: dict[str, Any], parts: list[Block], text: str) -> Iterator[
 def _fields(block: Block, path: Sequence[Section], note: _Note, records: Records) -> dict[str, Any]:
     source = records.source
     names = [section.name for section in path if section.name]
-    has_title = len(path) > 1 and path[1].heading and path[1].heading.level == 1
+    has_title = len(path) > 1 and path[1].level == 1
     stem = PurePath(source.label).stem
     untitled = stem if source.siblings and folded(stem) not in _UNTELLING_NAMES else ""
     title = note.title or (path[1].name if has_title else untitled)
@@ -177,23 +193,26 @@ def _fields(block: Block, path: Sequence[Section], note: _Note, records: Records
         "metadata": dict(note.metadata),
         "occurred_at": _when(block, path, note, source),
     }
+    author = next((section.author for section in reversed(path) if section.author), "")
+    fields["author"] = author or None
     headings = list(dict.fromkeys(filter(None, [note.title, *names])))
     status = next((section.status for section in reversed(path) if section.status), "")
     lead = ""
     if block.boxes:
-        fields["type"] = "task_done" if all(block.boxes) else "task"
+        if all(block.boxes) or not kinds.is_rule(source, path):
+            fields["type"] = "task_done" if all(block.boxes) else "task"
         lead = names[-1] if names else title
     elif block.kind == "item":
         headings += _read_bullet(block.body, fields, title or stem, path[-1].label, records)
     if any(section.is_decision for section in path) and not block.boxes:
         when = fields["occurred_at"] or note.created_at
         lead = status and f"Status: {status}" + (f"\nDate: {when.date()}" if when else "")
-        labels = [path[-1].label, *map(label_of, block.text.split("\n"))]
-        if note.type == "note" and any(map(DECISION.fullmatch, labels)):
-            fields["type"] = "decision"
+    if fields["type"] == "note" and not block.boxes and _is_decision(block, path, note, source):
+        fields["type"] = "decision"
     if lead and len(lead) + 2 + len(fields["content"]) <= records.limits.content:
         fields["content"] = f"{lead}\n\n{fields['content']}"
-    place = {"file": source.label, "status": status, "about": note.about}
+    about = ", ".join(filter(None, [note.about, author]))
+    place = {"file": source.label, "status": status, "about": about}
     fields["metadata"][places.KEY] = {
         **{name: composed(value) for name, value in place.items() if value},
         "headings": list(map(composed, headings)),
@@ -201,12 +220,30 @@ def _fields(block: Block, path: Sequence[Section], note: _Note, records: Records
     return fields
 
 
+def _is_decision(block: Block, path: Sequence[Section], note: _Note, source: Source) -> bool:
+    """In a record with sections, only the one that is called so. In a list, each entry."""
+    section = path[-1]
+    if DECISION.fullmatch(section.label):
+        return True
+    if any(each.is_decision for each in path):
+        if any(DECISION.fullmatch(label_of(line)) for line in block.text.split("\n")):
+            return True
+        has_parts = any(DECISION.fullmatch(child.label) for child in section.children)
+        if has_parts or not section.is_decision:
+            return False
+    has_entries = section.children or any(each.kind == "item" for each in section.blocks)
+    is_prose = block.kind != "item" and not re.search(r"(?m)^(?:[-*+]|\d+[.)]) ", block.text)
+    is_preface = _is_top_of_list(path) and has_entries and is_prose
+    return kinds.lists_decisions(source, note.title, path) and not is_preface
+
+
 def _when(block: Block, path: Sequence[Section], note: _Note, source: Source) -> datetime | None:
     """The nearest date counts, but the front matter's comes before one in a title."""
     own = _DATED_LINE.match(block.body)
-    days = [(section.day, section.heading and section.heading.level > 1) for section in path[::-1]]
+    days = [(section.day, section.level > 1) for section in path[::-1]]
     candidates: list[date | None] = [
         dates.find(own[1]) if own else None,
+        day_of(block.text) if block.kind == "item" else None,
         *(day for day, is_below_title in days if is_below_title),
         note.occurred_at,
         *(day for day, _ in days),

@@ -9,14 +9,18 @@ from typing import Literal
 
 import attrs
 from markdown_it import MarkdownIt
+from markdown_it.rules_block import StateBlock, list_block
 
+from memtrove import checklist
 from memtrove.transfer.readers.front_matter import PLACEHOLDER
 
 Kind = Literal["heading", "item", "paragraph", "code", "too long"]
 
 TAG = r"</?[a-zA-Z][\w-]*(?:\s[^<>]{0,999})?/?>"
-_MARKER = re.compile(r"[ \t]*(?:[-*+]|\d+[.)])(?:[ \t]+|$)", re.MULTILINE)
-_BOX = re.compile(r"\[([ xX])\]\s+\S")
+_MARKER = re.compile(r"[^\S\n]*(?:[-*+]|\d+[.)])(?:[^\S\n]+|$)", re.MULTILINE)
+_LINE_START = re.compile(rf"^(?:{_MARKER.pattern}(?:\[.\]\s)?|#+\s)")
+_ODD_SPACE = re.compile(r"[^\S \t]")
+WORD = re.compile(r"[\u3040-\u9fff]{1,3}|[^\W\d_]+")
 _WRAPPER = re.compile(rf"(?!.*</?t(?:able|head|body|[rdh])\b)(?:\s*{TAG})+")
 _LAYOUT = re.compile(r"</?(?:p|div|center|span|details|h\d|img|br|su[bp])\b[^<>]*>")
 _SUMMARY = re.compile(r"(?:<details[^<>]*>\s*)?<summary[^<>]*>(.*?)</summary>")
@@ -41,10 +45,19 @@ _KINDS: dict[str, Kind] = {
     "fence": "code",
     "code_block": "code",
 }
+_DEEPEST = 60
+
+
+def _shallow_list(state: StateBlock, start: int, end: int, silent: bool) -> bool:
+    """Deeper lists are their item's text. At its own limit, the parser would skip all the rest."""
+    return state.level < _DEEPEST and list_block(state, start, end, silent)
+
+
 # Blocks only. Link definitions, which would vanish, are read as paragraphs, and so are
 # quotations, whose rule can take quadratic time.
-_PARSER = MarkdownIt("commonmark", {"maxNesting": 100})
+_PARSER = MarkdownIt("commonmark", {"maxNesting": 2 * _DEEPEST})
 _PARSER.disable(["inline", "text_join", "reference", "blockquote"])
+_PARSER.block.ruler.at("list", _shallow_list, {"alt": ["paragraph"]})
 
 
 @attrs.frozen
@@ -77,6 +90,8 @@ def blocks(text: str, longest: int) -> Iterator[Block]:
     lines = [line[: longest + 1] for line in text.split("\n")]
     # A line of tags would make one block of all the Markdown up to the next blank line.
     bare = ["" if _WRAPPER.fullmatch(line) else _SUMMARY.sub(r"\1", line) for line in lines]
+    # Word processors put a no-break space after a bullet's dash.
+    bare = [_LINE_START.sub(lambda start: _ODD_SPACE.sub(" ", start[0]), line) for line in bare]
     tokens = _PARSER.parse("\n".join(bare) + "\n")
     starts = [
         at
@@ -105,17 +120,18 @@ def blocks(text: str, longest: int) -> Iterator[Block]:
             if not is_empty and token.info.strip() not in _QUERY_LANGUAGES:
                 yield Block(kind, first + 1, text, part=part)
         elif _says_something(text):
-            boxes = (
-                _BOX.match(tokens[inner + 2].content)
-                for inner in range(at, stop - 2)
-                if tokens[inner].type == "list_item_open"
-                and tokens[inner + 1].type == "paragraph_open"
-            )
             text = text if has_code else _EMPTY_BULLET.sub("", text)
             if token.type == "html_block":
                 text = _LAYOUT.sub("", text).strip()
-            ticks = tuple(box[1] != " " for box in boxes if box)
+            steps = checklist.steps("\n".join(bare[first:end])) if kind == "item" else ()
+            ticks = tuple(step.done for step in steps if step.text)
             yield Block(kind, first + 1, text, boxes=ticks, part=part)
+
+
+def is_only_labels(text: str) -> bool:
+    """Whether it is unfilled, and has no line that is long enough for a sentence."""
+    lines = _MARKUP.sub(r"\1", text).split("\n")
+    return is_unfilled(text) and all(len(WORD.findall(line)) < 3 for line in lines)
 
 
 def is_unfilled(text: str) -> bool:

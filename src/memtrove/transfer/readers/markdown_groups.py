@@ -4,14 +4,17 @@ import itertools
 import re
 from collections.abc import Iterator, Sequence
 
-from memtrove.transfer.readers.markdown_blocks import Block, is_unfilled
+from memtrove.transfer.readers.markdown_blocks import Block, is_only_labels, is_unfilled
 from memtrove.transfer.readers.values import folded
 
 OBSERVATION = re.compile(r"\[([^\W\d][\w -]{1,60})\][ \t]+(?=\S)")
 QUESTION = re.compile(r"(?:the )?(?:symptoms?|problem|issue|error|question|q)(?: ?\d+)?")
 FIX = re.compile(r"(?:the )?(?:fix|solutions?|resolution|workaround|remedy|answer|a)")
+REASON = re.compile(
+    r"(?:the |decision )?(?:why|reason(?:s|ing)?|rationale|justification|motivation)\W*"
+)
 SEQUEL = re.compile(
-    rf"{FIX.pattern}|(?:root |likely )?causes?|diagnosis|prevention|why|reason|rationale"
+    rf"{FIX.pattern}|{REASON.pattern}|(?:root |likely )?causes?|diagnosis|prevention"
     r"|how to apply|examples?|exceptions?|result|instead|good|bad|right|wrong|correct|incorrect"
 )
 """The labels of what only makes sense with the text above it."""
@@ -74,7 +77,7 @@ def _belongs(block: Block, group: list[Block], must: bool) -> bool:
     if last.boxes:
         return _is_box(block) and _is_box(last)
     if block.boxes:
-        return len(group) == 1 and last.kind == "paragraph" and _leads_in(last)
+        return len(group) == 1 and last.kind == "paragraph" and leads_in(last)
     if must or (block.part and block.part == last.part):
         return True
     label = label_of(block.body)
@@ -83,8 +86,8 @@ def _belongs(block: Block, group: list[Block], must: bool) -> bool:
     if block.kind == "item":
         return _continues_list(block, group)
     if block.kind == "code" or block.text.startswith("|"):
-        return last.kind != "item" or _leads_in(last) or step_number(last.text) is not None
-    if _leads_in(last):
+        return last.kind != "item" or leads_in(last) or step_number(last.text) is not None
+    if leads_in(last):
         return not is_unfilled(block.text) or not is_unfilled(last.text)
     if _is_field(block) and _is_field(group[0]):  # until the next record's first field
         is_new = all(label != label_of(each.text) for each in group)
@@ -97,15 +100,15 @@ def _continues_list(item: Block, group: list[Block]) -> bool:
     last = group[-1]
     if last.kind == "paragraph":
         is_attached = item.line == last.last_line + 1 or last.text[-1] not in ".!。|"
-        return is_attached or _leads_in(last) or bool(_POINTS_AHEAD.search(last.text[-200:]))
+        return is_attached or leads_in(last) or bool(_POINTS_AHEAD.search(last.text[-200:]))
     if last.kind != "item":
         return False
     if group[0].kind != "item":
         return True
-    return _leads_in(group[0]) and not label_of(item.body)
+    return leads_in(group[0]) and not label_of(item.body)
 
 
-def _leads_in(block: Block) -> bool:
+def leads_in(block: Block) -> bool:
     if block.kind == "code":
         return False
     return block.text.rstrip("*_").endswith((":", "：")) or bool(_ALL_BOLD.fullmatch(block.text))
@@ -128,7 +131,7 @@ def _is_statement(block: Block) -> bool:
 
 
 def _merged(group: list[Block]) -> Iterator[Block]:
-    if all(block.kind in ("item", "paragraph") and is_unfilled(block.text) for block in group):
+    if all(block.kind in ("item", "paragraph") and is_only_labels(block.text) for block in group):
         return
     texts = [group[0].text]
     for above, block in itertools.pairwise(group):

@@ -1,19 +1,22 @@
-"""A note as a tree of sections, each with the date and the status that hold for it."""
+"""A note as a tree of sections, each with the author, date and status that hold for it."""
 
+import contextlib
+import itertools
 import re
 from collections.abc import Iterable, Iterator
 from datetime import date
 
 import attrs
 
+from memtrove.errors import InvalidInput
 from memtrove.transfer.readers import dates, front_matter
 from memtrove.transfer.readers import markdown_groups as groups
-from memtrove.transfer.readers.markdown_blocks import TAG, Block
+from memtrove.transfer.readers.markdown_blocks import TAG, Block, is_only_labels
 from memtrove.transfer.readers.values import folded
 
 DECISION = re.compile(
     r"(?:the |our )?(?:decision(?: outcome| made)?|décision|decisión|decisão|entscheidung"
-    r"|решение|決定|决策|决定|결정)"
+    r"|решение|決定|决策|决定|결정)(?: ?#?\d+)?"
 )
 
 _LONGEST_HEADING = 1000  # it is repeated in each memory below it
@@ -21,6 +24,7 @@ _LONGEST_STATUS = 300
 _NAMES = {
     "status": "status|statut|estado|статус|ステータス|状态|상태",
     "date": "date|datum|fecha|дата|日付|日期|날짜",
+    "author": "authors?|autor|auteur|автор|作者|著者|작성자",
 }
 _FIELDS = {
     field: re.compile(
@@ -28,6 +32,7 @@ _FIELDS = {
     )
     for field, names in _NAMES.items()
 }
+_NAME = re.compile(r"(?=.{,100}$)(?:[^\s:|]+ ){0,5}[^\s:|]*[^\s:|.!?]|[^\s:|]{1,50} \w\w?\.")
 _VERDICT = re.compile(r"(?i)\W*(accepted|proposed|super[sc]eded|deprecated|rejected|adopted)\b")
 _DECORATION = re.compile(
     rf"`([^`]*)`|\[([^\[\]]*)\]\([^()]*\)|\*\*|<!--.*?-->|{TAG}|\{{#[^{{}}]*\}}"
@@ -42,9 +47,14 @@ class Section:
     blocks: list[Block] = attrs.Factory(list)
     children: list["Section"] = attrs.Factory(list)
     day: date | None = None
+    author: str = ""
     is_decision: bool = False
     """Whether it and its subsections are a decision record. Only then can it have a status."""
     status: str = ""
+
+    @property
+    def level(self) -> int:
+        return self.heading.level if self.heading else 0
 
     @property
     def name(self) -> str:
@@ -68,47 +78,61 @@ def outline(blocks: Iterable[Block], status: str) -> Section:
     path = [Section()]
     for block in blocks:
         if block.kind == "heading" and len(block.text) <= _LONGEST_HEADING:
-            while (above := path[-1].heading) and above.level >= block.level:
+            while path[-1].level >= block.level:
                 path.pop()
             path[-1].children.append(Section(block))
             path.append(path[-1].children[-1])
         else:
             path[-1].blocks.append(block)
     for *above_it, section in path[0].walk():
-        _read_fields(section, "" if above_it else status)
+        _read_status(section, "" if above_it else status)
+        _read_byline(section)
+        _fold_reasons(section)
         if not any(each.is_decision for each in (*above_it, section)):
             _fold_parts(section)
     return path[0]
 
 
-def _read_fields(section: Section, status: str) -> None:
-    """A decision's status and date are no memories: each of its sections is given them."""
-    stated = {field: _stated(section, field) for field in _FIELDS}
-    status = stated["status"] or status
-    section.day = dates.find(stated["date"]) or dates.find(section.name)
+def day_of(text: str) -> date | None:
+    """The day in the one "Date: …" line of *text*."""
+    values = _FIELDS["date"].findall(text)
+    return dates.find(values[0]) if len(values) == 1 else None
+
+
+def _read_status(section: Section, status: str) -> None:
+    """A decision's status is no memory: each of its sections is given it."""
+    status = _stated(section, "status") or status
     labels = [child.label for child in section.children]
     section.is_decision = len(labels) > 1 and any(map(DECISION.fullmatch, labels))
     is_a_choice = re.match(r"(?:\W*\w+ ?[,|/]){2}", status)  # as a template or a guide lists them
-    if status and not is_a_choice and (_VERDICT.match(status) or _decides(section)):
-        rest = _without(section, ["status", "date"] if dates.find(stated["date"]) else ["status"])
-        if rest.blocks or rest.children:
-            section.blocks, section.children = rest.blocks, rest.children
-            section.is_decision = True
-            section.status, section.day = status, section.day or dates.find(status)
-    elif dates.find(stated["date"]) and (section.children or len(section.blocks) > 1):
-        section.blocks = [
-            block
-            for block in section.blocks
-            if block.kind == "item" or not _FIELDS["date"].fullmatch(block.text)
-        ]
+    is_verdict = status and not is_a_choice and (_VERDICT.match(status) or _decides(section))
+    if is_verdict and _take_out(section, "status"):
+        section.is_decision, section.status = True, status
+
+
+def _read_byline(section: Section) -> None:
+    """Lines that give only a date or an author describe the section. Any others are its text."""
+    day, author = _stated(section, "date"), front_matter.tidy(_stated(section, "author"))
+    section.day = dates.find(day) or dates.find(section.name) or dates.find(section.status)
+    if _NAME.fullmatch(author) and _take_out(section, "author"):
+        section.author = author.strip("*_`")
+    with contextlib.suppress(InvalidInput):
+        if dates.find(day) and dates.parse("date", front_matter.tidy(day).strip("*_`")):
+            _take_out(section, "date")
 
 
 def _stated(section: Section, field: str) -> str:
     """The value of the one "Status: …" line, or of the one short subsection with that name."""
-    prose = (block.text for block in section.blocks if block.kind != "code" and not block.boxes)
+    prose = (block.text for block in section.blocks if _may_state(block, field))
     values = [value for text in prose for value in _FIELDS[field].findall(text)]
     values += filter(None, (_as_value(child, field) for child in section.children))
     return " ".join(values[0].strip("| ").split()) if len(values) == 1 else ""
+
+
+def _may_state(block: Block, field: str) -> bool:
+    """A date or an author that nests in a bullet is that bullet's, and not the section's."""
+    is_nested = block.kind == "item" and field != "status" and not _FIELDS[field].match(block.text)
+    return not (block.kind == "code" or block.boxes or is_nested)
 
 
 def _as_value(section: Section, field: str) -> str:
@@ -121,21 +145,41 @@ def _as_value(section: Section, field: str) -> str:
     return value
 
 
-def _without(section: Section, fields: list[str]) -> Section:
-    blocks, children = section.blocks, section.children
-    for field in fields:
-        blocks = [
-            b if b.kind == "code" else attrs.evolve(b, text=_FIELDS[field].sub("", b.text).strip())
-            for b in blocks
-        ]
-        children = [c for c in children if _as_value(c, field)[-1:] in ("", "…")]
-    return Section(None, [b for b in blocks if b.text or b.kind == "too long"], children)
+def _take_out(section: Section, field: str) -> bool:
+    """Remove the line or the subsection that states *field*, unless no other text would be left."""
+    blocks = [
+        attrs.evolve(block, text=_FIELDS[field].sub("", block.text).strip())
+        if _may_state(block, field) and _FIELDS[field].search(block.text)
+        else block
+        for block in section.blocks
+    ]
+    blocks = [block for block in blocks if block.text or block.kind == "too long"]
+    children = [each for each in section.children if _as_value(each, field)[-1:] in ("", "…")]
+    left = [block for *_, each in Section(None, blocks, children).walk() for block in each.blocks]
+    if all(block.text and is_only_labels(block.text) for block in left):
+        return False
+    section.blocks, section.children = blocks, children
+    return True
 
 
 def _decides(section: Section) -> bool:
     labels = [groups.label_of(block.body) for block in section.blocks]
     labels += (path[-1].label for path in section.walk() if 1 < len(path) < 4)
     return any(map(DECISION.fullmatch, labels))
+
+
+def _fold_reasons(section: Section) -> None:
+    """A section such as "Rationale" becomes part of the decision above it, or of its parent."""
+    children, section.children = section.children, []
+    for above, child in itertools.pairwise([section, *children]):
+        is_reason = child.blocks and groups.REASON.fullmatch(child.label)
+        is_subject = DECISION.fullmatch(above.label) or (above is section and above.level > 1)
+        if child.heading and is_reason and is_subject:
+            reason = [block for *_, each in child.walk() for block in _as_text(each)]
+            part = child.heading.line
+            above.blocks = [attrs.evolve(block, part=part) for block in (*above.blocks, *reason)]
+        else:
+            section.children.append(child)
 
 
 def _fold_parts(section: Section) -> None:
