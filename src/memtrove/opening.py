@@ -44,7 +44,9 @@ def choose(embedder: EmbedderSpec) -> Choice | None:
         embedder = onnx.OnnxEmbedder(embedder)
     elif _is_langchains(embedder):
         embedder = LangChainEmbedder(embedder)
-    return Choice(cast(Embedder, embedder), loadable=type(embedder) is onnx.OnnxEmbedder)
+    if isinstance(embedder, onnx.OnnxEmbedder):
+        return Choice(embedder, type(embedder) is onnx.OnnxEmbedder, embedder.as_recorded)
+    return Choice(cast(Embedder, embedder))
 
 
 def choose_now(embedder: EmbedderSpec) -> Choice | None:

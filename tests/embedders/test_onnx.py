@@ -13,7 +13,15 @@ import numpy as np
 import pytest
 
 from memtrove import MemoryStore
-from memtrove.embedders.model_files import POOLING, PROMPTS, REVISIONS, find_graph, hub_folder
+from memtrove.embedders.model_files import (
+    LIMITS,
+    MODULES,
+    POOLING,
+    PROMPTS,
+    REVISIONS,
+    find_graph,
+    hub_folder,
+)
 from memtrove.embedders.onnx import DEFAULT_MODEL, OnnxEmbedder, available
 from memtrove.errors import BackendError, InvalidInput
 from memtrove.text.chunks import chunks
@@ -320,3 +328,63 @@ def test_given_prefixes_and_a_token_limit_are_used_and_recorded(embedder, tmp_pa
         assert store.search("kitten", mode="semantic").hits
     with pytest.raises(InvalidInput, match="reindex"):
         MemoryStore.open(tmp_path, embedder=OnnxEmbedder())
+
+
+def reads_word(embedder, number):
+    start = "the " * (number - 1)
+    return not np.array_equal(one(embedder, f"{start}cat"), one(embedder, f"{start}tax"))
+
+
+def layers(*names):
+    return [{"type": f"sentence_transformers.models.{name}"} for name in names]
+
+
+@pytest.mark.model
+@pytest.mark.parametrize(("own", "given"), [(32, None), (400, None), (400, 256), (None, None)])
+def test_the_models_own_token_limit_counts_unless_one_is_given(make_folder, own, given):
+    local = OnnxEmbedder(make_folder(settings={LIMITS: {"max_seq_length": own}}), max_tokens=given)
+    last = (given or own or 256) - 2
+    assert (reads_word(local, last), reads_word(local, last + 1)) == (True, False)
+    assert reads_word(OnnxEmbedder(local.id), last + 1) is False
+
+
+@pytest.mark.model
+def test_a_layer_that_the_graph_lacks_is_refused(make_folder):
+    plain = make_folder("plain", {MODULES: layers("Transformer", "Pooling", "Normalize")})
+    assert OnnxEmbedder(plain).dimensions == 384
+    dense = make_folder("dense", {MODULES: layers("Transformer", "Pooling", "Dense")})
+    with pytest.raises(BackendError, match=r"modules\.json.*Dense"):
+        one(OnnxEmbedder(dense), "a")
+
+
+@pytest.mark.model
+@pytest.mark.parametrize(
+    ("before", "after", "reads_on"),
+    [
+        ({}, {LIMITS: {"max_seq_length": 16}, MODULES: layers("Dense")}, True),
+        ({LIMITS: {"max_seq_length": 16}}, {LIMITS: {"max_seq_length": 64}}, False),
+    ],
+    ids=["made while these files were not read", "the limit has changed"],
+)
+def test_a_store_goes_on_with_its_kind_of_vector(make_folder, tmp_path, before, after, reads_on):
+    folder, store = make_folder(settings=before), tmp_path / "store"
+    with MemoryStore.open(store, embedder=folder) as made:
+        made.add("the " * 20 + "cat")
+    for file, values in after.items():
+        (folder / file).write_text(json.dumps(values))
+    script = f"""
+        from memtrove import MemoryStore
+        from memtrove.embedders import onnx
+
+        made, vector = set(), onnx._Model.vector
+        def noted(model, text, purpose):
+            made.add(vector(model, "the " * 20 + "cat", purpose).tobytes())
+            made.add(vector(model, "the " * 20 + "tax", purpose).tobytes())
+            return vector(model, text, purpose)
+        onnx._Model.vector = noted
+        for embedder in "auto", {str(folder)!r}, OnnxEmbedder({str(folder)!r}):
+            with MemoryStore.open({str(store)!r}, embedder=embedder) as store:
+                print(bool(store.search("the " * 20 + "cat", mode="semantic").hits))
+        print(len(made))
+    """
+    assert run(script).split() == ["True", "True", "True", "2" if reads_on else "1"]

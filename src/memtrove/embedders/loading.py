@@ -13,11 +13,9 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from memtrove import address_space
-from memtrove.embedders.model_files import TOKENIZER, find_graph, local_folder
+from memtrove.embedders.model_files import TOKENIZER, find_graph, local_folder, token_limit
 
 T = TypeVar("T")
-
-DEFAULT_TOKENS = 256
 
 _begun: dict[tuple[Path, int], tuple[Future[Any], Future[Any]]] = {}
 
@@ -34,9 +32,10 @@ def begin(name: str) -> None:
     """
     with contextlib.suppress(Exception):
         if available() and not address_space.is_limited() and (folder := local_folder(name)):
-            graph, tokenizer = find_graph(folder), _start_tokenizer(folder, DEFAULT_TOKENS)
+            graph, max_tokens = find_graph(folder), token_limit(folder)
+            tokenizer = _start_tokenizer(folder, max_tokens)
             _onnxruntime()  # here, since two threads must not import numpy at once
-            _begun[folder, DEFAULT_TOKENS] = tokenizer, _in_a_thread(lambda: _session(graph))
+            _begun[folder, max_tokens] = tokenizer, _in_a_thread(lambda: _session(graph))
 
 
 def load(folder: Path, max_tokens: int) -> tuple[Any, Any]:

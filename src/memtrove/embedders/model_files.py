@@ -3,15 +3,20 @@
 from __future__ import annotations
 
 import functools
+import json
 import os
 from pathlib import Path
+from typing import Any
 
 from memtrove.errors import BackendError
 
 DEFAULT_MODEL = "Xenova/all-MiniLM-L6-v2"
+DEFAULT_TOKENS = 256
 TOKENIZER = "tokenizer.json"
 POOLING = "1_Pooling/config.json"
 PROMPTS = "config_sentence_transformers.json"
+LIMITS = "sentence_bert_config.json"
+MODULES = "modules.json"
 REVISIONS = {DEFAULT_MODEL: "751bff37182d3f1213fa05d7196b954e230abad9"}
 """The commits that are used whatever the hub has now, so that a name always means one model."""
 
@@ -28,6 +33,15 @@ def find_graph(folder: Path) -> Path:
         f"The embedding model's folder {str(folder)!r} {cause}. {_NEEDED} "
         "Give a folder that has them, or a hub name such as 'owner/model'."
     )
+
+
+def settings(file: Path) -> Any:
+    """What one of a model's JSON files holds. Each is optional."""
+    return json.loads(file.read_bytes()) if file.is_file() else {}
+
+
+def token_limit(folder: Path) -> int:
+    return int(settings(folder / LIMITS).get("max_seq_length") or DEFAULT_TOKENS)
 
 
 def hub_folder(name: str) -> Path:
@@ -80,7 +94,7 @@ def _download(name: str) -> Path | None:
     if graph is None:
         return None
     # The tokenizer comes last, so that an interrupted download never passes for a whole one.
-    for file in (POOLING, PROMPTS, f"{graph}_data"):
+    for file in (POOLING, PROMPTS, LIMITS, MODULES, f"{graph}_data"):
         if _on_hub(name, file):
             download(file)
     download(graph)

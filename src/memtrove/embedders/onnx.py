@@ -1,23 +1,21 @@
 """Local sentence embeddings with ONNX Runtime."""
 
-import json
+import copy
 import os
 import re
 from collections.abc import Callable, Mapping, Sequence
-from pathlib import Path
-from typing import Any, get_args
+from typing import Any, Self, get_args
 from urllib.parse import parse_qsl, urlencode
 
 import attrs
 import numpy as np
 from numpy.typing import NDArray
 
+from memtrove.embedders import model_files as files
 from memtrove.embedders import runtime
-from memtrove.embedders.loading import DEFAULT_TOKENS
 from memtrove.embedders.loading import available as available
 from memtrove.embedders.model_files import DEFAULT_MODEL as DEFAULT_MODEL
-from memtrove.embedders.model_files import POOLING, PROMPTS
-from memtrove.errors import InvalidInput
+from memtrove.errors import BackendError, InvalidInput
 from memtrove.model import checks
 from memtrove.model.scale import DEFAULT
 from memtrove.protocols import Purpose
@@ -25,6 +23,7 @@ from memtrove.protocols import Purpose
 __all__ = ["OnnxEmbedder"]
 
 _DEFAULT_DIMENSIONS = 384
+_APPLIED_LAYERS = {"Transformer", "Pooling", "Normalize", "Dropout"}
 _LONGEST_PREFIX = 1_000
 _OPTIONS = re.compile(r"\?((?:max_tokens=\d+&?|(?:query|passage)_prefix=[^&?/\\]*&?)+)$")
 
@@ -41,13 +40,14 @@ class OnnxEmbedder:
     """Embeds on this machine. The model is loaded on first use, once for the whole process.
 
     Options that are given become part of the `id`, so a store never mixes their vectors with
-    those made without them.
+    those made without them. So does a model's own token limit, once the model is loaded.
 
     Args:
         model: A name on the Hugging Face Hub, a folder, or another embedder's `id`.
         query_prefix: Goes before each query. By default, what the model's files say, if anything.
         passage_prefix: Goes before each stored text, likewise.
-        max_tokens: How many tokens of a text count. By default 256.
+        max_tokens: How many tokens of a text count. By default the model's `max_seq_length`,
+            or else 256.
 
     Raises:
         InvalidInput: An argument is refused.
@@ -61,18 +61,18 @@ class OnnxEmbedder:
         passage_prefix: str | None = None,
         max_tokens: int | None = None,
     ) -> None:
-        options = {}
-        if isinstance(model, str) and (recorded := _OPTIONS.search(model)):
-            model, options = model[: recorded.start()], dict(parse_qsl(recorded[1], True))
+        model, options = _split(model) if isinstance(model, str) else (model, {})
         for name, prefix in (("query_prefix", query_prefix), ("passage_prefix", passage_prefix)):
             if prefix is not None:
                 options[name] = checks.text(prefix, name, _LONGEST_PREFIX, blank=True)
         if max_tokens is not None:
             options["max_tokens"] = str(checks.integer(max_tokens, "max_tokens", least=8))
-        if options.get("max_tokens") == str(DEFAULT_TOKENS):
-            del options["max_tokens"]
         self._name, self._options = runtime.identify(model), options
-        self._id = f"{self._name}?{urlencode(sorted(options.items()))}" if options else self._name
+        if self._name == DEFAULT_MODEL and options.get("max_tokens") == str(files.DEFAULT_TOKENS):
+            del options["max_tokens"]
+        self._id = _joined(self._name, options)
+        self._max_tokens = int(options.get("max_tokens", 0))
+        self._skips_layers = False
 
     def __repr__(self) -> str:
         return f"OnnxEmbedder({self._id!r})"
@@ -115,12 +115,69 @@ class OnnxEmbedder:
         model = self._model()
         return np.stack(runtime.each(lambda text: model.vector(text, purpose), texts, self._what))
 
+    def as_recorded(self, id: str) -> Self:
+        """Itself as it made the vectors of a store that has recorded *id*, if it is that model.
+
+        An id without a limit stands for 256 tokens. A model whose layers are refused today can
+        only have been recorded by a release that skipped them, so it goes on without them.
+        """
+        name, options = _split(id)
+        limit = {"max_tokens": options.get("max_tokens", str(files.DEFAULT_TOKENS))}
+        if (name, limit | options) != (self._name, limit | self._options):
+            return self
+        twin = copy.copy(self)
+        twin._id, twin._max_tokens, twin._skips_layers = id, int(limit["max_tokens"]), True
+        return twin
+
     @property
     def _what(self) -> str:
         return f"The embedding model {self._id!r}"
 
     def _model(self) -> "_Model":
-        return runtime.shared(self._id, lambda: _load(self._name, self._options), self._what)
+        if not self._max_tokens:
+            with runtime.native_code(f"{self._what} could not be loaded"):
+                limit = files.token_limit(runtime.folder_of(self._name))
+            if limit != files.DEFAULT_TOKENS:
+                self._id = _joined(self._name, {**self._options, "max_tokens": str(limit)})
+            self._max_tokens = limit
+        model = runtime.shared(self._id, self._load, self._what)
+        if model.missing_layers and not self._skips_layers:
+            raise BackendError(
+                f"{self._what} has layers in its {files.MODULES} that its ONNX file lacks "
+                f"({', '.join(model.missing_layers)}): export it with them, so that it has the "
+                f"output {runtime.SENTENCE_OUTPUT!r}, or choose another model."
+            )
+        return model
+
+    def _load(self) -> "_Model":
+        folder = runtime.folder_of(self._name)
+        network = runtime.Network.load(folder, self._max_tokens)
+        pooling, prompts = (
+            files.settings(folder / files.POOLING),
+            files.settings(folder / files.PROMPTS),
+        )
+        modules = (
+            []
+            if network.output == runtime.SENTENCE_OUTPUT
+            else files.settings(folder / files.MODULES)
+        )
+        layers = [module["type"].rpartition(".")[2] for module in modules]
+
+        def prefix(option: str, *names: str) -> str:
+            known = prompts.get("prompts") or {}
+            candidates = map(known.get, (*names, prompts.get("default_prompt_name")))
+            return self._options.get(option, next(filter(None, candidates), ""))
+
+        return _Model(
+            network=network,
+            pool=_pooler(pooling),
+            pools_prompt=pooling.get("include_prompt", True),
+            prompts={
+                "query": prefix("query_prefix", "query"),
+                "document": prefix("passage_prefix", "document", "passage", "corpus"),
+            },
+            missing_layers=[layer for layer in layers if layer not in _APPLIED_LAYERS],
+        )
 
 
 @attrs.define
@@ -129,6 +186,7 @@ class _Model:
     pool: Callable[[_Vectors], _Vectors]
     pools_prompt: bool
     prompts: Mapping[str, str]
+    missing_layers: Sequence[str]
     dimensions: int = attrs.field(init=False)
 
     def __attrs_post_init__(self) -> None:
@@ -147,44 +205,26 @@ class _Model:
         return row / length
 
 
-def _load(name: str, options: Mapping[str, str]) -> _Model:
-    network = runtime.Network.load(name, int(options.get("max_tokens", DEFAULT_TOKENS)))
-    pooling = _settings(network.folder / POOLING)
-    prompts = _prompts(_settings(network.folder / PROMPTS))
-    return _Model(
-        network=network,
-        pool=_pooler(pooling),
-        pools_prompt=pooling.get("include_prompt", True),
-        prompts={
-            "query": options.get("query_prefix", prompts["query"]),
-            "document": options.get("passage_prefix", prompts["document"]),
-        },
-    )
+def _split(id: str) -> tuple[str, dict[str, str]]:
+    found = _OPTIONS.search(id)
+    return (id[: found.start()], dict(parse_qsl(found[1], True))) if found else (id, {})
 
 
-def _settings(file: Path) -> Mapping[str, Any]:
-    return dict(json.loads(file.read_bytes())) if file.is_file() else {}
+def _joined(name: str, options: Mapping[str, str]) -> str:
+    return f"{name}?{urlencode(sorted(options.items()))}" if options else name
 
 
-def _pooler(settings: Mapping[str, Any]) -> Callable[[_Vectors], _Vectors]:
+def _pooler(pooling: Mapping[str, Any]) -> Callable[[_Vectors], _Vectors]:
     """sentence-transformers writes either a flag for each mode, or the mode's name."""
     flags = [
         re.sub("^pooling_mode_|_tokens?$", "", key)
-        for key, chosen in settings.items()
+        for key, chosen in pooling.items()
         if key.startswith("pooling_mode_") and chosen
     ]
-    named = settings.get("pooling_mode") or flags or "mean"
+    named = pooling.get("pooling_mode") or flags or "mean"
     mode = named if isinstance(named, str) else "+".join(named)
     if mode not in _POOLERS:
-        raise ValueError(f"{POOLING} asks for {mode!r} pooling, not one of {', '.join(_POOLERS)}")
+        raise ValueError(
+            f"{files.POOLING} asks for {mode!r} pooling, not one of {', '.join(_POOLERS)}"
+        )
     return _POOLERS[mode]
-
-
-def _prompts(settings: Mapping[str, Any]) -> Mapping[str, str]:
-    prompts = settings.get("prompts") or {}
-
-    def first(*names: str) -> str:
-        candidates = (*names, settings.get("default_prompt_name"))
-        return next((prompts[name] for name in candidates if prompts.get(name)), "")
-
-    return {"query": first("query"), "document": first("document", "passage", "corpus")}

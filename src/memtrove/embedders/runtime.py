@@ -27,6 +27,9 @@ from memtrove.model import checks
 
 T = TypeVar("T")
 
+SENTENCE_OUTPUT = "sentence_embedding"
+"""The output of a graph that holds the pooling and all layers after it."""
+
 _MAX_THREADS = 8
 _HUB_NAME = re.compile(r"\w[\w.-]*/\w[\w.-]*", re.ASCII)
 
@@ -47,30 +50,32 @@ def identify(model: str | os.PathLike[str]) -> str:
     return str(folder.resolve())
 
 
+def folder_of(name: str) -> Path:
+    """Where a model's files are. That downloads them if need be."""
+    if not loading.available():
+        raise missing_extra("semantic", "Search by meaning")
+    return Path(name) if Path(name).is_absolute() else hub_folder(name)
+
+
 @attrs.frozen
 class Network:
     """A model's graph with its tokenizer."""
 
-    folder: Path
     tokenizer: Any
     _session: Any
     _inputs: Mapping[str, type[np.integer[Any]]]
-    _output: str
+    output: str
 
     @classmethod
-    def load(cls, name: str, max_tokens: int) -> Self:
-        if not loading.available():
-            raise missing_extra("semantic", "Search by meaning")
-        folder = Path(name) if Path(name).is_absolute() else hub_folder(name)
+    def load(cls, folder: Path, max_tokens: int) -> Self:
         tokenizer, session = loading.load(folder, max_tokens)
         outputs = [output.name for output in session.get_outputs()]
         inputs = session.get_inputs()
         return cls(
-            folder,
             tokenizer,
             session,
             {each.name: np.int32 if each.type == "tensor(int32)" else np.int64 for each in inputs},
-            "sentence_embedding" if "sentence_embedding" in outputs else outputs[0],
+            SENTENCE_OUTPUT if SENTENCE_OUTPUT in outputs else outputs[0],
         )
 
     def run(self, ids: Sequence[int], type_ids: Sequence[int]) -> NDArray[np.float32]:
@@ -82,13 +87,13 @@ class Network:
             "position_ids": range(len(ids)),
         }
         feed = {name: np.array([known[name]], dtype=kind) for name, kind in self._inputs.items()}
-        return np.asarray(self._session.run([self._output], feed)[0][0], np.float32)
+        return np.asarray(self._session.run([self.output], feed)[0][0], np.float32)
 
 
 def shared(key: object, load: Callable[[], T], what: str) -> T:
     """What *load* returns, loaded once for all threads of the process."""
     if key not in _loaded:
-        with _native_code(f"{what} could not be loaded"), _loading:
+        with native_code(f"{what} could not be loaded"), _loading:
             if key not in _loaded:
                 _loaded[key] = load()
     model: T = _loaded[key]
@@ -99,7 +104,7 @@ def each(work: Callable[[str], T], texts: Sequence[str], what: str) -> list[T]:
     """*work* for each text, spread over the cores."""
 
     def guarded(text: str) -> T:
-        with _native_code(f"{what} failed on a text"):
+        with native_code(f"{what} failed on a text"):
             return work(text)
 
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
@@ -110,7 +115,7 @@ def each(work: Callable[[str], T], texts: Sequence[str], what: str) -> list[T]:
 
 
 @contextmanager
-def _native_code(failure: str) -> Iterator[None]:
+def native_code(failure: str) -> Iterator[None]:
     address_space.require("Running a model")
     try:
         with _gate:

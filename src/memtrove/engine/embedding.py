@@ -1,5 +1,6 @@
 """Gets vectors from an embedder that may be missing, failing or wrong."""
 
+import contextlib
 import time
 from collections.abc import Callable, Iterator, Sequence
 
@@ -39,6 +40,8 @@ class Choice:
 
     embedder: Embedder
     loadable: bool = False
+    as_recorded: Callable[[str], Embedder] | None = None
+    """Gives the embedder with the settings of a store's id, where it has none of its own."""
 
     def __attrs_post_init__(self) -> None:
         # Looked up on the class first: asking for `dimensions` may load a model.
@@ -53,13 +56,17 @@ class Choice:
     def model(self) -> Model:
         return Model(str(self.embedder.id), int(self.embedder.dimensions), self.loadable)
 
-    def fits(self, recorded: Model | None) -> bool:
-        if recorded is None or recorded.id != str(self.embedder.id):
-            return recorded is None
-        try:
-            return self.loadable or recorded.dimensions == self.embedder.dimensions
-        except Exception:  # it is failing for now; the size of each vector is checked too
-            return True
+    def fitting(self, recorded: Model | None) -> "Choice | None":
+        """The choice that makes vectors of the *recorded* kind, unless this is another model."""
+        if recorded is None:
+            return self
+        embedder = self.as_recorded(recorded.id) if self.as_recorded else self.embedder
+        if recorded.id != str(embedder.id):
+            return None
+        with contextlib.suppress(Exception):  # failing for now; each vector's size is checked too
+            if not self.loadable and recorded.dimensions != embedder.dimensions:
+                return None
+        return attrs.evolve(self, embedder=embedder)
 
     def embed(
         self, texts: Sequence[str], purpose: Purpose, recorded: Model | None = None
@@ -113,7 +120,7 @@ class Embedding:
             return None
         if recorded not in self._found:
             found = self.find(recorded)
-            self._found[recorded] = found if found and found.fits(recorded) else None
+            self._found[recorded] = found and found.fitting(recorded)
         choice = self._found[recorded]
         if choice is None and recorded is not None:
             self._warn(f"The store's vectors need the embedder {recorded.id!r}, which isn't here.")

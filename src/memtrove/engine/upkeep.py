@@ -47,7 +47,7 @@ def prepare(handle: Handle, choice: Choice | None) -> None:
                 f"language is {language!r}, but the store was indexed in {values.language!r}: "
                 f"open it without language, then call store.reindex(language={language!r})."
             )
-        if choice and values.model and not choice.fits(values.model):
+        if choice and values.model and not choice.fitting(values.model):
             raise InvalidInput(
                 f"embedder is {choice.embedder.id!r}, but the store's vectors come from "
                 f"{values.model.id!r} ({values.model.dimensions} dimensions): open it with "
