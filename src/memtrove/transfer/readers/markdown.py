@@ -161,7 +161,7 @@ def _is_filled(block: Block) -> bool:
 def _is_statement(heading: str) -> bool:
     """Over nothing, "Lock the gate" still says something, while "Open Questions" does not."""
     words = WORD.findall(heading)
-    if len(words) > 2 and heading.endswith(tuple(".!?。！？")):
+    if len(words) > 2 and heading.endswith(tuple(".!?:。！？：")):
         return True
     is_title = all(word.istitle() for word in words if len(word) > 3) and heading != heading.upper()
     is_long = len(words) > 2 and not is_title
