@@ -48,10 +48,33 @@ def test_a_stray_byte_in_utf_8_costs_only_its_record(tmp_path):
     assert "save the file as UTF-8" in problems[3]
 
 
-@pytest.mark.parametrize("text", ["ÉÉ àéîõü", "Åsa “ü” — ½ ×÷", "é", "éé"])
+@pytest.mark.parametrize(
+    "text", ["Il caffè è pronto", "Ask Søren", "£5 – no", "Åsa “ü” — ½ ×÷", "é", "éé"]
+)
 @pytest.mark.parametrize("encoding", ["utf-8", "cp1252", "utf-16-le"])
 def test_short_and_odd_text_is_not_taken_for_another_encoding(tmp_path, text, encoding):
     assert contents(fields(saved(tmp_path, f"content\n{text}\n".encode(encoding)))) == [text]
+
+
+@pytest.mark.parametrize("english", ["", "The kiln is fired on the first day of the week\n" * 50])
+@pytest.mark.parametrize(
+    ("encoding", "text"),
+    [
+        ("cp1250", "Piec stoi w szopie, obok półki ze szkliwem"),
+        ("cp1250", "Ask Małgorzata about the glaze"),
+        ("cp1250", "Hrnčíř přijde ve čtvrtek"),
+        ("cp1251", "Печь стоит в сарае"),
+        ("cp1253", "Ο φούρνος είναι ζεστός"),
+        ("cp1254", "Fırın bahçede ısınıyor"),
+        ("cp932", "窯は小屋にあります"),
+    ],
+    ids=lambda value: value[:6],
+)
+def test_another_code_page_must_be_named(tmp_path, english, encoding, text):
+    path = saved(tmp_path, f"content\n{english}{text}\n".encode(encoding))
+    with pytest.raises(InvalidInput, match=f"like {encoding} .*--encoding"):
+        read(path)
+    assert contents(fields(path, format="csv", encoding=encoding))[-1] == text
 
 
 @pytest.mark.parametrize(

@@ -1,9 +1,11 @@
 """A file to import, and the one place that turns its bytes into text."""
 
+import codecs
 import contextlib
 import functools
 import hashlib
 import io
+import re
 import zipfile
 import zlib
 from collections.abc import Iterator
@@ -16,7 +18,9 @@ from memtrove.errors import InvalidInput
 
 _SAMPLE = 1 << 24
 _READ_ERRORS = OSError, UnicodeError, EOFError, NotImplementedError, zipfile.BadZipFile, zlib.error
-_WIDE = ["utf_16", "utf_16_le", "utf_16_be", "utf_32"]
+_WIDE = ["utf-16", "utf-16-le", "utf-16-be", "utf-32"]
+_CODE_PAGES = [*(f"cp125{digit}" for digit in "2013467"), "cp932", "cp949", "gb18030"]
+_ACCENTED_WORD = re.compile(rb"(?<![A-Za-z])(?=[A-Za-z]*+[\x80-\xff])[A-Za-z\x80-\xff]{2,}")
 _NOT_TEXT = {
     b"PK\x03\x04": "a zip archive or a workbook that is cut short: download it again",
     b"\xd0\xcf\x11\xe0": "an Office file: save it as CSV or plain text",
@@ -87,18 +91,34 @@ class Source:
         is_narrow = len(sample.translate(None, bytes(range(9)))) * 16 >= len(sample) * 15
         if is_narrow and len(valid) * 2 >= len(sample) + len(plain):
             return "utf-8"
-        from charset_normalizer import from_bytes
+        import chardet
 
-        candidates = _WIDE if 0 in sample else ["utf_16", "cp1252"]
-        best = from_bytes(sample, cp_isolation=candidates, threshold=1).best()
-        if best is None or not (best.bom or is_narrow or set(' "\n') & set(str(best)[:9999])):
+        # Of a code page, only the words in doubt are shown: English would outweigh a few names.
+        is_wide = not is_narrow or sample.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+        guesses = chardet.detect_all(
+            sample if is_wide else b" ".join(_ACCENTED_WORD.findall(sample)) or b"none",
+            ignore_threshold=True,
+            include_encodings=[*_WIDE, *_CODE_PAGES] if is_wide else _CODE_PAGES,
+            compat_names=False,
+        )
+        scores = {str(guess["encoding"]): guess["confidence"] for guess in guesses}
+        best = max(scores, key=scores.__getitem__)
+        if best in _WIDE:
+            return best
+        if is_wide or 0 in sample or best not in _CODE_PAGES:
             raise InvalidInput(
                 f"{self.name} is binary, or text in an unknown encoding: give a JSON, Markdown "
                 "or CSV file, and name its encoding with encoding= (--encoding)."
             )
-        if not best.bom:
-            self.note(
-                f"The encoding was assumed to be {best.encoding}. If letters look wrong, "
-                "name the right one with encoding= (--encoding)."
+        # A few words cannot tell the other code pages apart safely, so none of them is assumed.
+        is_unlikely = scores[best] > 2 * scores.get("cp1252", -1) + 0.01
+        if is_unlikely and sample.decode(best, "replace") != sample.decode("cp1252", "replace"):
+            raise InvalidInput(
+                f"{self.name} is not UTF-8, and looks more like {best} than like Western text "
+                "(cp1252): name its encoding with encoding= (--encoding), or save it as UTF-8."
             )
-        return best.encoding
+        self.note(
+            "The encoding was assumed to be cp1252. If letters look wrong, "
+            "name the right one with encoding= (--encoding)."
+        )
+        return "cp1252"
