@@ -1,17 +1,28 @@
 """No sentence of a note is lost, and each kind of note gives what its writer meant."""
 
 import itertools
+import os
 import random
 
 import pytest
 
+from memtrove.errors import InvalidInput
 from memtrove.transfer import import_memories
+from tests.git import git, repository
 from tests.transfer.reading import contents, counts, fields, saved
 
 SHAPES = [
     *("{}.", "{}:", "**{}**", "**{}?**", "**{}:**", "> {}.", "> [!note] {}.", "    {}."),
     *("- {}.", "- {}:", "-\u00a0{}.", "  - {}.", "1. {}.", "2. {}:", "- [ ] {}.", "- [x] {}."),
-    *("- [hazard] {}.", "# {}.", "## {}?", "### {}.", "```\n{}.\n```", "| a |\n|---|\n| {}. |"),
+    *(
+        "- [hazard] {}.",
+        "# {}.",
+        "## {}?",
+        "### {}.",
+        "## {}:",
+        "```\n{}.\n```",
+        "| a |\n|---|\n| {}. |",
+    ),
     *("Fix: {}.", "**Why:** {}.", "Status: Accepted, as {}.", "Author: {}.", "- Date: {}."),
     *("Date: 2026-03-01, when {}.", "<p>{}.</p>", "![a jug](jug.png) {}.", "[jug]: {}."),
     "".join(f"{'  ' * depth}- deeper\n" for depth in range(70)) + "{}.",
@@ -172,3 +183,39 @@ def test_outside_a_vault_a_template_has_gaps(tmp_path):
 def test_a_files_name_may_hold_a_line_break(tmp_path, name, text):
     saved(tmp_path, text, name)
     assert contents(fields(tmp_path)) == ["Buff"]
+
+
+@pytest.fixture
+def shop(tmp_path, monkeypatch):
+    """A repository whose notes each hold their own path."""
+    monkeypatch.setenv("GIT_CONFIG_GLOBAL", os.devnull)
+    monkeypatch.setenv("GIT_DIR", str(tmp_path / "another"))
+    shop = repository(tmp_path / "shop")
+    repository(shop / "lib")
+    saved(shop, "/pay/\n*.own.md\n!shared.own.md\n", ".gitignore")
+    saved(shop, "draft*\n", "docs/.gitignore")
+    saved(shop, "built.md\n", "lib/.git/info/exclude")
+    public = "a.md", "docs/shared.own.md", "docs/tracked.own.md", "lib/b.md"
+    for name in (*public, "docs/c.own.md", "docs/draft\té.md", "lib/built.md", "pay/x/y/d.md"):
+        saved(shop, name, name)
+    git(shop, "add", "--force", "docs/tracked.own.md")
+    return shop
+
+
+def test_a_folder_import_leaves_out_what_git_ignores(open_store, shop):
+    in_docs = ["docs/shared.own.md", "docs/tracked.own.md"]
+    assert contents(fields(shop)) == ["a.md", *in_docs, "lib/b.md"]
+    assert contents(fields(shop / "docs")) == in_docs
+    (note,) = import_memories(open_store("memory://"), shop).notes
+    assert "git ignores" in note
+
+
+def test_what_is_named_is_imported_though_git_ignores_it(shop):
+    assert contents(fields(shop / "docs/c.own.md")) == ["docs/c.own.md"]
+    assert contents(fields(shop / "pay")) == contents(fields(shop / "pay/x/y")) == ["pay/x/y/d.md"]
+
+
+def test_a_repository_that_git_cannot_read_is_refused(shop, monkeypatch):
+    monkeypatch.setenv("PATH", str(shop))
+    with pytest.raises(InvalidInput, match="git cannot tell"):
+        fields(shop)

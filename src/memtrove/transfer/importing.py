@@ -42,6 +42,7 @@ def run(
         tally = Tally(
             flags["dry_run"], problems=[f for f in files if isinstance(f, readers.Problem)]
         )
+        tally.notes += whole.notes if whole.file.is_dir() else ()
         job = Job(handle, format, zone, progress or (lambda done, total: None), tally, **flags)
         if format == "memtrove":
             native.read_into(job, whole)

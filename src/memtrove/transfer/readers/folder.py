@@ -2,6 +2,7 @@
 
 import os
 import re
+import subprocess
 import zipfile
 from collections.abc import Iterator
 from pathlib import Path
@@ -15,6 +16,7 @@ from memtrove.transfer.readers.source import Source
 _NOTE = re.compile(r"(?is).*\.(?:md|markdown|mdc|mdx)")
 _JSON = re.compile(r"(?is).*\.jsonl?")
 _CONVERSATIONS = re.compile(r"(?i)conversations(?:[-_]\d+)?\.json")
+_GIT_VARIABLES = "GIT_DIR", "GIT_WORK_TREE", "GIT_COMMON_DIR", "GIT_INDEX_FILE"
 _OTHER_PROGRAMS = {".git", ".hg", ".obsidian", ".trash", ".venv", "node_modules", "site-packages"}
 
 
@@ -52,11 +54,12 @@ def in_folder(
         "claude": [_CONVERSATIONS],
     }
     for wanted in kinds.get(format, [_JSON]):
-        if paths := list(_walk(root, wanted)):
+        if paths := list(_walk(whole, root, wanted)):
             break
     else:
         raise InvalidInput(
-            f"{root} holds no Markdown notes and no JSON export: to import another file, name it."
+            f"{root} holds no Markdown notes and no JSON export, apart from any that git ignores: "
+            "to import another file, name it."
         )
     siblings = frozenset(os.path.normpath(path) for path in paths if isinstance(path, Path))
 
@@ -68,11 +71,17 @@ def in_folder(
     return sources, "markdown" if wanted is _NOTE else format
 
 
-def _walk(root: Path, wanted: re.Pattern[str]) -> Iterator[Path | Problem]:
+def _walk(whole: Source, root: Path, wanted: re.Pattern[str]) -> Iterator[Path | Problem]:
     """Yield the files in a fixed order. No link is followed, so none can loop or lead out."""
+    real = root.resolve()
+    top = next(filter(_is_repository, real.parents), None)
+    ignored = _ignored_in(top) if top and not _is_repository(real) else set()
     folders = [root]
     while folders:
         folder = folders.pop()
+        real_folder = real / folder.relative_to(root)
+        if _is_repository(real_folder):
+            ignored |= _ignored_in(real_folder)
         try:
             with os.scandir(folder) as listing:
                 children = sorted(listing, key=lambda child: child.name)
@@ -84,7 +93,9 @@ def _walk(root: Path, wanted: re.Pattern[str]) -> Iterator[Path | Problem]:
             path = folder / child.name
             if child.name in _OTHER_PROGRAMS or child.name.startswith("._"):
                 continue
-            if child.is_symlink():
+            if real_folder / child.name in ignored:
+                whole.note("What git ignores was left out: to import such a file, name it.")
+            elif child.is_symlink():
                 matters = wanted.fullmatch(child.name) or os.path.isdir(path)  # noqa: PTH112
                 if matters and not _is_read_anyway(path, root, wanted):
                     yield Problem(str(path), 1, "Links are not followed: import its target itself.")
@@ -93,6 +104,28 @@ def _walk(root: Path, wanted: re.Pattern[str]) -> Iterator[Path | Problem]:
             elif wanted.fullmatch(child.name):
                 yield path
         folders += reversed(below)
+
+
+def _is_repository(folder: Path) -> bool:
+    """In a linked worktree or a submodule, `.git` is a file."""
+    return any(map(os.path.isfile, (folder / ".git", folder / ".git" / "HEAD")))
+
+
+def _ignored_in(top: Path) -> set[Path]:
+    """The files and folders that git ignores. What is in such a folder need not be listed."""
+    listing = "ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory"
+    # In a git hook, the variables name another repository. A file monitor is a program to run.
+    environment = {name: value for name, value in os.environ.items() if name not in _GIT_VARIABLES}
+    command = ["git", "-C", str(top), "-c", "core.fsmonitor=", *listing]
+    try:
+        done = subprocess.run(command, capture_output=True, env=environment, check=True)
+    except (OSError, subprocess.CalledProcessError) as error:
+        cause = os.fsdecode(getattr(error, "stderr", b"")).strip() or error
+        raise InvalidInput(
+            f"git cannot tell which files of {top} it ignores ({cause}): "
+            "install or repair it, or import the files by name."
+        ) from None
+    return {top / os.fsdecode(name) for name in done.stdout.split(b"\0") if name}
 
 
 def _is_read_anyway(link: Path, root: Path, wanted: re.Pattern[str]) -> bool:
