@@ -3,8 +3,8 @@
 import pytest
 from langgraph.store.base import PutOp
 
-from memtrove.backends.memory import MemoryStorage
-from memtrove.integrations.langgraph import MemtroveStore, census
+from memtrove.backends.sqlite.storage import SqliteStorage
+from memtrove.integrations.langgraph import MemtroveStore
 
 NS = ("users", "ada")
 
@@ -12,7 +12,7 @@ NS = ("users", "ada")
 @pytest.fixture
 def cost_of(monkeypatch):
     """Gives a call's result, and how many records it loaded from the storage."""
-    loaded, records = [], MemoryStorage.records
+    loaded, records = [], SqliteStorage.records
 
     def counting(*args, **options):
         loaded.extend(found := records(*args, **options))
@@ -22,13 +22,13 @@ def cost_of(monkeypatch):
         loaded.clear()
         return call(), len(loaded)
 
-    monkeypatch.setattr(MemoryStorage, "records", counting)
+    monkeypatch.setattr(SqliteStorage, "records", counting)
     return cost_of
 
 
 @pytest.fixture
-def counted(open_store):
-    return MemtroveStore(open_store("memory://", embedder=None), index=["text"])
+def counted(open_store, tmp_path):
+    return MemtroveStore(open_store(tmp_path, embedder=None), index=["text"])
 
 
 def test_reads_add_nothing_to_the_history(store, clock):
@@ -75,26 +75,12 @@ def test_pages_of_a_range_fit_together(store):
     assert [item for n in range(0, 60, 12) for item in search(limit=12, offset=n)] == whole
 
 
-@pytest.fixture
-def as_released(monkeypatch):
-    """Puts items as 0.1.0 did: with no census, and no tag for their own namespace."""
-
-    def put(store, ops):
-        with monkeypatch.context() as patch:
-            patch.setattr(census, "keep_up", lambda *_: None)
-            patch.setattr("memtrove.integrations.langgraph.items._own_tag", lambda _: "indexed")
-            store.batch(ops)
-
-    return put
-
-
 def test_the_first_listing_does_not_read_the_items(cost_of, counted):
-    for n in range(1_500):
-        counted.put(("users", "abc"[n % 3]), str(n), {})
+    counted.batch(PutOp(("users", "abc"[n % 3]), str(n), {}) for n in range(900))
     counted.put(("users", "d"), "k", {})
     found, cost = cost_of(counted.list_namespaces)
     assert found == [("users", name) for name in "abcd"]
-    assert cost < 500
+    assert cost < 20
 
 
 def test_an_emptied_namespace_costs_nothing_for_those_below_it(cost_of, counted):
@@ -104,38 +90,16 @@ def test_an_emptied_namespace_costs_nothing_for_those_below_it(cost_of, counted)
         counted.delete(("users",), key)
         found, cost = cost_of(counted.list_namespaces)
         assert found == left
-        assert cost < 150
+        assert cost < 20
 
 
-def test_writers_take_in_a_released_store_by_steps(cost_of, counted, as_released, monkeypatch):
-    monkeypatch.setattr(census, "_PERIOD", 8)
-    as_released(counted, [PutOp((str(n // 300),), str(n), {}) for n in range(900)])
-    costs = [cost_of(lambda n=n: counted.put(("new",), str(n), {}))[1] for n in range(150)]
-    assert max(costs) < 350
-    found, cost = cost_of(counted.list_namespaces)
-    assert found == [("0",), ("1",), ("2",), ("new",)]
-    assert cost < 150
-
-
-def test_a_listing_finishes_what_a_writer_began(cost_of, counted, as_released, monkeypatch):
-    monkeypatch.setattr(census, "_PERIOD", 1)
-    as_released(counted, [PutOp((str(n // 100),), str(n), {}) for n in range(300)])
-    counted.put(("new",), "k", {})
-    assert counted.list_namespaces() == [("0",), ("1",), ("2",), ("new",)]
-    assert cost_of(counted.list_namespaces)[1] < 150
-
-
-@pytest.mark.parametrize("others", [0, 40])
-def test_a_released_item_keeps_its_namespace_listed(store, as_released, others):
-    items = MemtroveStore(store)
-    as_released(items, [PutOp(("a",), "old", {})])
-    items.batch(PutOp(("a", "b"), str(n), {}) for n in range(others + 1))
-    items.put(("a",), "new", {})
-    assert items.list_namespaces() == [("a",), ("a", "b")]
-    items.delete(("a",), "new")
-    assert items.list_namespaces() == [("a",), ("a", "b")]
-    items.delete(("a",), "old")
-    assert items.list_namespaces() == [("a", "b")]
+def test_a_namespace_is_listed_beside_an_ordinary_memory_and_at_any_depth(store):
+    items, deep = MemtroveStore(store), tuple("abcdefghijklmnop")
+    namespaces = [("a",), deep, (*deep, "q"), (*deep, "r"), ("odd label",)]
+    items.batch(PutOp(namespace, "k", {}) for namespace in namespaces)
+    store.add("Not an item", domain="langgraph/a")
+    store.add("Not an item either", domain="langgraph/b")
+    assert items.list_namespaces() == namespaces
 
 
 def test_the_namespaces_follow_deletes_expiry_purges_and_other_handles(store, clock):

@@ -87,6 +87,21 @@ def listing(
     return memories()
 
 
+def domains(handle: Handle, below: object) -> dict[str, Memory]:
+    now = handle.now()
+    live = handle.visible(live_at=times.micros(now))
+    selection = Selection(domain=checks.domain(below, handle.limits))
+    named = handle.storage.values(selection.narrow(live), "domain")
+    newest = {domain: number for number, domain in sorted(named.items()) if domain}
+    found: dict[str, Memory] = {}
+    for batch in batched(list(newest.values()), _PAGE):
+        records = handle.records(attrs.evolve(live, numbers=batch))
+        for memory in map(Succession.of(handle, records, now).present, records):
+            if memory.domain and selection.admits(memory):
+                found[memory.domain] = memory
+    return dict(sorted(found.items()))
+
+
 def history(handle: Handle, id: str) -> list[Event]:
     return handle.storage.history(handle.find(id, hidden=None))
 

@@ -1,12 +1,13 @@
 """Putting off an expiry because a memory was read."""
 
 import contextlib
-from collections.abc import Sequence
+from collections.abc import Iterable
 from datetime import datetime, timedelta
 
 from memtrove import waiting
 from memtrove.engine.handle import Handle
 from memtrove.engine.transaction import Transaction, transact
+from memtrove.errors import InvalidInput
 from memtrove.model.memory import Memory
 
 _SLACK = 0.01
@@ -16,18 +17,21 @@ _PATIENCE_SECONDS = 0.5
 """A writer that holds the lock for longer may be suspended. The next read renews instead."""
 
 
-def renew(handle: Handle, lifetimes: Sequence[tuple[Memory, timedelta]]) -> None:
+def renew(handle: Handle, lifetimes: Iterable[tuple[Memory, timedelta]]) -> None:
     """Let each memory live at least that long from now, in one commit at most.
 
     Reading is no event, so no history is written. A memory that has changed since it was read is
     left alone: whoever changed it has also decided how long it lives.
     """
     now = handle.now()
-    due = {
-        (memory.id, memory.version): expiry
-        for memory, lifetime in lifetimes
-        if (expiry := _later_expiry(memory, lifetime, now))
-    }
+    due = {}
+    for pair in lifetimes if isinstance(lifetimes, Iterable) else [lifetimes]:
+        match pair:
+            case Memory() as memory, timedelta() as lifetime:
+                if expiry := _later_expiry(memory, lifetime, now):
+                    due[memory.id, memory.version] = expiry
+            case _:
+                raise InvalidInput("lifetimes must be pairs of a Memory and a timedelta.")
 
     def decide(transaction: Transaction) -> None:
         for old in handle.records(handle.own(ids=[id for id, _ in due])):

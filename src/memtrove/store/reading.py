@@ -81,6 +81,20 @@ class Reading:
             order=order,
         )
 
+    def domains(self, below: str | None = None) -> dict[str, Memory]:
+        """Find the domains that hold a live memory, without reading all of their memories.
+
+        Args:
+            below: Keep the domains that start with this path.
+
+        Returns:
+            Each domain, in order, with its newest memory.
+
+        Raises:
+            InvalidInput: *below* is refused.
+        """
+        return reading.domains(self._handle, below)
+
     def history(self, id: str) -> builtins.list[Event]:
         """Read all that has happened to a memory, even a forgotten one.
 

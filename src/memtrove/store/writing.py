@@ -1,10 +1,11 @@
 """The methods of `MemoryStore` that add, change and erase memories."""
 
 from collections.abc import Iterable, Mapping
+from datetime import timedelta
 from typing import Any, Unpack
 
 from memtrove.engine.handle import Handle
-from memtrove.memories import adding, editing, erasure
+from memtrove.memories import adding, editing, erasure, renewal
 from memtrove.memories.drafts import Names, NewMemory
 from memtrove.memories.edits import Changes
 from memtrove.model import checks
@@ -160,6 +161,20 @@ class Writing:
         from memtrove.agents import feedback
 
         return feedback.feedback(self._handle, id, verdict, replacement, session_id)
+
+    def renew(self, lifetimes: Iterable[tuple[Memory, timedelta]]) -> None:
+        """Put off the expiry of memories that were just read, without adding to their history.
+
+        A memory that has changed since, or that does not expire, is left alone. So are all of them
+        if another writer holds the store for more than half a second.
+
+        Args:
+            lifetimes: Each memory, and how long from now it should live at least.
+
+        Raises:
+            InvalidInput: *lifetimes* holds anything but such pairs.
+        """
+        renewal.renew(self._handle, lifetimes)
 
     def forget(self, id: str) -> Memory:
         """Hide a memory from everything but `history` and `restore`.

@@ -20,6 +20,7 @@ from memtrove.integrations.langgraph import values
 from memtrove.memories.drafts import NewMemory
 from memtrove.model.limits import Limits
 from memtrove.model.memory import Memory
+from memtrove.store import MemoryStore
 
 Namespace = tuple[str, ...]
 
@@ -65,7 +66,7 @@ class Draft:
             "address": policy.screen_name(values.dumps([namespace, key]), "The namespace or key"),
             "value": dumped,
             "ttl": ttl,
-            "tags": _tags(namespace, _leaves(value), indexed=bool(text)) | {_own_tag(namespace): 1},
+            "tags": _tags(namespace, _leaves(value), indexed=bool(text)),
         }
         widest = {_MARK: kept | {"created_at": "9999-12-31T23:59:59.999999+00:00"}}
         if (size := len(values.dumps(widest).encode())) > limits.metadata_bytes:
@@ -116,11 +117,6 @@ class Stored:
         return None if minutes is None else timedelta(minutes=minutes)
 
     @property
-    def is_tagged(self) -> bool:
-        """Whether `exactly_in` finds it. Items of 0.1.0 lack that tag until they are put again."""
-        return _own_tag(self.namespace) in self.memory.metadata[_MARK].get("tags", ())
-
-    @property
     def created_at(self) -> datetime:
         return datetime.fromisoformat(self.memory.metadata[_MARK]["created_at"])
 
@@ -144,9 +140,17 @@ def filters(
     return {"domain": _domain(prefix), "metadata": {_MARK: {"tags": tags}}}
 
 
-def exactly_in(namespace: Namespace) -> dict[str, Any]:
-    """As `filters`, but without the namespaces below this one."""
-    return {"domain": _domain(namespace), "metadata": {_MARK: {"tags": {_own_tag(namespace): 1}}}}
+def namespaces(store: MemoryStore, prefix: Namespace) -> Iterator[Namespace]:
+    """Every namespace below *prefix* that holds a live item, perhaps twice, and few others."""
+    for domain, newest in store.domains(_domain(prefix)).items():
+        item = Stored.of(newest)
+        # One item speaks for its domain, unless its labels do not all fit in there.
+        if item and len(item.namespace) < _MOST_LABELS and _domain(item.namespace) == domain:
+            yield item.namespace
+        else:
+            yield from (
+                each.namespace for each in map(Stored.of, store.list(domain=domain)) if each
+            )
 
 
 def address_of(memory: Memory) -> str:
@@ -184,10 +188,6 @@ def _tags(
         if isinstance(value, str | int | float) and len(path) <= _LONGEST_PATH
     ]
     return dict.fromkeys([*tags, "indexed"] if indexed else tags, 1)
-
-
-def _own_tag(namespace: Namespace) -> str:
-    return _hash([namespace])
 
 
 def _leaves(value: Any, above: str = "") -> Iterator[tuple[str, Any]]:

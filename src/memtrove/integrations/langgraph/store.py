@@ -25,14 +25,13 @@ from langgraph.store.base import (
 
 from memtrove.engine.offloading import in_thread
 from memtrove.errors import InvalidInput, NotFound
-from memtrove.integrations.langgraph import census, items, matching, namespaces, unfolding, values
+from memtrove.integrations.langgraph import items, matching, unfolding, values
 from memtrove.integrations.langgraph.homes import Homes
 from memtrove.integrations.langgraph.items import Draft, Namespace, Stored
 from memtrove.integrations.stores import AnyStore, synchronous
-from memtrove.memories.renewal import renew
 from memtrove.model import checks
 from memtrove.model.memory import Memory, has_expired
-from memtrove.store import MemoryStore, handle_of
+from memtrove.store import MemoryStore
 
 
 class _Put(NamedTuple):
@@ -191,23 +190,21 @@ class MemtroveStore(BaseStore):
         prefix = next((each.path for each in conditions if each.match_type == "prefix"), ())
         literal = tuple(itertools.takewhile(lambda label: label != matching.WILDCARD, prefix))
 
-        def wanted(home: MemoryStore, namespace: Namespace) -> bool:
-            fits = all(matching.fits(namespace, condition) for condition in conditions)
-            return fits and self._homes.holds(home, namespace)
-
-        found = [
-            namespaces.in_use(home, literal, functools.partial(wanted, home))
+        found = {
+            namespace[:depth]
             for home in self._homes.below(literal)
-        ]
-        groups = itertools.groupby(heapq.merge(*found), key=lambda namespace: namespace[:depth])
-        return [namespace for namespace, _ in itertools.islice(groups, window.start, window.stop)]
+            for namespace in items.namespaces(home, literal)
+            if all(matching.fits(namespace, each) for each in conditions)
+            and self._homes.holds(home, namespace)
+        }
+        return sorted(found)[window]
 
     def _refresh(self, read: Sequence[Stored]) -> None:
         """Start the time to live of these items again."""
         for _, neighbours in itertools.groupby(read, key=lambda item: item.memory.project):
             run = list(neighbours)
             lifetimes = [(item.memory, item.ttl) for item in run if item.ttl is not None]
-            renew(handle_of(self._homes.of(run[0].namespace)), lifetimes)
+            self._homes.of(run[0].namespace).renew(lifetimes)
 
 
 def _put(home: MemoryStore, drafts: Sequence[Draft]) -> None:
@@ -218,8 +215,6 @@ def _put(home: MemoryStore, drafts: Sequence[Draft]) -> None:
     ):
         if outcome.error:
             raise outcome.error
-    new = [draft.key for draft, old in zip(drafts, earlier, strict=True) if old is None]
-    census.keep_up(handle_of(home), new)
 
 
 def _delete(home: MemoryStore, key: str) -> None:
