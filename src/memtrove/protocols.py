@@ -156,6 +156,10 @@ class Storage(Part, abc.ABC):
     def items(self, project: str, kind: str | None = None, key: str | None = None) -> list[Item]:
         """Return the items of *project*. *kind* and *key* narrow them if given."""
 
+    @abc.abstractmethod
+    def scrub(self) -> None:
+        """As `Part.scrub`. It has no default, since a purge counts as complete once it returns."""
+
     def try_commit(self, writes: Sequence[Write], /) -> bool:
         """Commit *writes* and return `True`; or return `False` rather than wait for a writer."""
         self.commit(writes)

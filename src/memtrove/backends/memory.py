@@ -126,6 +126,9 @@ class MemoryStorage(ChangeFeed):
             and (stored := self._items.get(address))
         ]
 
+    def scrub(self) -> None:
+        """There are no files."""
+
     def head(self) -> Mark:
         return self._head
 

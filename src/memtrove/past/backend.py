@@ -136,6 +136,9 @@ class _Past(Storage, TextIndex, VectorIndex):
     def commit(self, writes: Sequence[Write], /) -> None:
         raise BackendError("The past cannot be changed.")
 
+    def scrub(self) -> None:
+        """It has no files."""
+
 
 def _best(scored: Scored, limit: int) -> Scored:
     return sorted(scored, key=lambda each: (each[1], each[0]), reverse=True)[:limit]

@@ -1,4 +1,4 @@
-"""The two indexes against brute force, with followers in each state that they can be in."""
+"""What a search reads, against brute force, in each state of upkeep."""
 
 from collections.abc import Callable, Iterator
 
@@ -6,9 +6,28 @@ import attrs
 import numpy as np
 import pytest
 
-from memtrove.protocols import Backend, DropVectors, Erase, Filter, Put, Space, Statistics, Write
+from memtrove.protocols import (
+    Backend,
+    Cards,
+    DropVectors,
+    Erase,
+    Filter,
+    Put,
+    Space,
+    Statistics,
+    Write,
+)
 from memtrove.testing.contract import samples
-from memtrove.testing.contract.samples import ELSEWHERE, HERE, SHARED, WORDS, label, put, unit
+from memtrove.testing.contract.samples import (
+    ELSEWHERE,
+    HERE,
+    SHARED,
+    WORDS,
+    label,
+    put,
+    thread_code,
+    unit,
+)
 from memtrove.text import bm25
 
 Commit = Callable[[list[Write]], None]
@@ -50,28 +69,46 @@ def _numbers(found: list[tuple[int, float]]) -> list[int]:
     return [number for number, _ in found]
 
 
+def _spelled_out(cards: Cards) -> dict[int, object]:
+    """Without the places in `names` and `terms`, which may differ."""
+    plain = [
+        name for name in cards.rows.dtype.names or () if name not in ("author", "type", "start")
+    ]
+    return {
+        row["number"]: (
+            row[plain].item(),
+            cards.names[row["author"]],
+            cards.names[row["type"]],
+            cards.only([place]).own_terms().tolist(),
+        )
+        for place, row in enumerate(cards.rows)
+    }
+
+
 class Indexes:
     @pytest.fixture(params=["tail", "flushed", "flushed-then-tail", "scrubbed", "rebuilt"])
-    def follower_state(self, request: pytest.FixtureRequest) -> str:
-        """A backend without followers saves time by overriding this to return "tail"."""
+    def upkeep(self, request: pytest.FixtureRequest) -> str:
+        """A backend that keeps no copies saves time by overriding this to return "tail"."""
         return str(request.param)
 
     @pytest.fixture
-    def commit(self, follower_state: str, backend: Backend) -> Commit:
-        """Commits, and then brings any followers into that state."""
+    def commit(self, upkeep: str, backend: Backend) -> Commit:
+        """Commits, and then brings each part into that state."""
         calls = {
             "tail": [],
             "flushed": ["flush"] * 9,
             "flushed-then-tail": ["flush"],
             "scrubbed": ["flush"] + ["scrub"] * 9,
             "rebuilt": ["flush"] + ["rebuild"] * 9,
-        }[follower_state]
+        }[upkeep]
 
         def commit(writes: list[Write]) -> None:
             backend.storage.commit(writes)
             call = calls.pop(0) if calls else "nudge"
             for part in backend.parts:
                 getattr(part, call)()
+                if upkeep == "flushed":
+                    part.compact()
 
         return commit
 
@@ -152,6 +189,28 @@ class Indexes:
                         if number in numbers and write.vectors is not None and len(write.vectors)
                     }
                     assert index.chunks(spaces, asked, 9).matrix.shape == (0, 9)
+
+    def test_candidates_are_the_cards(self, backend: Backend, commit: Commit) -> None:
+        threads = [
+            thread_code(name, space) for name in ("talk", "no") for space in (SHARED, ELSEWHERE)
+        ]
+        spans = [(thread, *span) for thread in threads for span in ((-3, 1), (3, 3), (5, 99))]
+
+        def compare(numbers: list[int]) -> None:
+            for among in samples.index_filters():
+                for where in (
+                    attrs.evolve(among, numbers=numbers),
+                    attrs.evolve(among, spans=spans),
+                ):
+                    found, cards = backend.storage.candidates(where), backend.storage.cards(where)
+                    assert len(found) == len(cards), where
+                    assert _spelled_out(found) == _spelled_out(Cards.of(cards)), where
+
+        for puts in _histories(backend, commit):
+            compare([2**40, *reversed(puts)])
+        for version in (1, 2):  # The second changes nothing but a card.
+            commit([put("doubted", thread="talk", version=version, confidence=1 / version)])
+            compare([samples.stored(backend.storage, "doubted").number])
 
     def test_filters_apply_before_the_cut(self, backend: Backend, commit: Commit) -> None:
         noise, far = np.random.default_rng(0).normal(0, 0.1, (300, 3)).tolist(), unit([-1, 0, 0, 0])
