@@ -4,6 +4,7 @@ from memtrove import Limits, MemoryStore
 from memtrove.cli import main
 from memtrove.errors import InvalidInput
 from memtrove.integrations.langgraph import MemtroveStore
+from memtrove.integrations.tools import memory_tools
 from memtrove.testing import HashEmbedder
 from memtrove.transfer import export_memories, import_memories
 
@@ -203,3 +204,70 @@ def test_our_own_bearer_tokens_are_masked(open_store, tmp_path, capsys):
     header = f"Authorization: Bearer {capsys.readouterr().out.strip()}"
     stored = open_store("memory://", secrets="mask").add(header).memory
     assert stored.content == "Authorization: Bearer [masked memtrove token]"
+
+
+def _remember(store, **claim):
+    session = _session(store)
+    return store.sessions.remember(session_id=session.id, scope=session.scope, **claim)
+
+
+RESULTS = {
+    "add": lambda store, text: store.add(text),
+    "metadata": lambda store, text: store.add("Deploy", metadata={"env": [text]}),
+    "add_many": lambda store, text: store.add_many([{"content": text}])[0].data,
+    "edit": lambda store, text: store.edit(store.add("Deploy").memory.id, content=text),
+    "output": lambda store, text: store.edit(store.add("Go", type="task").memory.id, output=text),
+    "messages": lambda store, text: store.add_messages([("user", text)], thread="chat"),
+    "working state": lambda store, text: store.working_state.write(text),
+    "claim": lambda store, text: _remember(store, content=text, type="fact"),
+    "claims": lambda store, text: (
+        _remember(store, memories=[{"content": text, "type": "fact"}])[0].data
+    ),
+}
+
+
+@pytest.mark.parametrize("write", RESULTS.values(), ids=RESULTS)
+def test_a_result_names_what_was_masked_even_if_the_masked_text_is_known(open_store, write):
+    store = open_store("memory://")
+    assert write(store, "DB_PASSWORD=hunter2").masked == ("password",)
+    assert write(store, "DB_PASSWORD=hunter3").masked == ("password",)
+    assert write(store, "DB_PASSWORD=[masked password]").masked == ()
+    assert write(store.view(secrets="keep"), "DB_PASSWORD=hunter2").masked == ()
+
+
+def test_the_command_and_the_tools_say_what_was_masked(open_store, tmp_path, capsys):
+    main(["--store", str(tmp_path), "--embedder", "none", "add", TOKEN])
+    assert "Masked: GitHub token" in capsys.readouterr().err
+    tools = {tool.__name__: tool for tool in memory_tools(open_store("memory://"))}
+    assert tools["memory_write"](TOKEN)["masked"] == ["GitHub token"]
+    assert "masked" not in tools["memory_write"]("Deploy on Fridays")
+
+
+def test_a_view_hands_its_policy_down_and_leaves_the_store_alone(open_store):
+    store = open_store("memory://")
+    ada = store.view(secrets="keep").for_user("ada")
+    assert (store.secrets, ada.secrets) == (None, "keep")
+    assert [each.add(TOKEN).memory.content for each in (store, ada)] == [MASK, TOKEN]
+
+
+def test_a_conversation_that_was_kept_with_its_secret_is_not_stored_again(open_store):
+    store, said = open_store("memory://"), [("user", f"Use {TOKEN}"), ("assistant", "Done")]
+    store.view(secrets="keep").add_messages(said, thread="chat")
+    assert store.add_messages(said, thread="chat").messages == []
+
+
+def test_a_working_state_is_known_by_the_text_that_was_written(open_store):
+    state = open_store("memory://").working_state
+    state.write(f"Trying {TOKEN}")
+    assert state.write("It worked", if_content=f"Trying {TOKEN}").content == "It worked"
+
+
+def test_by_default_a_langgraph_value_comes_back_whole_and_stays_out_of_prompts(store, embedder):
+    graph, value = MemtroveStore(store), {"deploy": TOKEN, "db": {"password": "sunshine"}}
+    graph.put(("ci",), TOKEN, value)
+    assert graph.get(("ci",), TOKEN).value == value
+    assert [item.value for item in graph.search(("ci",), filter={"deploy": TOKEN})] == [value]
+    shown = store.context("deploy").text + embedder.heard
+    assert MASK in shown
+    assert RANDOM not in shown
+    assert "sunshine" not in shown

@@ -47,6 +47,8 @@ class Recorded(Value):
     """A sentence for each new message that could not be stored as it was sent."""
     discarded: tuple[str, ...] = ()
     """The ids of the messages that are no longer current, as the conversation went another way."""
+    masked: tuple[str, ...] = ()
+    """The kinds of secret that were masked in the messages sent, new or not."""
 
 
 def add_messages(
@@ -69,6 +71,7 @@ def add_messages(
     blank = adding.draft(handle, NewMemory("?", type="message", thread=thread, **fields or {}))
     day = blank.memory.occurred_at.toordinal() if blank.memory.occurred_at else None
     sent = list(_storable(handle, reader.read(messages), include))
+    masked = {*handle.secrets.masks(fields)}.union(*(each.secret_kinds for each in sent))
 
     def decide(transaction: Transaction) -> Recorded:
         stored, pairs = ([], {}) if append or not sent else _compare(transaction, thread, sent, day)
@@ -88,6 +91,7 @@ def add_messages(
             [record.memory for record in new.values()],
             problems=tuple(filter(None, (sent[at].problem for at in new))),
             discarded=tuple(branches.follow(transaction, sent, stored, pairs, new)),
+            masked=tuple(sorted(masked)),
         )
 
     recorded = transact(handle, decide)
@@ -120,8 +124,10 @@ def _storable(handle: Handle, messages: Sequence[Message], include: object) -> I
                 problems.append(f"its {field} was cut from {len(text):,} characters to {limit:,}")
                 text = _cut(handle, text, limit)
             changes[field] = text
+        stored = message._replace(**changes)
         yield Sent(
-            message._replace(**changes),
+            stored,
+            secret_kinds=handle.secrets.masks(message) if stored != message else (),
             problem=f"{where} is stored, but {' and '.join(problems)}." if problems else None,
             after_system=index > 0 and messages[index - 1].author == Extra.SYSTEM,
         )

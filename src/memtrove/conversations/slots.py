@@ -26,6 +26,8 @@ class Sent:
     message: Message
     problem: str | None = None
     """What had to be changed for that."""
+    secret_kinds: tuple[str, ...] = ()
+    """The kinds of secret that were masked in it."""
     after_system: bool = False
     """Whether a system message stood before it, which may be a summary of turns left out."""
 
