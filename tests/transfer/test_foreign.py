@@ -82,9 +82,10 @@ def test_users_stay_apart_and_out_of_other_projects(store, tmp_path):
     assert counts(import_memories(store, file)) == (0, 0, 6, 0)
 
 
-def test_a_files_only_user_goes_into_the_handles_project(store, tmp_path):
+def test_a_files_only_user_has_a_project_too(store, tmp_path):
     report = import_memories(store, saved(tmp_path, "content,user\nTea,ann\nRye,ann\n"))
-    assert (report.users, live(store)) == ({"ann": "atlas"}, ["Rye", "Tea"])
+    assert (report.users, live(store)) == ({"ann": "atlas/users/ann"}, [])
+    assert live(store.for_user("ann")) == ["Rye", "Tea"]
 
 
 def test_the_sources_time_of_creation_is_kept(store, tmp_path):
@@ -108,3 +109,15 @@ def test_options_that_do_not_fit_are_refused(store, tmp_path, options):
     with pytest.raises(InvalidInput, match=next(iter(options))):
         import_memories(store, saved(tmp_path, NOTES), **options)
     assert live(store) == []
+
+
+@pytest.mark.parametrize(
+    "form", ["content\n{}\n", "content,thread\n{},t\n", "content,key\n{},k\n", "- {}\n"]
+)
+def test_secrets_are_masked_and_what_came_unmasked_is_not_stored_twice(store, tmp_path, form):
+    text = form.format("Use sk-" + "ant-api03-" + "NotReal1" * 8)
+    report = import_memories(store.view(project="new"), saved(tmp_path, text, "a/file"))
+    assert (report.masked, "masked" in report.notes[0]) == (1, True)
+    assert "NotReal1" not in live(store.view(project="new"))[0]
+    assert import_memories(store.view(secrets="keep"), tmp_path / "a/file").masked == 0
+    assert counts(import_memories(store, saved(tmp_path, text, "b/file"))) == (0, 0, 1, 0)

@@ -185,7 +185,7 @@ def test_a_folder_with_a_file_for_each_user(store, tmp_path):
 def test_a_second_users_file_does_not_join_the_first(store, tmp_path):
     for user in "u1", "u2", "u1", "u2":
         import_memories(store, saved(tmp_path, json.dumps([row(user, user_id=user)]), user))
-    assert (live(store), live(store.for_user("u2"))) == (["Of u1"], ["Of u2"])
+    assert [live(store.for_user(user)) for user in ("u1", "u2")] == [["Of u1"], ["Of u2"]]
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,8 @@
 """Imports that keep in step with their files."""
 
+import cProfile
 import json
+import pstats
 
 import pytest
 
@@ -55,18 +57,29 @@ def test_a_dry_run_shows_the_changes_and_makes_none(sync, snapshot):
     assert counts(sync(AFTER)) == counts(dry)
 
 
-def test_an_unchanged_file_changes_nothing_but_what_was_purged(store, sync, snapshot):
+def test_an_unchanged_file_changes_nothing(sync, snapshot):
     sync(BEFORE)
     before = snapshot()
     assert (counts(sync(BEFORE)), snapshot()) == ({"already_there": 3}, before)
-    store.purge(named(store, "key").id)
-    assert counts(sync(BEFORE)) == {"added": 1, "already_there": 2}
 
 
-def test_without_sync_old_lines_stay_until_the_next_sync(store, sync):
-    sync(BEFORE, sync=False), sync(AFTER, sync=False)
-    assert len(live(store)) == 5
-    assert counts(sync(AFTER)) == {"retired": 2, "already_there": 3}
+@pytest.mark.parametrize("line", ["It peaks at 1260 degrees", "Fire to cone 9"])
+def test_without_sync_a_changed_line_still_leaves_no_old_value(store, sync, line):
+    sync(BEFORE, sync=False), sync(BEFORE.replace("It peaks at 1220 degrees", line), sync=False)
+    assert live(store) == [line, "Log each firing", "The key hangs by the door"]
+
+
+def test_without_sync_a_line_that_was_only_removed_stays_until_the_next_sync(store, sync):
+    shorter = BEFORE.replace("- Log each firing\n", "").replace("1220", "1260")
+    sync(BEFORE, sync=False)
+    assert counts(sync(shorter, sync=False)) == {"replaced": 1, "already_there": 1}
+    assert counts(sync(shorter)) == {"retired": 1, "already_there": 2}
+
+
+def test_without_sync_a_table_only_adds(store, sync):
+    for name in "Ann", "Bo":
+        sync(f"content\n{name} fires on Mondays\n", "batch.csv", sync=False)
+    assert len(live(store)) == 2
 
 
 def test_a_memory_that_was_edited_is_kept_and_reported(store, sync):
@@ -131,10 +144,47 @@ def test_a_folder_whose_notes_go_break_move_and_empty(store, tmp_path):
     gone.unlink(), broken.write_bytes(b"\x1f\x8b"), emptied.write_text("")
     moved.rename(folder / "jug.md")
     report = import_memories(store, folder, sync=True)
-    assert counts(report) == {"replaced": 1, "retired": 1, "problems": 1}
-    assert ["0.md is missing" in note for note in report.notes].count(True) == 1
-    assert live(store) == ["Pot 0", "Pot 1", "Pot 2"]
+    assert counts(report) == {"replaced": 1, "retired": 2, "problems": 1}
+    assert live(store) == ["Pot 1", "Pot 2"]
     assert named(store, "Pot 2").metadata["imported_from"]["file"] == "jug.md"
+    gone.write_text("Pot 0")
+    import_memories(store, folder)
+    assert live(store) == ["Pot 0", "Pot 1", "Pot 2"]
+
+
+def test_only_a_sync_retires_a_deleted_note_and_only_a_note(store, tmp_path):
+    folder = tmp_path / "notes"
+    note, table = saved(folder, "Wedge", "a/b.md"), saved(folder, "content\nTrim\n", "rows.csv")
+    saved(folder, "Glaze", "c.md"), import_memories(store, folder), import_memories(store, table)
+    note.unlink(), table.unlink()
+    assert import_memories(store, folder).retired == 0
+    assert import_memories(store, folder, sync=True, dry_run=True).retired == 1
+    assert import_memories(store, folder, sync=True).retired == 1
+    assert live(store) == ["Glaze", "Trim"]
+
+
+def test_a_renamed_note_takes_its_memories_along(store, sync, tmp_path):
+    sync(BEFORE, sync=False)
+    store.edit(named(store, "key").id, pinned=True)
+    assert import_memories(store, (tmp_path / "kiln.md").rename(tmp_path / "oven.md")).ok
+    sync(BEFORE.replace("1220", "1260"), "oven.md", sync=False)
+    assert [text for text in live(store) if "peaks" in text] == ["It peaks at 1260 degrees"]
+    assert len(live(store)) == 3
+
+
+def test_the_cost_of_a_renamed_folder_grows_with_its_notes(open_store, tmp_path):
+    def calls(count):
+        store, vault = open_store("memory://", embedder=None), tmp_path / str(count)
+        for n in range(count):
+            saved(vault, f"- Pot {n}\n- Not fired", f"new/{n}.md")
+        import_memories(store, vault)
+        (vault / "new").rename(vault / "old")
+        with cProfile.Profile() as profile:
+            assert import_memories(store, vault, sync=True).replaced == 2 * count
+        ours = pstats.Stats(profile).stats.items()
+        return sum(stat[1] for (file, _, _), stat in ours if "transfer" in file)
+
+    assert calls(80) < 4.4 * calls(20)
 
 
 def test_a_note_is_the_same_alone_and_in_its_folder(store, tmp_path):

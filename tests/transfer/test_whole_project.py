@@ -58,3 +58,53 @@ def test_another_working_state_is_not_overwritten(store, user, tmp_path):
 def test_a_project_and_the_whole_store_exclude_each_other(store):
     with pytest.raises(InvalidInput, match="choose one"):
         export_memories(store, io.BytesIO(), everything=True, whole_project=True)
+
+
+def moved(store, new, **options):
+    export_memories(store, file := io.StringIO(), everything=True)
+    file.seek(0)
+    return import_memories(new, file, everything=True, **options)
+
+
+def test_a_whole_store_brings_each_projects_state(store, user, open_store):
+    user.set_language("german"), user.add("Die Öfen stehen in den Häusern")
+    store.add("The kiln peaks at 1220 degrees"), store.add("The kiln peaks at 1260 degrees")
+    for finding in store.archivist.audit():
+        store.archivist.dismiss(finding.kind, finding.memory_ids)
+    new = open_store("memory://")
+    assert moved(store, new, dry_run=True).ok
+    assert new.for_user("u1").working_state.read() is None
+    assert (moved(store, new).ok, moved(store, new).ok) == (True, True)
+    assert new.for_user("u1").working_state.read() == user.working_state.read()
+    assert new.for_user("u1").search("Haus", mode="keyword").hits
+    assert not new.archivist.audit()
+    new.archivist.reconsider()
+    assert new.archivist.audit()
+    new.for_user("u1").set_language("french")
+    assert "french" in moved(store, new).problems[0].message
+
+
+def test_our_own_export_is_masked_only_when_asked(store, open_store):
+    text = "Use sk-" + "ant-api03-" + "NotReal1" * 8
+    keeping, new = store.view(secrets="keep"), open_store("memory://")
+    keeping.add(text), keeping.working_state.write(text)
+    moved(store, new)
+    assert live(new) == [new.working_state.read().content] == [text]
+    moved(store, masking := open_store("memory://", secrets="mask"))
+    assert "NotReal1" not in f"{live(masking)} {masking.working_state.read()}"
+
+
+def test_what_langgraph_deleted_is_in_no_export(store):
+    pytest.importorskip("langgraph")
+    from memtrove.integrations.langgraph import MemtroveStore
+
+    items = MemtroveStore(store)
+    for key in "gone", "back":
+        items.put(("pots",), key, {"text": "Cracked"}), items.delete(("pots",), key)
+    items.put(("pots",), "back", {"text": "Mended"})
+    store.forget(store.add("Merely forgotten").memory.id)
+    file = io.StringIO()
+    assert export_memories(store, file, everything=True).memories == 2
+    assert "Cracked" not in file.getvalue()
+    file.seek(0)
+    assert import_memories(store, file, everything=True).ok

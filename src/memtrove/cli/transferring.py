@@ -30,6 +30,7 @@ _SHOWN = 100
 @click.option(
     "--replace", is_flag=True, help="Let a changed record replace a keyed or an edited memory."
 )
+@click.option("--restore-purged", is_flag=True, help="Import again what has been purged.")
 @click.option("--encoding", metavar="NAME", help="Such as cp1250. Default: known by the content.")
 @click.option("--timezone", metavar="ZONE", help="Of times that have none. Default: UTC.")
 @click.pass_obj
@@ -89,7 +90,7 @@ def _summarize(report: "ImportReport") -> None:
     terminal.say(f"{report.format}: {', '.join(counts)}{remark}")
     if report.users:
         terminal.table(["User", "Project"], report.users.items())
-    elif len(report.projects) > 1:
+    elif len(report.projects) > 1 or report.format in ("chatgpt", "claude"):
         terminal.table(["Project"], ([project] for project in report.projects))
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection
 
+from memtrove.engine import tombstones
 from memtrove.engine.handle import Handle
 from memtrove.engine.transaction import Transaction, transact
 from memtrove.errors import BackendError
@@ -44,8 +45,14 @@ def try_to_finish(handle: Handle) -> bool:
     return True
 
 
-def erase(transaction: Transaction, records: Collection[Record]) -> None:
-    """Stage the erasure of *records*, with a note that the files have to be scrubbed."""
+def erase(
+    transaction: Transaction, records: Collection[Record], wiped: Collection[str] = ()
+) -> None:
+    """Stage the erasure of *records*, with a note that the files have to be scrubbed.
+
+    *wiped* names the projects that are purged as a whole.
+    """
+    tombstones.leave(transaction, records, wiped)
     for record in records:
         transaction.write(Erase(record))
     transaction.put_item(Item("", _PENDING, new_id(), {}), {})

@@ -36,7 +36,7 @@ def purge_project(handle: Handle, name: str, *, users: bool) -> Purged:
             for item in handle.storage.items(part.project):
                 transaction.write(EraseItem(item))
         tokens.withdraw(transaction, names)
-        scrubbing.erase(transaction, doomed)
+        scrubbing.erase(transaction, doomed, wiped=names)
         return [record.memory.id for record in doomed]
 
     for part in parts:

@@ -29,6 +29,7 @@ def import_memories(
     replace: bool = False,
     sync: bool = False,
     dry_run: bool = False,
+    restore_purged: bool = False,
     encoding: str | None = None,
     timezone: str | tzinfo | None = None,
     progress: Progress | None = None,
@@ -48,8 +49,10 @@ def import_memories(
         replace: Let a changed record replace the memory that has its key. With *sync*, also
             replace or retire a memory that has been edited in the store.
         sync: Replace the memories whose records have changed since this path was last imported,
-            and retire those whose records are gone. History is kept.
+            and retire those whose records are gone. History is kept. A note's changed records
+            are replaced without it too.
         dry_run: Write nothing, and only report what would be done.
+        restore_purged: Import again what was purged since an earlier import or the export.
         encoding: The files' encoding, such as `"cp1250"`. If it is left out and they are not in
             UTF-8, the report's notes name the one that was assumed.
         timezone: The zone of times that have none: a name such as `"Europe/Warsaw"`, an offset
@@ -64,6 +67,7 @@ def import_memories(
         BackendError: The store cannot be written.
     """
     flags = {"everything": everything, "replace": replace, "sync": sync, "dry_run": dry_run}
+    flags["restore_purged"] = restore_purged
     return importing.run(handle_of(store), path, format, encoding, timezone, progress, **flags)
 
 

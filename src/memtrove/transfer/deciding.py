@@ -1,6 +1,6 @@
 """What one commit of an import does with each record: nothing, add it, or replace a memory."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 
 import attrs
 
@@ -8,18 +8,18 @@ from memtrove.engine.handle import Handle
 from memtrove.engine.transaction import Transaction
 from memtrove.errors import MemtroveError
 from memtrove.memories import adding, drafts, editing
-from memtrove.memories.drafts import NewMemory
 from memtrove.model import checks, places
 from memtrove.model.filters import Filter, Space
 from memtrove.model.memory import EventKind, Memory
 from memtrove.model.records import Record
 from memtrove.model.results import Disposition
-from memtrove.transfer import pairing, remnants
+from memtrove.transfer import ledger, pairing, remnants, repeats
 from memtrove.transfer.job import Job
 from memtrove.transfer.ledger import Receipt
 from memtrove.transfer.readers import Found
-from memtrove.transfer.readers.records import DERIVED_KEY, keep
-from memtrove.transfer.repeats import Known, recognise
+from memtrove.transfer.readers.records import DERIVED_KEY
+from memtrove.transfer.readers.values import folded
+from memtrove.transfer.repeats import Draft, Known
 
 _BY_IMPORT = "import"
 """The detail of the event that retires a memory, so that it comes back if its record does."""
@@ -38,6 +38,8 @@ class Outcome:
     problem: str | None = None
     settled: Sequence[str] = ()
     """The earlier memories that this record accounts for, which the import's end leaves alone."""
+    is_masked: bool = False
+    is_purged: bool = False
 
 
 @attrs.frozen
@@ -46,40 +48,38 @@ class Decision:
 
     job: Job
     transaction: Transaction
-    receipts: Mapping[str, Receipt] = attrs.Factory(dict)
     gone: Mapping[str, Memory] = attrs.Factory(dict)
     pieces: Mapping[str, Memory] = attrs.Factory(dict)
 
-    def make(self, batch: Mapping[str, Found]) -> dict[str, Outcome]:
-        handle = self.transaction.handle
-        outcomes = self._unchanged(batch)
-        new: dict[str, Record] = {}
-        knowns: dict[str, Known | None] = {}
-        for print_, draft, known in _drafted(
-            handle, {p: batch[p] for p in batch if p not in outcomes}
-        ):
-            if isinstance(draft, MemtroveError):
-                outcomes[print_] = Outcome(problem=str(draft))
+    def make(
+        self, batch: Mapping[str, Found], receipts: Mapping[str, Receipt]
+    ) -> dict[str, Outcome]:
+        outcomes = self._unchanged(batch, receipts)
+        rest = {key: found for key, found in batch.items() if key not in outcomes}
+        new: dict[str, Draft] = {}
+        for key, draft in repeats.drafted(self.transaction.handle, rest).items():
+            if isinstance(draft, Draft):
+                new[key] = draft
             else:
-                new[print_], knowns[print_] = draft, known
-        unknown = {p: draft.memory for p, draft in new.items() if not knowns[p]}
-        claimed = {known.record.memory.id for known in knowns.values() if known}
+                outcomes[key] = Outcome(problem=str(draft))
+        unknown = {key: draft.record.memory for key, draft in new.items() if not draft.known}
+        claimed = {draft.known.record.memory.id for draft in new.values() if draft.known}
         pairs = pairing.pairs(unknown, (old for old in self.gone.values() if old.id not in claimed))
-        formers = self._formers({p: batch[p] for p, k in knowns.items() if not k or k.differs})
+        formers = self._formers(
+            {k: batch[k] for k, d in new.items() if not d.known or d.known.differs}
+        )
         pieces = remnants.within(self.pieces.values(), unknown)
         to_add: dict[str, Outcome] = {}
-        for print_, draft in new.items():
-            if (known := knowns[print_]) and print_ not in formers:
-                outcome: Outcome | None = self._repeat(draft, known)
-            elif print_ in pairs:
-                outcome = self._succeed(draft, self.gone[pairs[print_]])
+        for key, draft in new.items():
+            if draft.known and key not in formers:
+                outcome = self._repeat(draft.record, draft.known)
+            elif key in pairs:
+                outcome = self._succeed(draft.record, self.gone[pairs[key]])
             else:
-                outcome = self._upgrade(draft, formers.get(print_) or pieces.get(print_, []))
-            if outcome and (outcome.receipt or outcome.problem):
-                outcomes[print_] = outcome
-            else:
-                to_add[print_] = outcome or Outcome()
-        return outcomes | self._add({print_: new[print_] for print_ in to_add}, to_add)
+                outcome = self._upgrade(draft.record, formers.get(key) or pieces.get(key, []))
+            outcome = attrs.evolve(outcome, is_masked=draft.is_masked)
+            (outcomes if outcome.receipt or outcome.problem else to_add)[key] = outcome
+        return outcomes | self._add({key: new[key].record for key in to_add}, to_add)
 
     def retire(self, old: Memory, is_reported: bool) -> Outcome:
         """Hide a memory that no record stands for, unless somebody has worked on it."""
@@ -90,22 +90,29 @@ class Decision:
             return Outcome(problem=_kept(old, "is gone", "retire") if is_reported else None)
         return Outcome(retired=[self._hide(record)])
 
-    def _unchanged(self, batch: Mapping[str, Found]) -> dict[str, Outcome]:
-        """The records that the ledger knows, whatever has been done to their memories since."""
-        handle = self.transaction.handle
-        receipts = {print_: self.receipts[print_] for print_ in batch if print_ in self.receipts}
-        where = handle.own(ids={receipt.id for receipt in receipts.values()}, hidden=None)
-        stored = {r.memory.id: r for r in handle.records(where)} if receipts else {}
-        return {
-            print_: Outcome(receipt)
-            for print_, receipt in receipts.items()
-            if (record := stored.get(receipt.id))
-            and record.hidden != EventKind.RETIRED
+    def _unchanged(
+        self, batch: Mapping[str, Found], receipts: Mapping[str, Receipt]
+    ) -> dict[str, Outcome]:
+        """The records that have a receipt, whatever has been done to their memories since."""
+        handle, outcomes = self.transaction.handle, {}
+        stored = ledger.stored(handle, receipts.values())
+        for key, receipt in receipts.items():
+            if receipt not in stored:
+                if not self.job.restore_purged:
+                    outcomes[key] = Outcome(receipt, is_purged=True)
+                continue
+            record, text = stored[receipt], batch[key].fields["content"]
             # Another file may have replaced what has a key of its own.
-            and (record.memory.version == receipt.version or not _has_own_key(record.memory))
-        }
+            is_doubtful = record.memory.version != receipt.version and _has_own_key(record.memory)
+            if not receipt.text:  # an earlier release took texts that differ in case for one
+                first = as_of(handle, record, receipt.version).content
+                is_doubtful |= first != text and folded(first) == folded(text)
+            is_retired = record.hidden == EventKind.RETIRED
+            if record.hidden == EventKind.FORGOTTEN or not (is_doubtful or is_retired):
+                outcomes[key] = Outcome(receipt)
+        return outcomes
 
-    def _repeat(self, draft: Record, known: Known) -> Outcome | None:
+    def _repeat(self, draft: Record, known: Known) -> Outcome:
         """The store has the record's text or its key."""
         record, memory = known.record, known.record.memory
         if record.hidden == EventKind.RETIRED and self._was_retired_by_import(record):
@@ -116,27 +123,30 @@ class Decision:
             return Outcome(self._receipt(memory, known.version))
         if self.job.replace:
             return self._replace(record, draft)
-        if self.job.sync and str(memory.key).startswith("mem0:"):  # no other record has that id
+        # No other record has such a key. Claude writes its summaries anew all the time.
+        if str(memory.key).startswith(("claude:", "mem0:") if self.job.sync else "claude:"):
             return self._succeed(draft, as_of(self.transaction.handle, record, known.version))
         return Outcome(
             problem=f"The key {checks.shown(memory.key)} belongs to memory {memory.id}, which "
             f"differs and was kept: to replace it, {_OVERRULE}."
         )
 
-    def _succeed(self, draft: Record, old: Memory) -> Outcome | None:
-        """The record is the next version of *old*. `None` if it is to be added instead."""
+    def _succeed(self, draft: Record, old: Memory) -> Outcome:
+        """The record is the next version of *old*. An empty outcome has it added instead."""
         if not (record := self._stored(old)):
-            return None
+            return Outcome()
         if record.hidden:  # what was forgotten stays so until its text changes
             if draft.memory.content == old.content:
                 return Outcome(Receipt.of(old), settled=[old.id])
-            return self._replace(record, draft) if _has_own_key(old) else None
+            return self._replace(record, draft) if _has_own_key(old) else Outcome()
         agrees = draft.memory.content == record.memory.content != old.content
         if self._is_edited(record, old) and not (agrees or self.job.replace):
+            if places.of(old.metadata) and draft.memory.content == old.content:  # it only moved
+                return Outcome(Receipt.of(old), settled=[old.id])
             return Outcome(problem=_kept(old, "has changed", "replace"), settled=[old.id])
         return self._replace(record, draft)
 
-    def _upgrade(self, draft: Record, olds: Sequence[Memory]) -> Outcome | None:
+    def _upgrade(self, draft: Record, olds: Sequence[Memory]) -> Outcome:
         """Put the record in the place of what memtrove 0.1 made of it."""
         stored = [
             (old, record)
@@ -156,42 +166,34 @@ class Decision:
         return attrs.evolve(outcome, retired=list(map(self._hide, records)), settled=settled)
 
     def _formers(self, batch: Mapping[str, Found]) -> dict[str, list[Memory]]:
-        """What these records became when read otherwise, or into the importing project."""
-        parent, has_moved = (
-            self.job.handle,
-            self.transaction.handle.project != self.job.handle.project,
-        )
-        read = {
-            print_: former
-            for print_, found in batch.items()
-            if (former := found.formerly)
-            and (has_moved or former.fields != found.fields)
-            and "metadata" in former.fields  # or it could be a memory that was added by hand
-        }
+        """What these records became when an earlier release read them otherwise."""
+        handle = self.transaction.handle
+        read = {key: found.formerly for key, found in batch.items() if found.formerly}
+        # Without metadata, it could be a memory that was added by hand.
+        telling = {key: former for key, former in read.items() if "metadata" in former.fields}
         return {
-            print_: [as_of(parent, known.record, known.version)]
-            for print_, _, known in _drafted(parent, read)
-            if known and not known.differs
+            key: [as_of(handle, known.record, known.version)]
+            for key, known in repeats.among(handle, telling).items()
         }
 
     def _add(self, new: Mapping[str, Record], so_far: Mapping[str, Outcome]) -> dict[str, Outcome]:
         outcomes = {}
         results = adding.admit_each(self.transaction, [*new.values()]) if new else []
-        for print_, added in zip(new, results, strict=True):
+        for key, added in zip(new, results, strict=True):
             if isinstance(added, MemtroveError):
-                outcome = attrs.evolve(so_far[print_], problem=str(added))
+                outcome = attrs.evolve(so_far[key], problem=str(added))
             elif added.disposition == Disposition.MATCHED:
-                outcome = attrs.evolve(so_far[print_], receipt=self._receipt(added.memory))
+                outcome = attrs.evolve(so_far[key], receipt=self._receipt(added.memory))
             else:
                 outcome = attrs.evolve(
-                    so_far[print_], receipt=Receipt.of(added.memory), memory=added.memory
+                    so_far[key], receipt=Receipt.of(added.memory), memory=added.memory
                 )
-            outcomes[print_] = outcome
+            outcomes[key] = outcome
         return outcomes
 
     def _receipt(self, twin: Memory, version: int | None = None) -> Receipt:
         """A twin with nothing but its text in common may have been added by hand."""
-        is_own = bool(twin.key or twin.metadata) or twin.id in self.job.imported_ids
+        is_own = bool(twin.key or twin.metadata) or twin.id in self.job.holders
         return Receipt.of(twin, version, is_own=is_own)
 
     def _replace(self, old: Record, draft: Record) -> Outcome:
@@ -228,25 +230,6 @@ def as_of(handle: Handle, record: Record, version: int) -> Memory:
         return record.memory
     versions = (event.memory for event in handle.storage.history(record))
     return next((memory for memory in versions if memory.version == version), record.memory)
-
-
-def _drafted(
-    handle: Handle, batch: Mapping[str, Found]
-) -> Iterator[tuple[str, Record | MemtroveError, Known | None]]:
-    """Each record's draft or refusal, and the stored memory that it repeats."""
-    items = {print_: _as_new(found) for print_, found in batch.items()}
-    made = dict(zip(items, adding.draft_each(handle, [*items.values()]), strict=True))
-    good = {p: (items[p], draft.memory) for p, draft in made.items() if isinstance(draft, Record)}
-    knowns = dict(zip(good, recognise(handle, [*good.values()]), strict=True))
-    return ((print_, draft, knowns.get(print_)) for print_, draft in made.items())
-
-
-def _as_new(found: Found) -> NewMemory:
-    fields = dict(found.fields)
-    if found.created_at and fields.setdefault("occurred_at", found.created_at) != found.created_at:
-        fields["metadata"] = dict(fields.get("metadata", ()))
-        keep(fields["metadata"], "created_at", found.created_at.isoformat())
-    return NewMemory(**fields)
 
 
 def _has_own_key(memory: Memory) -> bool:

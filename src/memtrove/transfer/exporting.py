@@ -16,7 +16,7 @@ from memtrove.engine.handle import Handle
 from memtrove.engine.upkeep import Progress
 from memtrove.errors import BackendError, InvalidInput
 from memtrove.model import checks
-from memtrove.transfer import native_format, records
+from memtrove.transfer import native_format, project_state, records
 from memtrove.transfer.reports import ExportReport
 
 _ACTIVITY = ("session", "signal:", "working_state", "language")
@@ -42,6 +42,7 @@ def run(
             types=handle.core.settings().values.types,
             working_state=working_state.look(handle) if whole_project else None,
             activity=_activity(handle) if whole_project else (),
+            projects=project_state.of_all(handle) if everything else {},
         )
         width = file.write(f"{header.line()}\n".encode()) - 1
         written, projects = 0, set()

@@ -1,5 +1,6 @@
 """What all the steps of one import share."""
 
+import collections
 import contextlib
 import functools
 from collections.abc import Callable
@@ -8,6 +9,7 @@ from typing import TypeVar
 
 import attrs
 
+from memtrove.engine import tombstones
 from memtrove.engine.handle import Handle, Scope
 from memtrove.engine.transaction import Transaction, transact
 from memtrove.engine.upkeep import Progress
@@ -36,9 +38,11 @@ class Job:
     replace: bool
     sync: bool
     dry_run: bool
+    restore_purged: bool
 
     def handle_on(self, project: str) -> Handle:
-        return Handle(self.handle.core, Scope.parse(project, self.handle.agent, ()))
+        handle = self.handle
+        return Handle(handle.core, Scope(project, handle.agent, (), handle.given_secrets))
 
     @functools.cached_property
     def types(self) -> list[str]:
@@ -47,14 +51,29 @@ class Job:
     def records(self, source: Source) -> Records:
         return Records(source, self.handle.limits, self.types, self.zone)
 
-    @functools.cached_property
-    def ledgers(self) -> list[ledger.Ledger]:
-        """Those of all the files that the project has imported, read when first needed."""
-        return ledger.all_of(self.handle)
+    @property
+    def follows_changes(self) -> bool:
+        """Whether a changed record replaces its memory. In a note, it always does."""
+        return self.sync or self.format == "markdown"
 
     @functools.cached_property
-    def imported_ids(self) -> set[str]:
-        return ledger.ids_in(self.ledgers)
+    def salt(self) -> str:
+        return self.commit(self.handle, lambda t: tombstones.salt_of(t, self.handle.project))
+
+    @functools.cached_property
+    def ledgers(self) -> list[ledger.Ledger]:
+        """Those of all the files that the project had imported when this import began."""
+        return ledger.all_of(self.handle, self.salt)
+
+    @functools.cached_property
+    def holders(self) -> dict[str, set[str]]:
+        """For each imported memory's id, the paths of the files that hold it and still exist."""
+        holders = collections.defaultdict[str, set[str]](set)
+        for each in self.ledgers:
+            for receipt in each.receipts.values():
+                if receipt.is_own:
+                    holders[receipt.id].update([] if each.is_missing else [each.origin])
+        return holders
 
     @functools.cached_property
     def remnants(self) -> Remnants:

@@ -108,7 +108,8 @@ class _Loader:
                 return False
             raise InvalidInput(
                 f"The id {memory.id!r} belongs to a different memory or version, which was kept: "
-                "purge that one first, or import into another project."
+                "import into another project, or purge that one and import with "
+                "restore_purged=True (--restore-purged)."
             )
         if memory.key and (Space.of(memory), memory.key) in self.keys:
             raise InvalidInput(

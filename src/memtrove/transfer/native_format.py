@@ -21,6 +21,7 @@ from memtrove.model.limits import Limits
 from memtrove.model.memory import Event, EventKind, Memory, Status, new_id
 from memtrove.model.policies import TypePolicy
 from memtrove.model.records import Record
+from memtrove.transfer.project_state import ProjectState
 from memtrove.transfer.records import FullRecord
 
 VERSION = 1
@@ -34,7 +35,8 @@ _AS_IN_ADD = (
 _MEMORY = (*_REQUIRED, "agent", *_AS_IN_ADD, "sources", "status")
 _RECORD = ("hidden", "supersedes", "used_by", "uses")
 _EVENT = ("id", "kind", "at", "agent", "session_id", "detail")
-_OF_A_PROJECT = ("working_state", "activity")
+_OPTIONAL = ("working_state", "activity", "projects")
+_DISMISSAL = ("versions", "state")
 _HIDING = (EventKind.FORGOTTEN, EventKind.RETIRED, EventKind.MERGED)
 _MOST = 10**9
 """Bounds counts, well within what every backend's integers hold."""
@@ -53,11 +55,12 @@ class Header:
     working_state: Note | None = None
     activity: Sequence[Mapping[str, Any]] = ()
     """A whole project's sessions, signals and earlier notes: to be read, and not imported."""
+    projects: Mapping[str, ProjectState] = attrs.Factory(dict)
+    """In a whole store's export."""
 
     def line(self) -> str:
-        members = {
-            name: v for name, v in attrs.asdict(self).items() if v or name not in _OF_A_PROJECT
-        }
+        given = attrs.asdict(self, filter=attrs.filters.exclude(attrs.fields(Note).masked))
+        members = {name: v for name, v in given.items() if v or name not in _OPTIONAL}
         return _line({"memtrove": VERSION, **members})
 
     @classmethod
@@ -72,11 +75,13 @@ class Header:
         if isinstance(types, dict):
             known = attrs.fields_dict(TypePolicy)
             types = {name: TypePolicy(**_present(p, "A type", known)) for name, p in types.items()}
+        projects = _object(given.get("projects", {}), "projects")
         return cls(
             memories=checks.integer(given.get("memories", 0), "memories", least=0),
             everything=checks.flag(given.get("everything", False), "everything"),
             types=policies.added_types(types),
-            working_state=_note(given["working_state"]) if "working_state" in given else None,
+            working_state=_note(given.get("working_state")),
+            projects={checks.identifier(n, "project"): _state(s) for n, s in projects.items()},
         )
 
 
@@ -171,7 +176,27 @@ class Parser:
         )
 
 
-def _note(members: object) -> Note:
+def _state(members: object) -> ProjectState:
+    given = _present(members, "A project", attrs.fields_dict(ProjectState))
+    dismissals = {}
+    for key, each in _object(given.get("dismissals", {}), "dismissals").items():
+        versions = _present(each, "A dismissal", _DISMISSAL, _DISMISSAL)["versions"]
+        for version in _object(versions, "versions").values():
+            checks.integer(version, "version", least=1, most=_MOST)
+        dismissals[checks.identifier(key, "A dismissal's key")] = each
+    language = _optional_identifier(given, "language")
+    return ProjectState(_note(given.get("working_state")), language, dismissals)
+
+
+def _object(value: object, what: str) -> dict[str, Any]:
+    if not isinstance(value, dict):
+        raise InvalidInput(f"{what} must be an object, not {checks.shown(value)}.")
+    return value
+
+
+def _note(members: object) -> Note | None:
+    if members is None:
+        return None
     required = ("content", "updated_at", "expires_at")
     given = _present(members, "working_state", (*required, "author"), required)
     return Note(

@@ -37,7 +37,8 @@ def write_order(handle: Handle, where: Filter) -> list[int]:
     """
     numbers: list[int] = []
     threads: dict[int, list[tuple[int, int]]] = collections.defaultdict(list)
-    for page in handle.pages(where):
+    for whole_page in handle.pages(where):
+        page = [record for record in whole_page if not _is_deleted_item(record)]
         numbers += (record.number for record in page)
         if members := [record.number for record in page if record.memory.thread]:
             for card in handle.storage.cards(attrs.evolve(where, numbers=members)):
@@ -54,7 +55,8 @@ def write_order(handle: Handle, where: Filter) -> list[int]:
 def read(handle: Handle, where: Filter, numbers: Sequence[int]) -> Iterator[FullRecord]:
     """Those of *numbers* that are still stored, read a page at a time."""
     for wanted in batched(numbers, _PAGE):
-        stored = {r.number: r for r in handle.records(attrs.evolve(where, numbers=wanted))}
+        found = handle.records(attrs.evolve(where, numbers=wanted))
+        stored = {r.number: r for r in found if not _is_deleted_item(r)}
         page = [_with_history(handle, stored[number]) for number in wanted if number in stored]
         secret = _private_to_others(handle, where, page)
         yield from (_without(secret, each) if secret else each for each in page)
@@ -62,8 +64,21 @@ def read(handle: Handle, where: Filter, numbers: Sequence[int]) -> Iterator[Full
 
 def _with_history(handle: Handle, record: Record) -> FullRecord:
     """Events that someone has added since the record was read are left out."""
-    events = handle.storage.history(record)
-    return FullRecord(record, tuple(e for e in events if e.memory.version <= record.memory.version))
+    latest = record.memory.version
+    events = [event for event in handle.storage.history(record) if event.memory.version <= latest]
+    if _is_item(record.memory):  # one that was put again must not show what was deleted
+        deletions = [at for at, event in enumerate(events) if event.kind == EventKind.FORGOTTEN]
+        events = events[deletions[-1] + 1 :] if deletions else events
+    return FullRecord(record, tuple(events))
+
+
+def _is_item(memory: Memory) -> bool:
+    """Whether LangGraph put it. Its `delete` only forgets, but its users expect more."""
+    return "langgraph" in memory.metadata and (memory.key or "").startswith("langgraph:")
+
+
+def _is_deleted_item(record: Record) -> bool:
+    return record.hidden == EventKind.FORGOTTEN and _is_item(record.memory)
 
 
 def _private_to_others(handle: Handle, where: Filter, page: Sequence[FullRecord]) -> set[str]:

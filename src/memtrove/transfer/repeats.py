@@ -5,16 +5,20 @@ None of that may happen just because a file was read twice.
 """
 
 import collections
-from collections.abc import Sequence
+from collections.abc import Mapping
 
 import attrs
 
 from memtrove.engine.handle import Handle
+from memtrove.errors import InvalidInput
+from memtrove.memories import drafts
 from memtrove.memories.claims import claim_of, labels_of
 from memtrove.memories.drafts import NewMemory
 from memtrove.model.memory import EventKind, Memory
 from memtrove.model.records import Record
 from memtrove.transfer.loading import is_same
+from memtrove.transfer.readers import Found
+from memtrove.transfer.readers.records import keep
 
 _ADDING = (EventKind.CREATED, EventKind.UPDATED)
 
@@ -29,17 +33,66 @@ class Known:
     """The last version that was added, as against edited."""
 
 
-def recognise(handle: Handle, items: Sequence[tuple[NewMemory, Memory]]) -> list[Known | None]:
-    """Takes each item with its draft. `None` stands for one that is new or adds to its twin."""
-    claims = [claim_of(draft) for _, draft in items]
+@attrs.frozen
+class Draft:
+    """A record as it would be stored, and the stored memory that it repeats."""
+
+    record: Record
+    is_masked: bool
+    known: Known | None
+
+
+def drafted(handle: Handle, batch: Mapping[str, Found]) -> dict[str, Draft | InvalidInput]:
+    """Each record's draft, or its refusal. It is known with its secrets masked or not."""
+    results: dict[str, Draft | InvalidInput] = {}
+    forms: dict[str, tuple[NewMemory, Record, Record]] = {}
+    types, limits = handle.core.settings().policies, handle.limits
+    for key, found in batch.items():
+        item = _as_new(found)
+        try:
+            plain = drafts.draft(
+                item,
+                project=handle.project,
+                agent=handle.agent,
+                now=handle.now(),
+                limits=limits,
+                known=types,
+            )
+            forms[key] = item, handle.secrets.screen_record(plain, limits), plain
+        except InvalidInput as error:
+            results[key] = error
+    claims = [claim_of(each.memory) for _, *both in forms.values() for each in _distinct(*both)]
     wanted = labels_of(handle.project, claims)
     holders = collections.defaultdict(list)
     for record in handle.records(handle.own(labels=[wanted], hidden=None)) if wanted else []:
         holders[claim_of(record.memory)].append(record)
-    return [
-        _known(handle, item, draft, holders[claim])
-        for (item, draft), claim in zip(items, claims, strict=True)
-    ]
+    for key, (item, screened, plain) in forms.items():
+        memories = [each.memory for each in _distinct(screened, plain)]
+        knowns = (_known(handle, item, each, holders[claim_of(each)]) for each in memories)
+        best = min(filter(None, knowns), key=lambda known: known.differs, default=None)
+        results[key] = Draft(screened, len(memories) > 1, best)
+    return results
+
+
+def among(handle: Handle, batch: Mapping[str, Found]) -> dict[str, Known]:
+    """The memories that records became, for those that the project holds just as they are."""
+    return {
+        key: draft.known
+        for key, draft in drafted(handle, batch).items()
+        if isinstance(draft, Draft) and draft.known and not draft.known.differs
+    }
+
+
+def _distinct(screened: Record, plain: Record) -> list[Record]:
+    return [screened] if screened.memory == plain.memory else [screened, plain]
+
+
+def _as_new(found: Found) -> NewMemory:
+    fields = dict(found.fields)
+    if found.created_at and fields.setdefault("occurred_at", found.created_at) != found.created_at:
+        fields["metadata"] = dict(fields.get("metadata", ()))
+        keep(fields["metadata"], "created_at", found.created_at.isoformat())
+    return NewMemory(**fields)
 
 
 def _known(handle: Handle, item: NewMemory, new: Memory, holders: list[Record]) -> Known | None:

@@ -8,11 +8,17 @@ import attrs
 
 from memtrove.model.memory import Memory
 from memtrove.model.values import Value
+from memtrove.text.plurals import counted
 from memtrove.transfer.readers import Problem
 
 Action = Literal["added", "replaced", "retired"]
 
 _SHOWN = 200
+_REMARKS = {
+    "masked": 'Secrets were masked in {}. To keep them, use secrets="keep" (--secrets).',
+    "moved": "Moved to their users: {} that an earlier import had put in another project.",
+    "purged": "Left out: {} that had been purged. See restore_purged (--restore-purged).",
+}
 
 
 @attrs.frozen(kw_only=True)
@@ -56,6 +62,8 @@ class ImportReport(Value):
     problems: tuple[Problem, ...]
     retired: int = 0
     """The memories that were hidden because their records are gone, or are now part of others."""
+    masked: int = 0
+    """How many of the added and replaced memories had a secret masked."""
     notes: tuple[str, ...] = ()
     """What was assumed or left alone, such as an encoding or a time zone. None is a problem."""
     changes: tuple[Change, ...] = ()
@@ -100,6 +108,11 @@ class Tally:
             self.changes.append(change)
 
     def report(self, format: str) -> ImportReport:
+        remarks = (
+            text.format(counted(self.counts[name]))
+            for name, text in _REMARKS.items()
+            if self.counts[name]
+        )
         return ImportReport(
             format=format,
             added=self.counts["added"],
@@ -109,7 +122,8 @@ class Tally:
             projects=tuple(sorted(self.projects)),
             users=self.users,
             problems=tuple(sorted(self.problems, key=lambda each: (each.source, each.line))),
-            notes=tuple(self.notes),
+            masked=self.counts["masked"],
+            notes=(*self.notes, *remarks),
             changes=tuple(self.changes),
             dry_run=self.dry_run,
         )

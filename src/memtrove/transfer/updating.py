@@ -1,21 +1,24 @@
 """Bringing the store in step with one file: adding, replacing and retiring its memories."""
 
 from collections.abc import Mapping, Sequence
+from typing import Self
 
 import attrs
 
 from memtrove.engine.handle import Handle
 from memtrove.engine.transaction import Transaction
 from memtrove.model.batches import batched
-from memtrove.model.filters import Filter, Space
+from memtrove.model.filters import Space
 from memtrove.model.memory import Memory
-from memtrove.transfer import deciding
+from memtrove.transfer import deciding, ledger, owners
 from memtrove.transfer.deciding import Decision, Outcome
 from memtrove.transfer.job import Job
-from memtrove.transfer.ledger import Ledger, Receipt, ids_in
-from memtrove.transfer.readers import Found, Problem, Source
+from memtrove.transfer.ledger import Ledger, Receipt
+from memtrove.transfer.readers import Found, Problem
+from memtrove.transfer.reports import Action
+from memtrove.transfer.survey import Prints, Survey, key_in
 
-_BATCH = 500
+BATCH = 500
 
 
 @attrs.define
@@ -23,130 +26,151 @@ class Update:
     """One file's import. It learns only from finished commits, as a decision may be made twice."""
 
     job: Job
-    source: Source
-    ledger: Ledger | None
+    survey: Survey
+    renamed: Ledger | None
+    """The ledger of the missing file that this new one is a copy of."""
     receipts: dict[str, Receipt]
     pieces: dict[str, Memory]
     """What memtrove 0.1 made of the file, by id."""
-    _gone: dict[str, Memory] = attrs.field(factory=dict, init=False)
-    """When syncing, the memories whose records have left the file, each as it was imported."""
-    _seen: set[str] = attrs.field(factory=set, init=False)
-    _pages: int = attrs.field(default=0, init=False)
-    _has_unread: bool = attrs.field(default=False, init=False)
-    _has_refused: bool = attrs.field(default=False, init=False)
+    gone: dict[str, Memory] = attrs.Factory(dict)
+    """The memories whose records have left the file, each as it was imported."""
+    seen: set[str] = attrs.Factory(set)
+    pages: int = 0
+    has_unread: bool = False
+    has_refused: bool = False
+    has_added: bool = False
 
-    def find_gone(self, present: set[str]) -> None:
-        """*present* holds the fingerprints of the file's records.
+    @classmethod
+    def begin(cls, job: Job, survey: Survey, present: set[str], renamed: Ledger | None) -> Self:
+        """*present* holds the hashes of the file's records."""
+        receipts = dict(survey.ledger.receipts)
+        if renamed:  # its memories name the former file, so each is replaced
+            receipts |= {f"moved {key}": receipt for key, receipt in renamed.receipts.items()}
+        pieces = {memory.id: memory for memory in survey.pieces if memory.id not in job.holders}
+        update = cls(job, survey, renamed, receipts, pieces)
+        if job.follows_changes and survey.source.origin:
+            update._find_gone(present)
+        return update
 
-        A memory that was there before the file, or that another file holds too, is only let go.
+    def _find_gone(self, present: set[str]) -> None:
+        """A memory that was there before the file, or that another file holds too, is let go.
+
+        The receipt of one that was purged stays, in case its record comes back.
         """
-        handle = self.job.handle
-        if not (left := {p: receipt for p, receipt in self.receipts.items() if p not in present}):
-            return
-        others = (each for each in self.job.ledgers if each.origin != self.source.origin)
-        held = ids_in(each for each in others if not each.is_missing)
-        held |= {receipt.id for print_, receipt in self.receipts.items() if print_ in present}
-        wanted = {
-            receipt.id: receipt
-            for receipt in left.values()
-            if receipt.is_own and receipt.id not in held
-        }
-        private_to_others = set()
-        for ids in batched(wanted, _BATCH):
-            for record in reversed(handle.records(Filter(spaces=None, ids=ids, hidden=None))):
-                id, space = record.memory.id, Space.of(record.memory)
-                if space.owner not in ("", handle.agent):
-                    private_to_others.add(id)
-                elif space.code == wanted[id].space:
-                    self._gone[id] = deciding.as_of(handle, record, wanted[id].version)
-        for print_, receipt in left.items():
-            if receipt.id not in self._gone and receipt.id not in private_to_others:
-                del self.receipts[print_]
+        handle, holders, origin = self.job.handle, self.job.holders, self.survey.ledger.origin
+        left = {key: receipt for key, receipt in self.receipts.items() if key not in present}
+        kept = {receipt.id for key, receipt in self.receipts.items() if key in present}
+        stored = ledger.stored(handle, left.values())
+        for key, receipt in left.items():
+            record = stored.get(receipt)
+            if not record or Space.of(record.memory).owner not in ("", handle.agent):
+                continue
+            is_held = any(path != origin for path in holders.get(receipt.id, ()))
+            if receipt.is_own and not is_held and receipt.id not in kept:
+                self.gone[receipt.id] = deciding.as_of(handle, record, receipt.version)
+            else:
+                del self.receipts[key]
+                if receipt.id not in kept:
+                    holders.get(receipt.id, set()).discard(origin)
 
     def note_unread(self, problem: Problem) -> None:
-        self._has_unread = True
+        self.has_unread = True
         self.job.tally.problems.append(problem)
 
-    def take(self, handle: Handle, batch: Sequence[tuple[str, Found]]) -> None:
-        """Store records, given with their fingerprints, in the handle's project."""
+    def take(self, handle: Handle, batch: Sequence[Found]) -> None:
+        """Store records in the handle's project."""
+        job = self.job
         fresh: dict[str, Found] = {}
-        for print_, found in batch:
-            if print_ in self._seen or fresh.setdefault(print_, found) is not found:
-                self.job.tally.counts["already_there"] += 1
+        texts = {}
+        for found in batch:
+            prints = Prints.of(job, found)
+            key = key_in(job, handle.project, prints.whole)
+            if key in self.seen or key in fresh:
+                job.tally.counts["already_there"] += 1
+            else:
+                fresh[key], texts[key] = found, key_in(job, handle.project, prints.text)
+        new = {key: found for key, found in fresh.items() if key not in self.receipts}
+        inherited = {key: self.survey.inherited[key] for key in new if key in self.survey.inherited}
+        if handle.project != job.handle.project:
+            inherited = owners.bring_home(job, handle, new, inherited)
+        known = {key: self.receipts[key] for key in fresh if key not in new} | inherited
 
         def decide(transaction: Transaction) -> tuple[dict[str, Outcome], dict[str, Receipt]]:
-            decision = Decision(self.job, transaction, self.receipts, self._gone, self.pieces)
-            outcomes = decision.make(fresh)
-            page = {
-                p: o.receipt
-                for p, o in outcomes.items()
-                if o.receipt and o.receipt != self.receipts.get(p)
-            }
-            if self.ledger and page:
-                self.ledger.add_page(transaction, page, after=self._pages)
+            outcomes = Decision(job, transaction, self.gone, self.pieces).make(fresh, known)
+            given = {k: o.receipt._replace(text=texts[k]) for k, o in outcomes.items() if o.receipt}
+            page = {key: each for key, each in given.items() if each != self.receipts.get(key)}
+            if page:
+                self.survey.ledger.add_page(transaction, page, after=self.pages)
             return outcomes, page
 
-        outcomes, page = self.job.commit(handle, decide)
+        outcomes, page = job.commit(handle, decide)
         self.receipts |= page
-        self._pages += bool(page)
-        for print_, found in fresh.items():
-            self._count(outcomes[print_], found.line)
-            if outcomes[print_].receipt:
-                self._seen.add(print_)
-                self.job.tally.projects.add(handle.project)
+        self.pages += bool(page)
+        for key, found in fresh.items():
+            self._count(outcomes[key], found.line)
+            if receipt := outcomes[key].receipt:
+                self.seen.add(key)
+                job.tally.projects.add(handle.project)
+                if receipt.is_own and self.survey.source.origin:
+                    job.holders[receipt.id].add(self.survey.source.origin)
 
-    def finish(
-        self, summary: Mapping[str, object], moved: Ledger | None, *, has_users: bool
-    ) -> None:
-        """Retire what has left the file, and note how things stand for the next import."""
-        done = {self.receipts[print_].id for print_ in self._seen}
-        if not self._has_unread:
-            done |= self._retire(self._gone, done, is_reported=True)
+    def finish(self) -> None:
+        """Retire what has left the file, and note how things stand for the next import.
+
+        Without sync, that is only done for a note that has gained a record, which may be the
+        same statement in other words.
+        """
+        job, survey = self.job, self.survey
+        done = {self.receipts[key].id for key in self.seen}
+        retires = job.sync or (job.follows_changes and self.has_added)
+        if not self.has_unread:
+            done |= self._retire(self.gone if retires else {}, done, is_reported=True)
             self._retire(self.pieces, done, is_reported=False)
-        elif self._gone:
-            self.source.note("Nothing was retired, since not all of the file could be read.")
-        receipts = {p: e for p, e in self.receipts.items() if p in self._seen or e.id not in done}
-        is_in_step = receipts.keys() == self._seen and not (self._has_unread or self._has_refused)
+        elif self.gone and retires:
+            survey.source.note("Nothing was retired, since not all of the file could be read.")
+        receipts = {k: r for k, r in self.receipts.items() if k in self.seen or r.id not in done}
+        # The report names the users, whom only the file knows: so such a file is read again.
+        is_read_again = self.has_unread or self.has_refused or any(survey.prints)
+        is_in_step = (retires or receipts.keys() == self.seen) and not is_read_again
+        summary = survey.summary | {"count": survey.count, "is_in_step": is_in_step}
 
         def decide(transaction: Transaction) -> None:
-            if moved:
-                moved.erase(transaction)
-            if self.ledger and (receipts or self.ledger.pages):
-                # The report names the users, whom only the file knows: so it is read again.
-                self.ledger.close(
-                    transaction, receipts, {**summary, "is_in_step": is_in_step and not has_users}
-                )
+            if self.renamed:
+                self.renamed.close(transaction, {}, {})
+            survey.ledger.close(transaction, receipts, summary)
 
-        self.job.commit(self.job.handle, decide)
+        job.commit(job.handle, decide)
 
     def _retire(
         self, olds: Mapping[str, Memory], spared: set[str], *, is_reported: bool
     ) -> set[str]:
-        """Returns the ids of those that are out of the way now."""
-        retired = set()
-        for batch in batched([old for old in olds.values() if old.id not in spared], _BATCH):
+        """Returns the ids of those that were retired."""
+        retired: set[str] = set()
+        for batch in batched([old for old in olds.values() if old.id not in spared], BATCH):
 
             def decide(transaction: Transaction, batch: Sequence[Memory] = batch) -> list[Outcome]:
                 return [Decision(self.job, transaction).retire(old, is_reported) for old in batch]
 
-            for old, outcome in zip(batch, self.job.commit(self.job.handle, decide), strict=True):
+            for outcome in self.job.commit(self.job.handle, decide):
                 self._count(outcome, 1)
-                retired |= set() if outcome.problem else {old.id}
+                retired.update(memory.id for memory in outcome.retired)
         return retired
 
     def _count(self, outcome: Outcome, line: int) -> None:
-        tally, name = self.job.tally, self.source.name
+        tally, name = self.job.tally, self.survey.source.name
         for id in outcome.settled:
-            self._gone.pop(id, None)
+            self.gone.pop(id, None)
             self.pieces.pop(id, None)
         if outcome.problem:
-            self._has_refused = True
+            self.has_refused = True
             tally.problems.append(Problem(name, line, outcome.problem))
         elif outcome.memory:
-            tally.count(
-                "replaced" if outcome.old else "added", name, line, outcome.memory, outcome.old
-            )
+            self.has_added |= not outcome.old
+            action: Action = "replaced" if outcome.old else "added"
+            tally.count(action, name, line, outcome.memory, outcome.old)
+            tally.counts["masked"] += outcome.is_masked
         elif outcome.receipt:
             tally.counts["already_there"] += 1
+            tally.counts["purged"] += outcome.is_purged
         for memory in outcome.retired:
             tally.count("retired", name, None, memory)

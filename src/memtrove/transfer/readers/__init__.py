@@ -9,10 +9,12 @@ from pathlib import Path
 from memtrove.errors import InvalidInput
 from memtrove.transfer.readers import chats, csv, folder, markdown, mcp, mem0, rows
 from memtrove.transfer.readers.detection import detect
-from memtrove.transfer.readers.records import Found, Problem, Records
+from memtrove.transfer.readers.records import Found, MixedOwners, Problem, Records
 from memtrove.transfer.readers.source import Source
 
-__all__ = ["Found", "Problem", "Records", "Source", "opened", "read"]
+__all__ = ["CHATS", "Found", "Problem", "Records", "Source", "is_note", "opened", "read"]
+
+CHATS = ("chatgpt", "claude")
 
 _READERS = {
     "mem0": mem0.read,
@@ -23,6 +25,10 @@ _READERS = {
     "chatgpt": chats.read_chatgpt,
     "claude": chats.read_claude,
 }
+
+
+def is_note(path: str) -> bool:
+    return path.lower().endswith((".md", ".markdown", ".mdc", ".mdx"))
 
 
 @contextlib.contextmanager
@@ -48,6 +54,8 @@ def read(format: str, records: Records) -> Iterator[Found | Problem]:
     """
     try:
         yield from _READERS[format](records)
+    except MixedOwners as error:
+        raise InvalidInput(str(error)) from None
     except InvalidInput as error:
         if not records.source.siblings:
             raise

@@ -11,6 +11,8 @@ from memtrove.transfer.readers.records import DERIVED_KEY, Found, Problem, Recor
 from memtrove.transfer.readers.values import identifier
 
 LISTS = ("conversations",)
+SUMMARIES = {"conversations_memory", "project_memories"}
+"""What an object in Claude's memories.json holds."""
 LONGEST = 50_000_000
 """The characters of one conversation, with all its branches, tool traffic and attachments."""
 
@@ -47,6 +49,9 @@ def _read(
             yield entry
             continue
         chat = entry.members
+        if chat.keys() & SUMMARIES:
+            yield from _summaries(entry.line, chat, records)
+            continue
         title = _storable(str(_first(chat, "title", "name") or ""))
         try:
             messages = [each for each in messages_of(chat) if each.text.strip()]
@@ -74,9 +79,35 @@ def _read(
                     "occurred_at": records.moment("Its time", time) if time else None,
                     "key": DERIVED_KEY + fingerprint([thread, id or [number, text]]),
                 }
-                yield records.found(entry.line, fields)
+                yield records.found(entry.line, fields, user=_account(chat))
             except InvalidInput as error:
                 yield records.problem(entry.line, f"Message {number} of {title[:80]!r}: {error}")
+
+
+def _summaries(line: int, members: _Object, records: Records) -> Iterator[Found | Problem]:
+    """What Claude remembers of an account's conversations, and of each of its projects."""
+    account, projects = _account(members), members.get("project_memories") or {}
+    parts = projects.items() if isinstance(projects, dict) else [("projects", projects)]
+    for project, text in [(None, members.get("conversations_memory") or ""), *parts]:
+        try:
+            if not isinstance(text, str | None):
+                raise InvalidInput("A summary is not laid out as an export's are: export it again.")
+            if text and text.strip():
+                fields = {
+                    "content": _storable(text),
+                    "type": "note",
+                    "metadata": {"claude_project": project} if project else {},
+                    "key": f"claude:{fingerprint([account, project])}",
+                }
+                yield records.found(line, fields, user=account)
+        except InvalidInput as error:
+            yield records.problem(line, error)
+
+
+def _account(members: _Object) -> str | None:
+    account = _first(members, "account", "account_uuid")
+    id = account.get("uuid") if isinstance(account, dict) else account
+    return str(id) if id else None
 
 
 def _chatgpt_messages(chat: _Object) -> Iterator[_Message]:

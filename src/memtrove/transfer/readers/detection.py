@@ -68,7 +68,7 @@ def _format_of(item: json_records.JsonObject) -> str | None:
     names = members.keys()
     if item.is_envelope and item.within in mem0.LISTS[:2]:
         return "mem0"
-    if "mapping" in names or "chat_messages" in names:
+    if "mapping" in names or "chat_messages" in names or names & chats.SUMMARIES:
         return "chatgpt" if "mapping" in names else "claude"
     if "memory" in names or "relationship" in names:
         return "mem0"

@@ -1,7 +1,10 @@
 """The MCP reference server's knowledge graph, as sentences that make sense alone."""
 
+import contextlib
 from collections.abc import Iterator
 from typing import Any
+
+import attrs
 
 from memtrove.errors import InvalidInput
 from memtrove.model import checks
@@ -49,8 +52,8 @@ def _entity(line: int, members: dict[str, Any], records: Records) -> Iterator[Fo
         observations = [] if observations is None else [observations]
     about = {"entity": name, "entity_type": kind}
     article = "an" if kind[0].lower() in "aeio" else "a"
-    extras = _with_extras(about, members, "name", "entityType", "observations")
-    yield _fact(line, f"{name} is {article} {kind}", [name], extras, records)
+    used = "name", "entityType", "observations"
+    yield _dated(line, f"{name} is {article} {kind}", [name], about, members, used, records)
     for number, observation in enumerate(observations, 1):
         try:
             yield _observation(line, observation, about, records)
@@ -75,9 +78,28 @@ def _relation(line: int, members: dict[str, Any], records: Records) -> Found:
         _name(members, field, records) for field in ("from", "relationType", "to")
     )
     about = {"from": source, "relation": verb, "to": target}
-    extras = _with_extras(about, members, "from", "relationType", "to")
-    sentence = f"{source} {verb.replace('_', ' ')} {target}"
-    return _fact(line, sentence, [source, target], extras, records)
+    sentence, used = f"{source} {verb.replace('_', ' ')} {target}", ("from", "relationType", "to")
+    return _dated(line, sentence, [source, target], about, members, used, records)
+
+
+def _dated(
+    line: int,
+    content: str,
+    topics: list[str],
+    about: dict[str, str],
+    members: dict[str, Any],
+    used: tuple[str, ...],
+    records: Records,
+) -> Found:
+    """An entity or a relation, with the time that forks of the server give it."""
+    metadata = _with_extras(about, members, *used)
+    undated = _fact(line, content, topics, metadata, records)
+    for name in (name for name in members if identifier(name) in _TIMES):
+        with contextlib.suppress(InvalidInput):  # what was written stays in the metadata
+            at = records.moment(name, members[name])
+            dated = _fact(line, content, topics, metadata, records, occurred_at=at)
+            return attrs.evolve(dated, formerly=undated)
+    return undated
 
 
 def _fact(

@@ -10,7 +10,7 @@ import attrs
 
 from memtrove.errors import InvalidInput
 from memtrove.model.checks import shown
-from memtrove.transfer.readers import json_records
+from memtrove.transfer.readers import json_records, rows
 from memtrove.transfer.readers.json_records import JsonObject
 from memtrove.transfer.readers.records import Found, Problem, Records, keep
 from memtrove.transfer.readers.values import identifier, split_names
@@ -41,7 +41,8 @@ def read(records: Records) -> Iterator[Found | Problem]:
                 users.add(found.user)
                 with contextlib.suppress(InvalidInput):
                     formerly = _memory(entry.line, entry.members, None, as_written)
-                    found = attrs.evolve(found, formerly=formerly)
+                    if formerly.fields != found.fields:
+                        found = attrs.evolve(found, formerly=formerly)
                 yield found
             except InvalidInput as error:
                 yield records.problem(entry.line, error)
@@ -151,7 +152,10 @@ def _memory(line: int, members: dict[str, Any], owner: str | None, records: Reco
     if rest:
         keep(metadata, "mem0", rest)
     user = _user({"user_id": owner} | rest)
-    return records.found(line, fields, user=user, created_at=created_at, has_id="id" in rest)
+    person = _user({"user_id": rest.get("user_id")}) or rows.user_name(rest) or owner
+    return records.found(
+        line, fields, user=user, person=person, created_at=created_at, has_id="id" in rest
+    )
 
 
 def _relation(entry: JsonObject, users: set[str | None], records: Records) -> Found:

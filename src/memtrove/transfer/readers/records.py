@@ -39,8 +39,8 @@ _NEAREST_TYPES = {
 class Found:
     """A record, as the keyword arguments of `MemoryStore.add`.
 
-    `user` is whose memory it was, in a source that keeps several people's. `formerly` is the
-    record as memtrove 0.1 read it, where an import by that version may have put it elsewhere.
+    `user` is whose memory it was: a person, or else an account, an agent or a project.
+    `formerly` is the record as an earlier release read it, if that was otherwise.
     """
 
     source: str
@@ -49,6 +49,7 @@ class Found:
     user: str | None = None
     created_at: datetime | None = None
     formerly: "Found | None" = None
+    is_person: bool = False
 
 
 @attrs.frozen
@@ -58,6 +59,10 @@ class Problem(Value):
     source: str
     line: int
     message: str
+
+
+class MixedOwners(Exception):
+    """The file may hold several people's memories, so none of it is read. No row's fault."""
 
 
 def keep(metadata: dict[str, Any], name: str, value: object) -> None:
@@ -81,6 +86,8 @@ class Records:
     types: Collection[str] = ()
     zone: tzinfo | None = None
     _repeats: Counter[str] = attrs.field(init=False, factory=Counter)
+    first_values: dict[str, object] = attrs.field(init=False, factory=dict)
+    """The first value in each column that may name a person."""
     _owners: dict[tuple[str | None, str], str] = attrs.field(init=False, factory=dict)
 
     def problem(self, line: int, message: object) -> Problem:
@@ -123,10 +130,14 @@ class Records:
         fields: dict[str, Any],
         *,
         user: str | None = None,
+        person: str | None = None,
         created_at: datetime | None = None,
         has_id: bool = False,
     ) -> Found:
-        """Tidy and check the fields, and key them where `add` would not know them again."""
+        """Tidy and check the fields, and key them where `add` would not know them again.
+
+        *user* is part of such a key, which stores hold. *person* is not, and outranks it as owner.
+        """
         metadata = dict(fields.get("metadata", ()))
         fields = {**fields, "content": composed(fields["content"]), "metadata": metadata}
         for name, most in (
@@ -137,9 +148,9 @@ class Records:
             if spare:
                 keep(metadata, f"more_{name}", spare)
         fields = {name: value for name, value in fields.items() if value not in (None, [], {})}
-        user = user and composed(user)
-        self._check(fields, user)
         digest = fingerprint([fields, user, created_at])
+        user = composed(person or user or "") or None
+        self._check(fields, user)
         if "key" in fields:
             if self._owners.setdefault((user, fields["key"]), digest) != digest:
                 raise InvalidInput(
@@ -149,7 +160,7 @@ class Records:
         elif has_id or _never_matched(fields):
             self._repeats[digest] += 1
             fields["key"] = f"{DERIVED_KEY}{digest}:{self._repeats[digest]}"
-        return Found(self.source.name, line, fields, user, created_at)
+        return Found(self.source.name, line, fields, user, created_at, is_person=bool(person))
 
     def _topics(self, names: Iterable[str], most: int) -> tuple[list[str], list[str]]:
         """Split names into those that can be topics and those that the limits leave over."""

@@ -1,13 +1,16 @@
 """A row of named values as a memory: a line of a table, or a plain JSON object."""
 
 import json
+import re
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
+
+import attrs
 
 from memtrove.errors import InvalidInput
 from memtrove.model.checks import shown
 from memtrove.transfer.readers import dates, json_records, values
-from memtrove.transfer.readers.records import Found, Problem, Records, keep
+from memtrove.transfer.readers.records import Found, MixedOwners, Problem, Records, keep
 
 DATE_FIELDS = ("occurred_at", "created_at", "expires_at")
 
@@ -25,6 +28,11 @@ _NAMES = {
     **dict.fromkeys(("macro_topics", "domain", "visibility", "confidence", "ephemeral"), ()),
     **dict.fromkeys(("pinned", "key", "metadata", "project"), ()),
 }
+_USER_NAMES = ("username", "user_name", "userid", "user_uuid", "user_email")
+_MAYBE_A_USER = re.compile(
+    r"(?:account|client|customer|member|owner|patient|person|tenant)_?(?:id|uuid|email)"
+    r"|e_?mail(?:_address)?|login"
+)
 _NO_VALUE = {"-", "n/a", "null"}
 _VISIBILITIES = {"shared": "project", "public": "project", "private": "agent"}
 
@@ -77,7 +85,10 @@ def memory(
     metadata = _metadata(cells.pop("metadata", "{}"))
     for name, value in others.items():
         keep(metadata, name, value)
-    user = cells.pop("user", None) or cells.pop("project", None)
+    named = cells.pop("user", None)
+    user, person = named or cells.pop("project", None), named or user_name(others)
+    if not person:
+        _refuse_several_people(others, records)
     if "project" in cells:
         keep(metadata, "project", cells.pop("project"))
     type_ = records.type_for(cells.pop("type", ""), default_type, metadata)
@@ -86,7 +97,32 @@ def memory(
     fields = {field: _value(field, text, order, records) for field, text in cells.items()}
     created_at = fields.pop("created_at", None)
     fields |= {"type": type_, "metadata": metadata}
-    return records.found(line, fields, user=user, created_at=created_at, has_id="id" in others)
+    found = records.found(
+        line, fields, user=user, person=person, created_at=created_at, has_id="id" in others
+    )
+    if user in (None, person) or not person:
+        return found
+    metadata = {"project": user, **found.fields["metadata"]}  # it was once taken for the user
+    formerly = attrs.evolve(found, user=user)
+    return attrs.evolve(found, fields=found.fields | {"metadata": metadata}, formerly=formerly)
+
+
+def user_name(members: dict[str, Any]) -> str | None:
+    """The user that a member such as `username` names. It stays in the metadata too."""
+    named = {values.identifier(name): value for name, value in members.items()}
+    given = (named[name] for name in _USER_NAMES if isinstance(named.get(name), str | int))
+    return next((str(value) for value in given if str(value).strip()), None)
+
+
+def _refuse_several_people(others: dict[str, Any], records: Records) -> None:
+    for name, value in others.items():
+        may_be_user = _MAYBE_A_USER.fullmatch(values.identifier(name))
+        if may_be_user and records.first_values.setdefault(name, value) != value:
+            raise MixedOwners(
+                f"{records.source.name} has several values of {shown(name)}, which may be "
+                'different people. Call it "user" to keep their memories apart, or something '
+                f"like {shown(f'about_{name}')} to store them together."
+            )
 
 
 def _value(field: str, text: str, order: Callable[[], dates.Order], records: Records) -> Any:

@@ -1,0 +1,88 @@
+"""What an export carries of a project beside its memories."""
+
+from collections.abc import Iterator, Mapping
+from datetime import timedelta
+from typing import Any
+
+import attrs
+
+from memtrove.agents import working_state
+from memtrove.agents.working_state import Note, WorkingState
+from memtrove.engine import languages
+from memtrove.engine.handle import Handle, Scope
+from memtrove.engine.settings import Settings
+from memtrove.engine.transaction import Transaction
+from memtrove.errors import InvalidInput
+from memtrove.projects.language import set_language
+from memtrove.transfer.job import Job
+
+_DISMISSAL = "dismissal"
+
+
+@attrs.frozen
+class ProjectState:
+    """A project's working state and language, and what was dismissed on its Review page."""
+
+    working_state: Note | None = None
+    language: str | None = None
+    dismissals: Mapping[str, Mapping[str, Any]] = attrs.Factory(dict)
+
+
+def of_all(handle: Handle) -> dict[str, ProjectState]:
+    """The state of each project that has any. A store's own language counts as each project's."""
+    names = {total.space.project for total in handle.storage.space_totals("", 0)}
+    states = {}
+    for name in sorted(names):
+        project, language = Handle(handle.core, Scope(name, None, ())), languages.of(handle, name)
+        is_chosen = (language.item and language.item.data.get("name")) or (
+            language.default != Settings().language
+        )
+        states[name] = ProjectState(
+            working_state.look(project),
+            language.names[0] if is_chosen else None,
+            {item.key: item.data for item in handle.storage.items(name, _DISMISSAL)},
+        )
+    return {name: state for name, state in states.items() if state != ProjectState()}
+
+
+def restore(job: Job, project: str, state: ProjectState) -> Iterator[str]:
+    """Like a memory, it overwrites nothing. Yields what could not be restored, and why."""
+    handle = job.handle_on(project)
+    for what, step in ("language", _restore_language), ("working state", _restore_note):
+        try:
+            step(job, handle, state)
+        except InvalidInput as error:
+            yield f"The {what} of {project!r} was not imported: {error}"
+
+    def decide(transaction: Transaction) -> None:
+        for key, data in state.dismissals.items():
+            if not (item := handle.item(_DISMISSAL, key)).version:
+                transaction.put_item(item, data)
+
+    job.commit(handle, decide)
+
+
+def _restore_language(job: Job, handle: Handle, state: ProjectState) -> None:
+    own = languages.of(handle, handle.project)
+    if state.language in (None, own.names[0]):
+        return
+    if own.item and own.item.data.get("name"):
+        raise InvalidInput(f"the project has chosen {own.names[0]}, which was kept.")
+    if not job.dry_run:
+        set_language(handle, state.language)
+
+
+def _restore_note(job: Job, handle: Handle, state: ProjectState) -> None:
+    """It lasts as long as it had left."""
+    note, now = state.working_state, handle.now()
+    if note is None or note.expires_at <= now:
+        return
+    own = working_state.look(handle)
+    if own and now < own.expires_at:
+        if own.content != note.content:
+            raise InvalidInput("the project has another, which was kept. Clear that first.")
+    elif not job.dry_run:
+        author = Handle(
+            handle.core, Scope(handle.project, note.author, (), handle.secrets_in_copies)
+        )
+        WorkingState(author).write(note.content, (note.expires_at - now) / timedelta(days=1))
