@@ -3,6 +3,7 @@
 import pytest
 
 from memtrove.errors import InvalidInput, NotFound
+from memtrove.store import handle_of
 
 
 def kinds(store):
@@ -37,6 +38,17 @@ def test_it_covers_neither_a_third_memory_nor_another_kind(store, pair, add, clo
 def test_dismissals_can_be_taken_back(store, pair):
     store.archivist.reconsider()
     assert kinds(store) == ["look_alike"]
+
+
+def test_it_holds_no_text_and_goes_with_a_purge(store, pair, add):
+    def stored():
+        return handle_of(store).storage.items(store.project, "dismissal")
+
+    store.purge(add("Tea at four").id)
+    (item,) = stored()
+    assert item.data == {"versions": dict.fromkeys(pair, 1), "state": ""}
+    store.purge(pair[0])
+    assert not stored()
 
 
 def test_what_fades_a_second_time_is_found_again(store, add, clock):

@@ -9,7 +9,7 @@ from memtrove.engine.handle import Handle
 from memtrove.engine.labels import By
 from memtrove.engine.transaction import Transaction, transact
 from memtrove.errors import InvalidInput
-from memtrove.memories import editing, traces
+from memtrove.memories import dismissals, editing, traces
 from memtrove.memories.reading import as_first_stored, merged_into
 from memtrove.model.filters import Space
 from memtrove.model.memory import EventKind
@@ -28,6 +28,7 @@ def purge(handle: Handle, ids: Sequence[str]) -> Purged:
         _release_copies(transaction, derived, doomed)
         _mend_chains(transaction, doomed)
         traces.leave(transaction, doomed.values())
+        dismissals.erase(transaction, doomed.values())
         scrubbing.erase(transaction, doomed.values())
         seen = (id for id, record in derived.items() if Space.of(record.memory) in handle.spaces)
         return tuple(erased), tuple(seen)

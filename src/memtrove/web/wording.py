@@ -31,7 +31,7 @@ DONE = {
     "undone": "The earlier note is back.",
     "tidied": "Done. Whatever was hidden can be restored.",
     "outdated": "That proposal no longer holds, so nothing was changed.",
-    "skipped": "Left as it is. It is listed again when the page is next started.",
+    "skipped": "Left as it is. It is listed again if its text changes.",
     "indexed": "The indexes are up to date.",
 }
 
