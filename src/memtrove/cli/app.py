@@ -11,7 +11,7 @@ import click
 
 from memtrove.cli import (
     clients,
-    conversing,
+    conversations,
     coordination,
     reading,
     serving,
@@ -40,7 +40,7 @@ _IN_OUR_TERMS = {
     commands=[
         *writing.VERBS,
         *reading.VERBS,
-        *conversing.VERBS,
+        *conversations.VERBS,
         *tasks.VERBS,
         *coordination.VERBS,
         *upkeep.VERBS,

@@ -26,7 +26,7 @@ from memtrove.protocols import (
     TextIndex,
     VectorIndex,
 )
-from memtrove.store.conversing import Conversing
+from memtrove.store.conversations import Conversations
 from memtrove.store.maintenance import Maintenance
 from memtrove.store.reading import Reading
 from memtrove.store.searching import Searching
@@ -40,7 +40,7 @@ if TYPE_CHECKING:  # These are imported on first use, which spares a command tha
     import memtrove.archivist.run
 
 
-class MemoryStore(Writing, Reading, Searching, Conversing, Maintenance):
+class MemoryStore(Writing, Reading, Searching, Conversations, Maintenance):
     """One project's and one agent's handle on a store. It may be shared among threads.
 
     Most programs get one from `open`. The constructor is for those who compose their own

@@ -4,8 +4,8 @@ import logging
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from typing import Any, Literal
 
+from memtrove.aio import in_thread
 from memtrove.conversations import recording
-from memtrove.engine.offloading import in_thread
 from memtrove.errors import InvalidInput, missing_extra
 from memtrove.integrations.stores import AnyStore, synchronous
 from memtrove.model import checks, speakers

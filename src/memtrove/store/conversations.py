@@ -15,7 +15,7 @@ from memtrove.projects.language import set_language
 from memtrove.projects.listing import Project
 
 
-class Conversing:
+class Conversations:
     """A part of `MemoryStore`."""
 
     _handle: Handle
