@@ -11,10 +11,10 @@ from starlette.staticfiles import StaticFiles
 from memtrove.errors import MemtroveError
 from memtrove.model import checks
 from memtrove.store import MemoryStore
-from memtrove.web import browsing, editing, memory, prompt, review, working_state
+from memtrove.web import browsing, editing, memory, prompt, review, working_state  # noqa: F401
 from memtrove.web.counts import Counts
 from memtrove.web.guard import Guard
-from memtrove.web.visit import render, status_of
+from memtrove.web.visit import ROUTES, render, status_of
 
 _MOST_BYTES = 8 * 1024 * 1024
 """A form holds the longest memory twice, and a character takes up to 12 bytes in it."""
@@ -33,12 +33,8 @@ def create_app(store: MemoryStore, token: str) -> Starlette:
     Raises:
         InvalidInput: *token* is blank or not text.
     """
-    parts = browsing, prompt, memory, editing, working_state, review
     app = Starlette(
-        routes=[
-            *(route for part in parts for route in part.ROUTES),
-            Mount("/static", StaticFiles(packages=[("memtrove.web", "static")])),
-        ],
+        routes=[*ROUTES, Mount("/static", StaticFiles(packages=[("memtrove.web", "static")]))],
         middleware=[Middleware(Guard, token=checks.identifier(token, "token"))],
         exception_handlers={MemtroveError: _failure, HTTPException: _failure},
         max_body_size=_MOST_BYTES,

@@ -9,7 +9,6 @@ from starlette.responses import Response
 
 from memtrove.errors import InvalidInput
 from memtrove.model.memory import Memory
-from memtrove.projects.listing import Project
 from memtrove.web.visit import PAGE_SIZE, Slice, Visit, beside, route
 
 _LABELS = {
@@ -29,6 +28,7 @@ _SAMPLE = 200
 _SUGGESTIONS = 12
 
 
+@route("GET", "/")
 def browse(visit: Visit) -> Response:
     store, query = visit.store, visit.param("query").strip()
     filters: dict[str, Any] = {name: visit.param(name) for name in _FILTERS if visit.param(name)}
@@ -47,6 +47,7 @@ def browse(visit: Visit) -> Response:
     except InvalidInput as error:
         errors = beside(error, _LABELS)
     newest = list(itertools.islice(store.list(), _SAMPLE))
+    elsewhere = [] if newest else store.projects(whole_store=True)
     return visit.show(
         "browse.html",
         400 if errors else 200,
@@ -59,10 +60,11 @@ def browse(visit: Visit) -> Response:
         stats=visit.stats(),
         topics=_commonest(topic for each in newest for topic in each.topics + each.macro_topics),
         authors=_commonest(each.author for each in newest),
-        elsewhere=[] if newest else _other_projects(visit),
+        elsewhere=[each for each in elsewhere if each.memories][:_SUGGESTIONS],
     )
 
 
+@route("GET", "/projects")
 def projects(visit: Visit) -> Response:
     wanted = visit.param("name").strip().casefold()
     found = [
@@ -74,12 +76,14 @@ def projects(visit: Visit) -> Response:
     return visit.show("projects.html", page=visit.slice(found), total=len(found))
 
 
+@route("GET", "/threads")
 def threads(visit: Visit) -> Response:
     wanted = visit.param("name").strip().casefold()
     page = visit.slice(each for each in visit.store.threads() if wanted in each.name.casefold())
     return visit.show("threads.html", page=page)
 
 
+@route("GET", "/thread")
 def thread(visit: Visit) -> Response:
     """A conversation in order, from its start or from the page that holds the turn `at`."""
 
@@ -97,17 +101,3 @@ def thread(visit: Visit) -> Response:
 def _commonest(names: Iterable[str | None]) -> list[str]:
     counts = collections.Counter(filter(None, names))
     return [name for name, _ in counts.most_common(_SUGGESTIONS)]
-
-
-def _other_projects(visit: Visit) -> list[Project]:
-    """Where to look instead: other projects, and the private memories of this one."""
-    every = visit.store.projects(whole_store=True)
-    return [each for each in every if each.memories][:_SUGGESTIONS]
-
-
-ROUTES = [
-    route("GET", "/", browse),
-    route("GET", "/projects", projects),
-    route("GET", "/threads", threads),
-    route("GET", "/thread", thread),
-]

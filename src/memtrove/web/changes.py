@@ -27,31 +27,29 @@ class Piece(NamedTuple):
     text: str
 
 
-class Changes(NamedTuple):
+class Difference(NamedTuple):
     text: list[Piece]
     """Empty if the text is the same."""
     fields: list[tuple[str, str, str]]
     """The name, the old value and the new one."""
 
 
-def between(old: Memory, new: Memory) -> Changes:
+def between(old: Memory, new: Memory) -> Difference:
     pairs = ((name, getattr(old, name), getattr(new, name)) for name in _FIELDS)
     fields = [(name, _value(was), _value(now)) for name, was, now in pairs if was != now]
-    return Changes(marked(old.content, new.content), fields)
+    return Difference(marked(old.content, new.content), fields)
 
 
 def marked(old: str, new: str) -> list[Piece]:
     """The two texts as one, with long unchanged stretches cut short."""
-    return [] if old == new else [piece for piece in _pieces(old, new) if piece.text]
-
-
-def _pieces(old: str, new: str) -> Iterator[Piece]:
+    if old == new:
+        return []
     before, after = _WORD.findall(old), _WORD.findall(new)
     head = _shared(before, after)
     tail = _shared(before[head:][::-1], after[head:][::-1])
-    yield _same(before[:head])
-    yield from _compared(before[head : len(before) - tail], after[head : len(after) - tail])
-    yield _same(before[len(before) - tail :])
+    middle = _compared(before[head : len(before) - tail], after[head : len(after) - tail])
+    pieces = _same(before[:head]), *middle, _same(before[len(before) - tail :])
+    return [piece for piece in pieces if piece.text]
 
 
 def _compared(before: list[str], after: list[str]) -> Iterator[Piece]:

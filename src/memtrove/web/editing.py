@@ -39,11 +39,13 @@ class _Seen:
         return cls(_fields(memory), memory.version, memory.superseded_by)
 
 
+@route("GET", "/add")
 def ask_to_add(visit: Visit) -> Response:
     blank = dict.fromkeys(_LABELS, "") | {"type": visit.param("type") or "memory"}
     return _form(visit, blank | {"confidence": "1"})
 
 
+@route("POST", "/add")
 def add(visit: Visit) -> Response:
     visibility = Visibility.AGENT if visit.field("private") else Visibility.PROJECT
     typed = _typed(visit)
@@ -54,11 +56,14 @@ def add(visit: Visit) -> Response:
     return visit.done(added.disposition, "/memory", id=added.memory.id)
 
 
+@route("GET", "/edit")
+@route("GET", "/replace")
 def ask_to_change(visit: Visit) -> Response:
     memory = visit.store.get(visit.param("id"))
     return _form(visit, _fields(memory), _Seen.of(memory))
 
 
+@route("POST", "/edit")
 def edit(visit: Visit) -> Response:
     def save(memory: Memory, touched: Fields) -> Response:
         writer = visit.writer(memory.visibility)
@@ -68,6 +73,7 @@ def edit(visit: Visit) -> Response:
     return _unless_changed(visit, save)
 
 
+@route("POST", "/replace")
 def replace(visit: Visit) -> Response:
     def save(memory: Memory, touched: Fields) -> Response:
         if "content" not in touched:
@@ -113,7 +119,7 @@ def _form(
     seen: _Seen | None = None,
     *,
     error: MemtroveError | None = None,
-    theirs: changes.Changes | None = None,
+    theirs: changes.Difference | None = None,
 ) -> Response:
     errors = beside(error, _LABELS) if error else {}
     if "expires_at" in errors:  # the library's advice is for programmers
@@ -123,7 +129,7 @@ def _form(
         status_of(error) if error else 409 if theirs else 200,
         fields=fields,
         seen=seen,
-        successors=visit.readable([seen.successor] if seen and seen.successor else []),
+        successors=visit.readable([seen.successor] if seen else []),
         private=bool(visit.field("private")),
         theirs=theirs,
         errors=errors,
@@ -176,13 +182,3 @@ def _confidence(text: str) -> float:
         return float(text.replace(",", "."))
     except ValueError:
         raise InvalidInput("confidence must be a number from 0 to 1, such as 0.8.") from None
-
-
-ROUTES = [
-    route("GET", "/add", ask_to_add),
-    route("POST", "/add", add),
-    route("GET", "/edit", ask_to_change),
-    route("POST", "/edit", edit),
-    route("GET", "/replace", ask_to_change),
-    route("POST", "/replace", replace),
-]

@@ -1,12 +1,9 @@
 """One memory's page, and the buttons on it."""
 
-from collections.abc import Sequence
-
 from starlette.responses import Response
 
 from memtrove.errors import Conflict, InvalidInput, NotFound
-from memtrove.model.memory import Event, EventKind, Memory, Status, has_expired
-from memtrove.store import MemoryStore
+from memtrove.model.memory import EventKind, Status, has_expired
 from memtrove.web import changes, plot
 from memtrove.web.visit import Visit, route, whole_number
 
@@ -14,10 +11,16 @@ _MOST_LINKED = 50
 _CHANGED_MEANWHILE = "This task was changed meanwhile. Here it is as it is now: try again."
 
 
+@route("GET", "/memory")
 def show(visit: Visit, status: int = 200, errors: dict[str, str] | None = None) -> Response:
     store, memory = visit.store, visit.memory()
     history = store.history(memory.id)
-    hidden = _is_hidden(store, memory)
+    try:
+        store.get(memory.id)
+        hidden = False
+    except NotFound:
+        hidden = True
+    kept = history[-1].detail if hidden and history[-1].kind == EventKind.MERGED else None
     page = visit.slice(reversed(list(zip([None, *history], history, strict=False))))
     return visit.show(
         "memory.html",
@@ -25,8 +28,8 @@ def show(visit: Visit, status: int = 200, errors: dict[str, str] | None = None) 
         memory=memory,
         hidden=hidden,
         expired=has_expired(memory, store.now()),
-        merged_into=visit.readable(_merged_into(history) if hidden else ()),
-        successors=visit.readable([memory.superseded_by] if memory.superseded_by else ()),
+        merged_into=visit.readable([kept]),
+        successors=visit.readable([memory.superseded_by]),
         predecessors=store.predecessors(memory.id)[:_MOST_LINKED],
         sources=visit.readable(memory.sources[:_MOST_LINKED]),
         history=page,
@@ -37,30 +40,35 @@ def show(visit: Visit, status: int = 200, errors: dict[str, str] | None = None) 
     )
 
 
+@route("POST", "/pin")
 def pin(visit: Visit) -> Response:
     memory, pinned = visit.memory(), visit.field("pinned") == "yes"
     visit.writer(memory.visibility).edit(memory.id, pinned=pinned)
     return visit.done("pinned" if pinned else "unpinned", "/memory", id=memory.id)
 
 
+@route("POST", "/confirm")
 def confirm(visit: Visit) -> Response:
     memory = visit.memory()
     visit.writer(memory.visibility).feedback(memory.id, "used")
     return visit.done("confirmed", "/memory", id=memory.id)
 
 
+@route("POST", "/forget")
 def forget(visit: Visit) -> Response:
     memory = visit.memory()
     visit.writer(memory.visibility).forget(memory.id)
     return visit.done("forgotten", "/memory", id=memory.id)
 
 
+@route("POST", "/restore")
 def restore(visit: Visit) -> Response:
     memory = visit.memory()
     visit.writer(memory.visibility).restore(memory.id)
     return visit.done("restored", "/memory", id=memory.id)
 
 
+@route("POST", "/supersede")
 def supersede(visit: Visit) -> Response:
     """Let the memory replace the others that the form names."""
     memory, olders = visit.memory(), list(map(visit.memory, visit.form.getlist("older")))
@@ -69,6 +77,7 @@ def supersede(visit: Visit) -> Response:
     return visit.done("replaced", "/memory", id=memory.id)
 
 
+@route("POST", "/task")
 def change_task(visit: Visit) -> Response:
     """Tick a step or set the status. Steps go by their place, so the version must be the same."""
     memory, step = visit.memory(), visit.field("step")
@@ -88,10 +97,12 @@ def change_task(visit: Visit) -> Response:
     return visit.done("saved", "/memory", id=memory.id)
 
 
+@route("GET", "/purge")
 def ask_to_purge(visit: Visit) -> Response:
     return visit.show("purge.html", memory=visit.memory())
 
 
+@route("POST", "/purge")
 def purge(visit: Visit) -> Response:
     memory = visit.memory()
     if visit.field("confirmed") != memory.id:
@@ -100,29 +111,3 @@ def purge(visit: Visit) -> Response:
     if purged.derived or not purged.complete:
         return visit.show("purged.html", derived=len(purged.derived), complete=purged.complete)
     return visit.done("purged", "/")
-
-
-def _is_hidden(store: MemoryStore, memory: Memory) -> bool:
-    try:
-        store.get(memory.id)
-    except NotFound:
-        return True
-    return False
-
-
-def _merged_into(history: Sequence[Event]) -> list[str]:
-    last = history[-1]
-    return [last.detail] if last.kind == EventKind.MERGED and last.detail else []
-
-
-ROUTES = [
-    route("GET", "/memory", show),
-    route("POST", "/pin", pin),
-    route("POST", "/confirm", confirm),
-    route("POST", "/forget", forget),
-    route("POST", "/restore", restore),
-    route("POST", "/supersede", supersede),
-    route("POST", "/task", change_task),
-    route("GET", "/purge", ask_to_purge),
-    route("POST", "/purge", purge),
-]

@@ -14,6 +14,7 @@ _LABELS = {"query": "The prompt", "budget": "The budget"}
 _BUDGET = "2000"
 
 
+@route("GET", "/prompt")
 def show(visit: Visit) -> Response:
     query, budget = visit.param("query"), visit.param("budget") or _BUDGET
     also = _other_projects(visit)
@@ -52,6 +53,3 @@ def _by_hook(store: MemoryStore, query: str) -> dict[str, Context]:
         when: Context(each.text, list(each.memories), estimate_tokens(each.text))
         for when, each in (("With this prompt", relevant), ("When the session starts", briefing))
     }
-
-
-ROUTES = [route("GET", "/prompt", show)]

@@ -73,6 +73,7 @@ class Reviews:
                     check.concerns = [each for each in check.concerns if each != concern]
 
 
+@route("GET", "/review")
 def show(visit: Visit) -> Response:
     check = _reviews(visit).check(visit.store)
     if check is None:
@@ -85,11 +86,13 @@ def show(visit: Visit) -> Response:
     )
 
 
+@route("POST", "/review/again")
 def check_again(visit: Visit) -> Response:
     _reviews(visit).discard(visit.store)
     return visit.done("", "/review")
 
 
+@route("POST", "/review/accept")
 def accept(visit: Visit) -> Response:
     """Carry out the proposals that were shown, if the archivist still makes them."""
     ids = visit.form.getlist("id")
@@ -98,6 +101,7 @@ def accept(visit: Visit) -> Response:
     return visit.done("tidied" if acted else "outdated", "/review")
 
 
+@route("POST", "/review/skip")
 def skip(visit: Visit) -> Response:
     concern = Concern(visit.param("review"), tuple(visit.form.getlist("id")))
     visit.store.archivist.dismiss(concern.kind.removesuffix("_and_promote"), concern.ids)
@@ -105,11 +109,13 @@ def skip(visit: Visit) -> Response:
     return visit.done("skipped", "/review")
 
 
+@route("POST", "/review/reconsider")
 def reconsider(visit: Visit) -> Response:
     visit.store.archivist.reconsider()
     return check_again(visit)
 
 
+@route("POST", "/review/repair")
 def repair(visit: Visit) -> Response:
     if visit.param("review") == "index_drift":
         visit.store.reindex()
@@ -163,13 +169,3 @@ def _still_open(
             # A secret stays in the history, so only a purge deals with it.
             if len(memories) == len(concern.ids) and (kind == "secret" or not changed):
                 yield concern, memories
-
-
-ROUTES = [
-    route("GET", "/review", show),
-    route("POST", "/review/again", check_again),
-    route("POST", "/review/accept", accept),
-    route("POST", "/review/skip", skip),
-    route("POST", "/review/reconsider", reconsider),
-    route("POST", "/review/repair", repair),
-]

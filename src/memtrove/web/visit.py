@@ -23,7 +23,9 @@ from memtrove.store import MemoryStore
 from memtrove.web import wording
 
 T = TypeVar("T")
+View = TypeVar("View", bound=Callable[..., Response])
 
+ROUTES: list[Route] = []
 PAGE_SIZE = 50
 _STATUSES = {InvalidInput: 400, NotFound: 404, Conflict: 409}
 
@@ -87,10 +89,10 @@ class Visit:
         except NotFound:
             return self.store.history(id)[-1].memory
 
-    def readable(self, ids: Iterable[str]) -> list[Memory]:
+    def readable(self, ids: Iterable[str | None]) -> list[Memory]:
         """The memories with these ids, but for those that are erased or another agent's."""
         found = []
-        for id in ids:
+        for id in filter(None, ids):
             with contextlib.suppress(NotFound):
                 found.append(self.memory(id))
         return found
@@ -125,14 +127,17 @@ class Visit:
         return store
 
 
-def route(method: str, path: str, view: Callable[[Visit], Response]) -> Route:
-    """Views call the store, which blocks, so they run on a thread."""
+def route(method: str, path: str) -> Callable[[View], View]:
+    """Adds a view to `ROUTES`. Views call the store, which blocks, so they run on a thread."""
 
-    async def endpoint(request: Request) -> Response:
-        visit = Visit(request, QueryParams(await request.body()))
-        return await run_in_threadpool(view, visit)
+    def add(view: View) -> View:
+        async def endpoint(request: Request) -> Response:
+            return await run_in_threadpool(view, Visit(request, QueryParams(await request.body())))
 
-    return Route(path, endpoint, methods=[method])
+        ROUTES.append(Route(path, endpoint, methods=[method]))
+        return view
+
+    return add
 
 
 def render(request: Request, template: str, status: int, **values: Any) -> Response:

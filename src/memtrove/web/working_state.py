@@ -9,23 +9,25 @@ from memtrove.web import changes
 from memtrove.web.visit import Visit, beside, route, status_of
 
 
+@route("GET", "/state")
 def show(visit: Visit, error: MemtroveError | None = None) -> Response:
     """The note, or after an *error* what was typed, with what others have changed meanwhile."""
     note = visit.store.working_state.read()
     saved = note.content if note else ""
     typed = visit.field("content") if "content" in visit.form else saved
-    caught = isinstance(error, Conflict)
+    was, caught = visit.field("was"), isinstance(error, Conflict)
     return visit.show(
         "working_state.html",
         status_of(error) if error else 200,
         note=note,
         typed=typed,
-        was=visit.field("was") if "was" in visit.form and not caught else saved,
-        theirs=changes.Changes(changes.marked(visit.field("was"), saved), []) if caught else None,
+        was=was if "was" in visit.form and not caught else saved,
+        theirs=changes.Difference(changes.marked(was, saved), []) if caught else None,
         errors=beside(error, {"content": "The note"}) if error and not caught else {},
     )
 
 
+@route("POST", "/state")
 def write(visit: Visit) -> Response:
     state, was = visit.writer().working_state, visit.field("was")
     try:
@@ -40,6 +42,7 @@ def write(visit: Visit) -> Response:
     return visit.done("saved", "/state")
 
 
+@route("POST", "/state/undo")
 def undo(visit: Visit) -> Response:
     try:
         visit.writer().working_state.undo()
@@ -48,14 +51,7 @@ def undo(visit: Visit) -> Response:
     return visit.done("undone", "/state")
 
 
+@route("POST", "/state/clear")
 def clear(visit: Visit) -> Response:
     visit.writer().working_state.clear()
     return visit.done("cleared", "/state")
-
-
-ROUTES = [
-    route("GET", "/state", show),
-    route("POST", "/state", write),
-    route("POST", "/state/undo", undo),
-    route("POST", "/state/clear", clear),
-]
