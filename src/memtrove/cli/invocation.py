@@ -186,7 +186,7 @@ _GLOBAL_OPTIONS: dict[tuple[str, ...], dict[str, Any]] = {
     },
     ("--defer-embedding",): {
         "is_flag": True,
-        "help": "Write without waiting for the model. A later search makes the vectors.",
+        "help": "Write without waiting for the model. The vectors are made later.",
     },
     ("--secrets",): {
         "type": click.Choice(["keep", "mask", "refuse"]),
