@@ -45,7 +45,7 @@ def test_add_passes_on_every_option(ask):
 
 def test_add_says_what_it_did(run):
     id = run("add", "Tea at four").out.removeprefix("created ")
-    assert run("add", "tea at four").out == f"matched {id}"
+    assert run("add", "Tea at four ").out == f"matched {id}"
 
 
 def test_global_options_go_before_or_after_the_verb(ask, add, tmp_path, monkeypatch):

@@ -27,6 +27,14 @@ def test_find_sees_no_more_than_the_handle(store, add):
             stranger.find(private.id[:10])
 
 
+def test_list_reads_many_ids_at_once(store, add):
+    tea, _, rain, gone = (add(text) for text in ("Tea", "Lunch", "Rain", "Gone"))
+    store.forget(gone.id)
+    assert list(store.list(ids=[tea.id, rain.id, gone.id, "unknown"])) == [rain, tea]
+    assert list(store.list(ids=[])) == []
+    assert list(store.view(project="another").list(ids=tea.id)) == []
+
+
 def test_a_token_from_its_making_to_its_end(store):
     async def life(tokens):
         token, secret = await tokens.create(allow_projects="shop", read_only=True)

@@ -145,9 +145,8 @@ def test_a_secret_is_listed_until_it_is_purged(client, store):
 def test_a_purge_names_what_was_made_from_the_memory(client, store, add):
     memory = add("Tea at four")
     store.archivist.consolidate(memory.id, "We have tea")
-    assert (
-        "We have tea" in client.post(f"/purge?id={memory.id}", data={"confirmed": memory.id}).text
-    )
+    answer = client.post(f"/purge?id={memory.id}", data={"confirmed": memory.id})
+    assert "erased too: 1 memory" in answer.text
 
 
 def test_the_prompt_reads_the_personal_scope_when_it_is_ticked(client, store):

@@ -6,7 +6,7 @@ from memtrove.clients import frame, notes, state
 from memtrove.clients.catalogue import Moment
 from memtrove.clients.events import Event
 from memtrove.clients.notes import Notes
-from memtrove.store import MemoryStore, handle_of
+from memtrove.store import MemoryStore
 from memtrove.text import secrets
 
 _SAME_EVENT_SECONDS = 10
@@ -67,16 +67,11 @@ def _at_prompt(event: Event, store: MemoryStore, given: state.Given) -> Notes:
     if given.briefing_is_due:
         given.memories, given.briefing_is_due = {}, False
         return notes.briefing(store, prompt)
-    known = given.memories.keys() - _changed(store, given.memories)
+    # Imports can give two projects the same id, and then our own memory counts.
+    seen = sorted(store.list(ids=given.memories.keys()), key=lambda m: m.project == store.project)
+    now = given.memories | {memory.id: state.digest(memory.content) for memory in seen}
+    known = {id for id, digest in given.memories.items() if now[id] == digest}
     return notes.relevant(store, prompt, known, _thread(event))
-
-
-def _changed(store: MemoryStore, digests: dict[str, str]) -> set[str]:
-    """In one read, since a long session has been given hundreds."""
-    handle = handle_of(store)
-    found = handle.nearest_first(handle.records(handle.visible(ids=list(digests))))
-    contents = {record.memory.id: record.memory.content for record in reversed(found)}
-    return {id for id, content in contents.items() if state.digest(content) != digests[id]}
 
 
 def _thread(event: Event) -> str | None:

@@ -68,6 +68,8 @@ def add_messages(
     """
     thread = checks.text(thread, "thread", handle.limits.name_length)
     checks.flag(append, "append")
+    if turn_from is not None:
+        checks.integer(turn_from, "turn_from", least=0)
     blank = adding.draft(handle, NewMemory("?", type="message", thread=thread, **fields or {}))
     day = blank.memory.occurred_at.toordinal() if blank.memory.occurred_at else None
     sent = list(_storable(handle, reader.read(messages), include))

@@ -20,6 +20,7 @@ from memtrove.model.records import Record
 from memtrove.model.results import Stats
 
 _PAGE = 256
+_MOST_IDS = 1_000_000
 
 
 class Order(StrEnum):
@@ -48,6 +49,7 @@ def listing(
     handle: Handle,
     filters: Mapping[str, object],
     *,
+    ids: object,
     id_prefix: str | None,
     forgotten: bool,
     expired: bool,
@@ -60,6 +62,7 @@ def listing(
     where = handle.visible(
         hidden=hidden,
         live_at=None if hidden or expired else times.micros(now),
+        ids=None if ids is None else checks.identifiers(ids, "ids", _MOST_IDS),
         id_prefix=None if id_prefix is None else checks.identifier(id_prefix, "id_prefix"),
     )
     selection = Selection.parse(handle, filters, where)

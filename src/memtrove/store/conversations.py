@@ -27,6 +27,7 @@ class Conversations:
         thread: str,
         include: Names = (),
         append: bool = False,
+        turn_from: int | None = None,
         occurred_at: When | None = None,
         expires_at: When | None = None,
         metadata: Mapping[str, Any] | None = None,
@@ -40,6 +41,8 @@ class Conversations:
             thread: The conversation's id.
             include: `"system"` to keep system prompts too, `"tool"` for tool calls and results.
             append: Whether all are known to be new, so that none is compared with the thread.
+            turn_from: The index at which a turn starts that has just taken place. It is stored even
+                if it repeats the last one, and the messages before it only show where it belongs.
             occurred_at: When the new messages were sent, if not now.
             expires_at: When they stop being found, as in `add`.
             metadata: A JSON object for each of them.
@@ -54,7 +57,13 @@ class Conversations:
         """
         fields = {"occurred_at": occurred_at, "expires_at": expires_at, "metadata": metadata}
         return recording.add_messages(
-            self._handle, messages, thread=thread, include=include, append=append, fields=fields
+            self._handle,
+            messages,
+            thread=thread,
+            include=include,
+            append=append,
+            turn_from=turn_from,
+            fields=fields,
         )
 
     def extract(self, *ids: str) -> list[Memory]:

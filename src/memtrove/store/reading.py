@@ -1,7 +1,7 @@
 """The methods of `MemoryStore` that read memories without a query."""
 
 import builtins
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Unpack
 
 from memtrove import past
@@ -51,6 +51,7 @@ class Reading:
     def list(
         self,
         *,
+        ids: str | Iterable[str] | None = None,
         id_prefix: str | None = None,
         forgotten: bool = False,
         expired: bool = False,
@@ -60,6 +61,7 @@ class Reading:
         """Go through the live memories that pass the filters.
 
         Args:
+            ids: Keep those that have one of these ids.
             id_prefix: Keep those whose id starts so.
             forgotten: List the forgotten, retired and merged memories instead.
             expired: List the memories that have expired instead.
@@ -75,6 +77,7 @@ class Reading:
         return reading.listing(
             past.as_of(self._handle, filters.get("as_of")),
             filters,
+            ids=ids,
             id_prefix=id_prefix,
             forgotten=forgotten,
             expired=expired,

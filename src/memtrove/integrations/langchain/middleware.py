@@ -5,13 +5,11 @@ from collections.abc import Awaitable, Callable, Mapping, Sequence
 from typing import Any, Literal
 
 from memtrove.aio import in_thread
-from memtrove.conversations import recording
 from memtrove.errors import InvalidInput, missing_extra
 from memtrove.integrations.stores import AnyStore, synchronous
 from memtrove.model import checks, speakers
 from memtrove.projects.users import UserId
 from memtrove.store import MemoryStore
-from memtrove.store.memory_store import handle_of
 
 try:
     from langchain.agents.middleware import AgentMiddleware, AgentState, ModelRequest, ModelResponse
@@ -150,8 +148,7 @@ class MemtroveMiddleware(AgentMiddleware[AgentState[Any], Any]):
             return
         store = self.current_store()
         try:
-            recorded = recording.add_messages(
-                handle_of(store),
+            recorded = store.add_messages(
                 [message.model_copy(update={"content": message.text}) for message in messages],
                 thread=_thread(messages),
                 turn_from=len(messages) - len(_turn(messages)),
