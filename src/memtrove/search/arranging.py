@@ -106,7 +106,7 @@ class Order:
             self._seen.add(place.record.number)
             if not self._fold(place.record, place.succession, fold):
                 self._places.append(place)
-                if fold:
+                if fold and self._request.collapse:
                     self._by_fold.setdefault(fold, []).append(place)
 
     def _fold(self, record: Record, succession: Succession, fold: int | None) -> bool:

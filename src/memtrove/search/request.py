@@ -33,6 +33,8 @@ class Request:
     """The live memories that the handle sees, narrowed by the selection as far as labels can."""
     postfilter: PostFilter
     """Tests what labels cannot."""
+    collapse: bool = True
+    """Whether hits that say the same are folded into one."""
     excluded: frozenset[int] = frozenset()
     """The numbers of memories that take no part, not even as another's neighbour."""
 
@@ -46,6 +48,7 @@ class Request:
         offset: int = 0,
         mode: str = Mode.HYBRID,
         min_relevance: float = 0.0,
+        collapse: bool = True,
         filters: Mapping[str, object],
     ) -> Self:
         """Check every argument but *text*, for which `search` and `context` have own rules."""
@@ -58,6 +61,7 @@ class Request:
             offset=checks.integer(offset, "offset", least=0),
             mode=checks.choice(mode, "mode", Mode),
             min_relevance=checks.number(min_relevance, "min_relevance", least=0, most=1),
+            collapse=checks.flag(collapse, "collapse"),
             now=now,
             settings=handle.core.settings(),
             selection=(selection := Selection.parse(handle, filters, live)),

@@ -26,6 +26,7 @@ class Searching:
         offset: int = 0,
         mode: str = "hybrid",
         min_relevance: float = 0.0,
+        collapse: bool = True,
         **filters: Unpack[Filters],
     ) -> Page:
         """Find memories by their words and their meaning.
@@ -36,6 +37,7 @@ class Searching:
             offset: How many hits to skip: the `next_offset` of the page before.
             mode: `"hybrid"`, `"keyword"` or `"semantic"`.
             min_relevance: Leave out hits whose `relevance`, from 0 to 1, is lower.
+            collapse: Whether hits that say the same are folded into one.
             **filters: Any of the `Filters`, such as `types`, `topics`, `since` or `where`.
 
         Returns:
@@ -52,6 +54,7 @@ class Searching:
             offset=offset,
             mode=mode,
             min_relevance=min_relevance,
+            collapse=collapse,
             filters=filters,
         )
         return pipeline.search(request)

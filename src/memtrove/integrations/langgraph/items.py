@@ -153,14 +153,9 @@ def namespaces(store: MemoryStore, prefix: Namespace) -> Iterator[Namespace]:
             )
 
 
-def address_of(memory: Memory) -> str:
-    """What `only` knows an item by."""
-    address: str = memory.metadata[_MARK]["address"]
-    return address
-
-
-def only(addresses: list[str]) -> dict[str, Any]:
+def only(items: Iterable[Memory]) -> dict[str, Any]:
     """A further filter, for these items alone."""
+    addresses = [memory.metadata[_MARK]["address"] for memory in items]
     return {"where": {f"{_MARK}.address": {"$in": addresses}}}
 
 

@@ -25,7 +25,7 @@ from langgraph.store.base import (
 
 from memtrove.engine.offloading import in_thread
 from memtrove.errors import InvalidInput, NotFound
-from memtrove.integrations.langgraph import items, matching, unfolding, values
+from memtrove.integrations.langgraph import items, matching, searching, values
 from memtrove.integrations.langgraph.homes import Homes
 from memtrove.integrations.langgraph.items import Draft, Namespace, Stored
 from memtrove.integrations.stores import AnyStore, synchronous
@@ -164,7 +164,7 @@ class MemtroveStore(BaseStore):
                 )
 
             if query:
-                return unfolding.ranked(home, query, filters, wanted, by_relevance=by_relevance)
+                return searching.ranked(home, query, filters, wanted, by_relevance=by_relevance)
             return ((memory, None) for memory in filter(wanted, home.list(**filters)))
 
         def search() -> list[SearchItem]:
