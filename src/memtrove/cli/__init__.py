@@ -17,7 +17,9 @@ __all__ = ["main"]
 def main(args: Sequence[str] | None = None) -> int:
     """Run one command, by default the one in `sys.argv`, and return its exit code."""
     if args is None:
-        _collect_garbage_rarely()
+        # The process is ours. Most commands end before a collection, and need none at the exit.
+        gc.set_threshold(100_000, 2, 2)
+        atexit.register(gc.freeze)
     if not all(map(importlib.util.find_spec, ("click", "rich"))):
         print(f"Error: {missing_extra('cli', 'The memtrove command')}", file=sys.stderr)
         return Exit.BACKEND
@@ -42,9 +44,3 @@ def _skip_teardown(codes: list[int]) -> None:
             sys.stdout.flush()
             sys.stderr.flush()
             os._exit(codes[0])
-
-
-def _collect_garbage_rarely() -> None:
-    """The process is ours. Most commands end before a collection, and need none at the exit."""
-    gc.set_threshold(100_000, 2, 2)
-    atexit.register(gc.freeze)

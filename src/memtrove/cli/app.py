@@ -9,7 +9,7 @@ from collections.abc import Callable, Sequence
 
 import click
 
-from memtrove.cli import (
+from memtrove.cli import (  # noqa: F401 (each adds its verbs)
     clients,
     conversations,
     coordination,
@@ -17,12 +17,13 @@ from memtrove.cli import (
     serving,
     tasks,
     terminal,
+    tokens,
     transferring,
     upkeep,
     writing,
 )
 from memtrove.cli.exits import Exit
-from memtrove.cli.invocation import TAKE_A_VALUE, Group, Invocation, allow_project
+from memtrove.cli.invocation import TAKE_A_VALUE, Invocation, memtrove
 from memtrove.cli.passwords import without_passwords
 from memtrove.errors import Conflict, InvalidInput, MemtroveError, MemtroveWarning, NotFound
 
@@ -35,43 +36,13 @@ _IN_OUR_TERMS = {
 """The library's errors give their remedies in Python."""
 
 
-@click.group(
-    cls=Group,
-    commands=[
-        *writing.VERBS,
-        *reading.VERBS,
-        *conversations.VERBS,
-        *tasks.VERBS,
-        *coordination.VERBS,
-        *upkeep.VERBS,
-        *transferring.VERBS,
-        *serving.VERBS,
-        *clients.VERBS,
-    ],
-    context_settings={"help_option_names": ["-h", "--help"]},
-)
-@allow_project
-@click.version_option(package_name="memtrove", message="%(package)s %(version)s")
-def memtrove() -> None:
-    """Long-term memory for AI agents.
-
-    These options go before or after the verb. An ID may be cut to any unique start, and - in
-    place of a text reads standard input.
-    """
-
-
 def run(args: Sequence[str], *, owns_process: bool = False) -> int:
     locations = [*args, os.environ.get("MEMTROVE_STORE", "")]
 
     def complain(label: str, message: object) -> None:
         terminal.note(f"{label}: {without_passwords(str(message), locations)}")
 
-    def log(_label: str, message: object) -> None:
-        from memtrove.clients import state
-
-        state.log_failure(without_passwords(str(message), locations))
-
-    invocation = Invocation(owns_process=owns_process)
+    invocation = Invocation(owns_process=owns_process, locations=locations)
     terminal.prepare()
     with warnings.catch_warnings():
         warnings.simplefilter("default", MemtroveWarning)
@@ -81,7 +52,7 @@ def run(args: Sequence[str], *, owns_process: bool = False) -> int:
                 return _outcome(args, invocation, complain)
             # To a client, exit code 2 blocks the user's prompt, and some show standard error.
             with contextlib.redirect_stderr(io.StringIO()):
-                _outcome(args, invocation, log)
+                _outcome(args, invocation, lambda _, message: invocation.log(message))
             return Exit.OK
         except BrokenPipeError:
             _drop_output()

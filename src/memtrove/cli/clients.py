@@ -1,6 +1,5 @@
 """Verbs for coding agents. Each imports what it needs, since the hook starts at every prompt."""
 
-import os
 import sys
 import warnings
 from contextlib import closing
@@ -10,21 +9,19 @@ import click
 
 from memtrove.cli import options, terminal
 from memtrove.cli.exits import Exit
-from memtrove.cli.invocation import Invocation, Verb
-from memtrove.cli.passwords import without_passwords
+from memtrove.cli.invocation import Invocation, memtrove
 from memtrove.clients.catalogue import CLIENTS, Moment
 from memtrove.errors import InvalidInput, MemtroveError, MemtroveWarning, missing_extra
 from memtrove.projects.personal import PERSONAL
 
 
-@click.command(cls=Verb)
+@memtrove.command()
 @click.argument("client", type=click.Choice(list(CLIENTS)))
 @click.option("--repo", is_flag=True, help="For this repository alone, not for all of yours.")
 @click.option("--capture", is_flag=True, help="Also store prompts, answers and summaries.")
 @click.option("--remove", is_flag=True, help="Take the server and the hooks out again.")
 @click.option("--dry-run", is_flag=True, help="Only show what would change.")
 @click.option("--yes", "-y", is_flag=True, help="Don't ask.")
-@click.pass_obj
 def setup(
     cli: Invocation, client: str, repo: bool, capture: bool, remove: bool, dry_run: bool, yes: bool
 ) -> Exit:
@@ -62,8 +59,7 @@ def setup(
     return Exit.OK
 
 
-@click.command(cls=Verb)
-@click.pass_obj
+@memtrove.command()
 def doctor(cli: Invocation) -> Exit:
     """Check the store, the model, each coding agent and the hook."""
     from memtrove.clients.doctor import Verdict, examine
@@ -71,15 +67,12 @@ def doctor(cli: Invocation) -> Exit:
     cli.use_repository()
     stored = ["--store", cli.location] if cli.location else []
     checks = examine(lambda: cli.store, cli.folder, ["--project-from-repo", *stored])
-    if cli.json:
-        terminal.document(checks)
-    else:
-        rows = ((check.subject, check.verdict, check.message) for check in checks)
-        terminal.table(["Check", "Result", "Detail"], rows)
+    rows = ((check.subject, check.verdict, check.message) for check in checks)
+    cli.table(checks, ["Check", "Result", "Detail"], rows)
     return Exit.INCOMPLETE if any(c.verdict == Verdict.FAILED for c in checks) else Exit.OK
 
 
-@click.command(cls=Verb)
+@memtrove.command()
 @click.option("--capture", is_flag=True, help="Also store the prompt, answer or summary.")
 @click.option(
     "--timeout",
@@ -88,7 +81,6 @@ def doctor(cli: Invocation) -> Exit:
     metavar="SECONDS",
     help="When to give up. Default: 7.",
 )
-@click.pass_obj
 def hook(cli: Invocation, capture: bool, timeout: float) -> None:
     """Answer a coding agent's event, read from standard input.
 
@@ -118,13 +110,7 @@ def hook(cli: Invocation, capture: bool, timeout: float) -> None:
             if capture:
                 hook.capture(event, cli.store)
 
-    def log(why: str) -> None:
-        from memtrove.clients import state
-
-        locations = [cli.location or os.environ.get("MEMTROVE_STORE", "")]
-        state.log_failure(without_passwords(why, locations))
-
-    quiet.run(work, timeout, log)
+    quiet.run(work, timeout, cli.log)
 
 
 def _shared_options(cli: Invocation, agent: str) -> list[str]:
@@ -158,6 +144,3 @@ def _prepare(cli: Invocation) -> None:
         warnings.warn(message, MemtroveWarning, stacklevel=2)
     if not find_spec("mcp"):
         warnings.warn(str(missing_extra("mcp", "The MCP server")), MemtroveWarning, stacklevel=2)
-
-
-VERBS = [setup, doctor, hook]

@@ -5,18 +5,17 @@ from typing import Any
 import click
 
 from memtrove.cli import options, terminal
-from memtrove.cli.invocation import Invocation, Verb
+from memtrove.cli.invocation import Invocation, memtrove
 from memtrove.text.plurals import counted
 
 
-@click.command("add-messages", cls=Verb)
+@memtrove.command("add-messages")
 @click.argument("messages", type=options.json_object)
 @click.option("--thread", metavar="NAME", required=True, help="The conversation's id.")
 @options.several("--include", metavar="system|tool", help="Keep such messages too.")
 @click.option("--append", is_flag=True, help="All are new: compare none with the thread.")
 @click.option("--occurred-at", type=options.when, metavar="WHEN", help="When they were sent.")
 @options.metadata
-@click.pass_obj
 def add_messages(cli: Invocation, /, messages: Any, **given: Any) -> None:
     """Store what is new in a conversation, given as a JSON list of messages."""
     recorded = cli.store.add_messages(messages, **options.given(given))
@@ -26,34 +25,25 @@ def add_messages(cli: Invocation, /, messages: Any, **given: Any) -> None:
         terminal.note(problem)
 
 
-@click.command(cls=Verb)
+@memtrove.command()
 @click.option("--below", is_flag=True, help="Only this project and those below it.")
-@click.pass_obj
 def projects(cli: Invocation, below: bool) -> None:
     """List every project of the store."""
     found = cli.store.projects(whole_store=not below)
-    if cli.json:
-        terminal.document(found)
-        return
     rows = ((each.memories, each.last_activity, each.name) for each in found)
-    terminal.table(["Memories", "Last activity", "Project"], rows, empty="The store is empty.")
+    cli.table(found, ["Memories", "Last activity", "Project"], rows, empty="The store is empty.")
 
 
-@click.command(cls=Verb)
-@click.pass_obj
+@memtrove.command()
 def threads(cli: Invocation) -> None:
     """List the project's conversations, the latest first."""
     found = cli.store.threads()
-    if cli.json:
-        terminal.document(found)
-        return
     rows = ((each.memories, each.last_activity, each.name) for each in found)
-    terminal.table(["Memories", "Last activity", "Thread"], rows, empty="No threads.")
+    cli.table(found, ["Memories", "Last activity", "Thread"], rows, empty="No threads.")
 
 
-@click.command(cls=Verb)
+@memtrove.command()
 @click.argument("name", required=False)
-@click.pass_obj
 def language(cli: Invocation, name: str | None) -> None:
     """Show or set the project's language. The name "default" stands for the store's."""
     if name is not None:
@@ -61,6 +51,3 @@ def language(cli: Invocation, name: str | None) -> None:
             cli.store.set_language(None if name.lower() == "default" else name)
     name = cli.store.stats().language
     cli.report({"language": name}, name)
-
-
-VERBS = [add_messages, projects, threads, language]

@@ -3,18 +3,17 @@
 import click
 
 from memtrove.cli import options, terminal
-from memtrove.cli.invocation import Group, Invocation
+from memtrove.cli.invocation import Invocation, memtrove
 from memtrove.cli.reading import excerpt
 from memtrove.text.plurals import counted
 
 
-@click.group(cls=Group)
-def state() -> None:
+@memtrove.group()
+def state(_: Invocation) -> None:
     """The project's working state: one note on where work stands."""
 
 
 @state.command()
-@click.pass_obj
 def read(cli: Invocation) -> None:
     """Show the note, unless it has expired."""
     note = cli.store.working_state.read()
@@ -29,7 +28,6 @@ def read(cli: Invocation) -> None:
 @state.command()
 @click.argument("text", type=options.text)
 @click.option("--ttl-days", type=float, default=7, help="How long it holds. Default: 7.")
-@click.pass_obj
 def write(cli: Invocation, text: str, ttl_days: float) -> None:
     """Replace the note."""
     note = cli.store.working_state.write(text, ttl_days)
@@ -37,7 +35,6 @@ def write(cli: Invocation, text: str, ttl_days: float) -> None:
 
 
 @state.command()
-@click.pass_obj
 def undo(cli: Invocation) -> None:
     """Bring back the note that was written before this one."""
     note = cli.store.working_state.undo()
@@ -45,7 +42,6 @@ def undo(cli: Invocation) -> None:
 
 
 @state.command()
-@click.pass_obj
 def clear(cli: Invocation) -> None:
     """Remove the note, and those that it replaced."""
     cli.store.working_state.clear()
@@ -53,7 +49,6 @@ def clear(cli: Invocation) -> None:
 
 
 @state.command()
-@click.pass_obj
 def path(cli: Invocation) -> None:
     """Show where the note is kept as a file that you can edit."""
     file = cli.store.working_state.path
@@ -63,29 +58,24 @@ def path(cli: Invocation) -> None:
         terminal.note("This store keeps no files: use state read and state write.")
 
 
-@click.group(cls=Group)
-def inbox() -> None:
+@memtrove.group()
+def inbox(_: Invocation) -> None:
     """Memories that others want --agent to look at."""
 
 
 @inbox.command("list")
-@click.pass_obj
 def list_(cli: Invocation) -> None:
     """List the unread signals, oldest first."""
     _require_agent(cli)
     signals = cli.store.inbox.list()
-    if cli.json:
-        terminal.document(signals)
-        return
     rows = (
         (s.memory_id, s.sender, s.sent_at, excerpt(cli.store.find(s.memory_id))) for s in signals
     )
-    terminal.table(["ID", "From", "When", "Content"], rows, empty="No unread signals.")
+    cli.table(signals, ["ID", "From", "When", "Content"], rows, empty="No unread signals.")
 
 
 @inbox.command()
 @click.argument("ids", metavar="ID...", nargs=-1, required=True)
-@click.pass_obj
 def ack(cli: Invocation, ids: tuple[str, ...]) -> None:
     """Mark signals as read, by their own or their memories' ids."""
     _require_agent(cli)
@@ -98,6 +88,3 @@ def ack(cli: Invocation, ids: tuple[str, ...]) -> None:
 def _require_agent(cli: Invocation) -> None:
     if cli.agent is None:
         raise click.UsageError("An inbox belongs to an agent: name it with --agent.")
-
-
-VERBS = [state, inbox]

@@ -3,6 +3,7 @@
 import functools
 import os
 import warnings
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -10,6 +11,7 @@ import attrs
 import click
 
 from memtrove.cli import terminal
+from memtrove.cli.passwords import without_passwords
 from memtrove.embedders import loading
 from memtrove.embedders.model_files import DEFAULT_MODEL
 from memtrove.errors import MemtroveWarning
@@ -40,6 +42,8 @@ class Invocation:
     defer_embedding: bool = False
     json: bool = False
     owns_process: bool = False
+    locations: Sequence[str] = ()
+    """Every text that may name a store, and so hold a password."""
     _store: "MemoryStore | None" = None
 
     @functools.cached_property
@@ -100,9 +104,7 @@ class Invocation:
         Which model `auto` means is known only then, and nearly always it is the default one.
         """
         if self.owns_process and self.embedder.lower() != "none":
-            os.environ.setdefault(
-                "OPENBLAS_NUM_THREADS", "1"
-            )  # Its idle threads spin on that core.
+            os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # Idle, they spin on that core.
             loading.begin(DEFAULT_MODEL if self.embedder == "auto" else self.embedder)
 
     def use_repository(self) -> None:
@@ -123,8 +125,20 @@ class Invocation:
             if masked := getattr(result, "masked", ()):
                 terminal.note(f"Masked: {', '.join(masked)}. To store it, add --secrets keep.")
 
-    def memory(self, id: str) -> Any:
-        return self.store.find(id)
+    def table(
+        self, result: object, headers: list[str], rows: Iterable[Sequence[object]], empty: str = ""
+    ) -> None:
+        """Write *result* for a program, or for a person *rows*, or else the note *empty*."""
+        if self.json:
+            terminal.document(result)
+        else:
+            terminal.table(headers, rows, empty=empty)
+
+    def log(self, message: object) -> None:
+        """Leave a failure of the hook for `doctor`."""
+        from memtrove.clients import state
+
+        state.log_failure(without_passwords(str(message), self.locations))
 
     def id(self, given: str) -> str:
         """The whole id that *given* is the start of."""
@@ -204,10 +218,10 @@ TAKE_A_VALUE = {names[0] for names, each in _GLOBAL_OPTIONS.items() if not each.
 
 
 class Verb(click.Command):
-    """A command that takes the global options too."""
+    """A command that takes the global options too. Its function gets the `Invocation` first."""
 
-    def __init__(self, *args: Any, **kwargs: Any) -> None:
-        super().__init__(*args, **kwargs)
+    def __init__(self, *args: Any, callback: Callable[..., Any], **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs | {"callback": click.pass_obj(callback)})
         self.params += _SHARED
 
 
@@ -215,3 +229,15 @@ class Group(Verb, click.Group):
     """Verbs under one name."""
 
     command_class = Verb
+    group_class = type
+
+
+@click.group(cls=Group, context_settings={"help_option_names": ["-h", "--help"]})
+@allow_project
+@click.version_option(package_name="memtrove", message="%(package)s %(version)s")
+def memtrove(_: Invocation) -> None:
+    """Long-term memory for AI agents.
+
+    These options go before or after the verb. An ID may be cut to any unique start, and - in
+    place of a text reads standard input.
+    """

@@ -5,12 +5,13 @@ import contextlib
 import functools
 import json
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from datetime import datetime
 from typing import Any, BinaryIO
 
 import click
 
+from memtrove.cli import terminal
 from memtrove.model.limits import Limits
 
 Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
@@ -25,8 +26,10 @@ def standard_input() -> BinaryIO:
     return sys.stdin.buffer
 
 
-def confirmed(question: str) -> bool:
-    """Asks on standard error. No answer is a no."""
+def confirmed(question: str, lines: Iterable[str] = ()) -> bool:
+    """Asks on standard error, after *lines*. No answer is a no."""
+    for line in lines:
+        terminal.note(line)
     print(f"{question} [y/N] ", end="", file=sys.stderr, flush=True)
     answer = standard_input().readline(100)
     if not sys.stdin.isatty():
@@ -37,7 +40,10 @@ def confirmed(question: str) -> bool:
 def text(given: str) -> str:
     """*given*, or for "-" all of standard input but its last line end."""
     if given != "-":
-        return _argument(given)
+        try:  # Bytes that the locale cannot decode arrive as surrogates, and are most likely UTF-8.
+            return given.encode(errors="surrogateescape").decode()
+        except UnicodeError:
+            raise click.BadParameter("it is not text in UTF-8: convert it.") from None
     data = standard_input().read(_MOST_BYTES + 1)
     if len(data) > _MOST_BYTES:
         raise click.BadParameter(f"standard input has over {_MOST_BYTES:,} bytes: split it.")
@@ -46,14 +52,6 @@ def text(given: str) -> str:
         with contextlib.suppress(UnicodeDecodeError):
             return data.decode(encoding).removesuffix("\n").removesuffix("\r")
     raise click.BadParameter("standard input is not text in UTF-8: convert it.")
-
-
-def _argument(given: str) -> str:
-    """Bytes that the locale cannot decode arrive as surrogates, and are most likely UTF-8."""
-    try:
-        return given.encode(errors="surrogateescape").decode()
-    except UnicodeError:
-        raise click.BadParameter("it is not text in UTF-8: convert it.") from None
 
 
 def json_object(given: str) -> Any:

@@ -7,7 +7,7 @@ import attrs
 import click
 
 from memtrove.cli import options, terminal
-from memtrove.cli.invocation import Invocation, Verb
+from memtrove.cli.invocation import Invocation, memtrove
 from memtrove.errors import NotFound
 from memtrove.model import codec
 from memtrove.model.memory import Memory, happened, has_expired
@@ -17,13 +17,12 @@ _ROWS = 50
 _EXCERPT = 160
 
 
-@click.command(cls=Verb)
+@memtrove.command()
 @click.argument("query", type=options.text)
 @options.paging
 @click.option("--mode", type=click.Choice(["hybrid", "keyword", "semantic"]), default="hybrid")
 @click.option("--min-relevance", type=float, default=0.0, help="The least relevance, from 0 to 1.")
 @options.filters
-@click.pass_obj
 def search(cli: Invocation, /, query: str, **given: Any) -> None:
     """Find memories by their words and their meaning."""
     if given["mode"] != "keyword":
@@ -31,17 +30,16 @@ def search(cli: Invocation, /, query: str, **given: Any) -> None:
     _show_page(cli, cli.store.search(query, **given))
 
 
-@click.command(cls=Verb)
+@memtrove.command()
 @click.argument("query", type=options.text)
 @options.paging
 @options.domain
-@click.pass_obj
 def recall(cli: Invocation, /, query: str, **given: Any) -> None:
     """Find notes by their words."""
     _show_page(cli, cli.store.recall(query, **given))
 
 
-@click.command("list", cls=Verb)
+@memtrove.command("list")
 @click.option(
     "--limit",
     "-n",
@@ -54,28 +52,27 @@ def recall(cli: Invocation, /, query: str, **given: Any) -> None:
 @click.option("--forgotten", is_flag=True, help="List what restore could bring back.")
 @click.option("--expired", is_flag=True, help="List what has expired.")
 @click.option("--order", type=click.Choice(["newest", "oldest"]), default="newest")
-@click.pass_obj
 def list_(cli: Invocation, /, limit: int | None, **given: Any) -> None:
     """List memories, newest first."""
     matches = cli.store.list(**given)
     most = _ROWS if limit is None and not cli.json else limit
     memories = list(itertools.islice(matches, most or None))
-    if cli.json:
-        terminal.document(memories)
-        return
     rows = ((m.id, _kind(m), happened(m).date(), _marked(cli, m, excerpt(m))) for m in memories)
-    terminal.table(["ID", "Type", "Date", "Content"], rows, empty="No memories.")
-    if next(matches, None):
+    cli.table(memories, ["ID", "Type", "Date", "Content"], rows, empty="No memories.")
+    if not cli.json and next(matches, None):
         terminal.note("There are more: list them all with --limit 0.")
 
 
-@click.command(cls=Verb)
+@memtrove.command()
 @click.argument("id")
-@click.pass_obj
 def show(cli: Invocation, id: str) -> None:
     """Show one memory in full, even a forgotten one."""
     memory = cli.store.find(id)
-    state = _state(cli, memory)
+    state = "expired" if has_expired(memory, cli.store.now()) else "live"
+    try:
+        cli.store.get(memory.id)
+    except NotFound:
+        state = "forgotten"
     if cli.json:
         terminal.document({**codec.to_json(memory), "state": state})
         return
@@ -86,31 +83,26 @@ def show(cli: Invocation, id: str) -> None:
     terminal.say(f"\n{memory.content}")
 
 
-@click.command(cls=Verb)
+@memtrove.command()
 @click.argument("id")
-@click.pass_obj
 def history(cli: Invocation, id: str) -> None:
     """Show all that happened to a memory, oldest first."""
     events = cli.store.history(cli.id(id))
-    if cli.json:
-        terminal.document(events)
-        return
     rows, last = [], ""
     for event in events:
         content = event.memory.content
         detail = event.detail or (excerpt(event.memory) if content != last else "")
         rows.append((event.memory.version, event.at, event.kind, event.agent, detail))
         last = content
-    terminal.table(["Version", "When", "Event", "Agent", "Detail"], rows, empty="No events.")
+    cli.table(events, ["Version", "When", "Event", "Agent", "Detail"], rows, empty="No events.")
 
 
-@click.command(cls=Verb)
+@memtrove.command()
 @click.argument("query", type=options.text)
 @click.option("--budget", type=int, default=2000, help="The most tokens. Default: 2000.")
 @click.option("--min-relevance", type=float, help="The least relevance; 0 for any. Default: 0.3.")
 @click.option("--exclude-thread", metavar="NAME", help="Leave out this conversation.")
 @options.filters
-@click.pass_obj
 def context(cli: Invocation, /, query: str, **given: Any) -> None:
     """Write what an agent should know, as Markdown for a prompt."""
     cli.expect_search()
@@ -123,18 +115,14 @@ def excerpt(memory: Memory) -> str:
 
 
 def _show_page(cli: Invocation, page: Page) -> None:
-    if cli.json:
-        terminal.document(page)
-        return
-
     def row(hit: Hit) -> tuple[str, ...]:
         memory = hit.memory
         figures = f"{hit.score:.2f}", f"{hit.relevance:.2f}"
         return memory.id, *figures, _kind(memory), _marked(cli, memory, hit.snippet)
 
     columns = ["ID", "Score", "Relevance", "Type", "Content"]
-    terminal.table(columns, map(row, page.hits), empty="Nothing found.")
-    if page.next_offset is not None:
+    cli.table(page, columns, map(row, page.hits), empty="Nothing found.")
+    if page.next_offset is not None and not cli.json:
         terminal.note(f"There are more: go on with --offset {page.next_offset}.")
 
 
@@ -149,14 +137,3 @@ def _marked(cli: Invocation, memory: Memory, text: str) -> str:
     if memory.superseded_by:
         text = f"(superseded) {text}"
     return text if memory.project == cli.project else f"(in {memory.project}) {text}"
-
-
-def _state(cli: Invocation, memory: Memory) -> str:
-    try:
-        cli.store.get(memory.id)
-    except NotFound:
-        return "forgotten"
-    return "expired" if has_expired(memory, cli.store.now()) else "live"
-
-
-VERBS = [search, recall, list_, show, history, context]

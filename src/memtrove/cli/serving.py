@@ -6,37 +6,31 @@ import threading
 import click
 
 from memtrove.cli import terminal
-from memtrove.cli.invocation import Invocation, Verb, allow_project
-from memtrove.cli.tokens import token
+from memtrove.cli.invocation import Invocation, allow_project, memtrove
 
 _PORTS = click.IntRange(0, 65535)
 _MCP_PORT = 8765
 
 
-@click.command(cls=Verb)
+@memtrove.command()
 @allow_project
 @click.option("--http", is_flag=True, help="Speak streamable HTTP, to clients that have a token.")
 @click.option("--host", metavar="ADDRESS", help="Where --http listens. Default: 127.0.0.1.")
 @click.option("--port", type=_PORTS, metavar="N", help=f"Its port. Default: {_MCP_PORT}.")
-@click.pass_obj
 def serve(cli: Invocation, http: bool, host: str | None, port: int | None) -> None:
     """Run the MCP server, on standard input and output or over HTTP."""
-    if http:
-        _serve_http(cli, host, _MCP_PORT if port is None else port)
+    if not http:
+        if host is not None or port is not None:
+            raise click.UsageError("--host and --port go with --http.")
+        from memtrove.integrations import mcp
+
+        mcp.serve(cli.store, allow_projects=cli.allow_projects)
         return
-    if host is not None or port is not None:
-        raise click.UsageError("--host and --port go with --http.")
-    from memtrove.integrations import mcp
-
-    mcp.serve(cli.store, allow_projects=cli.allow_projects)
-
-
-def _serve_http(cli: Invocation, host: str | None, port: int) -> None:
     from memtrove.integrations import mcp_http
     from memtrove.integrations.listening import LOOPBACK, Listener
 
     app = mcp_http.create_app(cli.store)
-    listener = Listener.open(host or LOOPBACK, port)
+    listener = Listener.open(host or LOOPBACK, _MCP_PORT if port is None else port)
     terminal.say(listener.url + mcp_http.PATH)
     terminal.note("Each token decides its own agent and projects. Ctrl-C stops the server.")
     if not listener.is_local:
@@ -44,10 +38,9 @@ def _serve_http(cli: Invocation, host: str | None, port: int) -> None:
     listener.serve(app)
 
 
-@click.command(cls=Verb)
+@memtrove.command()
 @click.option("--port", type=_PORTS, metavar="N", default=0, help="Default: any free port.")
 @click.option("--no-browser", is_flag=True, help="Only print the address.")
-@click.pass_obj
 def ui(cli: Invocation, port: int, no_browser: bool) -> None:
     """Review and correct memories in your browser."""
     import webbrowser
@@ -63,6 +56,3 @@ def ui(cli: Invocation, port: int, no_browser: bool) -> None:
     if not no_browser:  # some browsers do not return until they are closed
         threading.Thread(target=webbrowser.open, args=[url], daemon=True).start()
     listener.serve(app)
-
-
-VERBS = [serve, token, ui]

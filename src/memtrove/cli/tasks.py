@@ -5,21 +5,20 @@ from typing import Any
 import click
 
 from memtrove.cli import options, terminal
-from memtrove.cli.invocation import Group, Invocation
+from memtrove.cli.invocation import Invocation, memtrove
 from memtrove.errors import InvalidInput
 from memtrove.model.memory import Memory
 
 _indices = click.argument("indices", metavar="STEP...", type=int, nargs=-1, required=True)
 
 
-@click.group(cls=Group)
-def task() -> None:
+@memtrove.group()
+def task(_: Invocation) -> None:
     """Show and change a task's steps, which count from 0."""
 
 
 @task.command()
 @click.argument("id")
-@click.pass_obj
 def steps(cli: Invocation, id: str) -> None:
     """List a task's steps."""
     memory = cli.store.find(id)
@@ -35,7 +34,6 @@ def steps(cli: Invocation, id: str) -> None:
 @click.argument("id")
 @click.argument("texts", metavar="TEXT...", type=options.text, nargs=-1, required=True)
 @options.if_version
-@click.pass_obj
 def add(cli: Invocation, id: str, texts: tuple[str, ...], if_version: int | None) -> None:
     """Append steps."""
     _change(cli, id, add_steps=texts, if_version=if_version)
@@ -45,7 +43,6 @@ def add(cli: Invocation, id: str, texts: tuple[str, ...], if_version: int | None
 @click.argument("id")
 @_indices
 @options.if_version
-@click.pass_obj
 def toggle(cli: Invocation, id: str, indices: tuple[int, ...], if_version: int | None) -> None:
     """Tick steps that are open, and open those that are ticked."""
     _change(cli, id, toggle=indices, if_version=if_version)
@@ -56,7 +53,6 @@ def toggle(cli: Invocation, id: str, indices: tuple[int, ...], if_version: int |
 @click.argument("index", metavar="STEP", type=int)
 @click.argument("text", type=options.text)
 @options.if_version
-@click.pass_obj
 def edit(cli: Invocation, id: str, index: int, text: str, if_version: int | None) -> None:
     """Reword a step."""
     _change(cli, id, edit_step=(index, text), if_version=if_version)
@@ -66,7 +62,6 @@ def edit(cli: Invocation, id: str, index: int, text: str, if_version: int | None
 @click.argument("id")
 @_indices
 @options.if_version
-@click.pass_obj
 def remove(cli: Invocation, id: str, indices: tuple[int, ...], if_version: int | None) -> None:
     """Remove steps."""
     _change(cli, id, remove_steps=indices, if_version=if_version)
@@ -77,12 +72,7 @@ def _change(cli: Invocation, id: str, **changes: Any) -> None:
 
 
 def _show(cli: Invocation, memory: Memory) -> None:
-    if cli.json:
-        terminal.document(memory)
-        return
-    terminal.say(f"{terminal.one_line(memory.id)}: {memory.status}, version {memory.version}")
+    if not cli.json:
+        terminal.say(f"{terminal.one_line(memory.id)}: {memory.status}, version {memory.version}")
     rows = ((n, "[x]" if step.done else "[ ]", step.text) for n, step in enumerate(memory.steps))
-    terminal.table(["Step", "Done", "Text"], rows, empty="No steps.")
-
-
-VERBS = [task]
+    cli.table(memory, ["Step", "Done", "Text"], rows, empty="No steps.")

@@ -65,9 +65,7 @@ def fields(values: Mapping[str, object]) -> None:
     say("\n".join(f"{name:{width}}  {cell}" for name, cell in cells.items()))
 
 
-def table(
-    headers: Sequence[str], rows: Iterable[Sequence[object]], *, empty: str = "None."
-) -> None:
+def table(headers: Sequence[str], rows: Iterable[Sequence[object]], *, empty: str = "") -> None:
     """Write rows whose last cell wraps, or else note that there are none."""
     cells = [[_cell(value) for value in row] for row in rows]
     if not cells:

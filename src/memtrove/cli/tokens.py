@@ -6,21 +6,20 @@ import attrs
 import click
 
 from memtrove.cli import terminal
-from memtrove.cli.invocation import Group, Invocation, allow_project
+from memtrove.cli.invocation import Invocation, allow_project, memtrove
 
 if TYPE_CHECKING:
     from memtrove import Token
 
 
-@click.group(cls=Group)
-def token() -> None:
+@memtrove.group()
+def token(_: Invocation) -> None:
     """Create, list and revoke the tokens of `serve --http`."""
 
 
 @token.command()
 @allow_project
 @click.option("--read-only", is_flag=True, help="Offer only the tools that change nothing.")
-@click.pass_obj
 def create(cli: Invocation, read_only: bool) -> None:
     """Make a token, and show it this once.
 
@@ -38,20 +37,15 @@ def create(cli: Invocation, read_only: bool) -> None:
 
 
 @token.command("list")
-@click.pass_obj
 def list_tokens(cli: Invocation) -> None:
     """List the store's tokens, without their secrets."""
     found = cli.store.tokens.list()
-    if cli.json:
-        terminal.document(found)
-        return
     rows = ((each.id, each.agent, each.created_at, _rights(each)) for each in found)
-    terminal.table(["ID", "Agent", "Created", "May"], rows, empty="No tokens.")
+    cli.table(found, ["ID", "Agent", "Created", "May"], rows, empty="No tokens.")
 
 
 @token.command()
 @click.argument("id")
-@click.pass_obj
 def revoke(cli: Invocation, id: str) -> None:
     """End a token at once. Give its id, or the whole token."""
     revoked = cli.store.tokens.revoke(id)

@@ -11,7 +11,7 @@ import click
 
 from memtrove.cli import options, terminal
 from memtrove.cli.exits import Exit
-from memtrove.cli.invocation import Invocation, Verb
+from memtrove.cli.invocation import Invocation, memtrove
 from memtrove.text.plurals import counted
 
 if TYPE_CHECKING:
@@ -21,7 +21,7 @@ _FORMATS = ["memtrove", "mem0", "mcp", "markdown", "csv", "json", "chatgpt", "cl
 _SHOWN = 100
 
 
-@click.command("import", cls=Verb)
+@memtrove.command("import")
 @click.argument("path")
 @click.option("--format", type=click.Choice(_FORMATS), help="Default: known by the content.")
 @click.option("--all", "everything", is_flag=True, help="Keep the projects that an export names.")
@@ -33,7 +33,6 @@ _SHOWN = 100
 @click.option("--restore-purged", is_flag=True, help="Import again what has been purged.")
 @click.option("--encoding", metavar="NAME", help="Such as cp1250. Default: known by the content.")
 @click.option("--timezone", metavar="ZONE", help="Of times that have none. Default: UTC.")
-@click.pass_obj
 def import_(cli: Invocation, /, path: str, **given: Any) -> Exit:
     """Read an export, notes, a table, or mem0's, MCP's, ChatGPT's or Claude's files."""
     from memtrove.transfer import import_memories
@@ -51,7 +50,7 @@ def import_(cli: Invocation, /, path: str, **given: Any) -> Exit:
     return Exit.OK if report.ok else Exit.INCOMPLETE
 
 
-@click.command(cls=Verb)
+@memtrove.command()
 @click.argument("path")
 @click.option(
     "--all", "everything", is_flag=True, help="Every project, and every agent's memories."
@@ -59,7 +58,6 @@ def import_(cli: Invocation, /, path: str, **given: Any) -> Exit:
 @click.option(
     "--whole-project", is_flag=True, help="Every agent's memories, and the working state."
 )
-@click.pass_obj
 def export(cli: Invocation, /, path: str, **given: Any) -> None:
     """Write the project's memories and their history as JSON Lines."""
     from memtrove.transfer import export_memories
@@ -111,6 +109,3 @@ def _is_pipe(path: str) -> bool:
         return Path(path).is_fifo()
     except OSError:  # the import says what is wrong with it
         return False
-
-
-VERBS = [import_, export]

@@ -4,11 +4,10 @@ import attrs
 import click
 
 from memtrove.cli import terminal
-from memtrove.cli.invocation import Invocation, Verb
+from memtrove.cli.invocation import Invocation, memtrove
 
 
-@click.command(cls=Verb)
-@click.pass_obj
+@memtrove.command()
 def stats(cli: Invocation) -> None:
     """Count the memories that you can see."""
     counts = cli.store.stats()
@@ -20,44 +19,35 @@ def stats(cli: Invocation) -> None:
     terminal.fields({"project": cli.project, **attrs.asdict(counts), **values})
 
 
-@click.command(cls=Verb)
-@click.pass_obj
+@memtrove.command()
 def audit(cli: Invocation) -> None:
     """List what deserves a look, and change nothing."""
     with terminal.progress("Auditing"):
         findings = cli.store.archivist.audit()
-    if cli.json:
-        terminal.document(findings)
-        return
     rows = []
     for finding in findings:
         first, *others = finding.memory_ids or [""]
         advice = f"With {', '.join(others)}. {finding.message}" if others else finding.message
         rows.append((first, finding.kind, advice))
-    terminal.table(["ID", "Finding", "Advice"], rows, empty="Nothing to look at.")
+    cli.table(findings, ["ID", "Finding", "Advice"], rows, empty="Nothing to look at.")
 
 
-@click.command(cls=Verb)
+@memtrove.command()
 @click.option("--dry-run", is_flag=True, help="Only say what would be done.")
-@click.pass_obj
 def archivist(cli: Invocation, dry_run: bool) -> None:
     """Retire the expired, merge duplicates, promote what is used."""
     with terminal.progress("Tidying"):
         report = cli.store.archivist.run(dry_run=dry_run)
-    if cli.json:
-        terminal.document(report)
-        return
     rows = [
         *((id, "retired") for id in report.retired),
         *((id, f"merged into {kept}") for kept, *others in report.merged for id in others),
         *((id, "promoted to doc") for id in report.promoted),
     ]
-    terminal.table(["ID", "Would be" if dry_run else "Was"], rows, empty="Nothing to tidy.")
+    cli.table(report, ["ID", "Would be" if dry_run else "Was"], rows, empty="Nothing to tidy.")
 
 
-@click.command(cls=Verb)
+@memtrove.command()
 @click.option("--language", metavar="NAME", help="Stem words as this language does.")
-@click.pass_obj
 def reindex(cli: Invocation, language: str | None) -> None:
     """Rebuild the whole store's indexes.
 
@@ -73,14 +63,10 @@ def reindex(cli: Invocation, language: str | None) -> None:
     cli.report(counts, text)
 
 
-@click.command(cls=Verb)
+@memtrove.command()
 @click.argument("folder")
-@click.pass_obj
 def backup(cli: Invocation, folder: str) -> None:
     """Copy a whole folder store into a new folder."""
     with terminal.progress("Copying"):
         path = cli.store.backup(folder)
     cli.report({"path": str(path)}, f"copied to {path}")
-
-
-VERBS = [stats, audit, archivist, reindex, backup]

@@ -6,14 +6,13 @@ import click
 
 from memtrove.cli import options, terminal
 from memtrove.cli.exits import Exit
-from memtrove.cli.invocation import Invocation, Verb
+from memtrove.cli.invocation import Invocation, memtrove
 from memtrove.cli.reading import excerpt
 from memtrove.model.memory import Status, Visibility
-from memtrove.model.results import Edited
 from memtrove.text.plurals import counted
 
 
-@click.command(cls=Verb)
+@memtrove.command()
 @click.argument("text", type=options.text)
 @options.attributes
 @click.option("--key", metavar="NAME", help="Your name for it. The same key again replaces it.")
@@ -25,14 +24,13 @@ from memtrove.text.plurals import counted
     type=click.Choice([each.value for each in Visibility]),
     help="Who sees it: the project (the default), or only --agent.",
 )
-@click.pass_obj
 def add(cli: Invocation, /, text: str, **given: Any) -> None:
     """Store a memory."""
     added = cli.store.add(text, **_arguments(cli, given))
     cli.report(added, f"{added.disposition} {added.memory.id}")
 
 
-@click.command(cls=Verb)
+@memtrove.command()
 @click.argument("id")
 @click.option("--content", type=options.text, metavar="TEXT", help="The new text.")
 @options.attributes
@@ -47,7 +45,6 @@ def add(cli: Invocation, /, text: str, **given: Any) -> None:
 @click.option("--output", metavar="TEXT", help="A finding, to be stored as a linked fact.")
 @click.option("--signal", metavar="AGENT", help="Put the memory in this agent's inbox.")
 @options.if_version
-@click.pass_obj
 def edit(cli: Invocation, /, id: str, **given: Any) -> None:
     """Change a memory.
 
@@ -56,35 +53,33 @@ def edit(cli: Invocation, /, id: str, **given: Any) -> None:
     if options.given(given).keys() <= {"if_version"}:
         raise click.UsageError("Name a change, such as --content TEXT or --add-topic TOPIC.")
     edited = cli.store.edit(cli.id(id), **_arguments(cli, given))
-    cli.report(edited, _described(edited))
+    text = f"edited {edited.memory.id} (version {edited.memory.version})"
+    cli.report(edited, f"{text}\ncreated {edited.output.id}" if edited.output else text)
 
 
-@click.command(cls=Verb)
+@memtrove.command()
 @click.argument("id")
-@click.pass_obj
 def forget(cli: Invocation, id: str) -> None:
     """Hide a memory. It can be restored."""
     memory = cli.store.forget(cli.id(id))
     cli.report(memory, f"forgot {memory.id}")
 
 
-@click.command(cls=Verb)
+@memtrove.command()
 @click.argument("id")
-@click.pass_obj
 def restore(cli: Invocation, id: str) -> None:
     """Bring back a memory that is forgotten or has expired."""
     memory = cli.store.restore(cli.id(id))
     cli.report(memory, f"restored {memory.id}")
 
 
-@click.command(cls=Verb)
+@memtrove.command()
 @click.argument("ids", metavar="[ID]...", nargs=-1)
 @click.option(
     "--whole-project", metavar="P", help="Erase this project, with every agent's private memories."
 )
 @click.option("--users", is_flag=True, help="With --whole-project: erase its users too.")
 @click.option("--yes", "-y", is_flag=True, help="Don't ask.")
-@click.pass_obj
 def purge(
     cli: Invocation, ids: tuple[str, ...], whole_project: str | None, users: bool, yes: bool
 ) -> Exit:
@@ -92,13 +87,13 @@ def purge(
     if bool(ids) == (whole_project is not None):
         raise click.UsageError("Give either ids or --whole-project P.")
     if whole_project is None:
-        memories = {memory.id: memory for memory in map(cli.memory, ids)}
+        memories = {memory.id: memory for memory in map(cli.store.find, ids)}
         doomed = [f"{id} {excerpt(memory)}" for id, memory in memories.items()]
     else:
         project = cli.store.view(project=whole_project, agent=None)
         doomed = [f"All of project {whole_project!r}, with every agent's private memories."]
         doomed += ["The memories of every one of its users."] if users else []
-    if not (yes or _confirmed(doomed)):
+    if not (yes or options.confirmed("Erase for good?", doomed)):
         terminal.note("Nothing was erased. To erase without being asked, add --yes.")
         return Exit.INCOMPLETE
     if whole_project is None:
@@ -114,17 +109,3 @@ def purge(
 def _arguments(cli: Invocation, given: dict[str, Any]) -> dict[str, Any]:
     older = given["supersedes"] and [cli.id(id) for id in given["supersedes"]]
     return options.given({**given, "supersedes": older})
-
-
-def _described(edited: Edited) -> str:
-    text = f"edited {edited.memory.id} (version {edited.memory.version})"
-    return f"{text}\ncreated {edited.output.id}" if edited.output else text
-
-
-def _confirmed(doomed: list[str]) -> bool:
-    for line in doomed:
-        terminal.note(line)
-    return options.confirmed("Erase for good?")
-
-
-VERBS = [add, edit, forget, restore, purge]
