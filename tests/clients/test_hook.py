@@ -177,11 +177,11 @@ def test_capture_masks_drops_our_notes_and_takes_an_event_once(
 
 
 def test_purging_a_project_erases_what_was_captured_for_it(store, captured, hook, home):
-    user = store.for_user("ada")
-    kept = user.add("Likes tea").memory
+    below = store.view(project=f"{store.project}/docs")
+    kept = below.add("Likes tea").memory
     hook("UserPromptSubmit", "--capture", prompt="Where does the quokka live?")
     assert len(store.purge_project(store.project).erased) == 1
-    assert (captured(), list(user.list())) == ([], [kept])
+    assert (captured(), list(below.list())) == ([], [kept])
     assert not any(b"quokka" in path.read_bytes() for path in home.rglob("*") if path.is_file())
 
 

@@ -31,7 +31,8 @@ def main(args: Sequence[str] | None = None) -> int:
 def script() -> int:
     """`main`, as the whole of a process."""
     codes: list[int] = []
-    if not atexit._ncallbacks():  # The first runs last, so an earlier one would be skipped.
+    # The first handler runs last, so an earlier one would be skipped.
+    if not atexit._ncallbacks():  # noqa: SLF001
         atexit.register(_skip_teardown, codes)
     codes.append(main())
     return codes[0]

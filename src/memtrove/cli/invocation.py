@@ -3,7 +3,7 @@
 import functools
 import os
 import warnings
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -220,8 +220,9 @@ TAKE_A_VALUE = {names[0] for names, each in _GLOBAL_OPTIONS.items() if not each.
 class Verb(click.Command):
     """A command that takes the global options too. Its function gets the `Invocation` first."""
 
-    def __init__(self, *args: Any, callback: Callable[..., Any], **kwargs: Any) -> None:
-        super().__init__(*args, **kwargs | {"callback": click.pass_obj(callback)})
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        kwargs["callback"] = click.pass_obj(kwargs["callback"])
+        super().__init__(*args, **kwargs)
         self.params += _SHARED
 
 

@@ -14,10 +14,9 @@ from typing import Any, Self
 
 import attrs
 
-from memtrove.engine.screening import Secrets
+from memtrove import NewMemory, Secrets
 from memtrove.errors import InvalidInput
 from memtrove.integrations.langgraph import values
-from memtrove.memories.drafts import NewMemory
 from memtrove.model.limits import Limits
 from memtrove.model.memory import Memory
 from memtrove.store import MemoryStore

@@ -23,7 +23,7 @@ from langgraph.store.base import (
     TTLConfig,
 )
 
-from memtrove.engine.offloading import in_thread
+from memtrove.aio import in_thread
 from memtrove.errors import InvalidInput, NotFound
 from memtrove.integrations.langgraph import items, matching, searching, values
 from memtrove.integrations.langgraph.homes import Homes

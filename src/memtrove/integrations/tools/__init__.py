@@ -50,14 +50,11 @@ def memory_tools(
     if not callable(store):
         synchronous(store)
 
-    def current() -> object:
-        return store() if callable(store) else store
-
     def projects() -> Projects:
-        return Projects.of(synchronous(current()), allowed)
+        return Projects.of(synchronous(store() if callable(store) else store), allowed)
 
     async def awaited_projects() -> Projects:
-        given = current()
+        given = store() if callable(store) else store
         given = await given if inspect.isawaitable(given) else given
         return Projects.of(synchronous(given), allowed)
 

@@ -43,8 +43,8 @@ def memory_search(
     options: dict[str, Any] = dict(locals())
     del options["projects"], options["project"]
     store = projects.reading(project)
-    page = store.search(**options | {"limit": results.page_size(store, limit)})
-    return _hits(page, offset)
+    options["limit"] = results.page_size(store, limit)
+    return _hits(store.search(**options), offset)
 
 
 @tool(Effect.READS, results=list, est_tokens=int, next_offset=int)
