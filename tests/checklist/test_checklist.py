@@ -85,8 +85,10 @@ def test_added_steps_continue_the_checklist(before, after):
     assert operate(before, add_steps=["n"]) == after
 
 
-def test_a_bare_string_is_one_step():
-    assert texts(operate("Ship", add_steps="tests")) == ["tests"]
+def test_a_bare_string_is_one_step(open_store):
+    store = open_store("memory://")
+    task = store.edit(store.add("Ship", type="task").memory.id, add_steps="tests")
+    assert texts(task.memory.content) == ["tests"]
 
 
 def test_step_text_is_folded_to_one_line():
@@ -203,12 +205,14 @@ def test_a_summary_cannot_add_or_hide_steps(text, stored):
         ({"edit_step": (3, "a")}, "edit_step: no step 3"),
         ({"edit_step": (False, "a")}, "edit_step .* not bool"),
         ({"edit_step": (0, " \n")}, "edit_step.* blank"),
-        ({"edit_step": "ab"}, "edit_step must be a pair"),
+        ({"edit_step": "ab"}, "edit_step must be .index, text"),
         ({"add_steps": ["a", "\u3000"]}, "add_steps.* blank"),
         ({"add_steps": [None]}, "add_steps.* must be text"),
         ({"set_summary": 1}, "set_summary must be text"),
     ],
 )
-def test_bad_arguments_are_refused_by_name(arguments, message):
+def test_bad_arguments_are_refused_by_name(open_store, arguments, message):
+    store = open_store("memory://")
+    task = store.add(TASK, type="task").memory
     with pytest.raises(InvalidInput, match=message):
-        operate(TASK, **arguments)
+        store.edit(task.id, **arguments)

@@ -7,8 +7,6 @@ It departs from CommonMark so that no checkbox is hidden by accident: HTML and l
 are plain text, and a numbered step may follow a paragraph whatever its number.
 """
 
-from __future__ import annotations
-
 import re
 
 import attrs
@@ -99,7 +97,8 @@ class _Scanner:
             return
         self.fence = None
 
-        rule_from = _rule_from(text)
+        # From this column on, the line holds one kind of rule character and nothing else.
+        rule_from = len(text.rstrip(text[-1] + " ") if text.endswith(("-", "*", "_")) else text)
         while (start := _skip_spaces(text, position)) < len(text):
             if start - position >= _CODE_INDENT:
                 break
@@ -210,8 +209,3 @@ def _skip_spaces(text: str, position: int) -> int:
 
 def _after_quote_mark(text: str, start: int) -> int:
     return start + (2 if text.startswith("> ", start) else 1)
-
-
-def _rule_from(text: str) -> int:
-    """The column from which the line holds one kind of rule character and nothing else."""
-    return len(text.rstrip(text[-1] + " ")) if text.endswith(("-", "*", "_")) else len(text)

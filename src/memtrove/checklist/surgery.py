@@ -7,8 +7,6 @@ In Markdown a line's meaning depends on its neighbours. So each operation propos
 the least intrusive first, and keeps the first that reads back as intended.
 """
 
-from __future__ import annotations
-
 import bisect
 import itertools
 import re
@@ -58,7 +56,7 @@ def operate(
     add_steps: Iterable[str] = (),
     set_summary: str | None = None,
 ) -> str:
-    """Return `content` with the operations applied. Indices are those before the call."""
+    """`content` with the operations applied. Indices are those before the call, and are checked."""
     ending = _LINE_END.search(content)
     eol = ending[0] if ending else "\n"
     unterminated = not content.endswith(("\r", "\n"))
@@ -67,13 +65,14 @@ def operate(
     count = len(page.boxes)
     toggled = _indices("toggle", toggle, count)
     removed = _indices("remove_steps", remove_steps, count)
-    edited = _edit(edit_step, count)
-    added = [_step_text("add_steps", text) for text in _items("add_steps", add_steps)]
+    edited = {}
+    if edit_step:
+        (index,) = _indices("edit_step", edit_step[:1], count)
+        edited[index] = _one_line(edit_step[1])
+    added = list(map(_one_line, add_steps))
     for name, changed in (("toggle", toggled), ("edit_step", set(edited))):
         if both := changed & removed:
             raise InvalidInput(f"{name} and remove_steps both name step {min(both)}; choose one.")
-    if not isinstance(set_summary, str | None):
-        raise InvalidInput(f'set_summary must be text ("" clears it), not {_kind(set_summary)}.')
 
     # Removal comes last: until then old steps keep their indices, and show where new ones go.
     if toggled or edited:
@@ -90,26 +89,11 @@ def operate(
     return result.removesuffix("\n").removesuffix("\r") if unterminated else result
 
 
-# Arguments
-
-
-def _kind(value: object) -> str:
-    return type(value).__name__
-
-
-def _items(name: str, value: object) -> Iterable[object]:
-    if isinstance(value, str):
-        return [value]
-    if isinstance(value, bytes) or not isinstance(value, Iterable):
-        raise InvalidInput(f"{name} must be a list, not {_kind(value)}.")
-    return value
-
-
-def _indices(name: str, values: object, count: int) -> set[int]:
+def _indices(name: str, values: Iterable[object], count: int) -> set[int]:
     indices: set[int] = set()
-    for index in _items(name, values):
+    for index in values:
         if isinstance(index, bool) or not isinstance(index, int):
-            raise InvalidInput(f"{name} takes whole numbers as step indices, not {_kind(index)}.")
+            raise InvalidInput(f"{name} takes whole numbers, not {type(index).__name__}.")
         if not 0 <= index < count:
             remedy = f"use 0 to {count - 1}" if count else "add some with add_steps first"
             raise InvalidInput(
@@ -121,25 +105,9 @@ def _indices(name: str, values: object, count: int) -> set[int]:
     return indices
 
 
-def _edit(value: object, count: int) -> dict[int, str]:
-    if value is None:
-        return {}
-    if not isinstance(value, tuple | list) or len(value) != 2:
-        raise InvalidInput("edit_step must be a pair: (index, text).")
-    (index,) = _indices("edit_step", value[:1], count)
-    return {index: _step_text("edit_step", value[1])}
-
-
-def _step_text(name: str, text: object) -> str:
-    """Folded to one line: after a checkbox, nothing on a line can start a block."""
-    if not isinstance(text, str):
-        raise InvalidInput(f"{name}: a step must be text, not {_kind(text)}.")
-    if not text.strip():
-        raise InvalidInput(f"{name}: a step's text is blank; say what is to be done.")
+def _one_line(text: str) -> str:
+    """After a checkbox, nothing on a line can start a block."""
     return " ".join(filter(None, map(str.strip, split_lines(text))))
-
-
-# Steps
 
 
 def _steps(page: Outline) -> tuple[Step, ...]:
@@ -227,8 +195,9 @@ def _remove(page: Outline, removed: Collection[int]) -> Outline:
     expected = tuple(step for index, step in enumerate(_steps(page)) if index not in removed)
     boxes = {page.boxes[index].line: page.boxes[index] for index in removed}
     dropped = (line for number, line in enumerate(page.lines) if number not in boxes)
-    hollowed = (
-        _hollowed(line) if number in boxes else line for number, line in enumerate(page.lines)
+    hollowed = (  # an empty comment keeps an item that other blocks depend on
+        line.partition("[")[0] + "<!-- -->" + _line_end(line) if number in boxes else line
+        for number, line in enumerate(page.lines)
     )
     rewrites = [dropped, _promoted(page.lines, boxes), hollowed]
     return _verified("remove_steps", rewrites, expected, _summary(page))
@@ -256,14 +225,6 @@ def _outdented(line: str, parents: Iterable[Box]) -> str:
         kept += margin[position : box.marker_column]
         position = box.column
     return kept + margin[position:] + text if position else line
-
-
-def _hollowed(line: str) -> str:
-    """The item with an empty comment for its step, for when other blocks depend on the item."""
-    return line.partition("[")[0] + "<!-- -->" + _line_end(line)
-
-
-# The summary
 
 
 @attrs.frozen
@@ -344,9 +305,6 @@ def _clearings(page: Outline, eol: str) -> Iterator[list[str]]:
                 end += 1
             lines[start:end] = [filler] + [""] * (end - start - 1)
         yield lines
-
-
-# Lines
 
 
 def _trimmed(text: str) -> str:
