@@ -40,16 +40,8 @@ class OnnxReranker:
         Raises:
             BackendError: The model cannot be loaded, fails on a text, or is no cross-encoder.
         """
-        name, max_tokens, what = (
-            self._name,
-            self._max_tokens,
-            f"The reranker's model {self._name!r}",
-        )
-        network = runtime.shared(
-            (name, max_tokens),
-            lambda: runtime.Network.load(runtime.folder_of(name), max_tokens),
-            what,
-        )
+        what, arguments = f"The reranker's model {self._name!r}", (self._name, self._max_tokens)
+        network = runtime.shared(arguments, lambda: runtime.Network(*arguments), what)
 
         def logit(text: str) -> float:
             pair = network.tokenizer.encode_batch([(query, text)])[0]

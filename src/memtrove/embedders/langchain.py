@@ -70,7 +70,10 @@ class LangChainEmbedder:
     def id(self) -> str:
         # A cache in front of a model changes none of its vectors.
         model = getattr(self._embeddings, "underlying_embeddings", self._embeddings)
-        name = _name(model) or _fingerprint(self._probe)
+        values = (getattr(model, attribute, None) for attribute in _NAMING)
+        names = dict.fromkeys(value for value in values if isinstance(value, str) and value)
+        is_safe = names and all(map(_PLAIN_NAME.fullmatch, names))
+        name = ",".join(names) if is_safe else _fingerprint(self._probe)
         return f"langchain:{type(model).__name__}:{name}:{self.dimensions}"
 
     @functools.cached_property
@@ -101,13 +104,6 @@ class LangChainEmbedder:
                 f"The embedder {type(self._embeddings).__name__} failed on a test sentence "
                 f"({error}): check it, or give LangChainEmbedder(embeddings, id=…, dimensions=…)."
             ) from error
-
-
-def _name(model: object) -> str | None:
-    """What *model* calls itself, if all of that is safe to store."""
-    values = (getattr(model, attribute, None) for attribute in _NAMING)
-    names = dict.fromkeys(value for value in values if isinstance(value, str) and value)
-    return ",".join(names) if all(map(_PLAIN_NAME.fullmatch, names)) else None
 
 
 def _fingerprint(vector: NDArray[np.float64]) -> str:

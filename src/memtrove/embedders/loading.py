@@ -10,12 +10,10 @@ from collections.abc import Callable
 from concurrent.futures import Future, wait
 from importlib.util import find_spec
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from memtrove import address_space
 from memtrove.embedders.model_files import TOKENIZER, find_graph, local_folder, token_limit
-
-T = TypeVar("T")
 
 _begun: dict[tuple[Path, int], tuple[Future[Any], Future[Any]]] = {}
 
@@ -32,59 +30,23 @@ def begin(name: str) -> None:
     """
     with contextlib.suppress(Exception):
         if available() and not address_space.is_limited() and (folder := local_folder(name)):
-            graph, max_tokens = find_graph(folder), token_limit(folder)
-            tokenizer = _start_tokenizer(folder, max_tokens)
-            _onnxruntime()  # here, since two threads must not import numpy at once
-            _begun[folder, max_tokens] = tokenizer, _in_a_thread(lambda: _session(graph))
+            max_tokens = token_limit(folder)
+            _begun[folder, max_tokens] = _start(folder, max_tokens)
 
 
 def load(folder: Path, max_tokens: int) -> tuple[Any, Any]:
     """The tokenizer and the session of the model in *folder*."""
-    if begun := _begun.pop((folder, max_tokens), None):
-        return begun[0].result(), begun[1].result()
-    graph, tokenizer = find_graph(folder), _start_tokenizer(folder, max_tokens)
-    try:
-        session = _session(graph)
-    finally:
-        wait([tokenizer])
-    return tokenizer.result(), session
+    tokenizer, session = _begun.pop((folder, max_tokens), None) or _start(folder, max_tokens)
+    wait([tokenizer, session])
+    return tokenizer.result(), session.result()
 
 
-def _in_a_thread(work: Callable[[], T]) -> Future[T]:
-    """Not an executor's: a fork takes the executors' lock first, and then waits at our gate."""
-    future: Future[T] = Future()
-
-    def run() -> None:
-        try:
-            future.set_result(work())
-        except BaseException as error:
-            future.set_exception(error)
-
-    threading.Thread(target=run, name="memtrove-load").start()
-    return future
-
-
-def _onnxruntime() -> Any:
-    # Official builds report usage by default; only the variable stops their first event.
-    os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
-    import onnxruntime
-
-    onnxruntime.disable_telemetry_events()
-    return onnxruntime
-
-
-def _session(graph: Path) -> Any:
-    onnxruntime = _onnxruntime()
-    options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = options.inter_op_num_threads = 1
-    options.log_severity_level = 4  # errors reach the caller as exceptions
-    return onnxruntime.InferenceSession(str(graph), options, providers=["CPUExecutionProvider"])
-
-
-def _start_tokenizer(folder: Path, max_tokens: int) -> Future[Any]:
+def _start(folder: Path, max_tokens: int) -> tuple[Future[Any], Future[Any]]:
+    """The imports happen here, since two threads must not import numpy at once."""
+    graph = str(find_graph(folder))
     import tokenizers
 
-    def read() -> Any:
+    def read_tokenizer() -> Any:
         tokenizer: Any = tokenizers.Tokenizer.from_file(str(folder / TOKENIZER))
         if hasattr(tokenizer, "compile"):  # tokenizers 1.0 and later
             tokenizer.padding = None
@@ -94,4 +56,29 @@ def _start_tokenizer(folder: Path, max_tokens: int) -> Future[Any]:
         tokenizer.enable_truncation(max_tokens)
         return tokenizer
 
-    return _in_a_thread(read)
+    tokenizer = _in_a_thread(read_tokenizer)
+    # Official builds report usage by default; only the variable stops their first event.
+    os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
+    import onnxruntime
+
+    onnxruntime.disable_telemetry_events()
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = options.inter_op_num_threads = 1
+    options.log_severity_level = 4  # errors reach the caller as exceptions
+    return tokenizer, _in_a_thread(
+        lambda: onnxruntime.InferenceSession(graph, options, providers=["CPUExecutionProvider"])
+    )
+
+
+def _in_a_thread(work: Callable[[], Any]) -> Future[Any]:
+    """Not an executor's: a fork takes the executors' lock first, and then waits at our gate."""
+    future: Future[Any] = Future()
+
+    def run() -> None:
+        try:
+            future.set_result(work())
+        except BaseException as error:
+            future.set_exception(error)
+
+    threading.Thread(target=run, name="memtrove-load").start()
+    return future

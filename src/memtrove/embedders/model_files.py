@@ -1,7 +1,5 @@
 """Find a sentence embedding model's files: in a folder, in the hub's cache, or on the hub."""
 
-from __future__ import annotations
-
 import functools
 import json
 import os
@@ -45,9 +43,9 @@ def token_limit(folder: Path) -> int:
 
 
 def hub_folder(name: str) -> Path:
-    """The cached folder of a model on the Hugging Face Hub; downloaded only if it is not there."""
-    if cached := _cached(name):
-        return cached
+    """A model's folder. One on the Hugging Face Hub is downloaded only if it is not cached."""
+    if folder := local_folder(name):
+        return folder
     try:
         folder = _download(name)
     except Exception as error:  # The client's errors differ by version and share no base.
@@ -62,19 +60,17 @@ def hub_folder(name: str) -> Path:
     return folder
 
 
-def local_folder(name: str) -> Path | None:
-    """The folder that a name or a full path stands for, unless it would have to be downloaded."""
-    return Path(name) if Path(name).is_absolute() else _cached(name)
-
-
 def _graph_in(folder: Path) -> Path | None:
     if not (folder / TOKENIZER).is_file():
         return None
     return next((folder / name for name in _GRAPHS if (folder / name).is_file()), None)
 
 
-def _cached(name: str) -> Path | None:
-    """Reads the cache's documented layout: importing the client takes as long as the model."""
+def local_folder(name: str) -> Path | None:
+    """The folder that a name or a full path stands for, unless it would have to be downloaded."""
+    if Path(name).is_absolute():
+        return Path(name)
+    # The cache's layout is documented, and importing the client takes as long as the model.
     os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")  # read when the client is imported
     from huggingface_hub.constants import HF_HUB_CACHE
 

@@ -7,7 +7,6 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Any, Self, get_args
 from urllib.parse import parse_qsl, urlencode
 
-import attrs
 import numpy as np
 from numpy.typing import NDArray
 
@@ -135,12 +134,12 @@ class OnnxEmbedder:
 
     def _model(self) -> "_Model":
         if not self._max_tokens:
-            with runtime.native_code(f"{self._what} could not be loaded"):
-                limit = files.token_limit(runtime.folder_of(self._name))
+            with runtime.reading(self._what):
+                limit = files.token_limit(files.hub_folder(self._name))
             if limit != files.DEFAULT_TOKENS:
                 self._id = _joined(self._name, {**self._options, "max_tokens": str(limit)})
             self._max_tokens = limit
-        model = runtime.shared(self._id, self._load, self._what)
+        model = runtime.shared(self._id, lambda: _Model(self._id), self._what)
         if model.missing_layers and not self._skips_layers:
             raise BackendError(
                 f"{self._what} has layers in its {files.MODULES} that its ONNX file lacks "
@@ -149,47 +148,29 @@ class OnnxEmbedder:
             )
         return model
 
-    def _load(self) -> "_Model":
-        folder = runtime.folder_of(self._name)
-        network = runtime.Network.load(folder, self._max_tokens)
-        pooling, prompts = (
-            files.settings(folder / files.POOLING),
-            files.settings(folder / files.PROMPTS),
-        )
-        modules = (
-            []
-            if network.output == runtime.SENTENCE_OUTPUT
-            else files.settings(folder / files.MODULES)
-        )
-        layers = [module["type"].rpartition(".")[2] for module in modules]
+
+class _Model:
+    """A loaded model, as an embedder's id and its own files describe it."""
+
+    def __init__(self, id: str) -> None:
+        name, options = _split(id)
+        self.network = runtime.Network(name, int(options.get("max_tokens", files.DEFAULT_TOKENS)))
+        pooling = files.settings(self.network.folder / files.POOLING)
+        self.pool, self.pools_prompt = _pooler(pooling), pooling.get("include_prompt", True)
+        config = files.settings(self.network.folder / files.PROMPTS)
 
         def prefix(option: str, *names: str) -> str:
-            known = prompts.get("prompts") or {}
-            candidates = map(known.get, (*names, prompts.get("default_prompt_name")))
-            return self._options.get(option, next(filter(None, candidates), ""))
+            known = config.get("prompts") or {}
+            candidates = map(known.get, (*names, config.get("default_prompt_name")))
+            return options.get(option, next(filter(None, candidates), ""))
 
-        return _Model(
-            network=network,
-            pool=_pooler(pooling),
-            pools_prompt=pooling.get("include_prompt", True),
-            prompts={
-                "query": prefix("query_prefix", "query"),
-                "document": prefix("passage_prefix", "document", "passage", "corpus"),
-            },
-            missing_layers=[layer for layer in layers if layer not in _APPLIED_LAYERS],
-        )
-
-
-@attrs.define
-class _Model:
-    network: runtime.Network
-    pool: Callable[[_Vectors], _Vectors]
-    pools_prompt: bool
-    prompts: Mapping[str, str]
-    missing_layers: Sequence[str]
-    dimensions: int = attrs.field(init=False)
-
-    def __attrs_post_init__(self) -> None:
+        self.prompts = {
+            "query": prefix("query_prefix", "query"),
+            "document": prefix("passage_prefix", "document", "passage", "corpus"),
+        }
+        modules = files.settings(self.network.folder / files.MODULES)
+        layers = {module["type"].rpartition(".")[2] for module in modules} - _APPLIED_LAYERS
+        self.missing_layers = () if self.network.output == runtime.SENTENCE_OUTPUT else layers
         self.dimensions = len(self.vector("a trial run", "query"))
 
     def vector(self, text: str, purpose: Purpose) -> _Vectors:
@@ -224,7 +205,5 @@ def _pooler(pooling: Mapping[str, Any]) -> Callable[[_Vectors], _Vectors]:
     named = pooling.get("pooling_mode") or flags or "mean"
     mode = named if isinstance(named, str) else "+".join(named)
     if mode not in _POOLERS:
-        raise ValueError(
-            f"{files.POOLING} asks for {mode!r} pooling, not one of {', '.join(_POOLERS)}"
-        )
+        raise ValueError(f"it asks for {mode!r} pooling, not one of {', '.join(_POOLERS)}")
     return _POOLERS[mode]

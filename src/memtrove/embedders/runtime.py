@@ -9,13 +9,12 @@ to spin or to be missed after a fork.
 import os
 import re
 import threading
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, Self, TypeVar
+from typing import Any, TypeVar
 
-import attrs
 import numpy as np
 from numpy.typing import NDArray
 
@@ -50,33 +49,18 @@ def identify(model: str | os.PathLike[str]) -> str:
     return str(folder.resolve())
 
 
-def folder_of(name: str) -> Path:
-    """Where a model's files are. That downloads them if need be."""
-    if not loading.available():
-        raise missing_extra("semantic", "Search by meaning")
-    return Path(name) if Path(name).is_absolute() else hub_folder(name)
-
-
-@attrs.frozen
 class Network:
     """A model's graph with its tokenizer."""
 
-    tokenizer: Any
-    _session: Any
-    _inputs: Mapping[str, type[np.integer[Any]]]
-    output: str
-
-    @classmethod
-    def load(cls, folder: Path, max_tokens: int) -> Self:
-        tokenizer, session = loading.load(folder, max_tokens)
-        outputs = [output.name for output in session.get_outputs()]
-        inputs = session.get_inputs()
-        return cls(
-            tokenizer,
-            session,
-            {each.name: np.int32 if each.type == "tensor(int32)" else np.int64 for each in inputs},
-            SENTENCE_OUTPUT if SENTENCE_OUTPUT in outputs else outputs[0],
-        )
+    def __init__(self, name: str, max_tokens: int) -> None:
+        self.folder = hub_folder(name)
+        self.tokenizer, self._session = loading.load(self.folder, max_tokens)
+        outputs = [output.name for output in self._session.get_outputs()]
+        self.output = SENTENCE_OUTPUT if SENTENCE_OUTPUT in outputs else outputs[0]
+        self._inputs = {
+            each.name: np.int32 if each.type == "tensor(int32)" else np.int64
+            for each in self._session.get_inputs()
+        }
 
     def run(self, ids: Sequence[int], type_ids: Sequence[int]) -> NDArray[np.float32]:
         """The output for one sequence of tokens."""
@@ -90,10 +74,19 @@ class Network:
         return np.asarray(self._session.run([self.output], feed)[0][0], np.float32)
 
 
+@contextmanager
+def reading(what: str) -> Iterator[None]:
+    """One thread at a time may fetch or read a model's files."""
+    if not loading.available():
+        raise missing_extra("semantic", "Search by meaning")
+    with _native_code(f"{what} could not be loaded"), _loading:
+        yield
+
+
 def shared(key: object, load: Callable[[], T], what: str) -> T:
     """What *load* returns, loaded once for all threads of the process."""
     if key not in _loaded:
-        with native_code(f"{what} could not be loaded"), _loading:
+        with reading(what):
             if key not in _loaded:
                 _loaded[key] = load()
     model: T = _loaded[key]
@@ -104,7 +97,7 @@ def each(work: Callable[[str], T], texts: Sequence[str], what: str) -> list[T]:
     """*work* for each text, spread over the cores."""
 
     def guarded(text: str) -> T:
-        with native_code(f"{what} failed on a text"):
+        with _native_code(f"{what} failed on a text"):
             return work(text)
 
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
@@ -115,7 +108,7 @@ def each(work: Callable[[str], T], texts: Sequence[str], what: str) -> list[T]:
 
 
 @contextmanager
-def native_code(failure: str) -> Iterator[None]:
+def _native_code(failure: str) -> Iterator[None]:
     address_space.require("Running a model")
     try:
         with _gate:
