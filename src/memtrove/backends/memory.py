@@ -94,13 +94,12 @@ class MemoryStorage(ChangeFeed):
     def records(
         self, where: Filter, *, before: int | None = None, limit: int | None = None
     ) -> list[Record]:
-        records = (row.record for row in itertools.islice(self._select(where, before), limit))
-        return [
-            attrs.evolve(
-                r, memory=attrs.evolve(r.memory, metadata=copy.deepcopy(r.memory.metadata))
-            )
-            for r in records
-        ]
+        found = []
+        for row in itertools.islice(self._select(where, before), limit):
+            metadata = copy.deepcopy(row.record.memory.metadata)
+            memory = attrs.evolve(row.record.memory, metadata=metadata)
+            found.append(attrs.evolve(row.record, memory=memory))
+        return found
 
     @_exclusive
     def cards(self, where: Filter) -> list[Card]:
@@ -182,19 +181,23 @@ class MemoryStorage(ChangeFeed):
         """Do one write, leaving in *undo* how to take it back. Returns what indexes must read."""
         match write:
             case writes.Put():
-                return [self._set(self._row_for(write, undo), undo)]
-            case writes.Log(event):
-                number = self._require_row(event.memory).card.number
-                _assign(
-                    self._events, number, (*self._events.get(number, ()), codec.dumps(event)), undo
-                )
-            case writes.Erase(record):
-                row = self._require_row(record.memory)
-                writes.require(row.record.memory.version == record.memory.version)
-                _assign(self._events, row.card.number, None, undo)
-                undo.callback(self._link, row)
-                self._unlink(row)
+                row = self._row_for(write, undo)
+                undo.callback(self._set, row.card.number, self._rows.get(row.card.number))
+                self._set(row.card.number, row)
                 return [row.card.number]
+            case writes.Log(event):
+                if (old := self._stored(event.memory)) is None:
+                    raise writes.conflict()
+                events = *self._events.get(old.card.number, ()), codec.dumps(event)
+                _assign(self._events, old.card.number, events, undo)
+            case writes.Erase(record):
+                old = self._stored(record.memory)
+                if old is None or old.record.memory.version != record.memory.version:
+                    raise writes.conflict()
+                _assign(self._events, old.card.number, None, undo)
+                undo.callback(self._set, old.card.number, old)
+                self._set(old.card.number, None)
+                return [old.card.number]
             case writes.Expect(where, versions):
                 found = {(r.card.number, r.record.memory.version) for r in self._select(where)}
                 writes.require(found == versions)
@@ -206,8 +209,9 @@ class MemoryStorage(ChangeFeed):
                 elif isinstance(write, writes.EraseItem):
                     _assign(self._items, address, None, undo)
             case writes.DropVectors():
-                for row in list(self._rows.values()):
-                    self._set(attrs.evolve(row, vectors=None), undo)
+                for number, row in list(self._rows.items()):
+                    undo.callback(self._set, number, row)
+                    self._set(number, attrs.evolve(row, vectors=None))
             case _:
                 assert_never(write)
         return []
@@ -216,52 +220,37 @@ class MemoryStorage(ChangeFeed):
         rows = (self._rows[number] for number in self._numbers.get(memory.id, ()))
         return next((row for row in rows if row.record.memory.project == memory.project), None)
 
-    def _require_row(self, memory: Memory) -> Row:
-        if (row := self._stored(memory)) is None:
-            raise writes.conflict()
-        return row
-
     def _row_for(self, put: writes.Put, undo: contextlib.ExitStack) -> Row:
         memory, entry = put.record.memory, put.entry
         old = self._stored(memory)
         writes.require((old.record.memory.version if old else 0) == put.expected)
         if old is None:
             self._last_number += 1
-        if old and old.card.thread == entry.thread:
-            position = old.card.position
-        elif entry.thread is None:
-            position = None
-        else:
+        position = None
+        if old and old.entry.thread == entry.thread:
+            position = old.position
+        elif entry.thread is not None:
             used = range(self._positions.get(entry.thread, -1), -1, -1)  # The last may have gone.
             position = next((p + 1 for p in used if (entry.thread, p) in self._numbers), 0)
             _assign(self._positions, entry.thread, position, undo)
-        vectors = (old.vectors if old else None) if put.vectors is None else put.vectors.copy()
+        vectors = old.vectors if old else None
+        if put.vectors is not None:
+            vectors = put.vectors.copy() if len(put.vectors) else None
         number = old.card.number if old else self._last_number
         record = codec.loads(codec.dumps(put.record), Record, number=number)
-        return Row(
-            record, entry, position, vectors if vectors is not None and len(vectors) else None
-        )
+        return Row(record, entry, position, vectors)
 
-    def _set(self, row: Row, undo: contextlib.ExitStack) -> int:
-        if old := self._rows.get(row.card.number):
-            undo.callback(self._link, old)
-            self._unlink(old)
-        undo.callback(self._unlink, row)
-        self._link(row)
-        return row.card.number
-
-    def _link(self, row: Row) -> None:
-        self._rows[row.card.number] = row
-        for key in _keys(row):
-            self._numbers[key].add(row.card.number)
-
-    def _unlink(self, row: Row) -> None:
-        """This also takes back a `_link` that an interrupt cut short."""
-        self._rows.pop(row.card.number, None)
-        for key in _keys(row):
-            self._numbers[key].discard(row.card.number)
-            if not self._numbers[key]:
-                del self._numbers[key]
+    def _set(self, number: int, row: Row | None) -> None:
+        """Replace or remove a row. This also takes back a call that an interrupt cut short."""
+        if old := self._rows.pop(number, None):
+            for key in _keys(old):
+                self._numbers[key].discard(number)
+                if not self._numbers[key]:
+                    del self._numbers[key]
+        if row:
+            self._rows[number] = row
+            for key in _keys(row):
+                self._numbers[key].add(number)
 
 
 def _assign(table: dict[Any, Any], key: object, value: object, undo: contextlib.ExitStack) -> None:

@@ -1,6 +1,7 @@
 """What backends keep: records, what is derived from them, and small side items."""
 
-from collections.abc import Mapping, Sequence
+import operator
+from collections.abc import Iterable, Mapping, Sequence
 from datetime import datetime
 from typing import Any, NamedTuple, Self
 
@@ -17,6 +18,11 @@ Vectors = NDArray[np.float32]
 
 Scored = list[tuple[int, float]]
 """The numbers of some memories, each with its score."""
+
+
+def best(scored: Iterable[tuple[int, float]], limit: int) -> Scored:
+    """The highest scores first, and among equals the higher number."""
+    return sorted(scored, key=operator.itemgetter(1, 0), reverse=True)[:limit]
 
 
 @attrs.frozen

@@ -10,13 +10,13 @@ import numpy as np
 
 from memtrove.engine import upkeep
 from memtrove.engine.handle import Handle, Scope
-from memtrove.engine.postfilter import Scored, best_passing
+from memtrove.engine.postfilter import best_passing
 from memtrove.errors import BackendError
 from memtrove.model import times
 from memtrove.model.arrays import Chunks, Integers
 from memtrove.model.filters import Filter, Space
 from memtrove.model.memory import Event
-from memtrove.model.records import Card, Item, Record, Statistics, Vectors
+from memtrove.model.records import Card, Item, Record, Scored, Statistics, Vectors, best
 from memtrove.model.writes import Write
 from memtrove.past.overlay import Overlay
 from memtrove.past.versions import versions_at
@@ -114,7 +114,7 @@ class _Past(Storage, TextIndex, VectorIndex):
             if parts := [w * bm25.saturation(n, card.length, mean_length) for n, w in counts if n]:
                 earlier.append((card.number, sum(parts)))
         ask = functools.partial(self._handle.core.backend.text_index.match, terms, where)
-        return _best(best_passing(ask, limit, lambda _: self._unchanged) + earlier, limit)
+        return best(best_passing(ask, limit, lambda _: self._unchanged) + earlier, limit)
 
     def nearest(self, vector: Vectors, where: Filter, limit: int) -> Scored:
         upkeep.expect_vectors(self._handle)
@@ -124,7 +124,7 @@ class _Past(Storage, TextIndex, VectorIndex):
             if matrix.shape[1] == len(vector)
         ]
         ask = functools.partial(self._handle.core.backend.vector_index.nearest, vector, where)
-        return _best(best_passing(ask, limit, lambda _: self._unchanged) + earlier, limit)
+        return best(best_passing(ask, limit, lambda _: self._unchanged) + earlier, limit)
 
     def history(self, record: Record) -> list[Event]:
         return [event for event in self._handle.storage.history(record) if event.at <= self._moment]
@@ -138,7 +138,3 @@ class _Past(Storage, TextIndex, VectorIndex):
 
     def scrub(self) -> None:
         """It has no files."""
-
-
-def _best(scored: Scored, limit: int) -> Scored:
-    return sorted(scored, key=lambda each: (each[1], each[0]), reverse=True)[:limit]

@@ -59,9 +59,8 @@ class Catalogue:
 
     def rows(self, where: Filter) -> Rows:
         """The rows that pass, in order."""
-        labels = where.labels
-        if labels:
-            rarest, *labels = labels
+        if where.labels:
+            rarest = where.labels[0]
             rows = self.by_label(rarest) if len(rarest) == 1 else np.unique(self.by_label(rarest))
         elif self.only_space is None:  # so that one user's search costs the same among any number
             rows = np.sort(self.by_space({s.code for s in where.spaces or ()}), kind="stable")
@@ -69,14 +68,11 @@ class Catalogue:
             (rows,) = (self.columns[HAPPENED] >= where.since).nonzero()
         else:
             rows = np.arange(len(self))
-        return rows[self._passing(rows, where, labels)].astype(np.int64, copy=False)
+        return rows[self.passing(rows, where, groups_met=1)].astype(np.int64, copy=False)
 
-    def passing(self, rows: Rows, where: Filter) -> Chosen:
+    def passing(self, rows: Rows, where: Filter, *, groups_met: int = 0) -> Chosen:
         """Those of *rows* that meet the conditions on space, labels and time, as an index."""
-        return self._passing(rows, where, where.labels)
-
-    def _passing(self, rows: Rows, where: Filter, labels: Sequence[Collection[int]]) -> Chosen:
-        masks = [self._labelled(rows, group) for group in labels]
+        masks = [self._labelled(rows, group) for group in where.labels[groups_met:]]
         if self.alive is not None:
             masks.append(self.alive.take(rows))
         if self.only_space not in (codes := [space.code for space in where.spaces or ()]):

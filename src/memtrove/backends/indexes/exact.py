@@ -40,15 +40,9 @@ class Table:
         owners = self.catalogue.columns[NUMBER].take(rows)
         return Chunks(self.at(rows), order.take(ordered.searchsorted(owners)))
 
-    def at(self, rows: Rows) -> Vectors:
+    def at(self, rows: Rows | slice) -> Vectors:
         """The vectors of these rows."""
-        return self._as_vectors(self.matrix.take(rows, axis=0))
-
-    def between(self, start: int, end: int) -> Vectors:
-        """The vectors from one row up to another."""
-        return self._as_vectors(self.matrix[start:end])
-
-    def _as_vectors(self, part: Vectors | NDArray[np.int16]) -> Vectors:
+        part = self.matrix[rows] if isinstance(rows, slice) else self.matrix.take(rows, axis=0)
         vectors = part.astype(np.float32)
         vectors *= self.unit
         return vectors

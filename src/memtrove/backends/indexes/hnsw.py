@@ -4,7 +4,6 @@ import contextlib
 import functools
 import importlib.util
 import math
-import operator
 import os
 import sys
 from collections.abc import Callable, Iterable, Sequence
@@ -29,7 +28,7 @@ from memtrove.backends.indexes.tuning import USUAL, Tuning
 from memtrove.errors import MemtroveError, closed_error
 from memtrove.model.arrays import Chunks, Integers
 from memtrove.model.filters import Filter, Space
-from memtrove.model.records import Scored, Vectors
+from memtrove.model.records import Scored, Vectors, best
 from memtrove.protocols import Change, ChangeFeed, VectorIndex
 
 _LAYOUT = 7
@@ -38,7 +37,6 @@ _LEAST_BREADTH = 128
 _ROWS_PER_SQUARE = 8
 """To miss no more in a larger graph, the breadth of a walk grows with the root of its size."""
 _BATCH = 4_096
-_SCORE_THEN_NUMBER = operator.itemgetter(1, 0)
 
 
 def _can_keep_a_graph_in(folder: Path) -> bool:
@@ -71,7 +69,7 @@ class _Shortcuts:
         def read(start: int, end: int) -> Vectors:
             if is_in_vain():
                 raise closed_error()
-            return self.table.between(start, end)
+            return self.table.at(slice(start, end))
 
         saved, self.saved = self.saved, None
         if saved is not None and self.linked:
@@ -105,8 +103,8 @@ class _Shortcuts:
         if not len(rows := self.sketches.within(self.table, vector, rows, hits[-1][1])):
             return hits
         more = self.sketches.scan(self.table, vector, rows, limit)
-        best = dict(sorted(hits + more, key=_SCORE_THEN_NUMBER))  # A memory may have rows in both.
-        return sorted(best.items(), key=_SCORE_THEN_NUMBER, reverse=True)[:limit]
+        scores = dict(sorted(hits + more))  # A memory with rows in both keeps its better score.
+        return best(scores.items(), limit)
 
 
 class _Overlay:
@@ -128,7 +126,7 @@ class _Overlay:
         if self._table is None or len(vector) != self._table.matrix.shape[1]:
             return tail
         disk = (self.shortcuts or self._table).nearest(vector, where, limit)
-        return sorted(disk + tail, key=_SCORE_THEN_NUMBER, reverse=True)[:limit] if tail else disk
+        return best(disk + tail, limit) if tail else disk
 
     def chunks(self, spaces: Sequence[Space], numbers: Integers, size: int) -> Chunks:
         disk = self._table.chunks(spaces, numbers, size) if self._table else Chunks.of((), {}, size)

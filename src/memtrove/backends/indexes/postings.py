@@ -5,6 +5,7 @@ import itertools
 from collections.abc import Collection, Iterable, Mapping, Sequence
 
 from memtrove.backends.indexes.replica import Replica
+from memtrove.model import records
 from memtrove.model.filters import Filter, Space
 from memtrove.model.records import Entry, Scored, Statistics
 from memtrove.protocols import Change, ChangeFeed, TextIndex
@@ -15,10 +16,7 @@ _GRAIN = 10_000
 
 def best(scores: Iterable[tuple[int, float]], limit: int) -> Scored:
     """Rounded, so that equal scores tie whichever index worked them out."""
-    top = sorted([(round(score * _GRAIN), number) for number, score in scores], reverse=True)[
-        :limit
-    ]
-    return [(number, score / _GRAIN) for score, number in top]
+    return records.best([(n, round(score * _GRAIN) / _GRAIN) for n, score in scores], limit)
 
 
 class Postings:

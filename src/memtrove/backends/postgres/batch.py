@@ -5,7 +5,6 @@ import json
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-import attrs
 import numpy as np
 
 from memtrove.backends.postgres import graphs
@@ -35,12 +34,9 @@ class Indexed(NamedTuple):
     terms: str
 
 
-_Row = tuple[Any, ...]
 _KEY = ("project", "space", "number")
-_COLUMNS = {
-    "labels": (*_KEY, "label"),
-    "postings": (*_KEY, "term", "count", "length"),
-}
+_COLUMNS = {"labels": (*_KEY, "label"), "postings": (*_KEY, "term", "count", "length")}
+_TABLES = ("memories", "labels", "postings", "vectors", "events")
 
 
 def _given(table: str) -> str:
@@ -94,20 +90,16 @@ _INSERT = f"""
 """
 
 
-def _tables() -> dict[str, list[dict[str, Any]]]:
-    return {name: [] for name in ("memories", "labels", "postings", "vectors", "events")}
-
-
-@attrs.define
 class Batch:
     """Collects changes to different memories of one project."""
 
-    project: str
-    _removed: dict[str, list[dict[str, Any]]] = attrs.field(factory=_tables, init=False)
-    _inserted: dict[str, list[dict[str, Any]]] = attrs.field(factory=_tables, init=False)
-    _moved: list[dict[str, Any]] = attrs.field(factory=list, init=False)
-    _matrices: list[Vectors] = attrs.field(factory=list, init=False)
-    _tallies: dict[int, collections.Counter[str]] = attrs.field(factory=dict, init=False)
+    def __init__(self, project: str) -> None:
+        self.project = project
+        self._removed: dict[str, list[dict[str, Any]]] = {name: [] for name in _TABLES}
+        self._inserted: dict[str, list[dict[str, Any]]] = {name: [] for name in _TABLES}
+        self._moved: list[dict[str, Any]] = []
+        self._matrices: list[Vectors] = []
+        self._tallies: dict[int, collections.Counter[str]] = {}
 
     def put(
         self, old: Indexed | None, new: Indexed, rest: dict[str, Any], vectors: Vectors | None
@@ -163,13 +155,10 @@ class Batch:
             self._tally(old, -1)
         if new:
             self._tally(new, +1)
-        for table, derive in (("labels", _labels), ("postings", _postings)):
-            before, after = (derive(each) if each else set() for each in (old, new))
-            for rows, changed in (
-                (self._removed, before - after),
-                (self._inserted, after - before),
-            ):
-                rows[table] += (dict(zip(_COLUMNS[table], row, strict=True)) for row in changed)
+        before, after = _derived(old), _derived(new)
+        for tables, changed in ((self._removed, before - after), (self._inserted, after - before)):
+            for table, *row in changed:
+                tables[table].append(dict(zip(_COLUMNS[table], row, strict=True)))
 
     def _tally(self, memory: Indexed, sign: int) -> None:
         shown = 0 if memory.hidden else sign
@@ -190,13 +179,13 @@ def _filtered_by(memory: Indexed) -> dict[str, Any]:
     return _key(memory) | times | {"hidden": memory.hidden}
 
 
-def _labels(memory: Indexed) -> set[_Row]:
-    return {(*memory[:3], label) for label in memory.labels}
-
-
-def _postings(memory: Indexed) -> set[_Row]:
-    counts = collections.Counter(() if memory.hidden else memory.terms.split())
-    return {(*memory[:3], term, count, memory.length) for term, count in counts.items()}
+def _derived(memory: Indexed | None) -> set[tuple[Any, ...]]:
+    """Its labels and postings: each the name of a table, and then its `_COLUMNS`."""
+    if memory is None:
+        return set()
+    key, counts = memory[:3], collections.Counter(() if memory.hidden else memory.terms.split())
+    postings = {("postings", *key, term, count, memory.length) for term, count in counts.items()}
+    return postings | {("labels", *key, label) for label in memory.labels}
 
 
 def _as_json(tables: dict[str, list[dict[str, Any]]]) -> dict[str, Any]:

@@ -4,7 +4,7 @@ A commit takes all its locks first, in one order, so commits cannot deadlock. It
 numbers under them, so within a project numbers are in commit order.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import assert_never
 
 from memtrove.backends.postgres.connection import Connection
@@ -19,8 +19,21 @@ def needed(commit: Sequence[writes.Write]) -> dict[str, bool]:
     """The projects to lock, and for each whether it must be exclusively."""
     claims = {STORE: False}
     for write in commit:
-        for project, exclusive in _claims(write):
-            claims[project] = exclusive or claims.get(project, False)
+        match write:
+            case writes.Put(record) | writes.Erase(record):
+                claims[record.memory.project] = True
+            case writes.Log(event):
+                claims[event.memory.project] = True
+            case writes.PutItem(item) | writes.EraseItem(item):
+                claims[item.project] = True
+            case writes.ExpectItem(item):
+                claims.setdefault(item.project, False)
+            case writes.Expect(where) if where.spaces is not None:
+                claims = {space.project: False for space in where.spaces} | claims
+            case writes.Expect() | writes.DropVectors():
+                claims[STORE] = True
+            case _:
+                assert_never(write)
     return {STORE: True} if claims[STORE] else claims
 
 
@@ -39,21 +52,3 @@ def try_to_take(db: Connection, claims: dict[str, bool]) -> bool:
         for project, exclusive in sorted(claims.items())
     )
     return all(db.rows(f"SELECT {', '.join(attempts)}", {})[0])
-
-
-def _claims(write: writes.Write) -> Iterator[tuple[str, bool]]:
-    match write:
-        case writes.Put(record) | writes.Erase(record):
-            yield record.memory.project, True
-        case writes.Log(event):
-            yield event.memory.project, True
-        case writes.PutItem(item) | writes.EraseItem(item):
-            yield item.project, True
-        case writes.ExpectItem(item):
-            yield item.project, False
-        case writes.Expect(where) if where.spaces is not None:
-            yield from ((space.project, False) for space in where.spaces)
-        case writes.Expect() | writes.DropVectors():
-            yield STORE, True
-        case _:
-            assert_never(write)

@@ -14,15 +14,14 @@ from memtrove.backends.postgres import (
     locks,
     queries,
     schema,
-    totals,
     vectors,
 )
-from memtrove.backends.postgres.connection import Connection, Row, cause, quoted
+from memtrove.backends.postgres.connection import Connection, Row, cause, integers, quoted
 from memtrove.backends.postgres.pool import Pool
 from memtrove.errors import BackendError, Conflict
 from memtrove.model import codec
 from memtrove.model.arrays import Cards
-from memtrove.model.filters import Filter
+from memtrove.model.filters import Filter, Space
 from memtrove.model.memory import Event
 from memtrove.model.records import Card, Item, Record, SpaceTotal, ThreadTotal, Vectors
 from memtrove.model.writes import Write
@@ -38,6 +37,16 @@ _FIELD = (
     "ELSE (m.record::json -> 'memory' -> %(field)s::text)::text END"
 )
 """The server cannot read JSON that holds an escaped NUL, so such a record is sent whole."""
+_SPACES = f"""
+    SELECT s.project, s.space, t.* FROM spaces s CROSS JOIN LATERAL (
+        SELECT count(*), max(confirmed) FROM memories m
+        WHERE {queries.here("m")} AND NOT hidden AND expires > %(live_at)s
+    ) t WHERE starts_with(s.project, %(prefix)s) AND s.stored > 0
+"""
+_MEMBERS = f"""
+    SELECT m.record FROM unnest(%(projects)s::text[], %(spaces)s::bigint[]) s (project, space)
+    CROSS JOIN LATERAL (SELECT record FROM memories m WHERE {queries.here("m")} LIMIT 1) m
+"""
 
 _log = logging.getLogger("memtrove")
 
@@ -75,21 +84,21 @@ class PostgresStorage(Storage):
     ) -> list[Record]:
         columns = "m.number, m.record"
         if before is None and limit is None:
-            rows = sorted(self._read(queries.select(columns, where), where), reverse=True)
+            rows = sorted(self._select(columns, where), reverse=True)
         else:
             most = 2**63 - 1
             page = {
                 "before": most if before is None else before,
                 "limit": most if limit is None else limit,
             }
-            rows = self._read(queries.newest(columns, where), where, **page)
+            rows = self._pool.rows(queries.newest(columns, where), queries.parameters(where) | page)
         return [codec.loads(text, Record, number=number) for number, text in rows]
 
     def cards(self, where: Filter) -> list[Card]:
-        return list(map(Card._make, self._read(queries.select(_CARD, where), where)))
+        return list(map(Card._make, self._select(_CARD, where)))
 
     def candidates(self, where: Filter) -> Cards:
-        rows = self._read(queries.select(_CODED_CARD, where), where)
+        rows = self._select(_CODED_CARD, where)
         return Cards.of(
             [r[:-1] if r[-1] is None else (*r[:_TERMS], r[-1], *r[_TERMS + 1 : -1]) for r in rows]
         )
@@ -98,22 +107,33 @@ class PostgresStorage(Storage):
         return vectors.by_number(self._pool, where)
 
     def count(self, where: Filter) -> int:
-        return int(self._read(queries.select("count(*)", where), where)[0][0])
+        return int(self._select("count(*)", where)[0][0])
 
     def numbers(self, where: Filter) -> list[int]:
-        return [number for (number,) in self._read(queries.select("m.number", where), where)]
+        return [number for (number,) in self._select("m.number", where)]
 
     def space_totals(self, prefix: str, live_at: int) -> list[SpaceTotal]:
-        return self._pool.run(lambda db: totals.of_spaces(db, prefix, live_at))
+        rows = self._pool.rows(_SPACES, {"prefix": prefix, "live_at": live_at})
+        spaces = {space.code: space for space in (Space(row[0]) for row in rows)}
+        # A private space's owner is stored only in its records.
+        if private := [row[:2] for row in rows if row[1] not in spaces]:
+            projects, codes = zip(*private, strict=True)
+            wanted = {"projects": list(projects), "spaces": integers(codes)}
+            for (text,) in self._pool.rows(_MEMBERS, wanted):
+                space = Space.of(codec.loads(text, Record).memory)
+                spaces[space.code] = space
+        return [SpaceTotal(spaces[code], *rest) for _, code, *rest in rows if code in spaces]
 
     def thread_totals(self, where: Filter) -> list[ThreadTotal]:
-        return self._pool.run(lambda db: totals.of_threads(db, where))
+        grouped = "WHERE m.thread IS NOT NULL GROUP BY m.thread"
+        rows = self._select("max(m.number), count(*), max(m.happened)", where, grouped)
+        return list(map(ThreadTotal._make, rows))
 
     def stamps(self, where: Filter) -> list[tuple[int, int, int]]:
-        return self._read(queries.select("m.number, m.version, m.confirmed", where), where)
+        return self._select("m.number, m.version, m.confirmed", where)
 
     def values(self, where: Filter, field: str) -> dict[int, Any]:
-        rows = self._read(queries.select(_FIELD, where), where, field=field)
+        rows = self._select(_FIELD, where, field=field)
         found = {
             number: json.loads(text)["memory"].get(field) if whole else json.loads(text or "null")
             for number, whole, text in rows
@@ -152,7 +172,8 @@ class PostgresStorage(Storage):
     def close(self) -> None:
         self._pool.close()
 
-    def _read(self, query: str, where: Filter, **more: int | str) -> list[Row]:
+    def _select(self, columns: str, where: Filter, rest: str = "", **more: str) -> list[Row]:
+        query = f"{queries.select(columns, where)} {rest}"
         return self._pool.rows(query, queries.parameters(where) | more)
 
     def _try_to_build(self, graph: graphs.Graph) -> None:
@@ -181,11 +202,6 @@ def _apply(db: Connection, writes: Sequence[Write]) -> list[graphs.Graph]:
     except Conflict:
         db.run("ROLLBACK")
         raise
-    _finish(db)
-    return due
-
-
-def _finish(db: Connection) -> None:
     try:
         db.run("COMMIT")
     except psycopg.Error as error:
@@ -195,3 +211,4 @@ def _finish(db: Connection) -> None:
             f"The connection to PostgreSQL was lost while committing ({cause(error)}). The write "
             "is stored either whole or not at all: read to find out which before you repeat it."
         ) from error
+    return due

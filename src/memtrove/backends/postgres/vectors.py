@@ -12,6 +12,7 @@ from memtrove.backends import crowds
 from memtrove.backends.postgres import graphs, queries
 from memtrove.backends.postgres.connection import BREADTH, Reals, Row
 from memtrove.backends.postgres.pool import Pool
+from memtrove.model import records
 from memtrove.model.arrays import Chunks, Integers
 from memtrove.model.filters import Filter, Space
 from memtrove.model.records import Scored, Vectors
@@ -50,7 +51,7 @@ class PostgresVectorIndex(VectorIndex):
                 found += _scanned(self._pool, space, vector, where, limit)
             else:
                 found += best.items()
-        return sorted(dict(found).items(), key=itemgetter(1, 0), reverse=True)[:limit]
+        return records.best(dict(found).items(), limit)
 
 
 def by_number(pool: Pool, where: Filter) -> dict[int, Vectors]:

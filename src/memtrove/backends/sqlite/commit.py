@@ -38,11 +38,9 @@ def head(db: sqlite3.Connection) -> Mark:
     return Mark(*db.execute(HEAD).fetchone())
 
 
-def apply(db: sqlite3.Connection, commit: Sequence[writes.Write]) -> None:
-    _Commit(db).run(commit)
+class Commit:
+    """Collects what the writes change, for the log."""
 
-
-class _Commit:
     def __init__(self, db: sqlite3.Connection) -> None:
         self._db = db
         self._start = head(db)

@@ -51,7 +51,7 @@ class Database:
         keeps its connection on an old snapshot.
         """
         with self._failures:
-            self._require_same_file()
+            self.require_same_file()
             return self._pool.run(work)
 
     def rows(self, query: str, parameters: Sequence[Any] | Mapping[str, Any] = ()) -> list[Any]:
@@ -67,11 +67,6 @@ class Database:
             results[key] = self.rows(query, parameters)
         return results[key]
 
-    def require_same_file(self) -> None:
-        """What every read checks, unless it is remembered."""
-        with self._failures:
-            self._require_same_file()
-
     def write(self, work: Callable[[Connection], object]) -> None:
         """As `read`, with the write lock. SQLite's own way of waiting would starve writers."""
 
@@ -86,7 +81,7 @@ class Database:
             self._require_same_files(db)  # A write into a deleted file is not acknowledged.
 
         with self._failures:
-            self._require_same_file()
+            self.require_same_file()
             self.lock.run(lambda: self._pool.run(checked, writing=True))
 
     def close(self) -> None:
@@ -108,10 +103,12 @@ class Database:
 
     def _require_same_files(self, db: Connection) -> None:
         self._has_lost_its_log |= not db.has_its_log()
-        self._require_same_file()
+        self.require_same_file()
 
-    def _require_same_file(self) -> None:
-        found = identity(self._path)
+    def require_same_file(self) -> None:
+        """What every read checks, unless it is remembered."""
+        with self._failures:
+            found = identity(self._path)
         self._identity = self._identity or found
         if found is None or found != self._identity or self._has_lost_its_log:
             raise BackendError(

@@ -51,12 +51,12 @@ def read(db: sqlite3.Connection, number: int) -> list[Event]:
         UNION ALL SELECT serial, event, NULL FROM events WHERE number = :number ORDER BY 1""",
         {"number": number},
     ).fetchall()
-    return [_decoded(event, record) for _, event, record in rows]
-
-
-def _decoded(event: str, record: str | None) -> Event:
-    implied = {} if record is None else _implied(json.loads(record)["memory"])
-    return codec.from_json(implied | json.loads(event), Event)
+    return [
+        codec.from_json(_implied(json.loads(record)["memory"]) | json.loads(event), Event)
+        if record
+        else codec.loads(event, Event)
+        for _, event, record in rows
+    ]
 
 
 def _implied(memory: dict[str, Any]) -> dict[str, Any]:

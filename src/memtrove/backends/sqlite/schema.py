@@ -99,6 +99,8 @@ _CHECKED_WHOLE_BELOW = 16 * 1024 * 1024
 
 def create(path: Path) -> None:
     """Make the database aside, so that a file under its name is always a whole one."""
+    if path.exists():  # Another process was quicker.
+        return
     draft = path.with_suffix(".new")
     draft.unlink(missing_ok=True)
     for file, suffix in itertools.product((draft, path), ("-journal", "-wal", "-shm")):

@@ -12,13 +12,13 @@ import numpy as np
 
 from memtrove import waiting
 from memtrove.backends.indexes.cards import CardIndex
-from memtrove.backends.sqlite import commit, history, queries, schema, totals
+from memtrove.backends.sqlite import commit, history, queries, schema
 from memtrove.backends.sqlite.connection import Connection
 from memtrove.backends.sqlite.database import Database, failures
 from memtrove.errors import BackendError
 from memtrove.model import codec, precision
 from memtrove.model.arrays import Cards
-from memtrove.model.filters import Filter
+from memtrove.model.filters import Filter, Space
 from memtrove.model.memory import Event
 from memtrove.model.records import Card, Entry, Item, Record, SpaceTotal, ThreadTotal, Vectors
 from memtrove.model.writes import Write
@@ -32,6 +32,14 @@ _SCRUB_PATIENCE_SECONDS = 3
 _CARD = ", ".join(f"m.{field}" for field in Card._fields)
 _ENTRY = ", ".join(f"m.{field}" for field in Entry._fields)
 _ITEMS = "SELECT kind, key, data, version FROM items WHERE"
+_SPACES = """
+    SELECT project, space, max(number), sum(live), max(CASE WHEN live THEN confirmed END)
+    FROM (
+        SELECT project, space, number, confirmed, NOT hidden AND expires > :live_at AS live
+        FROM memories INDEXED BY by_id WHERE project >= :prefix AND project < :prefix || x'ff'
+    ) GROUP BY project, space
+"""
+"""No UTF-8 text holds the byte FF, so the range ends past every name with the prefix."""
 _ANY_UNEMBEDDED = "SELECT 1 FROM memories INDEXED BY unembedded WHERE embedded = 0 LIMIT 1"
 
 
@@ -65,21 +73,17 @@ class SqliteStorage(ChangeFeed):
                         f"{self._path.parent} is a backup that was not finished: use another."
                     )
                 self._path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-                self._database.lock.run(self._create_if_missing)
+                self._database.lock.run(lambda: schema.create(self._path))
             schema.check_size(self._path)
         if self._database.read(lambda db: schema.is_outdated(db, self._path)):
             self._database.write(schema.migrate)
-
-    def _create_if_missing(self) -> None:
-        if not self._path.exists():
-            schema.create(self._path)
 
     def commit(self, writes: Sequence[Write]) -> None:
         def apply(db: Connection) -> None:
             with db:
                 db.execute("BEGIN IMMEDIATE")
                 schema.format_of(db, self._path)
-                commit.apply(db, writes)
+                commit.Commit(db).run(writes)
 
         self._database.write(apply)
 
@@ -106,7 +110,7 @@ class SqliteStorage(ChangeFeed):
             return [codec.loads(rows[number], Record, number=number) for number in newest]
 
     def cards(self, where: Filter) -> list[Card]:
-        return list(map(Card._make, self._database.rows(*queries.select(_CARD, where))))
+        return list(map(Card._make, self._select(_CARD, where)))
 
     def candidates(self, where: Filter) -> Cards:
         return self._cards.select(where)
@@ -114,7 +118,7 @@ class SqliteStorage(ChangeFeed):
     def vectors(self, where: Filter) -> dict[int, Vectors]:
         join = "LEFT JOIN packed_vectors p USING (number) LEFT JOIN vectors v USING (number)"
         columns = "m.number, coalesce(p.chunks, v.chunks), p.data, v.data"
-        rows = self._database.rows(*queries.select(columns, where, join=join))
+        rows = self._select(columns, where, join=join)
         with failures(self._path):
             return {
                 number: _numbers_in(packed, plain).reshape(chunks, -1)
@@ -123,19 +127,29 @@ class SqliteStorage(ChangeFeed):
             }
 
     def count(self, where: Filter) -> int:
-        return int(self._database.rows(*queries.select("count(*)", where))[0][0])
+        return int(self._select("count(*)", where)[0][0])
 
     def numbers(self, where: Filter) -> list[int]:
-        return [number for (number,) in self._database.rows(*queries.select("m.number", where))]
+        return [number for (number,) in self._select("m.number", where)]
 
     def space_totals(self, prefix: str, live_at: int) -> list[SpaceTotal]:
-        return self._database.read(lambda db: totals.of_spaces(db, prefix, live_at))
+        totals = []
+        rows = self._database.rows(_SPACES, {"prefix": prefix, "live_at": live_at})
+        for project, code, member, *counts in rows:
+            spaces = [Space(project)]
+            if code != spaces[0].code:  # A private space's owner is stored only in its records.
+                records = self.records(Filter(spaces=None, numbers=[member], hidden=None))
+                spaces = [Space.of(record.memory) for record in records]
+            totals += [SpaceTotal(space, *counts) for space in spaces if space.code == code]
+        return totals
 
     def thread_totals(self, where: Filter) -> list[ThreadTotal]:
-        return self._database.read(lambda db: totals.of_threads(db, where))
+        text, parameters = queries.select("max(m.number), count(*), max(m.happened)", where)
+        query = f"{text} AND m.thread IS NOT NULL GROUP BY m.thread"
+        return list(map(ThreadTotal._make, self._database.rows(query, parameters)))
 
     def stamps(self, where: Filter) -> list[tuple[int, int, int]]:
-        return self._database.rows(*queries.select("m.number, m.version, m.confirmed", where))
+        return self._select("m.number, m.version, m.confirmed", where)
 
     def values(self, where: Filter, field: str) -> dict[int, Any]:
         text, parameters = queries.select("m.number, json_quote(json_extract(m.record, ?))", where)
@@ -218,13 +232,15 @@ class SqliteStorage(ChangeFeed):
         return mark, sorted(number for (number,) in rows)
 
     def entries(self, numbers: Sequence[int]) -> dict[int, Entry]:
-        select = queries.select(f"m.number, {_ENTRY}", Filter(spaces=None, numbers=numbers))
-        rows = self._database.rows(*select)
+        rows = self._select(f"m.number, {_ENTRY}", Filter(spaces=None, numbers=numbers))
         with failures(self._path):
             return {
                 number: Entry(space, commit.unpack(labels), *rest)
                 for number, space, labels, *rest in rows
             }
+
+    def _select(self, columns: str, where: Filter, join: str = "") -> list[Any]:
+        return self._database.rows(*queries.select(columns, where, join=join))
 
     def _empty_log(self, db: Connection) -> None:
         if db.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0]:

@@ -26,7 +26,9 @@ class Feed:
         assert feed.changed(mark) == (feed.head(), numbers[:3])
         assert feed.entries(numbers[:3]) == {numbers[0]: edit.entry}
         first, *gone = feed.read(numbers[:3], vectors=True)
-        assert (first.entry, first.vectors) == (edit.entry, pytest.approx(edit.vectors))
+        assert first.entry == edit.entry
+        assert first.vectors is not None
+        assert first.vectors.tolist() == [[1, 0]]
         assert gone == [(number, None, None) for number in numbers[1:3]]
         feed.commit([put("d", version=2, confidence=0.5)])
         assert feed.changed(mark, cards=True) == (feed.head(), numbers[:4])
