@@ -3,6 +3,7 @@ import pytest
 from memtrove import Limits, MemoryStore
 from memtrove.cli import main
 from memtrove.errors import InvalidInput
+from memtrove.integrations.langchain import MemtroveRetriever
 from memtrove.integrations.langgraph import MemtroveStore
 from memtrove.integrations.tools import memory_tools
 from memtrove.testing import HashEmbedder
@@ -271,3 +272,17 @@ def test_by_default_a_langgraph_value_comes_back_whole_and_stays_out_of_prompts(
     assert MASK in shown
     assert RANDOM not in shown
     assert "sunshine" not in shown
+
+
+def test_a_secret_that_was_kept_is_not_replayed_into_prompts(location, open_store):
+    store = open_store(location)
+    careless = store.view(secrets="keep")
+    id = careless.add(f"Deploy with {TOKEN}").memory.id
+    careless.add(f"{'Some words. ' * 900}Deploy with {TOKEN}", pinned=True)
+    careless.working_state.write(f"Trying {TOKEN}")
+    tools = {tool.__name__: tool for tool in memory_tools(store)}
+    prompts = [store.context("deploy"), _session(store), tools["memory_search"]("deploy")]
+    prompts.append(MemtroveRetriever(store=store).invoke("deploy"))
+    assert all(MASK in repr(each) and RANDOM not in repr(each) for each in prompts)
+    assert TOKEN in store.get(id).content
+    assert TOKEN in careless.context("deploy").text

@@ -108,7 +108,7 @@ def new_fields(memory: Memory, old: Memory | None = None) -> dict[str, Any]:
     return {
         field: value
         for field in (*_TEXTS, *_TOPICS, *_NAMES)
-        if (value := getattr(memory, field)) and not (old and value == getattr(old, field))
+        if (value := getattr(memory, field, None)) and not (old and value == getattr(old, field))
     }
 
 
@@ -116,10 +116,8 @@ def kinds_in(value: object, label: str = "") -> set[str]:
     """The kinds of secret that stand anywhere in *value*: a text, a memory, or arguments."""
     if isinstance(value, str):
         return {each.kind for each in secrets.find(value, label=label, any_case=label in _TOPICS)}
-    if isinstance(value, Memory):
-        value = new_fields(value)
-    elif attrs.has(type(value)):
-        value = attrs.asdict(value, recurse=False)
+    if attrs.has(type(value)):  # a `Memory` or a `NewMemory`
+        value = new_fields(cast(Memory, value))
     if isinstance(value, Mapping):
         held = (kinds_in(each, str(key)) for key, each in value.items() if each)
         return (kinds_in(list(value)) if label else set()).union(*held)

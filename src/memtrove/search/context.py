@@ -121,11 +121,11 @@ def _sections(
     for title, memories in (titled | {"Relevant memories": relevant}).items():
         fresh = {memory.id: memory for memory in memories if memory.id not in placed}
         placed.update(fresh)
-        heading = f"\n## {title}\n"
-        sections.append(
-            [
-                Bullet(each, heading, cautions.label(each), excerpts.get(id))
-                for id, each in fresh.items()
-            ]
-        )
+        sections.append([])
+        for id, memory in fresh.items():
+            # It may have been stored while secrets were kept, and an excerpt may hold half of one.
+            content, label = handle.secrets.hide([memory.content, cautions.label(memory)])
+            excerpt = excerpts.get(id) if content == memory.content else None
+            hidden = attrs.evolve(memory, content=content)
+            sections[-1].append(Bullet(hidden, f"\n## {title}\n", label, excerpt))
     return sections

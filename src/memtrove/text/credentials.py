@@ -59,9 +59,7 @@ _LONG = 256
 _ARGUMENT = r"""["']?(?P<password>[^\s"'`\\]++)"""
 _PHRASES = {
     "bearer": lazy(r"\b(?i:bearer) +(?P<token>[\w.~+/=-]++)", re.ASCII),
-    "cookie": lazy(
-        r"(?i:cookie[\"']?: [^\n]{0,200}?(?:sess\w{0,8}|\bsid))=(?P<cookie>[\w.%+/=-]++)", re.ASCII
-    ),
+    "cookie": lazy(r"(?i:sess\w{0,8}|\bsid)=(?P<cookie>[\w.%+/=-]++)", re.ASCII),
     "curl ": lazy(rf"curl [^\n]{{0,200}}?(?<!\S)(?:-u|--user) ?[\"']?[\w.@-]{{0,64}}:{_ARGUMENT}"),
     "mysql": lazy(rf"\bmysql\w{{0,8}} [^\n]{{0,200}}?(?<!\S)-p{_ARGUMENT}"),
     "sshpass": lazy(rf"\bsshpass -p ?{_ARGUMENT}"),

@@ -109,7 +109,8 @@ def masked(text: str, found: Iterable[Secret] | None = None) -> str:
     for secret in find(text) if found is None else found:
         parts += text[done : secret.start], f"[masked {secret.kind}]"
         done = secret.end
-    return "".join([*parts, text[done:]])
+    # A secret that ran straight into another one shows only now.
+    return masked("".join([*parts, text[done:]])) if parts else text
 
 
 @functools.cache

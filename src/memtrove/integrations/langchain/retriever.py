@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from memtrove.aio import AsyncMemoryStore, in_thread
+from memtrove.engine.screening import Secrets
 from memtrove.errors import missing_extra
 from memtrove.integrations.stores import synchronous
 from memtrove.model import checks
@@ -83,7 +84,8 @@ class MemtroveRetriever(BaseRetriever):
             **{name: options[name] for name in _FILTERS},
         )
         wanted = (hit for hit in hits if superseded_too or not hit.succeeded_by)
-        return [_document(hit) for hit in itertools.islice(wanted, k)]
+        policy = Secrets(store.secrets or Secrets.MASK)
+        return [_document(hit, policy) for hit in itertools.islice(wanted, k)]
 
 
 def _hits(store: MemoryStore, query: str, **options: Any) -> Iterator[Hit]:
@@ -94,11 +96,11 @@ def _hits(store: MemoryStore, query: str, **options: Any) -> Iterator[Hit]:
         offset = page.next_offset
 
 
-def _document(hit: Hit) -> Document:
+def _document(hit: Hit, policy: Secrets) -> Document:
     """Its metadata is plain JSON, and the memory's own is kept apart so that no name clashes."""
     memory = hit.memory
     return Document(
-        memory.content,
+        policy.hide(memory.content),  # It goes into a prompt, and may have been stored unmasked.
         id=memory.id,
         metadata={
             "id": memory.id,
