@@ -34,7 +34,9 @@ def as_of(handle: Handle, when: object) -> Handle:
     past, core = _Past(handle, moment), handle.core
     options = attrs.evolve(core.options, clock=lambda: moment)
     core = attrs.evolve(core, backend=Backend(past, past, past), options=options)
-    return Handle(core, Scope(handle.project, handle.agent, handle.also_reads))
+    return Handle(
+        core, Scope(handle.project, handle.agent, handle.also_reads, handle.given_secrets)
+    )
 
 
 class _Past(Storage, TextIndex, VectorIndex):
