@@ -78,7 +78,7 @@ def zipped(members):
     data = io.BytesIO()
     with zipfile.ZipFile(data, "w", zipfile.ZIP_DEFLATED) as archive:
         for name, value in members.items():
-            archive.writestr(name, json.dumps(value))
+            archive.writestr(name, value if isinstance(value, bytes) else json.dumps(value))
     return data.getvalue()
 
 
@@ -101,6 +101,41 @@ def test_the_kept_branch_of_a_conversation(store, tmp_path, format, chat, packin
         ("message", "assistant", "t1", AT, "Cone 6."),
         ("message", "user", "t1", AT, "How hot?"),
     ]
+
+
+@pytest.mark.parametrize("is_unpacked", [False, True])
+def test_conversations_in_inner_zip_files(store, tmp_path, is_unpacked):
+    parts = {
+        f"Activity/Conversations_{id}.zip": zipped({"conversations.json": [CHATGPT | {"id": id}]})
+        for id in "ab"
+    }
+    for name, data in (parts | {"Activity/Files.zip": b"cut"}).items():
+        saved(tmp_path, data, f"unpacked/{name}")
+    given = tmp_path / "unpacked" if is_unpacked else saved(tmp_path, zipped(parts))
+    assert counts(import_memories(store, given)) == {"added": 4}
+
+
+@pytest.mark.parametrize("chats", [[], [CLAUDE | {"account": {"uuid": "u"}}]])
+def test_claudes_summaries_are_read_and_a_later_export_replaces_them(store, tmp_path, chats):
+    def files(text):
+        summaries = {"conversations_memory": text, "project_memories": {"p": "Fires with gas"}}
+        return {"conversations.json": chats, "memories.json": [summaries | {"account_uuid": "u"}]}
+
+    assert import_memories(store, saved(tmp_path, zipped(files("Is a beginner")))).ok
+    for name, value in files("Teaches pottery").items():
+        saved(tmp_path, json.dumps(value), f"later/{name}")
+    assert import_memories(store, tmp_path / "later").replaced == 1
+    assert sorted(m.content for m in store.list(types="note")) == [
+        "Fires with gas",
+        "Teaches pottery",
+    ]
+
+
+@pytest.mark.parametrize("time", [AT.timestamp(), int(AT.timestamp()) * 1000, AT.isoformat()])
+def test_an_entity_and_a_relation_are_dated(tmp_path, time):
+    graph = [{"name": "Jug", "entityType": "pot"}, {"from": "A", "relationType": "by", "to": "B"}]
+    text = "\n".join(json.dumps(each | {"createdAt": time}) for each in graph)
+    assert [each["occurred_at"] for each in fields(saved(tmp_path, text))] == [AT, AT]
 
 
 def test_a_later_export_adds_only_what_was_said_since(store, tmp_path):

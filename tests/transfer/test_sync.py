@@ -161,6 +161,8 @@ def test_only_a_sync_retires_a_deleted_note_and_only_a_note(store, tmp_path):
     assert import_memories(store, folder, sync=True, dry_run=True).retired == 1
     assert import_memories(store, folder, sync=True).retired == 1
     assert live(store) == ["Glaze", "Trim"]
+    (folder / "c.md").unlink()
+    assert import_memories(store, folder, sync=True).retired == 1
 
 
 def test_a_renamed_note_takes_its_memories_along(store, sync, tmp_path):

@@ -62,7 +62,7 @@ class Decision:
                 new[key] = draft
             else:
                 outcomes[key] = Outcome(problem=str(draft))
-        unknown = {key: draft.record.memory for key, draft in new.items() if not draft.known}
+        unknown = {key: draft.plain for key, draft in new.items() if not draft.known}
         claimed = {draft.known.record.memory.id for draft in new.values() if draft.known}
         pairs = pairing.pairs(unknown, (old for old in self.gone.values() if old.id not in claimed))
         formers = self._formers(
@@ -77,7 +77,7 @@ class Decision:
                 outcome = self._succeed(draft.record, self.gone[pairs[key]])
             else:
                 outcome = self._upgrade(draft.record, formers.get(key) or pieces.get(key, []))
-            outcome = attrs.evolve(outcome, is_masked=draft.is_masked)
+            outcome = attrs.evolve(outcome, is_masked=draft.record.memory != draft.plain)
             (outcomes if outcome.receipt or outcome.problem else to_add)[key] = outcome
         return outcomes | self._add({key: new[key].record for key in to_add}, to_add)
 

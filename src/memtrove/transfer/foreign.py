@@ -15,6 +15,7 @@ from memtrove.transfer import inheriting, owners, readers
 from memtrove.transfer.job import Job
 from memtrove.transfer.ledger import Ledger
 from memtrove.transfer.readers import Found, Problem, Source
+from memtrove.transfer.readers.folder import NOTE
 from memtrove.transfer.survey import Survey, key_in
 from memtrove.transfer.updating import BATCH, Update
 
@@ -50,7 +51,7 @@ def read_into(job: Job, whole: Source, sources: Sequence[Source]) -> None:
         job.tally.notes += survey.source.notes
     if job.sync and whole.file.is_dir():
         for ledger in (each for ledgers in missing.values() for each in ledgers):
-            if job.format == "markdown" and readers.is_note(ledger.origin):
+            if job.format == "markdown" and NOTE.fullmatch(ledger.origin):
                 source = Source(Path(ledger.origin), ledger.origin, origin=ledger.origin)
                 Update.begin(job, Survey(source, ledger, {}), set(), None).finish()
             else:

@@ -12,6 +12,7 @@ from pathlib import Path
 
 from memtrove.engine import upkeep
 from memtrove.engine.handle import Handle
+from memtrove.engine.tombstones import LEDGER
 from memtrove.engine.upkeep import Progress
 from memtrove.errors import InvalidInput
 from memtrove.memories import adding
@@ -19,6 +20,7 @@ from memtrove.model import checks
 from memtrove.transfer import foreign, native, readers
 from memtrove.transfer.job import Job
 from memtrove.transfer.readers import Source
+from memtrove.transfer.readers.folder import NOTE
 from memtrove.transfer.reports import ImportReport, Tally
 
 
@@ -37,7 +39,11 @@ def run(
     checks.optional_callable(progress, "progress", "(done, total) -> None")
     format = None if format is None else checks.identifier(format, "format").lower()
     zone = None if timezone is None else _zone(timezone)
-    with _source(path, encoding) as whole, readers.opened(whole, format) as (files, format):
+    with contextlib.ExitStack() as stack:
+        whole = stack.enter_context(_source(path, encoding))
+        had_notes = flags["sync"] and format in (None, "markdown") and _had_notes(handle, whole)
+        opening = readers.opened(whole, "markdown" if had_notes else format, may_be_empty=had_notes)
+        files, format = stack.enter_context(opening)
         _check_fit(format, whole, flags)
         tally = Tally(
             flags["dry_run"], problems=[f for f in files if isinstance(f, readers.Problem)]
@@ -51,6 +57,15 @@ def run(
     if tally.counts["added"] > adding.BULK and not job.dry_run:
         upkeep.flush_quietly(handle)
     return tally.report(format)
+
+
+def _had_notes(handle: Handle, whole: Source) -> bool:
+    """Whether it is a folder whose notes were imported, even if all have been deleted since."""
+    pages = handle.storage.items(handle.project, LEDGER) if os.path.isdir(whole.name) else []  # noqa: PTH112
+    paths = (page.data["origin"] for page in pages)
+    return any(
+        path.startswith(f"{whole.origin}{os.sep}") and NOTE.fullmatch(path) for path in paths
+    )
 
 
 def _check_fit(format: str, source: Source, flags: dict[str, bool]) -> None:

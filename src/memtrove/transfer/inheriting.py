@@ -12,10 +12,10 @@ from memtrove.projects.users import project_of
 from memtrove.transfer import ledger
 from memtrove.transfer.job import Job
 from memtrove.transfer.ledger import Ledger
-from memtrove.transfer.survey import Survey, key_in
+from memtrove.transfer.survey import Prints, Survey, key_in
 
-_Heirs = dict[str, list[tuple[Survey, str]]]
-"""For a hash that a ledger may hold, each file that has such a record, and its hash there."""
+_Heirs = dict[str, list[tuple[Survey, str, Prints]]]
+"""For a hash that a ledger may hold, each record that it fits: its file, hash and prints."""
 
 
 def hand_down(job: Job, surveys: Sequence[Survey], homes: Mapping[str | None, str]) -> None:
@@ -35,15 +35,16 @@ def hand_down(job: Job, surveys: Sequence[Survey], homes: Mapping[str | None, st
     # Only a file without users is ever in step.
     for_all = {each.id for old, _, each in everyones if old.summary.get("is_in_step")}
     for old, key, receipt in everyones:
-        for survey, heir in movers.get(key, ()):
-            if receipt.is_own and receipt.id not in for_all and is_earlier_form(old, survey):
+        for survey, heir, prints in movers.get(key, ()):
+            is_theirs = prints.names_its_user or receipt.id not in for_all
+            if receipt.is_own and is_theirs and is_earlier_form(old, survey):
                 survey.inherited[heir] = receipt
         if receipt in stored and stored[receipt].hidden != EventKind.FORGOTTEN:
             continue
-        for survey, heir in heirs.get(key, ()):
+        for survey, heir, _ in heirs.get(key, ()):
             if job.format != "markdown" or old.is_missing or is_earlier_form(old, survey):
                 survey.inherited[heir] = receipt
-        for survey, heir in heirs.get(receipt.text, ()):
+        for survey, heir, _ in heirs.get(receipt.text, ()):
             if key not in marks[survey] and is_earlier_form(old, survey):
                 survey.inherited[heir] = receipt
 
@@ -69,5 +70,5 @@ def _hashes(
             marks[survey] |= here | there
             if key not in survey.ledger.receipts:
                 for mark in here | there:
-                    (heirs if mark in here else movers)[mark].append((survey, key))
+                    (heirs if mark in here else movers)[mark].append((survey, key, prints))
     return heirs, movers, marks

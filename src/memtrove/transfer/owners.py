@@ -17,7 +17,6 @@ from memtrove.transfer import repeats
 from memtrove.transfer.job import Job
 from memtrove.transfer.ledger import Receipt
 from memtrove.transfer.readers import Found
-from memtrove.transfer.readers.records import DERIVED_KEY
 from memtrove.transfer.survey import Survey
 
 
@@ -64,7 +63,7 @@ def bring_home(
 
     They keep their ids and history, and no copy stays behind where others could read it.
     """
-    named = {key: found for key, found in batch.items() if _names_its_user(found)}
+    named = {key: found for key, found in batch.items() if found.names_its_user}
 
     def decide(transaction: Transaction) -> tuple[dict[str, Receipt], int]:
         ids = {receipt.id for receipt in inherited.values()}
@@ -99,12 +98,6 @@ def bring_home(
     receipts, moved = job.commit(home, decide)
     job.tally.counts["moved"] += moved
     return receipts
-
-
-def _names_its_user(found: Found) -> bool:
-    """Whether a memory that equals it can only be that user's, and was not added by hand."""
-    has_unique_key = found.fields.get("key", "").startswith((DERIVED_KEY, "mem0:", "claude:"))
-    return has_unique_key or repr(found.user) in str(found.fields.get("metadata"))
 
 
 def _move(transaction: Transaction, old: Record) -> None:

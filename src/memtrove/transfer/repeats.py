@@ -38,7 +38,8 @@ class Draft:
     """A record as it would be stored, and the stored memory that it repeats."""
 
     record: Record
-    is_masked: bool
+    plain: Memory
+    """With its secrets, as an earlier import may have stored it."""
     known: Known | None
 
 
@@ -70,7 +71,7 @@ def drafted(handle: Handle, batch: Mapping[str, Found]) -> dict[str, Draft | Inv
         memories = [each.memory for each in _distinct(screened, plain)]
         knowns = (_known(handle, item, each, holders[claim_of(each)]) for each in memories)
         best = min(filter(None, knowns), key=lambda known: known.differs, default=None)
-        results[key] = Draft(screened, len(memories) > 1, best)
+        results[key] = Draft(screened, plain.memory, best)
     return results
 
 

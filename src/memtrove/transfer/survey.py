@@ -30,6 +30,7 @@ class Prints(NamedTuple):
     former: str
     """The whole record, as an earlier release read it."""
     former_user: str | None
+    names_its_user: bool
 
     @classmethod
     def of(cls, job: Job, found: Found) -> Self:
@@ -43,7 +44,8 @@ class Prints(NamedTuple):
             text.append(key)
         whole = _whole(job, found, owner)
         earlier = _whole(job, former, owner) if former else whole
-        return cls(whole, fingerprint([text, owner]), earlier, former and former.user)
+        former_user = former.user if former else None
+        return cls(whole, fingerprint([text, owner]), earlier, former_user, found.names_its_user)
 
 
 @attrs.define(eq=False)

@@ -12,7 +12,7 @@ from memtrove.transfer.readers.detection import detect
 from memtrove.transfer.readers.records import Found, MixedOwners, Problem, Records
 from memtrove.transfer.readers.source import Source
 
-__all__ = ["CHATS", "Found", "Problem", "Records", "Source", "is_note", "opened", "read"]
+__all__ = ["CHATS", "Found", "Problem", "Records", "Source", "opened", "read"]
 
 CHATS = ("chatgpt", "claude")
 
@@ -27,24 +27,35 @@ _READERS = {
 }
 
 
-def is_note(path: str) -> bool:
-    return path.lower().endswith((".md", ".markdown", ".mdc", ".mdx"))
-
-
 @contextlib.contextmanager
-def opened(whole: Source, format: str | None) -> Iterator[tuple[list[Source | Problem], str]]:
+def opened(
+    whole: Source, format: str | None, may_be_empty: bool = False
+) -> Iterator[tuple[list[Source | Problem], str]]:
     """The files that a file, a folder or a zip archive stands for, and their format."""
     if format not in (None, "memtrove", *_READERS):
         raise InvalidInput(f"format {format!r} is unknown: use memtrove, {', '.join(_READERS)}.")
-    path, sources = Path(str(whole.file)), list[Source | Problem]([whole])
+    path, files = Path(str(whole.file)), list[Source | Problem]([whole])
+    if os.path.isdir(path) and format not in ("memtrove", "csv"):  # noqa: PTH112 (never raises)
+        files, format = folder.in_folder(whole, path, format, may_be_empty)
+    problems = [each for each in files if isinstance(each, Problem)]
+    sources = [each for each in files if isinstance(each, Source)]
     with contextlib.ExitStack() as stack:
-        if os.path.isdir(path) and format not in ("memtrove", "csv"):  # noqa: PTH112 (never raises)
-            sources, format = folder.in_folder(whole, path, format)
-        elif os.path.isfile(path) and zipfile.is_zipfile(path):  # noqa: PTH113
-            with whole.failing_clearly():
-                sources = [*folder.in_archive(whole, stack.enter_context(zipfile.ZipFile(path)))]
-        first = next((each for each in sources if isinstance(each, Source)), None)
-        yield sources, format or (detect(first) if first else "markdown")
+        is_zip = os.path.isfile(path) and zipfile.is_zipfile(path)  # noqa: PTH113
+        if is_zip or any(folder.INNER_ZIP.fullmatch(each.file.name) for each in sources):
+            sources = [member for each in sources for member in folder.in_archive(each, stack)]
+        if any(folder.CONVERSATIONS.fullmatch(each.file.name) for each in sources):
+            sources, format = _of_chat_export(sources, format)
+        yield [*problems, *sources], format or (detect(sources[0]) if sources else "markdown")
+
+
+def _of_chat_export(sources: list[Source], format: str | None) -> tuple[list[Source], str | None]:
+    """Beside conversations, a memories.json is read only if it is Claude's."""
+    kept = [each for each in sources if each.file.name.lower() != "memories.json"]
+    for each in (each for each in sources if each.file.name.lower() == "memories.json"):
+        with contextlib.suppress(InvalidInput):
+            if format in (None, "claude") and detect(each) == "claude":
+                kept, format = [*kept, each], "claude"
+    return (kept, format) if format in (None, *CHATS) else (sources, format)
 
 
 def read(format: str, records: Records) -> Iterator[Found | Problem]:

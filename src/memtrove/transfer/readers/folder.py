@@ -1,5 +1,6 @@
 """The files to read in a folder or a zip archive."""
 
+import contextlib
 import os
 import re
 import subprocess
@@ -13,54 +14,63 @@ from memtrove.errors import InvalidInput
 from memtrove.transfer.readers.records import Problem
 from memtrove.transfer.readers.source import Source
 
-_NOTE = re.compile(r"(?is).*\.(?:md|markdown|mdc|mdx)")
+NOTE = re.compile(r"(?is).*\.(?:md|markdown|mdc|mdx)")
 _JSON = re.compile(r"(?is).*\.jsonl?")
-_CONVERSATIONS = re.compile(r"(?i)conversations(?:[-_]\d+)?\.json")
+CONVERSATIONS = re.compile(r"(?i)conversations(?:[-_]\d+)?\.json")
+_CHATS = re.compile(rf"{CONVERSATIONS.pattern}|memories\.json")
+INNER_ZIP = re.compile(r"(?i)(?!\._).*conversations.*\.zip")
 _GIT_VARIABLES = "GIT_DIR", "GIT_WORK_TREE", "GIT_COMMON_DIR", "GIT_INDEX_FILE"
 _OTHER_PROGRAMS = {".git", ".hg", ".obsidian", ".trash", ".venv", "node_modules", "site-packages"}
 
 
-def in_archive(whole: Source, archive: zipfile.ZipFile) -> list[Source]:
-    """The conversations in the zip file that ChatGPT or Claude sent. A large one has several."""
-    members = [m for m in archive.infolist() if _CONVERSATIONS.fullmatch(Path(m.filename).name)]
-    if not members or any(member.flag_bits & 1 for member in members):
-        raise InvalidInput(
-            f"{whole.name} is a zip archive or a workbook without a readable conversations.json: "
-            "unpack it, or save the sheet as CSV."
-        )
-    return [
+def in_archive(whole: Source, stack: contextlib.ExitStack, is_inner: bool = False) -> list[Source]:
+    """The files in the zip file that ChatGPT or Claude sent, which may hold further zip files."""
+    with whole.failing_clearly():
+        archive = stack.enter_context(zipfile.ZipFile(stack.enter_context(whole.file.open("rb"))))
+    members = [
         attrs.evolve(
             whole,
             file=zipfile.Path(archive, name),
             name=f"{whole.name}/{name}",
             origin=whole.origin and f"{whole.origin}/{name}",
         )
-        for name in sorted(member.filename for member in members)
+        for name in sorted(member.filename for member in archive.infolist())
     ]
+    if not any(member.flag_bits & 1 for member in archive.infolist()):  # which needs a password
+        if chats := [each for each in members if _CHATS.fullmatch(each.file.name)]:
+            return chats
+        if not is_inner and (inner := [e for e in members if INNER_ZIP.fullmatch(e.file.name)]):
+            return [source for each in inner for source in in_archive(each, stack, is_inner=True)]
+    raise InvalidInput(
+        f"{whole.name} is a zip archive or a workbook without a readable conversations.json: "
+        "unpack it, or save the sheet as CSV."
+    )
 
 
 def in_folder(
-    whole: Source, root: Path, format: str | None
+    whole: Source, root: Path, format: str | None, may_be_empty: bool
 ) -> tuple[list[Source | Problem], str | None]:
-    """An unpacked chat export's conversations, or else the notes, or else the JSON files.
+    """An unpacked chat export's files, or else the notes, or else the JSON files.
 
     The format comes back too, if it was given or is Markdown.
     """
     is_export = any((root / name).is_file() for name in ("user.json", "users.json"))
     kinds = {
-        None: [_CONVERSATIONS] * is_export + [_NOTE, _CONVERSATIONS, _JSON],
-        "markdown": [_NOTE],
-        "chatgpt": [_CONVERSATIONS],
-        "claude": [_CONVERSATIONS],
+        None: [CONVERSATIONS] * is_export + [NOTE, CONVERSATIONS, INNER_ZIP, _JSON],
+        "markdown": [NOTE],
+        "chatgpt": [CONVERSATIONS, INNER_ZIP],
+        "claude": [CONVERSATIONS],
     }
     for wanted in kinds.get(format, [_JSON]):
-        if paths := list(_walk(whole, root, wanted)):
+        if (paths := list(_walk(whole, root, wanted))) or may_be_empty:
             break
     else:
         raise InvalidInput(
             f"{root} holds no Markdown notes and no JSON export, apart from any that git ignores: "
             "to import another file, name it."
         )
+    if wanted is CONVERSATIONS:
+        paths = list(_walk(whole, root, _CHATS))
     siblings = frozenset(os.path.normpath(path) for path in paths if isinstance(path, Path))
 
     def source(path: Path) -> Source:
@@ -68,7 +78,7 @@ def in_folder(
         return Source(path, str(path), label, os.path.realpath(path), whole.encoding, siblings)
 
     sources = [source(path) if isinstance(path, Path) else path for path in paths]
-    return sources, "markdown" if wanted is _NOTE else format
+    return sources, "markdown" if wanted is NOTE else format
 
 
 def _walk(whole: Source, root: Path, wanted: re.Pattern[str]) -> Iterator[Path | Problem]:

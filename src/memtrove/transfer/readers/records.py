@@ -51,6 +51,12 @@ class Found:
     formerly: "Found | None" = None
     is_person: bool = False
 
+    @property
+    def names_its_user(self) -> bool:
+        """Whether a memory that equals it can only be that user's, and was not added by hand."""
+        has_unique_key = self.fields.get("key", "").startswith((DERIVED_KEY, "mem0:", "claude:"))
+        return has_unique_key or repr(self.user) in str(self.fields.get("metadata"))
+
 
 @attrs.frozen
 class Problem(Value):
