@@ -1,10 +1,14 @@
-"""Importing again what memtrove 0.1 imported. The memories here are as that version stored them."""
+"""Importing again what earlier releases imported. What is stored here is as they stored it."""
 
 import json
 
 import pytest
 
+from memtrove.model.filters import Space
+from memtrove.model.records import Item
+from memtrove.model.writes import PutItem
 from memtrove.transfer import import_memories
+from memtrove.transfer.readers.records import fingerprint
 from tests.transfer.reading import counts, live, saved
 
 NOTE = """\
@@ -77,3 +81,21 @@ def test_camel_case_records_move_to_their_users(store, tmp_path, users):
     report = import_memories(store, saved(tmp_path, json.dumps(rows)))
     homes = {"atlas": [], **{report.users[user]: [f"Of {user}"] for user in users}}
     assert (report.ok, {name: live(store.view(project=name)) for name in homes}) == (True, homes)
+
+
+def test_a_ledger_of_plain_hashes_is_salted_by_a_purge_and_still_holds(store, tmp_path):
+    table = saved(tmp_path, "content,user\nTea,u1\nRye,u1\n", "a.csv").resolve()
+    tea, rye = store.add("Tea").memory, store.add("Rye").memory
+    checksum = "d82d6d163dd85ee6f341de9bd31072e0b82a8d9c3ece7f9689e487472a8a1dbf"
+    entries = {
+        "aa6459810d9fcc1ce667d720fd43cd8d": [tea.id, Space("atlas").code, 1, True],
+        "ce2bd93f5b70d1ea2d512f98ee7a6bb1": [rye.id, Space("atlas").code, 1, True],
+    }
+    summary = {"checksum": checksum, "count": 2, "is_in_step": False}
+    data = {"origin": str(table), "entries": entries, "summary": summary}
+    storage = store._handle.storage
+    storage.commit([PutItem(Item("atlas", "import", f"{fingerprint(str(table))}:000000", data))])
+    store.purge(tea.id)
+    assert not [plain for plain in (checksum, *entries) if plain in str(storage.items("atlas"))]
+    assert counts(import_memories(store, table.rename(tmp_path / "b.csv"))) == {"already_there": 2}
+    assert (live(store), [memory.id for memory in store.for_user("u1").list()]) == ([], [rye.id])

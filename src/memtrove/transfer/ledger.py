@@ -107,7 +107,7 @@ def all_of(handle: Handle, salt: str) -> list[Ledger]:
 
 def stored(handle: Handle, receipts: Iterable[Receipt]) -> dict[Receipt, Record]:
     """The records of those *receipts* that still have one."""
-    found = {}
+    found: dict[Receipt, Record] = {}
     own = {space.code for space in handle.own().spaces or ()}
     for batch in batched(receipts, 500):
         ids = {receipt.id for receipt in batch}

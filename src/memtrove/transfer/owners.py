@@ -71,7 +71,8 @@ def bring_home(
         stored = {(each.memory.id, Space.of(each.memory).code): each for each in anywhere}
         alive = {id for id, _ in stored}
         spaces = {space.owner: space.code for space in home.spaces}
-        receipts, strays = {}, {}
+        receipts: dict[str, Receipt] = {}
+        strays: dict[str, Record] = {}
         for earlier in named, {key: f.formerly for key, f in named.items() if f.formerly}:
             strays |= {k: known.record for k, known in repeats.among(job.handle, earlier).items()}
         for key, receipt in inherited.items():
