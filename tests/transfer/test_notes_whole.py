@@ -8,8 +8,9 @@ import pytest
 
 from memtrove.errors import InvalidInput
 from memtrove.transfer import import_memories
+from memtrove.transfer.readers import markdown_sections
 from tests.git import git, repository
-from tests.transfer.reading import contents, counts, fields, saved
+from tests.transfer.reading import contents, counts, fields, live, saved
 
 SHAPES = [
     *("{}.", "{}:", "**{}**", "**{}?**", "**{}:**", "> {}.", "> [!note] {}.", "    {}."),
@@ -219,3 +220,22 @@ def test_a_repository_that_git_cannot_read_is_refused(shop, monkeypatch):
     monkeypatch.setenv("PATH", str(shop))
     with pytest.raises(InvalidInput, match="git cannot tell"):
         fields(shop)
+
+
+def test_an_entry_that_is_only_a_heading_and_a_byline(tmp_path):
+    text = "## Flue Swept\nAuthor: Ada\nDate: 2026-01-05"
+    assert described(saved(tmp_path, text)) == [("note", "Ada", "2026-01-05", "Flue Swept")]
+
+
+def test_what_an_earlier_reader_cut_otherwise_leaves_no_doubles(open_store, tmp_path, monkeypatch):
+    store = open_store("memory://")
+    text = "## Decision\nAuthor: Ada\n\nWe burn gas in the big kiln.\n## Reason\nWood is dear.\n"
+    with monkeypatch.context() as earlier:
+        earlier.setattr("memtrove.transfer.survey._READING", 0)
+        for step in ("_read_byline", "_fold_reasons"):
+            earlier.setattr(markdown_sections, step, lambda section: None)
+        import_memories(store, saved(tmp_path, f"{text}## Later\nOil the door."))
+    assert "Wood is dear." in live(store)
+    import_memories(store, saved(tmp_path, text))
+    whole = "We burn gas in the big kiln.\n## Reason\nWood is dear."
+    assert live(store) == ["Oil the door.", whole]

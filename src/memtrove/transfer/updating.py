@@ -15,6 +15,7 @@ from memtrove.transfer.deciding import Decision, Outcome
 from memtrove.transfer.job import Job
 from memtrove.transfer.ledger import Ledger, Receipt
 from memtrove.transfer.readers import Found, Problem
+from memtrove.transfer.readers.values import words
 from memtrove.transfer.reports import Action
 from memtrove.transfer.survey import Prints, Survey, key_in
 
@@ -124,7 +125,7 @@ class Update:
         done = {self.receipts[key].id for key in self.seen}
         retires = job.sync or (job.follows_changes and self.has_added)
         if not self.has_unread:
-            done |= self._retire(self.gone if retires else {}, done, is_reported=True)
+            done |= self._retire(self.gone if retires else self._recut(), done, is_reported=True)
             self._retire(self.pieces, done, is_reported=False)
         elif self.gone and retires:
             survey.source.note("Nothing was retired, since not all of the file could be read.")
@@ -140,6 +141,15 @@ class Update:
             survey.ledger.close(transaction, receipts, summary)
 
         job.commit(job.handle, decide)
+
+    def _recut(self) -> dict[str, Memory]:
+        """The gone memories that are still in the note, which an earlier reader cut otherwise."""
+        survey = self.survey
+        if not self.gone or survey.ledger.summary.get("manner") == survey.summary["manner"]:
+            return {}
+        with survey.source.text() as file:
+            written = words(file.read())
+        return {id: old for id, old in self.gone.items() if words(old.content) <= written}
 
     def _retire(
         self, olds: Mapping[str, Memory], spared: set[str], *, is_reported: bool

@@ -21,7 +21,7 @@ from memtrove.transfer.readers.markdown_groups import OBSERVATION, grouped, labe
 from memtrove.transfer.readers.markdown_sections import DECISION, Section, day_of, outline
 from memtrove.transfer.readers.records import Found, Problem, Records, keep
 from memtrove.transfer.readers.source import Source
-from memtrove.transfer.readers.values import composed, folded, identifier, split_names
+from memtrove.transfer.readers.values import composed, folded, identifier, split_names, words
 
 _RELATION = re.compile(r'"?(\w[\w -]{0,60}?)"?(?::{1,2} ?| )\[\[([^\[\]\n]+)\]\](.*)')
 _TAG = re.compile(r"`[^`\n]*`|(?<!\S)#([^\W\d][\w/-]*)")
@@ -160,11 +160,11 @@ def _is_filled(block: Block) -> bool:
 
 def _is_statement(heading: str) -> bool:
     """Over nothing, "Lock the gate" still says something, while "Open Questions" does not."""
-    words = WORD.findall(heading)
-    if len(words) > 2 and heading.endswith(tuple(".!?:。！？：")):
+    parts = WORD.findall(heading)
+    if len(parts) > 2 and heading.endswith(tuple(".!?:。！？：")):
         return True
-    is_title = all(word.istitle() for word in words if len(word) > 3) and heading != heading.upper()
-    is_long = len(words) > 2 and not is_title
+    is_title = all(word.istitle() for word in parts if len(word) > 3) and heading != heading.upper()
+    is_long = len(parts) > 2 and not is_title
     return bool(is_long or _ORDER.match(heading)) and not _NO_STATEMENT.fullmatch(heading)
 
 
@@ -287,10 +287,6 @@ def _is_pointer(block: Block, source: Source) -> bool:
         return False
     try:
         with Source(Path(target), target, encoding=source.encoding).text() as file:
-            return _words(f"{entry[1]} {entry[3]}") <= _words(f"{entry[2]} {file.read(4096)}")
+            return words(f"{entry[1]} {entry[3]}") <= words(f"{entry[2]} {file.read(4096)}")
     except InvalidInput:
         return False
-
-
-def _words(text: str) -> set[str]:
-    return set(re.findall(r"[^\W_]+", folded(text)))

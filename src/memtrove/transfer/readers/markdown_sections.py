@@ -117,7 +117,10 @@ def _read_byline(section: Section) -> None:
     if _NAME.fullmatch(author) and _take_out(section, "author"):
         section.author = author.strip("*_`")
     with contextlib.suppress(InvalidInput):
-        if dates.find(day) and dates.parse("date", front_matter.tidy(day).strip("*_`")):
+        is_date = dates.find(day) and dates.parse("date", front_matter.tidy(day).strip("*_`"))
+        if is_date and not _take_out(section, "date") and section.author and section.heading:
+            # An entry with a byline and no text says all in its heading.
+            section.blocks.insert(0, Block("paragraph", section.heading.line, section.name))
             _take_out(section, "date")
 
 

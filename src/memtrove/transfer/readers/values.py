@@ -17,6 +17,10 @@ def folded(text: str) -> str:
     return " ".join(unicodedata.normalize("NFKC", text).casefold().split())
 
 
+def words(text: str) -> set[str]:
+    return set(re.findall(r"[^\W_]+", folded(text)))
+
+
 def identifier(text: str) -> str:
     """Spell a column's or a type's name one way: "Occurred At " gives "occurred_at"."""
     words = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", text)
