@@ -160,11 +160,6 @@ class Storage(Part, abc.ABC):
     def scrub(self) -> None:
         """As `Part.scrub`. It has no default, since a purge counts as complete once it returns."""
 
-    def try_commit(self, writes: Sequence[Write], /) -> bool:
-        """Commit *writes* and return `True`; or return `False` rather than wait for a writer."""
-        self.commit(writes)
-        return True
-
     def candidates(self, where: Filter) -> Cards:
         """Return the cards as arrays. *where* has `spaces`, and `numbers` or disjoint `spans`."""
         return Cards.of(self.cards(where))

@@ -111,3 +111,13 @@ def test_importing_leaves_the_garbage_collector_as_it_was(collecting):
         "from memtrove import MemoryStore; print(gc.isenabled())"
     )
     assert result.stdout == f"{collecting}\n"
+
+
+@pytest.mark.model
+def test_a_store_that_only_commands_use_gets_its_vectors(tmp_path):
+    with MemoryStore.open(tmp_path / "store", embedder=None) as store:
+        store.add_many({"content": f"Entry {number}"} for number in range(70))
+        command = [sys.executable, "-m", "memtrove", "--store", tmp_path / "store"]
+        for _ in range(2):
+            subprocess.run([*command, "search", "entry"], check=True, capture_output=True)
+        assert store.stats().without_vectors == 0

@@ -85,7 +85,7 @@ class WorkingState:
         # If an edit's date cannot be recorded without waiting, a later read records it.
         with contextlib.suppress(BackendError, Conflict):
             if writes := transaction.writes({}):
-                handle.core.try_commit(writes)
+                waiting.at_most(0, lambda: handle.core.commit(writes))
         return note if note and transaction.now < note.expires_at else None
 
     def write(

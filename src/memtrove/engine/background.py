@@ -26,15 +26,16 @@ class Background:
         self._lock = threading.RLock()
         self._changed = threading.Condition(self._lock)
         self._thread: threading.Thread | None = None
-        self._is_due = self._is_overdue = False
-        self._nudges = self._holds = 0
+        self._is_due = self._is_overdue = self._is_leisurely = False
+        self._nudges = 0
+        self._holds: set[object] = set()
         # Steps are numbered. These are the last that was begun, ended, promised and waited for.
         self._begun = self._ended = self._promised = self._awaited = 0
 
-    def nudge(self) -> None:
-        """Have at least one more step taken. It is quick, and never raises."""
+    def nudge(self, *, leisurely: bool = False) -> None:
+        """Have at least one more step taken, if *leisurely* after all the pauses."""
         with self._lock:
-            self._is_due = True
+            self._is_due, self._is_leisurely = True, leisurely
             self._nudges += 1
             if self._thread is None or not self._thread.is_alive():
                 # The context names an asynchronous embedder's event loop.
@@ -48,7 +49,7 @@ class Background:
                     self._thread = None
 
     def promise(self, seconds: float) -> None:
-        """As `nudge`, but `finish` waits for that step, and so does this for up to *seconds*.
+        """As `nudge`, but `close` waits for that step, and so does this for up to *seconds*.
 
         Once such a wait has run out, there is no other until a step has ended.
         """
@@ -56,26 +57,31 @@ class Background:
             self._promised = self._begun + 1
             self.nudge()
             if seconds and not self._is_overdue:
-                self._is_overdue = not self.finish(seconds)
+                self._is_overdue = not self._finish(seconds)
 
-    def finish(self, seconds: float = waiting.SECONDS) -> bool:
-        """Have the promised step, if any, taken without a pause. Says whether it ended in time."""
+    def close(self) -> None:
+        """Wait for the promised step, if any, and let the thread end without another."""
         with self._lock:
-            step = self._awaited = self._promised
+            self._finish(waiting.SECONDS)
+            self._is_due = False
             self._changed.notify_all()
-            return self._changed.wait_for(lambda: self._ended >= step or not self._thread, seconds)
+
+    def _finish(self, seconds: float) -> bool:
+        """Have the promised step taken without a pause. Says whether it ended in time."""
+        step = self._awaited = self._promised
+        self._changed.notify_all()
+        return self._changed.wait_for(lambda: self._ended >= step or not self._thread, seconds)
 
     def hold(self, work: Callable[[], object]) -> None:
         """Do *work* with no step beside it, so that nothing is done twice."""
         try:
             with self._lock:
-                self._holds += 1
+                self._holds.add(work)
                 step = self._begun
                 self._changed.wait_for(lambda: self._ended >= step, waiting.limited())
             work()
         finally:
-            with self._lock:
-                self._holds -= 1
+            self._holds.discard(work)
 
     def pause(self) -> None:
         """See `forks.Pausable`. What a step uses is paused in its own right."""
@@ -97,12 +103,17 @@ class Background:
                     self._changed.notify_all()
 
     def _take_turn(self) -> bool:
+        def is_settled() -> bool:
+            is_ending = not threading.main_thread().is_alive()
+            return self._awaited > self._begun or is_ending or not self._is_due
+
         with self._lock:
-            for _ in range(_MOST_PAUSES if self._is_due else 0):
+            for _ in range(_MOST_PAUSES):
                 nudges = self._nudges
-                self._changed.wait_for(lambda: self._awaited > self._begun, _PAUSE_SECONDS)
-                if nudges == self._nudges:
+                self._changed.wait_for(is_settled, _PAUSE_SECONDS)
+                if nudges == self._nudges and not self._is_leisurely:
                     break
+            self._is_leisurely = False
             is_wanted = self._awaited > self._begun or threading.main_thread().is_alive()
             is_due, self._is_due = self._is_due and is_wanted, False
             if is_due:

@@ -44,22 +44,12 @@ class Core:
     def commit(self, writes: Sequence[Write]) -> None:
         self.backend.storage.commit(writes)
         log.debug("Committed %d writes.", len(writes))
-        self._nudge()
-
-    def try_commit(self, writes: Sequence[Write]) -> bool:
-        """Commit, unless the storage says that another writer would have to be waited for."""
-        if not self.backend.storage.try_commit(writes):
-            return False
-        self._nudge()
-        return True
-
-    def _nudge(self) -> None:
         for part in self.backend.parts:
             part.nudge()
 
     def close(self) -> None:
         try:
-            self.embedding.later.finish()
+            self.embedding.later.close()
         finally:
             self.closed = True
             self.backend.close()

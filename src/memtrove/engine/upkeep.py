@@ -65,7 +65,7 @@ def prepare(handle: Handle, choice: Choice | None) -> None:
     with contextlib.suppress(BackendError):
         waiting.at_most(_OPENING_PATIENCE_SECONDS, lambda: scrubbing.finish(handle))
     if embedding.find and handle.records(_UNEMBEDDED, limit=1):
-        embedding.later.nudge()
+        embedding.later.nudge(leisurely=True)  # A short process should not load the model for it.
 
 
 def flush(handle: Handle, *, insist: bool = True) -> None:

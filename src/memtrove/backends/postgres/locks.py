@@ -7,7 +7,6 @@ numbers under them, so within a project numbers are in commit order.
 from collections.abc import Sequence
 from typing import assert_never
 
-from memtrove.backends.postgres.connection import Connection
 from memtrove.model import writes
 from memtrove.model.filters import digest
 
@@ -43,12 +42,3 @@ def taking(schema: str, claims: dict[str, bool]) -> str:
         f"SELECT pg_advisory_xact_lock{'' if exclusive else '_shared'}({digest(schema, project)})"
         for project, exclusive in sorted(claims.items())
     )
-
-
-def try_to_take(db: Connection, claims: dict[str, bool]) -> bool:
-    """Take the locks in the open transaction, unless one of them would have to be waited for."""
-    attempts = (
-        f"pg_try_advisory_xact_lock{'' if exclusive else '_shared'}({digest(db.schema, project)})"
-        for project, exclusive in sorted(claims.items())
-    )
-    return all(db.rows(f"SELECT {', '.join(attempts)}", {})[0])

@@ -7,7 +7,6 @@ from typing import Any
 
 import psycopg
 
-from memtrove import waiting
 from memtrove.backends.postgres import (
     commit,
     graphs,
@@ -64,20 +63,6 @@ class PostgresStorage(Storage):
 
         for graph in self._pool.run(apply, writing=True):
             self._try_to_build(graph)
-
-    def try_commit(self, writes: Sequence[Write], /) -> bool:
-        def apply(db: Connection) -> bool:
-            _begin(db, {})
-            if not locks.try_to_take(db, locks.needed(writes)):
-                db.run("ROLLBACK")
-                return False
-            _apply(db, writes)  # A graph that is due is left to the next commit that may wait.
-            return True
-
-        try:
-            return waiting.at_most(0, lambda: self._pool.run(apply, writing=True))
-        except waiting.Busy:
-            return False
 
     def records(
         self, where: Filter, *, before: int | None = None, limit: int | None = None

@@ -87,13 +87,6 @@ class SqliteStorage(ChangeFeed):
 
         self._database.write(apply)
 
-    def try_commit(self, writes: Sequence[Write]) -> bool:
-        try:
-            waiting.at_most(0, lambda: self.commit(writes))
-        except waiting.Busy:
-            return False
-        return True
-
     def records(
         self, where: Filter, *, before: int | None = None, limit: int | None = None
     ) -> list[Record]:

@@ -272,12 +272,6 @@ class Commits:
             with contextlib.closing(open_backend(folder)) as copy:
                 assert _contents(copy) == _contents(backend)
 
-    def test_with_no_other_writer_trying_is_committing(self, backend: Backend) -> None:
-        assert backend.storage.try_commit([put("a")])
-        with pytest.raises(Conflict):
-            backend.storage.try_commit([put("b"), put("a")])
-        assert ids(backend.storage) == ["a"]
-
     def test_closing_twice_is_harmless(self, backend: Backend) -> None:
         backend.storage.commit([put("a")])
         backend.close()
