@@ -36,7 +36,8 @@ def begin(name: str) -> None:
 
 def load(folder: Path, max_tokens: int) -> tuple[Any, Any]:
     """The tokenizer and the session of the model in *folder*."""
-    tokenizer, session = _begun.pop((folder, max_tokens), None) or _start(folder, max_tokens)
+    begun = _begun.pop((folder, max_tokens), None)
+    tokenizer, session = begun or _start(folder, max_tokens)
     wait([tokenizer, session])
     return tokenizer.result(), session.result()
 

@@ -1,6 +1,5 @@
 """One Markdown note as memories, each of which makes sense alone and knows where it stood."""
 
-import itertools
 import os
 import re
 from collections.abc import Iterator, Sequence
@@ -17,8 +16,8 @@ from memtrove.model.policies import TASK_TYPES
 from memtrove.transfer.readers import dates, front_matter
 from memtrove.transfer.readers import markdown_kinds as kinds
 from memtrove.transfer.readers.markdown_blocks import WORD, Block, blocks, is_unfilled
-from memtrove.transfer.readers.markdown_groups import OBSERVATION, grouped, label_of, leads_in
-from memtrove.transfer.readers.markdown_sections import DECISION, Section, day_of, outline
+from memtrove.transfer.readers.markdown_groups import OBSERVATION, grouped, leads_in
+from memtrove.transfer.readers.markdown_sections import Section, day_of, outline
 from memtrove.transfer.readers.records import Found, Problem, Records, keep
 from memtrove.transfer.readers.source import Source
 from memtrove.transfer.readers.values import composed, folded, identifier, split_names, words
@@ -35,21 +34,6 @@ _UNTELLING_FIELDS = {"title", "name", "type", "tags", "topics", "layout", "perma
 _LONGEST_ABOUT = 200
 
 
-@attrs.frozen
-class _Note:
-    """What the front matter and the file's name say of every memory in a note."""
-
-    title: str
-    type: str
-    topics: list[str]
-    metadata: dict[str, Any]
-    about: str
-    status: str
-    occurred_at: datetime | None
-    created_at: datetime | None
-    is_one_memory: bool
-
-
 def read(records: Records) -> Iterator[Found | Problem]:
     source, longest = records.source, records.limits.content
     with source.text() as file:
@@ -59,7 +43,7 @@ def read(records: Records) -> Iterator[Found | Problem]:
         source.note("It was taken for a template, and not imported.")
         return
     tags = dict.fromkeys(b for b in parts if b.kind == "paragraph" and _ONLY_TAGS.fullmatch(b.text))
-    note = _note(fields, [tag for block in tags for tag in _TAG.findall(block.text)], records)
+    note = _Note(fields, [tag for block in tags for tag in _TAG.findall(block.text)], records)
     root = outline((block for block in parts if block not in tags), note.status)
     memories = _memories([root], note, records)
     # Headings and prompts alone are an outline that waits to be filled, unless they are orders.
@@ -83,44 +67,38 @@ def read(records: Records) -> Iterator[Found | Problem]:
             yield records.problem(block.line, error)
 
 
-def _note(fields: dict[str, Any], tags: list[str], records: Records) -> _Note:
-    metadata = dict(fields)
-    nested = fields.get("metadata") if isinstance(fields.get("metadata"), dict) else {}
-    known = {identifier(name): value for name, value in [*(nested or {}).items(), *fields.items()]}
+class _Note:
+    """What the front matter and the lines of tags say of every memory in a note."""
 
-    def text(*names: str) -> str:
-        return next((known[name] for name in names if isinstance(known.get(name), str)), "")
+    def __init__(self, fields: dict[str, Any], tags: list[str], records: Records) -> None:
+        nested = fields["metadata"] if isinstance(fields.get("metadata"), dict) else {}
+        known = {identifier(name): value for name, value in [*nested.items(), *fields.items()]}
 
-    def moment(*names: str) -> datetime | None:
-        try:
-            return records.moment(names[0], text(*names)) if text(*names) else None
-        except InvalidInput as error:  # what was written stays in the metadata
-            records.source.note(f"The front matter's {error}")
-            return None
+        def text(*names: str) -> str:
+            return next((known[name] for name in names if isinstance(known.get(name), str)), "")
 
-    if label := text("type"):
-        metadata = {name: value for name, value in fields.items() if name.lower() != "type"}
-    type_ = records.type_for(label, "note", metadata)
-    if type_ in TASK_TYPES:  # a note's checklists are its tasks; its prose is not
-        type_ = "note"
-        metadata.setdefault("original_type", label)
-    telling = (
-        front_matter.as_text(v) for name, v in known.items() if name not in _UNTELLING_FIELDS
-    )
-    about = ", ".join(
-        each for each in telling if re.search(r"[^\W\d]{2}", each) and "://" not in each
-    )
-    return _Note(
-        title=text("title", "name").strip(),
-        type=type_,
-        topics=[*split_names(known.get("tags")), *split_names(known.get("topics")), *tags],
-        metadata=metadata,
-        about=about[:_LONGEST_ABOUT],
-        status=text("status"),
-        occurred_at=moment("occurred_at", "date"),
-        created_at=moment("created_at", "created", "date_created"),
-        is_one_memory=bool(text("name") and text("description")),
-    )
+        def moment(*names: str) -> datetime | None:
+            try:
+                return records.moment(names[0], text(*names)) if text(*names) else None
+            except InvalidInput as error:  # what was written stays in the metadata
+                records.source.note(f"The front matter's {error}")
+                return None
+
+        label = text("type")
+        self.metadata = {n: v for n, v in fields.items() if not label or n.lower() != "type"}
+        self.type = records.type_for(label, "note", self.metadata)
+        if self.type in TASK_TYPES:  # a note's checklists are its tasks; its prose is not
+            self.type = "note"
+            self.metadata.setdefault("original_type", label)
+        values = (front_matter.as_text(v) for n, v in known.items() if n not in _UNTELLING_FIELDS)
+        telling = (each for each in values if re.search(r"[^\W\d]{2}", each) and "://" not in each)
+        self.about = ", ".join(telling)[:_LONGEST_ABOUT]
+        self.title = text("title", "name").strip()
+        self.topics = [*split_names(known.get("tags")), *split_names(known.get("topics")), *tags]
+        self.status = text("status")
+        self.occurred_at = moment("occurred_at", "date")
+        self.created_at = moment("created_at", "created", "date_created")
+        self.is_one_memory = bool(text("name") and text("description"))
 
 
 def _memories(
@@ -133,23 +111,13 @@ def _memories(
         names = "".join(f"\n- {child.name}" for child in section.children if child.name)
         if len(own[-1].text + names) <= records.limits.content:
             own[-1] = attrs.evolve(own[-1], text=own[-1].text + names)
-    is_entry = (  # of a list of decisions, so its paragraphs are the decision and its reasons
-        kinds.lists_decisions(records.source, note.title, path)
-        and not _is_top_of_list(path)
-        and any(block.kind == "paragraph" or label_of(block.body) for block in own[:1])
-    )
+    is_entry = kinds.is_decision_entry(records.source, note.title, path)
     whole = is_entry or note.is_one_memory or any(each.is_decision for each in path)
     found = [(block, path) for block in grouped(own, records.limits.content, whole=whole)]
-    found += itertools.chain.from_iterable(below)
+    found += (memory for memories in below for memory in memories)
     if not found and section.heading and _is_statement(section.name):
         return [(section.heading, path[:-1])]
     return found
-
-
-def _is_top_of_list(path: Sequence[Section]) -> bool:
-    """Whether the section is what holds a list of decisions, and not one of them."""
-    is_title = len(path) == 2 and len(path[0].children) == 1 and path[1].level == 1
-    return len(path) == 1 or is_title or kinds.names_decisions(path[-1])
 
 
 def _is_filled(block: Block) -> bool:
@@ -172,9 +140,8 @@ def _summary(fields: dict[str, Any], parts: list[Block], text: str) -> Iterator[
     """A note that is all front matter, or one line, still says something."""
     if fields:
         lines = (f"{name}: {front_matter.as_text(value)}" for name, value in fields.items())
-        yield Block(
-            "paragraph", 1, front_matter.as_text(fields.get("description", "\n".join(lines)))
-        )
+        described = fields.get("description", "\n".join(lines))
+        yield Block("paragraph", 1, front_matter.as_text(described))
     elif parts and "\n" not in text.strip() and _is_statement(parts[0].text):
         yield parts[0]
 
@@ -186,15 +153,15 @@ def _fields(block: Block, path: Sequence[Section], note: _Note, records: Records
     stem = PurePath(source.label).stem
     untitled = stem if source.siblings and folded(stem) not in _UNTELLING_NAMES else ""
     title = note.title or (path[1].name if has_title else untitled)
+    author = next((section.author for section in reversed(path) if section.author), None)
     fields: dict[str, Any] = {
+        "author": author,
         "content": block.text,
         "type": note.type,
         "topics": [title, *note.topics, *names],
         "metadata": dict(note.metadata),
         "occurred_at": _when(block, path, note, source),
     }
-    author = next((section.author for section in reversed(path) if section.author), "")
-    fields["author"] = author or None
     headings = list(dict.fromkeys(filter(None, [note.title, *names])))
     status = next((section.status for section in reversed(path) if section.status), "")
     lead = ""
@@ -207,7 +174,7 @@ def _fields(block: Block, path: Sequence[Section], note: _Note, records: Records
     if any(section.is_decision for section in path) and not block.boxes:
         when = fields["occurred_at"] or note.created_at
         lead = status and f"Status: {status}" + (f"\nDate: {when.date()}" if when else "")
-    if fields["type"] == "note" and not block.boxes and _is_decision(block, path, note, source):
+    if fields["type"] == "note" and kinds.is_decision(block, source, note.title, path):
         fields["type"] = "decision"
     if lead and len(lead) + 2 + len(fields["content"]) <= records.limits.content:
         fields["content"] = f"{lead}\n\n{fields['content']}"
@@ -218,23 +185,6 @@ def _fields(block: Block, path: Sequence[Section], note: _Note, records: Records
         "headings": list(map(composed, headings)),
     }
     return fields
-
-
-def _is_decision(block: Block, path: Sequence[Section], note: _Note, source: Source) -> bool:
-    """In a record with sections, only the one that is called so. In a list, each entry."""
-    section = path[-1]
-    if DECISION.fullmatch(section.label):
-        return True
-    if any(each.is_decision for each in path):
-        if any(DECISION.fullmatch(label_of(line)) for line in block.text.split("\n")):
-            return True
-        has_parts = any(DECISION.fullmatch(child.label) for child in section.children)
-        if has_parts or not section.is_decision:
-            return False
-    has_entries = section.children or any(each.kind == "item" for each in section.blocks)
-    is_prose = block.kind != "item" and not re.search(r"(?m)^(?:[-*+]|\d+[.)]) ", block.text)
-    is_preface = _is_top_of_list(path) and has_entries and is_prose
-    return kinds.lists_decisions(source, note.title, path) and not is_preface
 
 
 def _when(block: Block, path: Sequence[Section], note: _Note, source: Source) -> datetime | None:

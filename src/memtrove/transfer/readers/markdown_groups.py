@@ -31,7 +31,15 @@ _FEW_LINES = 12
 
 def grouped(blocks: Sequence[Block], longest: int, *, whole: bool) -> Iterator[Block]:
     """Join blocks, as far as the limit allows. With *whole*, all of the prose is one memory."""
-    between_steps = _between_steps(blocks)
+    steps = [(at, n) for at, b in enumerate(blocks) if (n := _step_number(b.text)) is not None]
+    between_steps = {  # the lines of the blocks that follow a step, up to and with the next step
+        block.line
+        for (start, number), (end, following) in itertools.pairwise(steps)
+        if following == number + 1
+        or end == start + 1
+        or (following == number and all(b.kind == "code" for b in blocks[start + 1 : end]))
+        for block in blocks[start + 1 : end + 1]
+    }
     group: list[Block] = []
     size = 0
     for block in blocks:
@@ -44,7 +52,7 @@ def grouped(blocks: Sequence[Block], longest: int, *, whole: bool) -> Iterator[B
     yield from _merged(group)
 
 
-def step_number(text: str) -> int | None:
+def _step_number(text: str) -> int | None:
     match = _STEP.match(text)
     return int(match[1] or match[2]) if match else None
 
@@ -55,27 +63,12 @@ def label_of(text: str) -> str:
     return folded(match[2]) if match else ""
 
 
-def _between_steps(blocks: Sequence[Block]) -> set[int]:
-    """The lines of the blocks that follow a step, up to and with the next step."""
-    steps = [
-        (at, n) for at, block in enumerate(blocks) if (n := step_number(block.text)) is not None
-    ]
-    return {
-        block.line
-        for (start, number), (end, following) in itertools.pairwise(steps)
-        if following == number + 1
-        or end == start + 1
-        or (following == number and all(b.kind == "code" for b in blocks[start + 1 : end]))
-        for block in blocks[start + 1 : end + 1]
-    }
-
-
 def _belongs(block: Block, group: list[Block], must: bool) -> bool:
     last = group[-1]
     if "too long" in (block.kind, last.kind) or _is_statement(block) or _is_statement(last):
         return False
     if last.boxes:
-        return _is_box(block) and _is_box(last)
+        return all(b.kind == "item" and b.body[:3] in ("[ ]", "[x]", "[X]") for b in (block, last))
     if block.boxes:
         return len(group) == 1 and last.kind == "paragraph" and leads_in(last)
     if must or (block.part and block.part == last.part):
@@ -86,7 +79,7 @@ def _belongs(block: Block, group: list[Block], must: bool) -> bool:
     if block.kind == "item":
         return _continues_list(block, group)
     if block.kind == "code" or block.text.startswith("|"):
-        return last.kind != "item" or leads_in(last) or step_number(last.text) is not None
+        return last.kind != "item" or leads_in(last) or _step_number(last.text) is not None
     if leads_in(last):
         return not is_unfilled(block.text) or not is_unfilled(last.text)
     if _is_field(block) and _is_field(group[0]):  # until the next record's first field
@@ -120,13 +113,9 @@ def _is_field(block: Block) -> bool:
     return bool(match and match[1] and match.end() < len(block.text))
 
 
-def _is_box(block: Block) -> bool:
-    return block.kind == "item" and block.body.startswith(("[ ]", "[x]", "[X]"))
-
-
 def _is_statement(block: Block) -> bool:
     """A bullet such as "- [hazard] Silica". A step that begins with "[optional]" is none."""
-    is_bullet = block.kind == "item" and step_number(block.text) is None
+    is_bullet = block.kind == "item" and _step_number(block.text) is None
     return is_bullet and bool(OBSERVATION.match(block.body))
 
 

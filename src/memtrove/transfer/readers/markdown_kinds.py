@@ -9,7 +9,8 @@ from typing import Any
 
 from memtrove.transfer.readers.front_matter import PLACEHOLDER
 from memtrove.transfer.readers.markdown_blocks import Block, is_unfilled
-from memtrove.transfer.readers.markdown_sections import Section
+from memtrove.transfer.readers.markdown_groups import label_of
+from memtrove.transfer.readers.markdown_sections import DECISION, Section
 from memtrove.transfer.readers.source import Source
 from memtrove.transfer.readers.values import folded
 
@@ -75,7 +76,33 @@ def is_rule(source: Source, path: Sequence[Section]) -> bool:
     return bool(in_rules) and not any(_TO_DO.fullmatch(section.label) for section in path)
 
 
-def lists_decisions(source: Source, title: str, path: Sequence[Section]) -> bool:
+def is_decision(block: Block, source: Source, title: str, path: Sequence[Section]) -> bool:
+    """In a record with sections, only the one that is called so. In a list, each entry."""
+    section = path[-1]
+    if block.boxes or DECISION.fullmatch(section.label):
+        return not block.boxes
+    if any(each.is_decision for each in path):
+        if any(DECISION.fullmatch(label_of(line)) for line in block.text.split("\n")):
+            return True
+        if not section.is_decision or any(DECISION.fullmatch(c.label) for c in section.children):
+            return False
+    is_prose = block.kind != "item" and not re.search(r"(?m)^(?:[-*+]|\d+[.)]) ", block.text)
+    is_preface = is_prose and _is_top_of_list(path) and section.has_entries
+    return not is_preface and _lists_decisions(source, title, path)
+
+
+def is_decision_entry(source: Source, title: str, path: Sequence[Section]) -> bool:
+    """Whether the section is one decision of a list, with its reasons, and no group of several."""
+    is_prose = any(each.kind == "paragraph" or label_of(each.body) for each in path[-1].blocks[:1])
+    return is_prose and not _is_top_of_list(path) and _lists_decisions(source, title, path)
+
+
+def _is_top_of_list(path: Sequence[Section]) -> bool:
+    is_title = len(path) == 2 and len(path[0].children) == 1 and path[1].level == 1
+    return len(path) == 1 or is_title or bool(_DECISIONS.fullmatch(path[-1].label))
+
+
+def _lists_decisions(source: Source, title: str, path: Sequence[Section]) -> bool:
     """Whether the last section of *path* is in a file or a section of decisions."""
     names = [PurePath(source.label).stem, title, *(section.label for section in path)]
     for name in reversed(names):
@@ -85,7 +112,3 @@ def lists_decisions(source: Source, title: str, path: Sequence[Section]) -> bool
         if _DECISIONS.fullmatch(name):
             return True
     return False
-
-
-def names_decisions(section: Section) -> bool:
-    return bool(_DECISIONS.fullmatch(section.label))

@@ -1,6 +1,7 @@
 """A note as a tree of sections, each with the author, date and status that hold for it."""
 
 import contextlib
+import functools
 import itertools
 import re
 from collections.abc import Iterable, Iterator
@@ -56,12 +57,16 @@ class Section:
     def level(self) -> int:
         return self.heading.level if self.heading else 0
 
-    @property
+    @functools.cached_property
+    def has_entries(self) -> bool:
+        return bool(self.children) or any(block.kind == "item" for block in self.blocks)
+
+    @functools.cached_property
     def name(self) -> str:
         text = front_matter.PLACEHOLDER.sub("", self.heading.text) if self.heading else ""
         return " ".join(front_matter.tidy(_DECORATION.sub(r"\1\2", text)).split())
 
-    @property
+    @functools.cached_property
     def label(self) -> str:
         """The name without its number, its symbols, and what follows a colon."""
         return folded(re.sub(r"^[\W\d_]+|[:：].*", "", self.name))
@@ -104,8 +109,11 @@ def _read_status(section: Section, status: str) -> None:
     status = _stated(section, "status") or status
     labels = [child.label for child in section.children]
     section.is_decision = len(labels) > 1 and any(map(DECISION.fullmatch, labels))
-    is_a_choice = re.match(r"(?:\W*\w+ ?[,|/]){2}", status)  # as a template or a guide lists them
-    is_verdict = status and not is_a_choice and (_VERDICT.match(status) or _decides(section))
+    if not status or re.match(r"(?:\W*\w+ ?[,|/]){2}", status):  # a template lists the choices
+        return
+    labels += (each.label for child in section.children for each in child.children)
+    labels += (groups.label_of(block.body) for block in section.blocks)
+    is_verdict = _VERDICT.match(status) or any(map(DECISION.fullmatch, labels))
     if is_verdict and _take_out(section, "status"):
         section.is_decision, section.status = True, status
 
@@ -165,12 +173,6 @@ def _take_out(section: Section, field: str) -> bool:
     return True
 
 
-def _decides(section: Section) -> bool:
-    labels = [groups.label_of(block.body) for block in section.blocks]
-    labels += (path[-1].label for path in section.walk() if 1 < len(path) < 4)
-    return any(map(DECISION.fullmatch, labels))
-
-
 def _fold_reasons(section: Section) -> None:
     """A section such as "Rationale" becomes part of the decision above it, or of its parent."""
     children, section.children = section.children, []
@@ -178,9 +180,8 @@ def _fold_reasons(section: Section) -> None:
         is_reason = child.blocks and groups.REASON.fullmatch(child.label)
         is_subject = DECISION.fullmatch(above.label) or (above is section and above.level > 1)
         if child.heading and is_reason and is_subject:
-            reason = [block for *_, each in child.walk() for block in _as_text(each)]
-            part = child.heading.line
-            above.blocks = [attrs.evolve(block, part=part) for block in (*above.blocks, *reason)]
+            joined = *above.blocks, *_as_text(child)
+            above.blocks = [attrs.evolve(block, part=child.heading.line) for block in joined]
         else:
             section.children.append(child)
 
@@ -204,11 +205,12 @@ def _fold_parts(section: Section) -> None:
             host.blocks = [attrs.evolve(block, part=part) for block in host.blocks]
         elif begins:
             host, part = section, child.heading.line
-        for *_, each in child.walk():
-            host.blocks += (attrs.evolve(block, part=part) for block in _as_text(each))
+        host.blocks += (attrs.evolve(block, part=part) for block in _as_text(child))
 
 
 def _as_text(section: Section) -> Iterator[Block]:
     if heading := section.heading:
         yield Block("paragraph", heading.line, f"{'#' * heading.level} {heading.text}")
     yield from section.blocks
+    for child in section.children:
+        yield from _as_text(child)
