@@ -83,6 +83,12 @@ def test_branches_that_were_stored_in_a_row_are_not_repeated(store, words):
     assert before.isdisjoint(send(store, f"{words} next").split())
 
 
+def test_a_repeated_turn_among_such_branches_is_not_taken_for_the_end(store):
+    send(store, "a B c D yes OK e F G h I yes OK", append=True)
+    send(store, "a B yes OK e G h I yes OK next")
+    assert current(store) == "a B c D yes OK e F G h I yes OK next"
+
+
 def test_context_has_only_the_current_answer(store):
     asked = [*chat("a B"), ("user", "When does the ferry leave?")]
     old = store.add_messages([*asked, ("assistant", "The ferry leaves at 9")], thread="t")

@@ -125,3 +125,25 @@ def test_an_extractor_is_optional_and_must_be_callable(open_store):
         open_store("memory://", extractor="gpt")
     with pytest.raises(InvalidInput, match="no extractor"):
         open_store("memory://").extract("id")
+
+
+@pytest.mark.parametrize("verb", ["forget", "purge"])
+def test_a_withdrawn_fact_is_not_drawn_from_its_message_again(store, extractor, verb):
+    extractor.answer = lambda messages, related: [
+        Fact("Has hay fever", sources=[each.id])
+        for each in (*messages, *related)
+        if each.content == "I sneeze"
+    ]
+    getattr(store, verb)(say(store, "Hello", "I sneeze").facts[0].id)
+    assert say(store, "Thanks").facts == []
+    assert extractor.shown[-1] == (["Thanks"], ["Hello"])
+    assert len(say(store, "I sneeze").facts) == 1
+
+
+def test_a_fact_that_cites_another_is_purged_with_the_message_behind_that(store, extractor):
+    extractor.answer = lambda *_: [Fact("Has hay fever")]
+    first = say(store, "I sneeze")
+    extractor.answer = lambda *_: [Fact("Has hay fever in May", sources=[first.facts[0].id])]
+    say(store, "Only in May")
+    assert len(store.purge(first.messages[0].id).derived) == 2
+    assert [each.content for each in store.list()] == ["Only in May"]

@@ -186,6 +186,15 @@ def test_a_turn_that_is_run_again_replaces_its_answer_and_undoes_no_purge(store)
     assert current == ["Hi", "Hello", "See a doctor"]
 
 
+def test_a_refused_secret_costs_only_its_own_turn(open_store, model, say):
+    store = open_store("memory://", secrets="refuse")
+    middleware = [MemtroveMiddleware(store)]
+    agent = create_agent(model, middleware=middleware, checkpointer=InMemorySaver())
+    for text in f"Use ghp_{'a1b2c3' * 6}", "Thanks":
+        say(agent, text, thread_id="t")
+    assert recorded(store) == [("user", "Thanks"), ("assistant", "Noted.")]
+
+
 def test_only_the_turn_is_recorded_even_if_it_repeats_the_last(store, model, say):
     turn = [("user", "yes"), ("assistant", "Noted.")]
     store.for_user("ada").add_messages(turn, thread="t")

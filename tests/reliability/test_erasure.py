@@ -92,8 +92,8 @@ def long_and_often_edited(store):
 
 def merged(store):
     kept = store.add(SECRET).memory.id
-    for ending in ".!":
-        store.add(SECRET + ending)
+    for copy in f"{SECRET}.", f"The {SECRET}":
+        store.add(copy)
     store.flush()
     assert len(store.archivist.run().merged[0]) == 3
     return kept
@@ -234,7 +234,7 @@ def test_a_purge_that_cannot_finish_says_so_and_is_finished_later(folder, open_s
     with contextlib.closing(sqlite3.connect(folder / "memtrove.db")) as reader:
         reader.execute("BEGIN")
         reader.execute("SELECT * FROM memories").fetchall()
-        with pytest.warns(MemtroveWarning, match="files may still hold their text"):
+        with pytest.warns(MemtroveWarning, match="files may still hold its text"):
             assert not waiting.at_most(0.01, lambda: store.purge(id)).complete
         assert contents(open_store(folder)) == []
         assert traces(folder)

@@ -54,6 +54,7 @@ class Plain:
     topics: set[str] = attrs.Factory(set)
     key: str | None = None
     expires_at: datetime | None = None
+    source: str | None = None
     hidden: bool = False
     purged: bool = False
 
@@ -170,7 +171,9 @@ class Machine(RuleBasedStateMachine):
         output = self.text(word)
         plain, edited = self.attempt(who, pick, lambda view, id: view.edit(id, output=output))
         if plain:
-            self.note(who, edited.output, output, plain.owner, topics=set(plain.topics))
+            self.note(
+                who, edited.output, output, plain.owner, topics={*plain.topics}, source=plain.id
+            )
 
     @rule(who=callers, pick=picks, word=words, private=st.booleans())
     def supersede(self, who, pick, word, private):
@@ -200,7 +203,11 @@ class Machine(RuleBasedStateMachine):
         plain, purged = self.attempt(who, pick, lambda view, id: view.purge(id), hidden=True)
         if plain:
             assert purged.complete
-            assert set(purged.derived) <= {p.id for p in self.stored() if who.sees(p)}
+            derived = {}
+            for each in self.stored():  # in the order made
+                if each.project == who.project and each.source in (*purged.erased, *derived):
+                    derived[each.id], each.purged = each, True
+            assert set(purged.derived) == {id for id, each in derived.items() if who.sees(each)}
             for each in self.memories:
                 if each.id in purged.erased:
                     assert each is plain or (who.owns(each) and each.hidden)  # a merged copy
@@ -237,7 +244,7 @@ class Machine(RuleBasedStateMachine):
             who, pick, lambda view, id: view.archivist.consolidate(id, content), changes=False
         )
         if plain:
-            self.note(who, summary, content, plain.owner, topics=set(plain.topics))
+            self.note(who, summary, content, plain.owner, topics={*plain.topics}, source=plain.id)
 
     @rule(who=callers)
     def tidy(self, who):

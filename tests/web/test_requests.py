@@ -142,7 +142,7 @@ def test_a_secret_is_listed_until_it_is_purged(client, store):
     assert "Nothing needs a look" in answer.text
 
 
-def test_a_purge_names_what_was_made_from_the_memory(client, store, add):
+def test_a_purge_counts_what_was_made_from_the_memory(client, store, add):
     memory = add("Tea at four")
     store.archivist.consolidate(memory.id, "We have tea")
     answer = client.post(f"/purge?id={memory.id}", data={"confirmed": memory.id})

@@ -141,13 +141,16 @@ class _Comparison:
     def _longest(self, start: int, last: _Run) -> _Run | None:
         best: _Run | None = None
         for slot in self._candidates(start, last):
-            # A run has to be longer than the best so far, or as long and at the thread's end.
             size = best.size if best else 0
-            wins_a_tie = best and slot + size - 1 == self._tip
-            if self._holds(slot + size, start + size) or wins_a_tie:
+            if self._holds(slot + size, start + size) or slot + size - 1 == self._tip:
                 run = self._run_from(start, slot)
-                if run.size > size or (wins_a_tie and run.size == size):
-                    best = run
+                if not best or run.end - 1 != self._tip:
+                    is_better = run.size > size
+                elif not start or len(self.sent) - start - run.size <= 2:  # at most a turn follows
+                    is_better = run.size >= size
+                else:  # the thread's last turn may have been said before too
+                    is_better = run.size > max(size, _TELLING_RUN - 1)
+                best = run if is_better else best
         if best and self._tip in self._taken and best.slot <= self._tip:
             # What follows the thread's end is new, unless that end was a summary, which is sent
             # before the messages that it was stored after.

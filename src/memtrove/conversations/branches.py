@@ -120,9 +120,9 @@ def _update_facts(transaction: Transaction, gone: set[str], back: set[str], left
         where = handle.own(labels=handle.label(By.SOURCE, *back, *left), hidden=None)
         restored, retired = set(), set()
         for record in map(transaction.latest, transaction.read(where)):
-            id, sources = record.memory.id, record.memory.sources
+            id, sources = record.memory.id, set(record.memory.sources) - set(record.supersedes)
             if record.hidden is None:
-                if gone.issuperset(sources) and as_first_stored(handle, record).sources:
+                if sources and sources <= gone and as_first_stored(handle, record).sources:
                     editing.hide(transaction, record, EventKind.RETIRED, editing.DISCARDED)
                     retired.add(id)
             elif back.intersection(sources) and was_retired_with_its_branch(handle, record):

@@ -12,12 +12,12 @@ from memtrove.engine.succession import Succession, current
 from memtrove.engine.transaction import Transaction, transact
 from memtrove.errors import BackendError, InvalidInput, MemtroveError
 from memtrove.logs import log
-from memtrove.memories import adding, drafts
+from memtrove.memories import adding, drafts, traces
 from memtrove.memories.drafts import NewMemory
 from memtrove.model import checks, policies, times
 from memtrove.model.batches import batched
 from memtrove.model.facts import Fact
-from memtrove.model.memory import Memory, Visibility
+from memtrove.model.memory import EventKind, Memory, Visibility
 from memtrove.model.records import Record
 from memtrove.search import pipeline
 from memtrove.search.request import Request
@@ -97,7 +97,10 @@ def _related(handle: Handle, messages: Sequence[Memory]) -> list[Memory]:
 
 
 def _before(handle: Handle, message: Memory) -> list[Memory]:
-    """The messages that led up to this one, without which a "yes" says nothing."""
+    """The messages that led up to this one, without which a "yes" says nothing.
+
+    One that gave a fact which was forgotten or purged is left out, or the fact would return.
+    """
     if message.thread is None:
         return []
     where = handle.own(
@@ -106,7 +109,15 @@ def _before(handle: Handle, message: Memory) -> list[Memory]:
     )
     earlier = handle.records(where, before=handle.find(message.id).number, limit=_EARLIER_MESSAGES)
     succession = Succession.of(handle, earlier, handle.now())
-    return [record.memory for record in reversed(earlier) if succession.is_current(record.memory)]
+    shown = {r.memory.id: r.memory for r in reversed(earlier) if succession.is_current(r.memory)}
+    hidden = handle.own(labels=handle.label(By.SOURCE, *shown), hidden=True)
+    forgotten = (r for r in handle.records(hidden) if r.hidden == EventKind.FORGOTTEN)
+    spent = {id for record in forgotten for id in record.memory.sources}
+    return [
+        memory
+        for id, memory in shown.items()
+        if id not in spent and not traces.is_source_of_purged(handle, id)
+    ]
 
 
 def _ask(handle: Handle, messages: Sequence[Memory], related: Sequence[Memory]) -> list[object]:
@@ -135,7 +146,7 @@ def _draft(
     record = adding.draft(handle, new)
     if record.memory.type in _OUT_OF_REACH:
         raise InvalidInput(f"an extractor cannot write the type {record.memory.type!r}.")
-    return drafts.made_from(record, (each.id for each in cited))
+    return drafts.made_from(record, dict.fromkeys((*(each.id for each in cited), *sources)))
 
 
 def _store(handle: Handle, records: Sequence[Record], shown: Mapping[str, Memory]) -> list[Memory]:

@@ -72,7 +72,7 @@ def add_messages(
         checks.integer(turn_from, "turn_from", least=0)
     blank = adding.draft(handle, NewMemory("?", type="message", thread=thread, **fields or {}))
     day = blank.memory.occurred_at.toordinal() if blank.memory.occurred_at else None
-    sent = list(_storable(handle, reader.read(messages), include))
+    sent = list(_storable(handle, reader.read(messages), include, turn_from or 0))
     masked = {*handle.secrets.masks(fields)}.union(*(each.secret_kinds for each in sent))
 
     def decide(transaction: Transaction) -> Recorded:
@@ -105,8 +105,13 @@ def add_messages(
     return attrs.evolve(recorded, facts=extraction.facts, extractor_error=extraction.error)
 
 
-def _storable(handle: Handle, messages: Sequence[Message], include: object) -> Iterator[Sent]:
-    """The wanted messages as they would be stored, so that a masked or cut one is known again."""
+def _storable(
+    handle: Handle, messages: Sequence[Message], include: object, first: int
+) -> Iterator[Sent]:
+    """The wanted messages as they would be stored, so that a masked or cut one is known again.
+
+    Those before *first* will not be stored, so a secret in them is no reason to refuse the rest.
+    """
     wanted = checks.several(include, "include", handle.limits.batch)
     unwanted = set(Extra) - {checks.choice(name, "include", Extra) for name in wanted}
     for index, message in enumerate(messages):
@@ -119,6 +124,8 @@ def _storable(handle: Handle, messages: Sequence[Message], include: object) -> I
                 continue
             limit = handle.limits.content if field == "content" else handle.limits.name_length
             text, replaced = checks.UNSTORABLE.subn("\N{REPLACEMENT CHARACTER}", text)
+            if message.at < first:
+                text = handle.secrets.hide(text)
             text = handle.secrets.screen(text, where)  # before a cut could halve a secret
             if replaced:
                 problems.append(f"NULs or lone surrogates in its {field} were replaced")

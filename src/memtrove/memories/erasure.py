@@ -28,6 +28,7 @@ def purge(handle: Handle, ids: Sequence[str]) -> Purged:
         _release_copies(transaction, derived, doomed)
         _mend_chains(transaction, doomed)
         traces.leave(transaction, doomed.values())
+        traces.mark_sources(transaction, erased.values())
         dismissals.erase(transaction, doomed.values())
         scrubbing.erase(transaction, doomed.values())
         seen = (id for id, record in derived.items() if Space.of(record.memory) in handle.spaces)

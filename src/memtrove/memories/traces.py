@@ -20,6 +20,7 @@ from memtrove.model.records import Item, Record
 from memtrove.text import secrets
 
 _KIND = "purged messages"
+_SOURCE = "source of a purged memory"
 
 
 class Trace(NamedTuple):
@@ -65,6 +66,20 @@ def leave(transaction: Transaction, records: Iterable[Record]) -> None:
     for thread, traces in left.items():
         item = _item(handle, thread)
         transaction.put_item(item, {"traces": [*item.data.get("traces", ()), *traces]})
+
+
+def mark_sources(transaction: Transaction, purged: Iterable[Record]) -> None:
+    """Note the messages that *purged* memories were drawn from, and that could give them again."""
+    handle = transaction.handle
+    ids = {id for record in purged for id in record.memory.sources}
+    for source in handle.records(handle.own(ids=ids, hidden=None)) if ids else ():
+        item = handle.item(_SOURCE, source.memory.id)
+        if source.memory.type == "message" and not item.version:
+            transaction.put_item(item, {})
+
+
+def is_source_of_purged(handle: Handle, id: str) -> bool:
+    return handle.item(_SOURCE, id).version > 0
 
 
 def _item(handle: Handle, thread: str) -> Item:
