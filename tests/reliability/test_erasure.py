@@ -92,7 +92,7 @@ def long_and_often_edited(store):
 
 def merged(store):
     kept = store.add(SECRET).memory.id
-    for copy in f"{SECRET}.", f"The {SECRET}":
+    for copy in f"{SECRET}.", SECRET.removeprefix("The "):
         store.add(copy)
     store.flush()
     assert len(store.archivist.run().merged[0]) == 3
