@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection
 from typing import TYPE_CHECKING
 
 import attrs
@@ -15,7 +15,7 @@ from memtrove.store import MemoryStore
 from memtrove.text import secrets
 
 if TYPE_CHECKING:
-    from memtrove import Note, Signal
+    from memtrove import Note
 
 _MOST_BYTES = 9_500
 """As JSON. Clients cut a hook's answer at 10,000, some in characters and some in bytes."""
@@ -44,7 +44,12 @@ def briefing(store: MemoryStore, prompt: str = "") -> Notes:
     def compose(budget: int) -> Notes:
         standing = store.context(prompt, budget=budget)
         state = _working_state(note, characters=budget * 3 // 2) if note else ""
-        waiting = "".join(_signals(store, signals, most=budget // _TOKENS_A_SIGNAL))
+        waiting = f"## Unread signals ({len(signals)})\n" if signals else ""
+        for signal in signals[: budget // _TOKENS_A_SIGNAL]:
+            memory = store.get(signal.memory_id)
+            label = f"signal, {signal.sent_at.date()}, from {signal.sender or 'the user'}"
+            excerpt = secrets.masked(memory.content)[:_SIGNAL_CHARACTERS]
+            waiting += lines.line(memory, label, excerpt)
         return _framed([standing.text, state, waiting], standing.memories)
 
     return _fitted(compose, _BRIEFING_TOKENS)
@@ -81,11 +86,9 @@ def conversations_of(store: MemoryStore) -> MemoryStore:
 
 def _fitted(compose: Callable[[int], Notes], budget: int) -> Notes:
     """Tokens are only estimated, and some scripts take several bytes for a character."""
-    while (
-        len(json.dumps((notes := compose(budget)).text, ensure_ascii=False).encode()) > _MOST_BYTES
-    ):
-        budget = budget * 2 // 3
-    return notes
+    notes = compose(budget)
+    is_too_long = len(json.dumps(notes.text, ensure_ascii=False).encode()) > _MOST_BYTES
+    return _fitted(compose, budget * 2 // 3) if is_too_long else notes
 
 
 def _framed(sections: list[str], memories: list[Memory]) -> Notes:
@@ -102,13 +105,3 @@ def _working_state(note: "Note", characters: int) -> str:
     quoted = [f"> {lines.one_line(line)}" for line in content[:characters].splitlines()]
     more = ["(It goes on: the memory tools read all of it.)"] if len(content) > characters else []
     return "\n".join([f"## Working state ({note.updated_at.date()}{by})", *quoted, *more])
-
-
-def _signals(store: MemoryStore, signals: "list[Signal]", most: int) -> Iterator[str]:
-    if signals:
-        yield f"## Unread signals ({len(signals)})\n"
-    for signal in signals[:most]:
-        memory = store.get(signal.memory_id)
-        excerpt = secrets.masked(memory.content)[:_SIGNAL_CHARACTERS]
-        label = f"signal, {signal.sent_at.date()}, from {signal.sender or 'the user'}"
-        yield lines.line(memory, label, excerpt)
