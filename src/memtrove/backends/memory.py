@@ -111,6 +111,16 @@ class MemoryStorage(ChangeFeed):
         return {row.card.number: row.vectors for row in rows if row.vectors is not None}
 
     @_exclusive
+    def stamps(self, where: Filter) -> list[tuple[int, int, int]]:
+        rows = self._select(where)
+        return [(row.card.number, row.record.memory.version, row.card.confirmed) for row in rows]
+
+    @_exclusive
+    def values(self, where: Filter, field: str) -> dict[int, Any]:
+        rows = self._select(where)
+        return {row.card.number: codec.to_json(getattr(row.record.memory, field)) for row in rows}
+
+    @_exclusive
     def history(self, record: Record) -> list[Event]:
         return [codec.loads(text, Event) for text in self._events.get(record.number, ())]
 

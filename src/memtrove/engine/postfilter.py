@@ -8,8 +8,7 @@ import attrs
 from memtrove.engine.conditions import Condition
 from memtrove.engine.handle import Handle
 from memtrove.model.batches import batched
-
-Scored = list[tuple[int, float]]
+from memtrove.model.records import Scored
 
 _FIRST_DEPTH = 2
 _GROWTH = 8
