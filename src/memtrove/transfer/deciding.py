@@ -26,7 +26,7 @@ _BY_IMPORT = "import"
 _OVERRULE = "import with replace=True (--replace)"
 
 
-@attrs.frozen
+@attrs.define
 class Outcome:
     """What became of a record. With a receipt and no memory, it was already there."""
 
@@ -54,10 +54,10 @@ class Decision:
     def make(
         self, batch: Mapping[str, Found], receipts: Mapping[str, Receipt]
     ) -> dict[str, Outcome]:
-        outcomes = self._unchanged(batch, receipts)
+        handle, outcomes = self.transaction.handle, self._unchanged(batch, receipts)
         rest = {key: found for key, found in batch.items() if key not in outcomes}
         new: dict[str, Draft] = {}
-        for key, draft in repeats.drafted(self.transaction.handle, rest).items():
+        for key, draft in repeats.drafted(handle, rest).items():
             if isinstance(draft, Draft):
                 new[key] = draft
             else:
@@ -65,11 +65,15 @@ class Decision:
         unknown = {key: draft.plain for key, draft in new.items() if not draft.known}
         claimed = {draft.known.record.memory.id for draft in new.values() if draft.known}
         pairs = pairing.pairs(unknown, (old for old in self.gone.values() if old.id not in claimed))
-        formers = self._formers(
-            {k: batch[k] for k, d in new.items() if not d.known or d.known.differs}
-        )
+        # What an earlier release read otherwise. Without metadata, it may have been added by hand.
+        read = {k: batch[k].formerly for k, d in new.items() if not d.known or d.known.differs}
+        formers = {
+            key: [as_of(handle, known.record, known.version)]
+            for key, known in repeats.among(
+                handle, {k: each for k, each in read.items() if each and "metadata" in each.fields}
+            ).items()
+        }
         pieces = remnants.within(self.pieces.values(), unknown)
-        to_add: dict[str, Outcome] = {}
         for key, draft in new.items():
             if draft.known and key not in formers:
                 outcome = self._repeat(draft.record, draft.known)
@@ -77,9 +81,18 @@ class Decision:
                 outcome = self._succeed(draft.record, self.gone[pairs[key]])
             else:
                 outcome = self._upgrade(draft.record, formers.get(key) or pieces.get(key, []))
-            outcome = attrs.evolve(outcome, is_masked=draft.record.memory != draft.plain)
-            (outcomes if outcome.receipt or outcome.problem else to_add)[key] = outcome
-        return outcomes | self._add({key: new[key].record for key in to_add}, to_add)
+            outcome.is_masked = draft.record.memory != draft.plain
+            outcomes[key] = outcome
+        to_add = [key for key in new if not (outcomes[key].receipt or outcomes[key].problem)]
+        results = adding.admit_each(self.transaction, [new[key].record for key in to_add])
+        for outcome, added in zip((outcomes[key] for key in to_add), results, strict=True):
+            if isinstance(added, MemtroveError):
+                outcome.problem = str(added)
+            elif added.disposition == Disposition.MATCHED:
+                outcome.receipt = self._receipt(added.memory)
+            else:
+                outcome.receipt, outcome.memory = Receipt.of(added.memory), added.memory
+        return outcomes
 
     def retire(self, old: Memory, is_reported: bool) -> Outcome:
         """Hide a memory that no record stands for, unless somebody has worked on it."""
@@ -115,8 +128,10 @@ class Decision:
     def _repeat(self, draft: Record, known: Known) -> Outcome:
         """The store has the record's text or its key."""
         record, memory = known.record, known.record.memory
-        if record.hidden == EventKind.RETIRED and self._was_retired_by_import(record):
-            return attrs.evolve(self._replace(record, draft), old=None)
+        if record.hidden == EventKind.RETIRED:
+            events = self.transaction.handle.storage.history(record)
+            if [e.detail for e in events if e.kind == EventKind.RETIRED][-1:] == [_BY_IMPORT]:
+                return attrs.evolve(self._replace(record, draft), old=None)
         if memory.id in self.gone:
             return self._succeed(draft, self.gone[memory.id])
         if not (known.differs and _has_own_key(memory)):
@@ -160,36 +175,9 @@ class Decision:
             if record.hidden or self._is_edited(record, old):  # so the pieces stay as they are
                 return Outcome(Receipt.of(old), settled=settled)
         records = [record for _, record in stored]
-        outcome = Outcome()
-        if records and Space.of(records[0].memory) == Space.of(draft.memory):
-            outcome = self._replace(records.pop(0), draft)
+        is_in_place = records and Space.of(records[0].memory) == Space.of(draft.memory)
+        outcome = self._replace(records.pop(0), draft) if is_in_place else Outcome()
         return attrs.evolve(outcome, retired=list(map(self._hide, records)), settled=settled)
-
-    def _formers(self, batch: Mapping[str, Found]) -> dict[str, list[Memory]]:
-        """What these records became when an earlier release read them otherwise."""
-        handle = self.transaction.handle
-        read = {key: found.formerly for key, found in batch.items() if found.formerly}
-        # Without metadata, it could be a memory that was added by hand.
-        telling = {key: former for key, former in read.items() if "metadata" in former.fields}
-        return {
-            key: [as_of(handle, known.record, known.version)]
-            for key, known in repeats.among(handle, telling).items()
-        }
-
-    def _add(self, new: Mapping[str, Record], so_far: Mapping[str, Outcome]) -> dict[str, Outcome]:
-        outcomes = {}
-        results = adding.admit_each(self.transaction, [*new.values()]) if new else []
-        for key, added in zip(new, results, strict=True):
-            if isinstance(added, MemtroveError):
-                outcome = attrs.evolve(so_far[key], problem=str(added))
-            elif added.disposition == Disposition.MATCHED:
-                outcome = attrs.evolve(so_far[key], receipt=self._receipt(added.memory))
-            else:
-                outcome = attrs.evolve(
-                    so_far[key], receipt=Receipt.of(added.memory), memory=added.memory
-                )
-            outcomes[key] = outcome
-        return outcomes
 
     def _receipt(self, twin: Memory, version: int | None = None) -> Receipt:
         """A twin with nothing but its text in common may have been added by hand."""
@@ -216,12 +204,6 @@ class Decision:
             and event.memory.version > since.version
             for event in self.transaction.handle.storage.history(record)
         )
-
-    def _was_retired_by_import(self, record: Record) -> bool:
-        events = self.transaction.handle.storage.history(record)
-        return [event.detail for event in events if event.kind == EventKind.RETIRED][-1:] == [
-            _BY_IMPORT
-        ]
 
 
 def as_of(handle: Handle, record: Record, version: int) -> Memory:

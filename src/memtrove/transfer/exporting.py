@@ -1,10 +1,11 @@
 """Writing our own format."""
 
+import collections
 import contextlib
 import io
 import os
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import IO, Any
 
@@ -16,9 +17,15 @@ from memtrove.engine.handle import Handle
 from memtrove.engine.upkeep import Progress
 from memtrove.errors import BackendError, InvalidInput
 from memtrove.model import checks
-from memtrove.transfer import native_format, project_state, records
+from memtrove.model.batches import batched
+from memtrove.model.filters import Filter, Space
+from memtrove.model.memory import EventKind, Memory
+from memtrove.transfer import native_format, project_state
+from memtrove.transfer.native_format import FullRecord
 from memtrove.transfer.reports import ExportReport
 
+_PAGE = 256
+_NAMES_A_MEMORY = (EventKind.SUPERSEDED, EventKind.MERGED)
 _ACTIVITY = ("session", "signal:", "working_state", "language")
 
 
@@ -34,8 +41,9 @@ def run(
         target = checks.path(path, "path", "the path of a file, or a file object")
         _spare_the_store(target, handle.core.backend.folder)
     with _replacing(target) if target else _copying(path) as file:
-        where = records.scope(handle, everything=everything, whole_project=whole_project)
-        numbers = records.write_order(handle, where)
+        where = Filter(spaces=None, hidden=None) if everything else handle.own(hidden=None)
+        where = handle.whole_project() if whole_project else where
+        numbers = _write_order(handle, where)
         header = native_format.Header(
             memories=len(numbers),
             everything=everything,
@@ -46,15 +54,81 @@ def run(
         )
         width = file.write(f"{header.line()}\n".encode()) - 1
         written, projects = 0, set()
-        for full in records.read(handle, where, numbers):
+        for full in _read(handle, where, numbers):
             file.write(f"{native_format.line(full)}\n".encode())
             written += 1
             projects.add(full.record.memory.project)
             if progress:
                 progress(written, len(numbers))
-        file.seek(0)  # some may have been purged meanwhile
+        file.seek(0)  # some may have been left out, or purged meanwhile
         file.write(attrs.evolve(header, memories=written).line().encode().ljust(width))
     return ExportReport(path=target, memories=written, projects=tuple(sorted(projects)))
+
+
+def _write_order(handle: Handle, where: Filter) -> list[int]:
+    """The numbers of the records to export, oldest first, and each thread in its own order.
+
+    The two differ where a keyed memory was replaced by one that joined a thread.
+    """
+    numbers: list[int] = []
+    threads: dict[int, list[tuple[int, int]]] = collections.defaultdict(list)
+    for page in handle.pages(where):
+        numbers += (record.number for record in page)
+        if members := [record.number for record in page if record.memory.thread]:
+            for card in handle.storage.cards(attrs.evolve(where, numbers=members)):
+                threads[card.thread or 0].append((card.position or 0, card.number))
+    moved = {
+        place: number
+        for thread in threads.values()
+        for place, (_, number) in zip(sorted(n for _, n in thread), sorted(thread), strict=True)
+        if place != number
+    }
+    return [moved.get(number, number) for number in reversed(numbers)]
+
+
+def _read(handle: Handle, where: Filter, numbers: Sequence[int]) -> Iterator[FullRecord]:
+    """Those of *numbers* that are still stored, without the events that were added meanwhile."""
+    for wanted in batched(numbers, _PAGE):
+        stored = {r.number: r for r in handle.records(attrs.evolve(where, numbers=wanted))}
+        page = []
+        for record in filter(None, map(stored.get, wanted)):
+            latest = record.memory.version
+            events = [e for e in handle.storage.history(record) if e.memory.version <= latest]
+            deletions = [at for at, event in enumerate(events) if event.kind == EventKind.FORGOTTEN]
+            if deletions and _is_item(record.memory):  # it was deleted, and maybe put again
+                events = events[deletions[-1] + 1 :]
+            if not (record.hidden == EventKind.FORGOTTEN and _is_item(record.memory)):
+                page.append(FullRecord(record, tuple(events)))
+        secret = _private_to_others(handle, where, page)
+        yield from (_without(secret, each) if secret else each for each in page)
+
+
+def _is_item(memory: Memory) -> bool:
+    """Whether LangGraph put it. Its `delete` only forgets, but its users expect more."""
+    return "langgraph" in memory.metadata and (memory.key or "").startswith("langgraph:")
+
+
+def _private_to_others(handle: Handle, where: Filter, page: Sequence[FullRecord]) -> set[str]:
+    """The ids of other agents' private memories that *page* mentions, and *where* leaves out."""
+    ids: set[str] = set()
+    for full in page:
+        ids.update(full.record.supersedes, full.record.memory.sources)
+        for event in full.history:
+            ids.update(event.memory.sources)
+            if event.detail and event.kind in _NAMES_A_MEMORY:
+                ids.add(event.detail)
+    if ids:
+        ids -= {record.memory.id for record in handle.records(attrs.evolve(where, ids=ids))}
+    others = handle.records(Filter(spaces=None, ids=ids, hidden=None)) if ids else []
+    return {r.memory.id for r in others if Space.of(r.memory).owner not in ("", handle.agent)}
+
+
+def _without(ids: set[str], full: FullRecord) -> FullRecord:
+    supersedes = tuple(id for id in full.record.supersedes if id not in ids)
+    history = tuple(event for event in full.history if event.detail not in ids)
+    return FullRecord(attrs.evolve(full.record, supersedes=supersedes), history).with_each_version(
+        lambda each: attrs.evolve(each, sources=tuple(id for id in each.sources if id not in ids))
+    )
 
 
 def _activity(handle: Handle) -> list[dict[str, Any]]:

@@ -19,9 +19,15 @@ from memtrove.memories import adding
 from memtrove.model import checks
 from memtrove.transfer import foreign, native, readers
 from memtrove.transfer.job import Job
-from memtrove.transfer.readers import Source
+from memtrove.transfer.readers import Problem, Source
 from memtrove.transfer.readers.folder import NOTE
 from memtrove.transfer.reports import ImportReport, Tally
+
+_ONLY_FOR = {
+    "replace": "replace (--replace) is for other tools' files",
+    "sync": "sync (--sync) is for other tools' files",
+    "everything": "everything (--all) is for memtrove's own exports",
+}
 
 
 def run(
@@ -44,10 +50,14 @@ def run(
         had_notes = flags["sync"] and format in (None, "markdown") and _had_notes(handle, whole)
         opening = readers.opened(whole, "markdown" if had_notes else format, may_be_empty=had_notes)
         files, format = stack.enter_context(opening)
-        _check_fit(format, whole, flags)
-        tally = Tally(
-            flags["dry_run"], problems=[f for f in files if isinstance(f, readers.Problem)]
-        )
+        for name in ("replace", "sync") if format == "memtrove" else ("everything",):
+            if flags[name]:
+                raise InvalidInput(f"{_ONLY_FOR[name]}: leave it out.")
+        if flags["sync"] and whole.origin is None:
+            raise InvalidInput(
+                f"sync (--sync) knows a file by its path, and {whole.name} has none."
+            )
+        tally = Tally(flags["dry_run"], problems=[f for f in files if isinstance(f, Problem)])
         tally.notes += whole.notes if whole.file.is_dir() else ()
         job = Job(handle, format, zone, progress or (lambda done, total: None), tally, **flags)
         if format == "memtrove":
@@ -66,17 +76,6 @@ def _had_notes(handle: Handle, whole: Source) -> bool:
     return any(
         path.startswith(f"{whole.origin}{os.sep}") and NOTE.fullmatch(path) for path in paths
     )
-
-
-def _check_fit(format: str, source: Source, flags: dict[str, bool]) -> None:
-    if format == "memtrove":
-        for name in ("replace", "sync"):
-            if flags[name]:
-                raise InvalidInput(f"{name} (--{name}) is for other tools' files: leave it out.")
-    elif flags["everything"]:
-        raise InvalidInput("everything (--all) is for memtrove's own exports: leave it out.")
-    elif flags["sync"] and source.origin is None:
-        raise InvalidInput(f"sync (--sync) knows a file by its path, and {source.name} has none.")
 
 
 @contextlib.contextmanager

@@ -1,7 +1,6 @@
 """What all the steps of one import share."""
 
 import collections
-import contextlib
 import functools
 from collections.abc import Callable
 from datetime import tzinfo
@@ -19,10 +18,6 @@ from memtrove.transfer.remnants import Remnants
 from memtrove.transfer.reports import Tally
 
 T = TypeVar("T")
-
-
-class _Rehearsed(Exception):
-    """Leaves a transaction before it commits."""
 
 
 @attrs.frozen
@@ -81,14 +76,6 @@ class Job:
 
     def commit(self, handle: Handle, decide: Callable[[Transaction], T]) -> T:
         """As `transact`, but a dry run writes and embeds nothing."""
-        if not self.dry_run:
-            return transact(handle, decide)
-        results = []
-
-        def rehearse(transaction: Transaction) -> None:
-            results.append(decide(transaction))
-            raise _Rehearsed
-
-        with contextlib.suppress(_Rehearsed):
-            transact(handle, rehearse)
-        return results[0]
+        if self.dry_run:
+            return decide(Transaction(handle, handle.core.settings(), handle.now(), None))
+        return transact(handle, decide)

@@ -1,18 +1,30 @@
-"""Importing our own format."""
+"""Importing our own format: whole records, with their ids and history. Nothing is overwritten."""
 
+import collections
 import functools
-from collections.abc import Iterator
+import itertools
+from collections.abc import Iterator, Mapping, Sequence
 
-from memtrove.engine import tombstones
+import attrs
+
+from memtrove.engine import labels, tombstones
+from memtrove.engine.labels import By
+from memtrove.engine.transaction import Transaction
 from memtrove.errors import InvalidInput
 from memtrove.model.batches import batched
 from memtrove.model.checks import shown
-from memtrove.transfer import loading, native_format, project_state
+from memtrove.model.filters import Filter, Space
+from memtrove.model.memory import Memory
+from memtrove.model.policies import TypePolicy
+from memtrove.model.records import Record
+from memtrove.model.writes import Log, PutItem
+from memtrove.transfer import project_state
 from memtrove.transfer.job import Job
+from memtrove.transfer.native_format import FullRecord, Header, Parser
 from memtrove.transfer.project_state import ProjectState
 from memtrove.transfer.readers import Problem, Records, Source, json_records
 from memtrove.transfer.readers.json_records import JsonObject
-from memtrove.transfer.records import FullRecord
+from memtrove.transfer.repeats import is_same
 
 _BATCH = 200
 _LONGEST_LINE = 2**30
@@ -20,21 +32,34 @@ _LONGEST_LINE = 2**30
 
 
 def read_into(job: Job, source: Source) -> None:
-    handle, tally, done = job.handle, job.tally, 0
-    records = job.records(source)
-    entries = json_records.entries(records, longest=_LONGEST_LINE)
-    first, header = _header(next(entries, None), source.name, job.everything)
-    remarks = [
-        f"The store has the type {name!r} with another policy, which was kept."
-        for name in loading.learn_types(job, header.types)
-    ]
+    handle, tally, records = job.handle, job.tally, job.records(source)
+    first, header = _header(records, job.everything)
+    remarks = job.commit(handle, lambda transaction: _learn(transaction, header.types))
     states = {handle.project: ProjectState(header.working_state), **header.projects}
     for project, state in states.items():  # first, so that the memories get their language
         remarks += project_state.restore(job, project, state)
     known = {**header.types, **handle.core.settings().policies}
-    parser = native_format.Parser(handle.limits, known, None if job.everything else handle.project)
+    parser = Parser(handle.limits, known, None if job.everything else handle.project)
     purged_in = functools.cache(functools.partial(tombstones.marks_in, handle))
-    for batch in batched(_parsed(entries, parser, records), _BATCH):
+    origin, done = None, 0
+
+    def parse(entry: JsonObject, _: Records) -> Iterator[tuple[int, FullRecord]]:
+        nonlocal origin
+        if "memtrove" in entry.members:
+            raise InvalidInput("A second header was not read: import each export by itself.")
+        full = parser.full_record(entry.members)
+        origin = origin or entry.members["project"]
+        if parser.project and entry.members["project"] != origin:
+            raise InvalidInput(
+                f"project is {shown(entry.members['project'])}, and earlier records have "
+                f"{shown(origin)}: keep them apart with everything=True (--all)."
+            )
+        # Every version is screened: a secret that was edited out is still in the history.
+        screen = functools.partial(handle.secrets_in_copies.screen_memory, limits=handle.limits)
+        yield entry.line, full.with_each_version(screen)
+
+    parsed = json_records.read_each(records, parse, longest=_LONGEST_LINE)
+    for batch in batched(itertools.islice(parsed, 1, None), _BATCH):
         tally.problems += (each for each in batch if isinstance(each, Problem))
         wanted = []
         for line, full in (each for each in batch if not isinstance(each, Problem)):
@@ -56,13 +81,13 @@ def read_into(job: Job, source: Source) -> None:
     tally.notes += source.notes
 
 
-def _header(
-    first: JsonObject | Problem | None, path: str, everything: bool
-) -> tuple[int, native_format.Header]:
+def _header(records: Records, everything: bool) -> tuple[int, Header]:
+    first = next(json_records.items(records, longest=_LONGEST_LINE), None)
+    path = records.source.name
     if not isinstance(first, JsonObject) or "memtrove" not in first.members:
         raise InvalidInput(f"{path} does not start with memtrove's header: export it again.")
     try:
-        header = native_format.Header.parse(first.members)
+        header = Header.parse(first.members)
     except InvalidInput as error:
         raise InvalidInput(f"{path}, line {first.line}: {error}") from None
     if (header.everything or header.projects) and not everything:
@@ -73,37 +98,108 @@ def _header(
     return first.line, header
 
 
-def _parsed(
-    entries: Iterator[JsonObject | Problem], parser: native_format.Parser, records: Records
-) -> Iterator[tuple[int, FullRecord] | Problem]:
-    origin = None
-    for entry in entries:
-        if isinstance(entry, Problem):
-            yield entry
-            continue
-        try:
-            if "memtrove" in entry.members:
-                raise InvalidInput("A second header was not read: import each export by itself.")
-            full = parser.full_record(entry.members)
-            origin = origin or entry.members["project"]
-            if parser.project and entry.members["project"] != origin:
-                raise InvalidInput(
-                    f"project is {shown(entry.members['project'])}, and earlier records have "
-                    f"{shown(origin)}: keep them apart with everything=True (--all)."
-                )
-            yield entry.line, full
-        except InvalidInput as error:
-            yield records.problem(entry.line, error)
+def _learn(transaction: Transaction, types: Mapping[str, TypePolicy]) -> list[str]:
+    """Add the types that the store lacks. Returns a remark on each that it has otherwise."""
+    stored = transaction.settings
+    own = stored.values.types
+    if types.keys() - own.keys():
+        values = attrs.evolve(stored.values, types={**types, **own})
+        transaction.write(PutItem(stored.replaced_by(values).item))
+    return [
+        f"The store has the type {name!r} with another policy, which was kept."
+        for name, policy in types.items()
+        if own.get(name, policy) != policy
+    ]
 
 
-def _load(job: Job, batch: list[tuple[int, FullRecord]], records: Records) -> None:
-    tally, results = job.tally, loading.load(job, [full for _, full in batch])
+def _load(job: Job, batch: Sequence[tuple[int, FullRecord]], records: Records) -> None:
+    memories = [full.record.memory for _, full in batch]
+    keys = [code for m in memories if m.key for code in labels.group([m.project], By.KEY, m.key)]
+    attempts = itertools.count()
+
+    def decide(transaction: Transaction) -> list[bool | str]:
+        # Only a conflict suggests that an id is taken in another space, and looking is slow.
+        spaces = None if next(attempts) else list(set(map(Space.of, memories)))
+        where = Filter(spaces=spaces, ids={memory.id for memory in memories}, hidden=None)
+        keyed = transaction.read(Filter(spaces=None, labels=[keys], hidden=None)) if keys else []
+        loader = _Loader(
+            transaction,
+            {(each.memory.project, each.memory.id): each for each in job.handle.records(where)},
+            {(Space.of(each.memory), each.memory.key) for each in keyed},
+        )
+        return [loader.take(full) for _, full in batch]
+
+    results = job.commit(job.handle, decide) if batch else []
     for (line, full), result in zip(batch, results, strict=True):
-        if isinstance(result, InvalidInput):
-            tally.problems.append(records.problem(line, result))
+        if isinstance(result, str):
+            job.tally.problems.append(records.problem(line, result))
             continue
         if result:
-            tally.count("added", records.source.name, line, full.record.memory)
+            job.tally.count("added", records.source.name, line, full.record.memory)
         else:
-            tally.counts["already_there"] += 1
-        tally.projects.add(full.record.memory.project)
+            job.tally.counts["already_there"] += 1
+        job.tally.projects.add(full.record.memory.project)
+
+
+@attrs.frozen
+class _Loader:
+    """Knows the ids, keys and links that the records of one commit could run into."""
+
+    transaction: Transaction
+    by_id: dict[tuple[str, str], Record]
+    keys: set[tuple[Space, str | None]]
+    staged_successors: dict[tuple[str, str], list[str]] = attrs.Factory(
+        lambda: collections.defaultdict(list)
+    )
+
+    def take(self, full: FullRecord) -> bool | str:
+        """`True` if it is stored, `False` if it was there already, or else why it is refused."""
+        record, memory = full.record, full.record.memory
+        if stored := self.by_id.get((memory.project, memory.id)):
+            if _holds(stored, record):
+                return False
+            return (
+                f"The id {memory.id!r} belongs to a different memory or version, which was kept: "
+                "import into another project, or purge that one and import with "
+                "restore_purged=True (--restore-purged)."
+            )
+        if memory.key and (Space.of(memory), memory.key) in self.keys:
+            return (
+                f"The key {memory.key!r} belongs to another memory, which was kept: "
+                "purge that one first, or change the key."
+            )
+        if record.supersedes and not self._with_successors(memory).isdisjoint(record.supersedes):
+            return (
+                "supersedes names this memory or one of its successors, "
+                "which would be a cycle: remove that id."
+            )
+        self.transaction.stage(record, None)
+        for event in full.history:
+            self.transaction.write(Log(event))
+        self.by_id[memory.project, memory.id] = record
+        self.keys.add((Space.of(memory), memory.key))
+        for older in record.supersedes:
+            self.staged_successors[memory.project, older].append(memory.id)
+        return True
+
+    def _with_successors(self, memory: Memory) -> set[str]:
+        """A link may come before its target, so even a new memory can have successors."""
+        reached: set[str] = set()
+        fresh = {memory.id}
+        while fresh:
+            reached |= fresh
+            links = [labels.group([memory.project], By.SUPERSEDES, *fresh)]
+            stored = self.transaction.read(Filter(spaces=None, labels=links, hidden=None))
+            staged = (id for older in fresh for id in self.staged_successors[memory.project, older])
+            fresh = {*staged, *(record.memory.id for record in stored)} - reached
+        return reached
+
+
+def _holds(stored: Record, record: Record) -> bool:
+    """An export leaves out links to what its handle could not see, so the store may have more."""
+    return (
+        is_same(stored.memory, record.memory)
+        and (stored.hidden, stored.uses) == (record.hidden, record.uses)
+        and set(stored.used_by) == set(record.used_by)
+        and set(stored.supersedes) >= set(record.supersedes)
+    )

@@ -5,7 +5,7 @@ Files outlive releases, so every name that is written is listed here, whatever t
 
 import json
 import re
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from datetime import datetime
 from typing import Any, Self
 
@@ -22,7 +22,6 @@ from memtrove.model.memory import Event, EventKind, Memory, Status, new_id
 from memtrove.model.policies import TypePolicy
 from memtrove.model.records import Record
 from memtrove.transfer.project_state import ProjectState
-from memtrove.transfer.records import FullRecord
 
 VERSION = 1
 
@@ -42,6 +41,18 @@ _MOST = 10**9
 """Bounds counts, well within what every backend's integers hold."""
 _UNSAFE = re.compile("[\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
 """JSON allows these as they are, but terminals obey them, and some tools break lines at them."""
+
+
+@attrs.frozen
+class FullRecord:
+    """All that a store knows of one memory, but for what it can derive again."""
+
+    record: Record
+    history: tuple[Event, ...]
+
+    def with_each_version(self, change: Callable[[Memory], Memory]) -> "FullRecord":
+        history = (attrs.evolve(event, memory=change(event.memory)) for event in self.history)
+        return FullRecord(attrs.evolve(self.record, memory=change(self.record.memory)), (*history,))
 
 
 @attrs.frozen(kw_only=True)

@@ -5,6 +5,7 @@ None of that may happen just because a file was read twice.
 """
 
 import collections
+import json
 from collections.abc import Mapping
 
 import attrs
@@ -14,9 +15,9 @@ from memtrove.errors import InvalidInput
 from memtrove.memories import drafts
 from memtrove.memories.claims import claim_of, labels_of
 from memtrove.memories.drafts import NewMemory
+from memtrove.model import codec
 from memtrove.model.memory import EventKind, Memory
 from memtrove.model.records import Record
-from memtrove.transfer.loading import is_same
 from memtrove.transfer.readers import Found
 from memtrove.transfer.readers.records import keep
 
@@ -46,7 +47,7 @@ class Draft:
 def drafted(handle: Handle, batch: Mapping[str, Found]) -> dict[str, Draft | InvalidInput]:
     """Each record's draft, or its refusal. It is known with its secrets masked or not."""
     results: dict[str, Draft | InvalidInput] = {}
-    forms: dict[str, tuple[NewMemory, Record, Record]] = {}
+    forms: dict[str, tuple[NewMemory, Record, list[Memory]]] = {}
     types, limits = handle.core.settings().policies, handle.limits
     for key, found in batch.items():
         item = _as_new(found)
@@ -59,19 +60,20 @@ def drafted(handle: Handle, batch: Mapping[str, Found]) -> dict[str, Draft | Inv
                 limits=limits,
                 known=types,
             )
-            forms[key] = item, handle.secrets.screen_record(plain, limits), plain
+            screened = handle.secrets.screen_record(plain, limits)
+            masked = [screened.memory] if screened != plain else []
+            forms[key] = item, screened, [*masked, plain.memory]
         except InvalidInput as error:
             results[key] = error
-    claims = [claim_of(each.memory) for _, *both in forms.values() for each in _distinct(*both)]
+    claims = [claim_of(each) for *_, memories in forms.values() for each in memories]
     wanted = labels_of(handle.project, claims)
     holders = collections.defaultdict(list)
     for record in handle.records(handle.own(labels=[wanted], hidden=None)) if wanted else []:
         holders[claim_of(record.memory)].append(record)
-    for key, (item, screened, plain) in forms.items():
-        memories = [each.memory for each in _distinct(screened, plain)]
+    for key, (item, screened, memories) in forms.items():
         knowns = (_known(handle, item, each, holders[claim_of(each)]) for each in memories)
         best = min(filter(None, knowns), key=lambda known: known.differs, default=None)
-        results[key] = Draft(screened, plain.memory, best)
+        results[key] = Draft(screened, memories[-1], best)
     return results
 
 
@@ -82,10 +84,6 @@ def among(handle: Handle, batch: Mapping[str, Found]) -> dict[str, Known]:
         for key, draft in drafted(handle, batch).items()
         if isinstance(draft, Draft) and draft.known and not draft.known.differs
     }
-
-
-def _distinct(screened: Record, plain: Record) -> list[Record]:
-    return [screened] if screened.memory == plain.memory else [screened, plain]
 
 
 def _as_new(found: Found) -> NewMemory:
@@ -106,18 +104,14 @@ def _known(handle: Handle, item: NewMemory, new: Memory, holders: list[Record]) 
             added = [e.memory for e in handle.storage.history(record) if e.kind in _ADDING]
             last = added[-1] if added else memory
             return Known(record, not _came_from(last, item, new), last.version)
-        if record.hidden == EventKind.FORGOTTEN or _covers(memory, new):
+        if record.hidden == EventKind.FORGOTTEN or (
+            {*memory.topics, *memory.macro_topics} >= {*new.topics, *new.macro_topics}
+            and memory.confidence >= new.confidence
+            and memory.pinned >= new.pinned
+            and (memory.expires_at is None or new.expires_at is not None)
+        ):
             return Known(record, False, memory.version)
     return None
-
-
-def _covers(twin: Memory, new: Memory) -> bool:
-    return (
-        {*twin.topics, *twin.macro_topics} >= {*new.topics, *new.macro_topics}
-        and twin.confidence >= new.confidence
-        and twin.pinned >= new.pinned
-        and (twin.expires_at is None or new.expires_at is not None)
-    )
 
 
 def _came_from(version: Memory, item: NewMemory, new: Memory) -> bool:
@@ -126,3 +120,9 @@ def _came_from(version: Memory, item: NewMemory, new: Memory) -> bool:
     names += ["author"] if item.author is None else []
     names += ["expires_at"] if item.ephemeral and item.expires_at is None else []
     return is_same(version, attrs.evolve(new, **{name: getattr(version, name) for name in names}))
+
+
+def is_same(one: Memory, other: Memory) -> bool:
+    """Stricter than equality, which takes a 1 in the metadata for `True`."""
+    forms = {json.dumps(codec.to_json(memory), sort_keys=True) for memory in (one, other)}
+    return len(forms) == 1

@@ -3,12 +3,13 @@
 import contextlib
 import os
 import zipfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from memtrove.errors import InvalidInput
 from memtrove.transfer.readers import chats, csv, folder, markdown, mcp, mem0, rows
 from memtrove.transfer.readers.detection import detect
+from memtrove.transfer.readers.json_records import read_each
 from memtrove.transfer.readers.records import Found, MixedOwners, Problem, Records
 from memtrove.transfer.readers.source import Source
 
@@ -16,14 +17,14 @@ __all__ = ["CHATS", "Found", "Problem", "Records", "Source", "opened", "read"]
 
 CHATS = ("chatgpt", "claude")
 
-_READERS = {
+_READERS: dict[str, Callable[[Records], Iterator[Found | Problem]]] = {
     "mem0": mem0.read,
-    "mcp": mcp.read,
+    "mcp": lambda records: read_each(records, mcp.read_record, mcp.LISTS),
     "markdown": markdown.read,
     "csv": csv.read,
-    "json": rows.read_objects,
-    "chatgpt": chats.read_chatgpt,
-    "claude": chats.read_claude,
+    "json": lambda records: read_each(records, rows.read_object),
+    "chatgpt": lambda records: read_each(records, chats.read_record, chats.LISTS, chats.LONGEST),
+    "claude": lambda records: read_each(records, chats.read_record, chats.LISTS, chats.LONGEST),
 }
 
 

@@ -1,12 +1,12 @@
 """The conversations that ChatGPT and Claude export: a memory for each message that was shown."""
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from memtrove.errors import InvalidInput
 from memtrove.model import checks
-from memtrove.transfer.readers import json_records
+from memtrove.transfer.readers.json_records import JsonObject
 from memtrove.transfer.readers.records import DERIVED_KEY, Found, Problem, Records, fingerprint
 from memtrove.transfer.readers.values import identifier
 
@@ -33,55 +33,41 @@ class _Message(NamedTuple):
     time: object
 
 
-def read_chatgpt(records: Records) -> Iterator[Found | Problem]:
-    return _read(records, _chatgpt_messages)
-
-
-def read_claude(records: Records) -> Iterator[Found | Problem]:
-    return _read(records, _claude_messages)
-
-
-def _read(
-    records: Records, messages_of: Callable[[_Object], Iterator[_Message]]
-) -> Iterator[Found | Problem]:
-    for entry in json_records.entries(records, LISTS, LONGEST):
-        if isinstance(entry, Problem):
-            yield entry
+def read_record(entry: JsonObject, records: Records) -> Iterator[Found | Problem]:
+    chat = entry.members
+    if chat.keys() & SUMMARIES:
+        yield from _summaries(entry.line, chat, records)
+        return
+    messages_of = _chatgpt_messages if "mapping" in chat else _claude_messages
+    title = _storable(str(_first(chat, "title", "name") or ""))
+    try:
+        messages = [each for each in messages_of(chat) if each.text.strip()]
+    except (AttributeError, LookupError, TypeError):
+        raise InvalidInput(
+            f"The conversation {title[:80]!r} is not laid out as an export's are. Export it again."
+        ) from None
+    time = _first(chat, "create_time", "created_at")
+    thread = str(
+        _first(chat, "conversation_id", "uuid", "id") or fingerprint([title, time, messages[:1]])
+    )
+    for number, (id, role, text, at) in enumerate(messages, 1):
+        time, role = at or time, identifier(str(role))
+        if role in _UNSHOWN:
             continue
-        chat = entry.members
-        if chat.keys() & SUMMARIES:
-            yield from _summaries(entry.line, chat, records)
-            continue
-        title = _storable(str(_first(chat, "title", "name") or ""))
         try:
-            messages = [each for each in messages_of(chat) if each.text.strip()]
-        except (AttributeError, LookupError, TypeError):
-            message = f"The conversation {title[:80]!r} is not laid out as an export's are."
-            yield records.problem(entry.line, f"{message} Export it again.")
-            continue
-        time = _first(chat, "create_time", "created_at")
-        thread = str(
-            _first(chat, "conversation_id", "uuid", "id")
-            or fingerprint([title, time, messages[:1]])
-        )
-        for number, (id, role, text, at) in enumerate(messages, 1):
-            time, role = at or time, identifier(str(role))
-            if role in _UNSHOWN:
-                continue
-            try:
-                fields = {
-                    "content": _storable(text),
-                    "type": "message",
-                    "author": "user" if role == "human" else role,
-                    "thread": thread,
-                    "topics": [title],
-                    "metadata": {"title": title} if title else {},
-                    "occurred_at": records.moment("Its time", time) if time else None,
-                    "key": DERIVED_KEY + fingerprint([thread, id or [number, text]]),
-                }
-                yield records.found(entry.line, fields, user=_account(chat))
-            except InvalidInput as error:
-                yield records.problem(entry.line, f"Message {number} of {title[:80]!r}: {error}")
+            fields = {
+                "content": _storable(text),
+                "type": "message",
+                "author": "user" if role == "human" else role,
+                "thread": thread,
+                "topics": [title],
+                "metadata": {"title": title} if title else {},
+                "occurred_at": records.moment("Its time", time) if time else None,
+                "key": DERIVED_KEY + fingerprint([thread, id or [number, text]]),
+            }
+            yield records.found(entry.line, fields, user=_account(chat))
+        except InvalidInput as error:
+            yield records.problem(entry.line, f"Message {number} of {title[:80]!r}: {error}")
 
 
 def _summaries(line: int, members: _Object, records: Records) -> Iterator[Found | Problem]:

@@ -6,7 +6,7 @@ import re
 from memtrove.errors import InvalidInput
 from memtrove.model.limits import Limits
 from memtrove.transfer.readers import chats, json_records, mcp, mem0
-from memtrove.transfer.readers.csv_layout import HEAD, find_header, first_rows, possible_headers
+from memtrove.transfer.readers.csv import HEAD, find_header, first_rows, possible_headers
 from memtrove.transfer.readers.records import Problem, Records
 from memtrove.transfer.readers.source import Source
 

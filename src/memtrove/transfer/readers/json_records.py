@@ -7,13 +7,16 @@ that a file of any size needs little memory and a bad record costs no other.
 
 import json
 import re
-from collections.abc import Collection, Iterator
-from typing import IO, Any
+from collections.abc import Callable, Collection, Iterable, Iterator
+from typing import IO, Any, TypeVar
 
 import attrs
 
+from memtrove.errors import InvalidInput
 from memtrove.model.checks import shown
 from memtrove.transfer.readers.records import Problem, Records, record_size
+
+T = TypeVar("T")
 
 _TEXT = r'"(?:[^"\\\n]++|\\.)*+'
 _SLIPS = re.compile(  # comments, code fences and trailing commas match outside the group
@@ -39,18 +42,25 @@ class JsonObject:
     """Then it holds what stands before or after a list of records."""
 
 
-def entries(
-    records: Records, lists: Collection[str] = (), longest: int | None = None
-) -> Iterator[JsonObject | Problem]:
-    """Yield the records, and a problem for anything in an envelope that looks like more."""
+def read_each(
+    records: Records,
+    read: Callable[[JsonObject, Records], Iterable[T]],
+    lists: Collection[str] = (),
+    longest: int | None = None,
+) -> Iterator[T | Problem]:
+    """Yield what *read* makes of each record. A refusal costs only the rest of that record."""
     for item in items(records, lists, longest):
-        if isinstance(item, JsonObject) and item.is_envelope:
-            yield from unread(item, records)
-        else:
-            yield item
+        try:
+            if isinstance(item, Problem):
+                yield item
+            else:
+                yield from (unread if item.is_envelope else read)(item, records)
+        except InvalidInput as error:
+            yield records.problem(item.line, error)
 
 
 def unread(envelope: JsonObject, records: Records) -> Iterator[Problem]:
+    """A problem for anything in an envelope that looks like more records."""
     for name, value in envelope.members.items():
         if value and (isinstance(value, list) or name == "user_id"):
             yield records.problem(

@@ -8,7 +8,7 @@ import attrs
 
 from memtrove.errors import InvalidInput
 from memtrove.model import checks
-from memtrove.transfer.readers.json_records import entries
+from memtrove.transfer.readers.json_records import JsonObject
 from memtrove.transfer.readers.records import Found, Problem, Records, keep
 from memtrove.transfer.readers.values import composed, identifier
 
@@ -18,21 +18,40 @@ _TEXTS = ("text", "content", "observation", "value")
 _TIMES = ("occurred_at", "timestamp", "date", "created_at", "created")
 
 
-def read(records: Records) -> Iterator[Found | Problem]:
-    for entry in entries(records, LISTS):
-        if isinstance(entry, Problem):
-            yield entry
-            continue
+def read_record(entry: JsonObject, records: Records) -> Iterator[Found | Problem]:
+    rest, kind, observations = dict(entry.members), kind_of(entry.members), None
+
+    def name(field: str) -> str:
+        if rest.get(field) is None:
+            raise InvalidInput(f"{field} is missing: give the record one.")
+        return composed(checks.text(rest.pop(field), field, records.limits.name_length).strip())
+
+    if kind == "entity":
+        entity, type_ = name("name"), name("entityType") if rest.get("entityType") else "entity"
+        rest.pop("entityType", None)
+        observations = rest.pop("observations", None)
+        about, topics = {"entity": entity, "entity_type": type_}, [entity]
+        sentence = f"{entity} is {'an' if type_[0].lower() in 'aeio' else 'a'} {type_}"
+    elif kind == "relation":
+        source, verb, target = map(name, ("from", "relationType", "to"))
+        about, topics = {"from": source, "relation": verb, "to": target}, [source, target]
+        sentence = f"{source} {verb.replace('_', ' ')} {target}"
+    else:
+        raise InvalidInput(f'type is {checks.shown(kind)}: write "entity" or "relation".')
+    found = records.found(entry.line, _fact(sentence, topics, about, rest))
+    for field in (field for field in rest if identifier(field) in _TIMES):  # as forks write it
+        with contextlib.suppress(InvalidInput):  # what was written stays in the metadata
+            fields = {"occurred_at": records.moment(field, rest[field])} | found.fields
+            found = attrs.evolve(found, fields=fields, formerly=found.formerly or found)
+    yield found
+    if not isinstance(observations, list):
+        observations = [] if observations is None else [observations]
+    for number, observation in enumerate(observations, 1):
         try:
-            kind = kind_of(entry.members)
-            if kind == "entity":
-                yield from _entity(entry.line, entry.members, records)
-            elif kind == "relation":
-                yield _relation(entry.line, entry.members, records)
-            else:
-                raise InvalidInput(f'type is {checks.shown(kind)}: write "entity" or "relation".')
+            yield records.found(entry.line, _observation(observation, about, records))
         except InvalidInput as error:
-            yield records.problem(entry.line, error)
+            message = f"Observation {number} of {checks.shown(topics[0])}: {error}"
+            yield records.problem(entry.line, message)
 
 
 def kind_of(members: dict[str, Any]) -> str | None:
@@ -44,85 +63,23 @@ def kind_of(members: dict[str, Any]) -> str | None:
     return "entity" if "entityType" in members else None
 
 
-def _entity(line: int, members: dict[str, Any], records: Records) -> Iterator[Found | Problem]:
-    name = _name(members, "name", records)
-    kind = _name(members, "entityType", records) if members.get("entityType") else "entity"
-    observations = members.get("observations")
-    if not isinstance(observations, list):
-        observations = [] if observations is None else [observations]
-    about = {"entity": name, "entity_type": kind}
-    article = "an" if kind[0].lower() in "aeio" else "a"
-    used = "name", "entityType", "observations"
-    yield _dated(line, f"{name} is {article} {kind}", [name], about, members, used, records)
-    for number, observation in enumerate(observations, 1):
-        try:
-            yield _observation(line, observation, about, records)
-        except InvalidInput as error:
-            yield records.problem(line, f"Observation {number} of {checks.shown(name)}: {error}")
-
-
-def _observation(line: int, given: object, about: dict[str, str], records: Records) -> Found:
+def _observation(given: object, about: dict[str, str], records: Records) -> dict[str, Any]:
     """Forks of the server write an object, with the text and a time under various names."""
-    members = given if isinstance(given, dict) else {"text": given}
-    names = {identifier(name): name for name in members}
+    rest = dict(given) if isinstance(given, dict) else {"text": given}
+    names = {identifier(name): name for name in rest}
     said, dated = (next((names[n] for n in each if n in names), "") for each in (_TEXTS, _TIMES))
-    if not isinstance(text := members.get(said), str) or not text.strip():
+    text, time, entity = rest.pop(said, None), rest.pop(dated, None), about["entity"]
+    if not isinstance(text, str) or not text.strip():
         raise InvalidInput("It is empty or not text: write it as text, or remove it.")
-    at = records.moment(dated, members[dated]) if members.get(dated) else None
-    name, extras = about["entity"], _with_extras(about, members, said, dated)
-    return _fact(line, f"{name}: {text.strip()}", [name], extras, records, occurred_at=at)
-
-
-def _relation(line: int, members: dict[str, Any], records: Records) -> Found:
-    source, verb, target = (
-        _name(members, field, records) for field in ("from", "relationType", "to")
-    )
-    about = {"from": source, "relation": verb, "to": target}
-    sentence, used = f"{source} {verb.replace('_', ' ')} {target}", ("from", "relationType", "to")
-    return _dated(line, sentence, [source, target], about, members, used, records)
-
-
-def _dated(
-    line: int,
-    content: str,
-    topics: list[str],
-    about: dict[str, str],
-    members: dict[str, Any],
-    used: tuple[str, ...],
-    records: Records,
-) -> Found:
-    """An entity or a relation, with the time that forks of the server give it."""
-    metadata = _with_extras(about, members, *used)
-    undated = _fact(line, content, topics, metadata, records)
-    for name in (name for name in members if identifier(name) in _TIMES):
-        with contextlib.suppress(InvalidInput):  # what was written stays in the metadata
-            at = records.moment(name, members[name])
-            dated = _fact(line, content, topics, metadata, records, occurred_at=at)
-            return attrs.evolve(dated, formerly=undated)
-    return undated
+    fields = _fact(f"{entity}: {text.strip()}", [entity], about, rest)
+    return fields | {"occurred_at": records.moment(dated, time) if time else None}
 
 
 def _fact(
-    line: int,
-    content: str,
-    topics: list[str],
-    metadata: dict[str, Any],
-    records: Records,
-    **more: Any,
-) -> Found:
-    fields = {"content": content, "type": "fact", "topics": topics, "metadata": metadata}
-    return records.found(line, fields | more)
-
-
-def _name(members: dict[str, Any], field: str, records: Records) -> str:
-    if members.get(field) is None:
-        raise InvalidInput(f"{field} is missing: give the record one.")
-    return composed(checks.text(members[field], field, records.limits.name_length).strip())
-
-
-def _with_extras(about: dict[str, str], members: dict[str, Any], *used: str) -> dict[str, Any]:
+    content: str, topics: list[str], about: dict[str, str], rest: dict[str, Any]
+) -> dict[str, Any]:
     metadata: dict[str, Any] = dict(about)
-    for name, value in members.items():
-        if name != "type" and name not in used:
+    for name, value in rest.items():
+        if name != "type":
             keep(metadata, name, value)
-    return metadata
+    return {"content": content, "type": "fact", "topics": topics, "metadata": metadata}

@@ -9,8 +9,9 @@ import attrs
 
 from memtrove.errors import InvalidInput
 from memtrove.model.checks import shown
-from memtrove.transfer.readers import dates, json_records, values
-from memtrove.transfer.readers.records import Found, MixedOwners, Problem, Records, keep
+from memtrove.transfer.readers import dates, values
+from memtrove.transfer.readers.json_records import JsonObject
+from memtrove.transfer.readers.records import Found, MixedOwners, Records, keep
 
 DATE_FIELDS = ("occurred_at", "created_at", "expires_at")
 
@@ -48,24 +49,17 @@ def columns(header: Sequence[str]) -> dict[str, int]:
     }
 
 
-def read_objects(records: Records) -> Iterator[Found | Problem]:
-    """Read JSON objects whose members are named like a table's columns."""
-    for entry in json_records.entries(records):
-        if isinstance(entry, Problem):
-            yield entry
-            continue
-        others = {name: value for name, value in entry.members.items() if value not in (None, "")}
-        names, cells = list(others), {}
-        for field, at in columns(names).items():
-            value = others.pop(names[at])
-            is_text = isinstance(value, str) or field in ("content", "topics", "macro_topics")
-            cells[field] = value if is_text else json.dumps(value)
-        if "author" not in cells and isinstance(others.get("role"), str):
-            cells["author"] = others.pop("role")
-        try:
-            yield memory(entry.line, cells, others, records, default_type="fact")
-        except InvalidInput as error:
-            yield records.problem(entry.line, error)
+def read_object(entry: JsonObject, records: Records) -> Iterator[Found]:
+    """Read a JSON object whose members are named like a table's columns."""
+    others = {name: value for name, value in entry.members.items() if value not in (None, "")}
+    names, cells = list(others), {}
+    for field, at in columns(names).items():
+        value = others.pop(names[at])
+        is_text = isinstance(value, str) or field in ("content", "topics", "macro_topics")
+        cells[field] = value if is_text else json.dumps(value)
+    if "author" not in cells and isinstance(others.get("role"), str):
+        cells["author"] = others.pop("role")
+    yield memory(entry.line, cells, others, records, default_type="fact")
 
 
 def memory(
