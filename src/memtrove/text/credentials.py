@@ -92,7 +92,7 @@ _REFERENCE = lazy(
     r"|(?:[~.]*|[A-Z]:)[/\\]+[A-Za-z_.-]+(?:[/\\]|$)|[\w+]+://|(?:arn|env|file|vault|ssm):"
     r"|[(\w./-]+\.(?:pem|key|json|txt|p12|env|ya?ml)$|(?:projects|secrets?)/"
     r"|[A-Z][A-Z\d]*(?:_[A-Z]+\d?)+$"  # a variable's name
-    r"|(?i:sha-?\d+|md5|pbkdf2\w*|scrypt|bcrypt|argon2\w*|scram|aes-?\d+|base64)(?:[:$-]|$)"
+    r"|(?i:sha-?\d+|md5|pbkdf2\w*|scrypt|bcrypt|argon2\w*|scram|aes-?\d+)(?:[:$-]|$)|base64(?:-|$)"
     r"|\d+(?:[.:/+-]+\d*)+$|\d+(?:-[a-z]+|[smhd]|ms|days?|chars?|bits?)$"
 )
 _BLANKED = lazy(r"\[masked|\$\{|\{\{|\.\.\.|…|\*\*\*|•|[xX]{4}|(?:\b|_)(?:xxx|XXX)\b")
@@ -107,9 +107,10 @@ _FILLER = lazy(
     r"|db|user|some|current|confirm|value|data|text|input|name|str(?:ing)?|bytes|int|bool(?:ean)?"
     r"|any|true|false|yes|no|on|off|none|null|nil|undefined|empty|blank|not|set|unset|n|optional"
     r"|(?:en|dis)abled|hidden|hashed|encrypted|unchanged|unknown|same|default|auto|prompt|ask"
-    r"|expired|missing|reset|rotated|changed|forgotten|ok|test|await|lambda)(?: |$))++$"
+    r"|expired|missing|reset|rotated|changed|forgotten|ok|test|await|lambda"
+    r"|authentication|authorization|credentials|based|header|scheme|encoded|jwt)(?: |$))++$"
 )
-_RANDOM_RUN = lazy(r"(?=[A-Za-z]{0,15}\d)[A-Za-z\d]{16}")
+_RANDOM_RUN = lazy(r"(?=[A-Za-z]{0,15}\d)[A-Za-z\d]{16}|[a-z]{24}|[A-Z]{24}")
 _JUMPS = lazy(r"[A-Za-z]\d|\d[A-Za-z]|[a-z][A-Z](?![a-z]{2})")
 _CLASSES = (str.islower, str.isupper, str.isdigit, "!#$%&*+=?@^~".__contains__)
 
@@ -143,13 +144,11 @@ def _after_labels(text: str, starts: list[int]) -> Iterator[tuple[str, int, int]
         kind, needs = _meaning(spoken + name)
         if not kind or name.startswith("${"):
             continue
-        start = label.end()
-        if name.lower().endswith("authorization") and (scheme := _SCHEME.match(text, start)):
-            start, needs = scheme.end(), _Needs.MIXED
-        if not (found := _VALUE.match(text, start)):
+        scheme = name.lower().endswith("authorization") and _SCHEME.match(text, label.end())
+        if not (found := _VALUE.match(text, (scheme or label).end())):
             continue
         start, end = found.span(found.lastindex or 0)
-        needs = max(needs, _needed_after(label, name, before, found))
+        needs = _Needs.WORD if scheme else max(needs, _needed_after(label, name, before, found))
         if found["bare"]:
             end = start + len(found["bare"].rstrip(".,;:)]}&") or ".")
             if _is_code(found["bare"], text[start:end], label, name):
@@ -174,7 +173,7 @@ def under(name: str, value: str) -> Iterator[tuple[str, int, int]]:
         kind, needs = _meaning(label.string[: label.end("word")])
         start = 0
         if name.lower().endswith("authorization") and (scheme := _SCHEME.match(value)):
-            start, needs = scheme.end(), _Needs.MIXED
+            start, needs = scheme.end(), _Needs.WORD
         if kind and _is_secret(value[start:], kind, needs):
             yield kind, start, len(value)
 
@@ -186,8 +185,10 @@ def _meaning(name: str) -> tuple[str, _Needs]:
     kind = next((each for each in ("key", "token") if each in words[-6:]), "secret")
     if _HARMLESS.search(words):
         return "", _Needs.RANDOM
-    if _PASSWORD.search(words) or name == "PASS":
+    if _PASSWORD.search(words):
         return "password", _Needs.ANYTHING
+    if name == "PASS":  # which may also count tests
+        return "password", _Needs.COMPLEX
     if _SURE.search(words) or (name.isupper() and words.endswith(("secret", "token"))):
         return kind, _Needs.ANYTHING if is_variable and kind == "secret" else _Needs.WORD
     if words == "secret":

@@ -4,8 +4,8 @@ import itertools
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
+from memtrove import Secrets
 from memtrove.aio import AsyncMemoryStore, in_thread
-from memtrove.engine.screening import Secrets
 from memtrove.errors import missing_extra
 from memtrove.integrations.stores import synchronous
 from memtrove.model import checks
