@@ -6,7 +6,7 @@ from pathlib import Path
 from types import EllipsisType
 from typing import TYPE_CHECKING, Self, Unpack
 
-import memtrove
+import memtrove.agents
 from memtrove import opening
 from memtrove.engine import offloading, upkeep
 from memtrove.engine.core import Core
