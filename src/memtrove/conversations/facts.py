@@ -80,7 +80,10 @@ def extract(handle: Handle, messages: Sequence[Memory]) -> Extraction:
 
 def _related(handle: Handle, messages: Sequence[Memory]) -> list[Memory]:
     """Facts are shared, so they are made only from what the project shares."""
-    shared, now = Handle(handle.core, Scope(handle.project, None, ())), handle.now()
+    shared, now = (
+        Handle(handle.core, Scope(handle.project, None, (), handle.given_secrets)),
+        handle.now(),
+    )
     types = [name for name in handle.core.settings().policies if name not in _OUT_OF_REACH]
     found: dict[str, Memory] = {}
     for message in messages:
