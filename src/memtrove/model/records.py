@@ -74,11 +74,11 @@ class Entry(NamedTuple):
     def passes(self, where: Filter) -> bool:
         """Return whether it meets the conditions of *where* on space, labels and time."""
         return (
-            (where.spaces is None or any(self.space == space.code for space in where.spaces))
+            (where.spaces is None or self.space in [space.code for space in where.spaces])
             and (where.live_at is None or self.expires > where.live_at)
             and (where.since is None or self.happened >= where.since)
             and (where.until is None or self.happened <= where.until)
-            and all(any(label in group for label in self.labels) for group in where.labels)
+            and (not where.labels or all(any(x in g for x in self.labels) for g in where.labels))
         )
 
 
