@@ -153,8 +153,10 @@ class Storage(Part, abc.ABC):
         """Return the events of the stored *record*, oldest first."""
 
     @abc.abstractmethod
-    def items(self, project: str, kind: str | None = None, key: str | None = None) -> list[Item]:
-        """Return the items of *project*. *kind* and *key* narrow them if given."""
+    def items(
+        self, project: str | None, kind: str | None = None, key: str | None = None
+    ) -> list[Item]:
+        """Return the items with this address. One or two of its parts may be `None`, for any."""
 
     @abc.abstractmethod
     def scrub(self) -> None:

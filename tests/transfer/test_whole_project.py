@@ -71,11 +71,13 @@ def test_a_whole_store_brings_each_projects_state(store, user, open_store):
     store.add("The kiln peaks at 1220 degrees"), store.add("The kiln peaks at 1260 degrees")
     for finding in store.archivist.audit():
         store.archivist.dismiss(finding.kind, finding.memory_ids)
+    store.view(project="bare").working_state.write("Only this")
     new = open_store("memory://")
     assert moved(store, new, dry_run=True).ok
     assert new.for_user("u1").working_state.read() is None
     assert (moved(store, new).ok, moved(store, new).ok) == (True, True)
     assert new.for_user("u1").working_state.read() == user.working_state.read()
+    assert new.view(project="bare").working_state.read().content == "Only this"
     assert new.for_user("u1").search("Haus", mode="keyword").hits
     assert not new.archivist.audit()
     new.archivist.reconsider()

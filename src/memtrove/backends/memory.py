@@ -125,12 +125,17 @@ class MemoryStorage(ChangeFeed):
         return [codec.loads(text, Event) for text in self._events.get(record.number, ())]
 
     @_exclusive
-    def items(self, project: str, kind: str | None = None, key: str | None = None) -> list[Item]:
-        addresses = list(self._items) if kind is None or key is None else [(project, kind, key)]
+    def items(
+        self, project: str | None, kind: str | None = None, key: str | None = None
+    ) -> list[Item]:
+        if project is None or kind is None or key is None:
+            addresses = list(self._items)
+        else:
+            addresses = [(project, kind, key)]
         return [
             Item(*address, json.loads(stored[0]), stored[1])
             for address in addresses
-            if address[0] == project
+            if project in (None, address[0])
             and kind in (None, address[1])
             and (stored := self._items.get(address))
         ]

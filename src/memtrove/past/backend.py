@@ -131,7 +131,9 @@ class _Past(Storage, TextIndex, VectorIndex):
     def history(self, record: Record) -> list[Event]:
         return [event for event in self._handle.storage.history(record) if event.at <= self._moment]
 
-    def items(self, project: str, kind: str | None = None, key: str | None = None) -> list[Item]:
+    def items(
+        self, project: str | None, kind: str | None = None, key: str | None = None
+    ) -> list[Item]:
         """Items have no history, and today's settings are what the indexes were made with."""
         return self._handle.storage.items(project, kind, key)
 

@@ -31,6 +31,8 @@ class ProjectState:
 def of_all(handle: Handle) -> dict[str, ProjectState]:
     """The state of each project that has any. A store's own language counts as each project's."""
     names = {total.space.project for total in handle.storage.space_totals("", 0)}
+    for kind in "working_state", languages.KIND, _DISMISSAL:  # a project may have no memories
+        names.update(item.project for item in handle.storage.items(None, kind))
     states = {}
     for name in sorted(names):
         project, language = Handle(handle.core, Scope(name, None, ())), languages.of(handle, name)

@@ -133,11 +133,14 @@ class PostgresStorage(Storage):
         )
         return [codec.loads(text, Event) for (text,) in rows]
 
-    def items(self, project: str, kind: str | None = None, key: str | None = None) -> list[Item]:
+    def items(
+        self, project: str | None, kind: str | None = None, key: str | None = None
+    ) -> list[Item]:
         given = {"project": project, "kind": kind, "key": key}
         wanted = " AND ".join(f"{name} = %({name})s" for name in given if given[name] is not None)
-        rows = self._pool.rows(f"SELECT kind, key, data, version FROM items WHERE {wanted}", given)
-        return [Item(project, kind, key, json.loads(data), n) for kind, key, data, n in rows]
+        query = f"SELECT project, kind, key, data, version FROM items WHERE {wanted}"
+        rows = self._pool.rows(query, given)
+        return [Item(name, kind, key, json.loads(data), n) for name, kind, key, data, n in rows]
 
     def scrub(self) -> None:
         """Free the dead rows and index entries, without stopping anyone.

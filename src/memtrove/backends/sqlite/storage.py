@@ -31,7 +31,7 @@ _CARD_INDEX = "card-index"
 _SCRUB_PATIENCE_SECONDS = 3
 _CARD = ", ".join(f"m.{field}" for field in Card._fields)
 _ENTRY = ", ".join(f"m.{field}" for field in Entry._fields)
-_ITEMS = "SELECT kind, key, data, version FROM items WHERE"
+_ITEMS = "SELECT project, kind, key, data, version FROM items WHERE"
 _SPACES = """
     SELECT project, space, max(number), sum(live), max(CASE WHEN live THEN confirmed END)
     FROM (
@@ -152,8 +152,10 @@ class SqliteStorage(ChangeFeed):
     def history(self, record: Record) -> list[Event]:
         return self._database.read(lambda db: history.read(db, record.number))
 
-    def items(self, project: str, kind: str | None = None, key: str | None = None) -> list[Item]:
-        if project or kind is None or key is None:
+    def items(
+        self, project: str | None, kind: str | None = None, key: str | None = None
+    ) -> list[Item]:
+        if project != "" or kind is None or key is None:
             given = {"project": project, "kind": kind, "key": key}
             wanted = " AND ".join(f"{name} = :{name}" for name in given if given[name] is not None)
             rows = self._database.rows(f"{_ITEMS} {wanted}", given)
@@ -162,7 +164,7 @@ class SqliteStorage(ChangeFeed):
             query = f"{_ITEMS} project = '' AND kind = ? AND key = ?"
             rows = self._database.remembered(query, (kind, key))
         with failures(self._path):
-            return [Item(project, kind, key, json.loads(data), n) for kind, key, data, n in rows]
+            return [Item(name, kind, key, json.loads(data), n) for name, kind, key, data, n in rows]
 
     def nudge(self) -> None:
         self._cards.nudge()

@@ -127,3 +127,5 @@ class Reads:
             expected = [each for each in addresses if each[: len(asked)] == asked]
             assert sorted((i.project, i.kind, i.key) for i in found) == sorted(expected)
             assert all(i.data == {"at": [i.project, i.kind, i.key]} for i in found)
+        everyones = sorted((i.project, i.kind, i.key) for i in backend.storage.items(None, "a"))
+        assert everyones == sorted(each for each in addresses if each[1] == "a")

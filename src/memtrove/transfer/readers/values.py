@@ -1,20 +1,20 @@
 """Names and numbers as people write them."""
 
 import re
-import unicodedata
 
 from memtrove.errors import InvalidInput
 from memtrove.model.checks import shown
+from memtrove.model.unicode import normalized
 
 
 def composed(text: str) -> str:
     """Join accents to their letters, which some systems save apart."""
-    return unicodedata.normalize("NFC", text)
+    return normalized("NFC", text)
 
 
 def folded(text: str) -> str:
     """Drop differences of case, spacing and Unicode form."""
-    return " ".join(unicodedata.normalize("NFKC", text).casefold().split())
+    return " ".join(normalized("NFKC", text).casefold().split())
 
 
 def words(text: str) -> set[str]:
