@@ -1,6 +1,7 @@
 """Verbs that move memories between a store and files."""
 
 import contextlib
+import os
 import sys
 from collections.abc import Iterator
 from pathlib import Path
@@ -97,15 +98,8 @@ def _source(path: str) -> Iterator[Any]:
     """The path, or for a pipe its stream under the name that messages are to give it."""
     if path == "-":
         yield SimpleNamespace(name="standard input", read=options.standard_input().read)
-    elif _is_pipe(path):
+    elif os.path.exists(path) and Path(path).is_fifo():  # noqa: PTH110 (it never raises)
         with Path(path).open("rb") as pipe:
             yield pipe
     else:
         yield path
-
-
-def _is_pipe(path: str) -> bool:
-    try:
-        return Path(path).is_fifo()
-    except OSError:  # the import says what is wrong with it
-        return False

@@ -39,17 +39,26 @@ def run(
     target = None
     if not hasattr(path, "write"):
         target = checks.path(path, "path", "the path of a file, or a file object")
-        _spare_the_store(target, handle.core.backend.folder)
+        # By its name: opening and closing a SQLite file would drop this process's locks on it.
+        real, folder = target.resolve(), handle.core.backend.folder
+        is_inside = folder and real.is_relative_to(folder.resolve())
+        if is_inside and real.exists() and real.suffix != ".jsonl":
+            raise InvalidInput(f"{target} may be one of the store's own files: give another path.")
     with _replacing(target) if target else _copying(path) as file:
         where = Filter(spaces=None, hidden=None) if everything else handle.own(hidden=None)
         where = handle.whole_project() if whole_project else where
         numbers = _write_order(handle, where)
+        items = handle.storage.items(handle.project) if whole_project else []
         header = native_format.Header(
             memories=len(numbers),
             everything=everything,
             types=handle.core.settings().values.types,
             working_state=working_state.look(handle) if whole_project else None,
-            activity=_activity(handle) if whole_project else (),
+            activity=[
+                {"kind": item.kind, "key": item.key, "data": item.data}
+                for item in sorted(items, key=lambda item: (item.kind, item.key))
+                if item.kind.startswith(_ACTIVITY)
+            ],
             projects=project_state.of_all(handle) if everything else {},
         )
         width = file.write(f"{header.line()}\n".encode()) - 1
@@ -131,15 +140,6 @@ def _without(ids: set[str], full: FullRecord) -> FullRecord:
     )
 
 
-def _activity(handle: Handle) -> list[dict[str, Any]]:
-    items = sorted(handle.storage.items(handle.project), key=lambda item: (item.kind, item.key))
-    return [
-        {"kind": i.kind, "key": i.key, "data": i.data}
-        for i in items
-        if i.kind.startswith(_ACTIVITY)
-    ]
-
-
 @contextlib.contextmanager
 def _copying(target: Any) -> Iterator[IO[bytes]]:
     """A scratch file, whose header can be corrected. *target* gets it once it is whole."""
@@ -156,14 +156,6 @@ def _copying(target: Any) -> Iterator[IO[bytes]]:
         raise
     except (OSError, UnicodeError) as error:
         raise BackendError(f"Cannot write to the file object: {error}.") from error
-
-
-def _spare_the_store(path: Path, folder: Path | None) -> None:
-    """Goes by the name: opening and closing a SQLite file would drop this process's locks on it."""
-    target = path.resolve()
-    is_inside = folder and target.is_relative_to(folder.resolve())
-    if is_inside and target.exists() and target.suffix != ".jsonl":
-        raise InvalidInput(f"{path} may be one of the store's own files: give another path.")
 
 
 @contextlib.contextmanager

@@ -5,8 +5,9 @@ whether a record is new or changed depends on which records have left the file.
 """
 
 import collections
+import itertools
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 
 from memtrove.errors import InvalidInput
@@ -14,9 +15,9 @@ from memtrove.model.batches import batched
 from memtrove.transfer import inheriting, owners, readers
 from memtrove.transfer.job import Job
 from memtrove.transfer.ledger import Ledger
-from memtrove.transfer.readers import Found, Problem, Source
+from memtrove.transfer.readers import Problem, Source
 from memtrove.transfer.readers.folder import NOTE
-from memtrove.transfer.survey import Survey, key_in
+from memtrove.transfer.survey import Survey
 from memtrove.transfer.updating import BATCH, Update
 
 
@@ -27,8 +28,8 @@ def read_into(job: Job, whole: Source, sources: Sequence[Source]) -> None:
     total = sum(survey.count for survey in surveys)
     done = total - sum(survey.count for survey in changed)
     if done:
-        job.tally.counts["already_there"] += done
-        job.tally.projects.add(job.handle.project)
+        job.counts["already_there"] += done
+        job.projects.add(job.handle.project)
         job.progress(done, total)
     missing = collections.defaultdict(list)
     if changed:
@@ -38,42 +39,33 @@ def read_into(job: Job, whole: Source, sources: Sequence[Source]) -> None:
             missing[ledger.summary.get("checksum", "")].append(ledger)
     for survey in changed:
         former_names = [] if survey.ledger.pages else missing.get(survey.summary.get("checksum"))
-        present = {
-            key_in(job, homes[user], prints.whole)
-            for user, each in survey.prints.items()
-            for prints in each
-        }
-        update = Update.begin(job, survey, present, former_names.pop(0) if former_names else None)
+        update = Update.begin(job, survey, former_names.pop(0) if former_names else None)
         for batch in batched(readers.read(job.format, job.records(survey.source)), BATCH):
-            done += _take(update, batch, homes)
+            by_user = collections.defaultdict(list)
+            for each in batch:
+                if isinstance(each, Problem):
+                    update.has_unread = True
+                    job.problems.append(each)
+                elif each.user not in homes:
+                    raise InvalidInput(f"{each.source} changed while it was read: import it again.")
+                else:
+                    by_user[each.user].append(each)
+            for user, found in by_user.items():
+                update.take(job.handle_on(homes[user]), found)
+                done += len(found)
             job.progress(done, max(done, total))
         update.finish()
-        job.tally.notes += survey.source.notes
+        job.notes += survey.source.notes
     if job.sync and whole.file.is_dir():
-        for ledger in (each for ledgers in missing.values() for each in ledgers):
+        for ledger in itertools.chain.from_iterable(missing.values()):
             if job.format == "markdown" and NOTE.fullmatch(ledger.origin):
                 source = Source(Path(ledger.origin), ledger.origin, origin=ledger.origin)
-                Update.begin(job, Survey(source, ledger, {}), set(), None).finish()
+                Update.begin(job, Survey(source, ledger, {}), None).finish()
             else:
-                job.tally.notes.append(
+                job.notes.append(
                     f"{ledger.origin} is missing, and its memories were kept. "
                     "To retire them, sync with an empty file in its place."
                 )
-
-
-def _take(update: Update, batch: Sequence[Found | Problem], homes: Mapping[str | None, str]) -> int:
-    """Returns how many records there were."""
-    by_user = collections.defaultdict(list)
-    for each in batch:
-        if isinstance(each, Problem):
-            update.note_unread(each)
-        elif each.user not in homes:
-            raise InvalidInput(f"{each.source} changed while it was read: import it again.")
-        else:
-            by_user[each.user].append(each)
-    for user, found in by_user.items():
-        update.take(update.job.handle_on(homes[user]), found)
-    return sum(map(len, by_user.values()))
 
 
 def _missing(job: Job, whole: Source) -> list[Ledger]:

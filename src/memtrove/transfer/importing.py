@@ -9,6 +9,7 @@ import zoneinfo
 from collections.abc import Iterator
 from datetime import UTC, datetime, tzinfo
 from pathlib import Path
+from typing import Any
 
 from memtrove.engine import upkeep
 from memtrove.engine.handle import Handle
@@ -21,7 +22,7 @@ from memtrove.transfer import foreign, native, readers
 from memtrove.transfer.job import Job
 from memtrove.transfer.readers import Problem, Source
 from memtrove.transfer.readers.folder import NOTE
-from memtrove.transfer.reports import ImportReport, Tally
+from memtrove.transfer.reports import ImportReport
 
 _ONLY_FOR = {
     "replace": "replace (--replace) is for other tools' files",
@@ -37,7 +38,7 @@ def run(
     encoding: str | None,
     timezone: str | tzinfo | None,
     progress: Progress | None,
-    **flags: bool,
+    **flags: Any,
 ) -> ImportReport:
     """See `import_memories`."""
     for name, value in flags.items():
@@ -57,16 +58,16 @@ def run(
             raise InvalidInput(
                 f"sync (--sync) knows a file by its path, and {whole.name} has none."
             )
-        tally = Tally(flags["dry_run"], problems=[f for f in files if isinstance(f, Problem)])
-        tally.notes += whole.notes if whole.file.is_dir() else ()
-        job = Job(handle, format, zone, progress or (lambda done, total: None), tally, **flags)
+        job = Job(handle, format, zone, progress or (lambda done, total: None), **flags)
+        job.problems += (each for each in files if isinstance(each, Problem))
+        job.notes += whole.notes if whole.file.is_dir() else ()
         if format == "memtrove":
             native.read_into(job, whole)
         else:
             foreign.read_into(job, whole, [f for f in files if isinstance(f, Source)])
-    if tally.counts["added"] > adding.BULK and not job.dry_run:
+    if job.counts["added"] > adding.BULK and not job.dry_run:
         upkeep.flush_quietly(handle)
-    return tally.report(format)
+    return job.report()
 
 
 def _had_notes(handle: Handle, whole: Source) -> bool:

@@ -19,7 +19,7 @@ _Heirs = dict[str, list[tuple[Survey, str, Prints]]]
 
 
 def hand_down(job: Job, surveys: Sequence[Survey], homes: Mapping[str | None, str]) -> None:
-    """Fill in what each of *surveys* inherits."""
+    """Fill in the hashes of each of *surveys*, and what it inherits."""
     heirs, movers, marks = _hashes(job, surveys, homes)
 
     @functools.cache
@@ -68,6 +68,7 @@ def _hashes(
             prints_there = {prints.whole, prints.former}
             there = {key_in(job, each, p) for each in others - {home} for p in prints_there}
             marks[survey] |= here | there
+            survey.hashes.add(key)
             if key not in survey.ledger.receipts:
                 for mark in here | there:
                     (heirs if mark in here else movers)[mark].append((survey, key, prints))

@@ -12,15 +12,24 @@ from memtrove.engine import tombstones
 from memtrove.engine.handle import Handle, Scope
 from memtrove.engine.transaction import Transaction, transact
 from memtrove.engine.upkeep import Progress
+from memtrove.model.memory import Memory
+from memtrove.text.plurals import counted
 from memtrove.transfer import ledger
-from memtrove.transfer.readers import Records, Source
+from memtrove.transfer.readers import Problem, Records, Source
 from memtrove.transfer.remnants import Remnants
-from memtrove.transfer.reports import Tally
+from memtrove.transfer.reports import Action, Change, ImportReport
 
 T = TypeVar("T")
 
+_SHOWN = 200
+_REMARKS = {
+    "masked": 'Secrets were masked in {}. To keep them, use secrets="keep" (--secrets).',
+    "moved": "Moved to their users: {} that an earlier import had put in another project.",
+    "purged": "Left out: {} that had been purged. See restore_purged (--restore-purged).",
+}
 
-@attrs.frozen
+
+@attrs.define(slots=False)
 class Job:
     """The arguments of `import_memories`, checked, and its report in the making."""
 
@@ -28,12 +37,17 @@ class Job:
     format: str
     zone: tzinfo | None
     progress: Progress
-    tally: Tally
     everything: bool
     replace: bool
     sync: bool
     dry_run: bool
     restore_purged: bool
+    counts: collections.Counter[str] = attrs.Factory(collections.Counter)
+    projects: set[str] = attrs.Factory(set)
+    users: dict[str, str] = attrs.Factory(dict)
+    problems: list[Problem] = attrs.Factory(list)
+    notes: list[str] = attrs.Factory(list)
+    changes: list[Change] = attrs.Factory(list)
 
     def handle_on(self, project: str) -> Handle:
         handle = self.handle
@@ -79,3 +93,39 @@ class Job:
         if self.dry_run:
             return decide(Transaction(handle, handle.core.settings(), handle.now(), None))
         return transact(handle, decide)
+
+    def count(
+        self, action: Action, source: str, line: int | None, new: Memory, old: Memory | None = None
+    ) -> None:
+        self.counts[action] += 1
+        if self.dry_run or action != "added":
+            change = Change(
+                action=action,
+                source=source,
+                line=line,
+                text=new.content[:_SHOWN],
+                previous=old.content[:_SHOWN] if old else None,
+                id=None if action == "added" else new.id,
+            )
+            self.changes.append(change)
+
+    def report(self) -> ImportReport:
+        remarks = (
+            text.format(counted(self.counts[name]))
+            for name, text in _REMARKS.items()
+            if self.counts[name]
+        )
+        return ImportReport(
+            format=self.format,
+            added=self.counts["added"],
+            replaced=self.counts["replaced"],
+            already_there=self.counts["already_there"],
+            retired=self.counts["retired"],
+            projects=tuple(sorted(self.projects)),
+            users=self.users,
+            problems=tuple(sorted(self.problems, key=lambda each: (each.source, each.line))),
+            masked=self.counts["masked"],
+            notes=(*self.notes, *remarks),
+            changes=tuple(self.changes),
+            dry_run=self.dry_run,
+        )

@@ -32,7 +32,7 @@ _LONGEST_LINE = 2**30
 
 
 def read_into(job: Job, source: Source) -> None:
-    handle, tally, records = job.handle, job.tally, job.records(source)
+    handle, records = job.handle, job.records(source)
     first, header = _header(records, job.everything)
     remarks = job.commit(handle, lambda transaction: _learn(transaction, header.types))
     states = {handle.project: ProjectState(header.working_state), **header.projects}
@@ -60,13 +60,13 @@ def read_into(job: Job, source: Source) -> None:
 
     parsed = json_records.read_each(records, parse, longest=_LONGEST_LINE)
     for batch in batched(itertools.islice(parsed, 1, None), _BATCH):
-        tally.problems += (each for each in batch if isinstance(each, Problem))
+        job.problems += (each for each in batch if isinstance(each, Problem))
         wanted = []
         for line, full in (each for each in batch if not isinstance(each, Problem)):
             memory = full.record.memory
             purged = purged_in(tombstones.root_of(memory.project))
             if tombstones.mark(memory) in purged and not job.restore_purged:
-                tally.counts.update(["already_there", "purged"])
+                job.counts.update(["already_there", "purged"])
             else:
                 wanted.append((line, full))
         _load(job, wanted, records)
@@ -77,8 +77,8 @@ def read_into(job: Job, source: Source) -> None:
             f"The header announces {header.memories:,} memories, and only {done:,} follow: "
             "unless you removed some, the file is cut short."
         )
-    tally.problems += (records.problem(first, remark) for remark in remarks)
-    tally.notes += source.notes
+    job.problems += (records.problem(first, remark) for remark in remarks)
+    job.notes += source.notes
 
 
 def _header(records: Records, everything: bool) -> tuple[int, Header]:
@@ -132,13 +132,13 @@ def _load(job: Job, batch: Sequence[tuple[int, FullRecord]], records: Records) -
     results = job.commit(job.handle, decide) if batch else []
     for (line, full), result in zip(batch, results, strict=True):
         if isinstance(result, str):
-            job.tally.problems.append(records.problem(line, result))
+            job.problems.append(records.problem(line, result))
             continue
         if result:
-            job.tally.count("added", records.source.name, line, full.record.memory)
+            job.count("added", records.source.name, line, full.record.memory)
         else:
-            job.tally.counts["already_there"] += 1
-        job.tally.projects.add(full.record.memory.project)
+            job.counts["already_there"] += 1
+        job.projects.add(full.record.memory.project)
 
 
 @attrs.frozen
@@ -156,7 +156,13 @@ class _Loader:
         """`True` if it is stored, `False` if it was there already, or else why it is refused."""
         record, memory = full.record, full.record.memory
         if stored := self.by_id.get((memory.project, memory.id)):
-            if _holds(stored, record):
+            # An export leaves out links to what its handle could not see.
+            if (
+                is_same(stored.memory, memory)
+                and (stored.hidden, stored.uses) == (record.hidden, record.uses)
+                and set(stored.used_by) == set(record.used_by)
+                and set(stored.supersedes) >= set(record.supersedes)
+            ):
                 return False
             return (
                 f"The id {memory.id!r} belongs to a different memory or version, which was kept: "
@@ -193,13 +199,3 @@ class _Loader:
             staged = (id for older in fresh for id in self.staged_successors[memory.project, older])
             fresh = {*staged, *(record.memory.id for record in stored)} - reached
         return reached
-
-
-def _holds(stored: Record, record: Record) -> bool:
-    """An export leaves out links to what its handle could not see, so the store may have more."""
-    return (
-        is_same(stored.memory, record.memory)
-        and (stored.hidden, stored.uses) == (record.hidden, record.uses)
-        and set(stored.used_by) == set(record.used_by)
-        and set(stored.supersedes) >= set(record.supersedes)
-    )

@@ -1,5 +1,6 @@
 """Whose project each record goes to, and moving there what an earlier import put elsewhere."""
 
+import functools
 from collections.abc import Mapping, Sequence
 
 import attrs
@@ -51,9 +52,9 @@ def homes(job: Job, surveys: Sequence[Survey]) -> dict[str | None, str]:
         has_company = len(users) > 1 or any(survey.source.siblings for survey in surveys)
         own = job.handle_on(project_of(names[0], project))
         apart = (has_company and not is_chat) or bool(own.records(own.own(hidden=None), limit=1))
-    job.tally.users |= {name: project_of(name, project) if apart else project for name in names}
-    alone = job.tally.users[names[0]] if is_chat and names else project
-    return {user: job.tally.users[user] if user else alone for user in users}
+    job.users |= {name: project_of(name, project) if apart else project for name in names}
+    alone = job.users[names[0]] if is_chat and names else project
+    return {user: job.users[user] if user else alone for user in users}
 
 
 def bring_home(
@@ -93,19 +94,13 @@ def bring_home(
         succession = Succession.of(job.handle, olds, transaction.now)
         olds = [each for each in olds if succession.is_current(each.memory)]
         for old in sorted(olds, key=lambda each: each.number):
-            _move(transaction, old)
+            rehome = functools.partial(attrs.evolve, project=home.project)
+            transaction.stage(attrs.evolve(old, memory=rehome(old.memory), number=0), None)
+            transaction.write(Erase(old))
+            for event in home.storage.history(old):
+                transaction.write(Log(attrs.evolve(event, memory=rehome(event.memory))))
         return receipts, len(olds)
 
     receipts, moved = job.commit(home, decide)
-    job.tally.counts["moved"] += moved
+    job.counts["moved"] += moved
     return receipts
-
-
-def _move(transaction: Transaction, old: Record) -> None:
-    handle = transaction.handle
-    memory = attrs.evolve(old.memory, project=handle.project)
-    transaction.stage(attrs.evolve(old, memory=memory, number=0), None)
-    transaction.write(Erase(old))
-    for event in handle.storage.history(old):
-        memory = attrs.evolve(event.memory, project=handle.project)
-        transaction.write(Log(attrs.evolve(event, memory=memory)))

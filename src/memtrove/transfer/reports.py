@@ -1,24 +1,14 @@
 """What an import and an export return."""
 
-from collections import Counter
 from pathlib import Path
 from typing import Literal
 
 import attrs
 
-from memtrove.model.memory import Memory
 from memtrove.model.values import Value
-from memtrove.text.plurals import counted
 from memtrove.transfer.readers import Problem
 
 Action = Literal["added", "replaced", "retired"]
-
-_SHOWN = 200
-_REMARKS = {
-    "masked": 'Secrets were masked in {}. To keep them, use secrets="keep" (--secrets).',
-    "moved": "Moved to their users: {} that an earlier import had put in another project.",
-    "purged": "Left out: {} that had been purged. See restore_purged (--restore-purged).",
-}
 
 
 @attrs.frozen(kw_only=True)
@@ -73,57 +63,3 @@ class ImportReport(Value):
     @property
     def ok(self) -> bool:
         return not self.problems
-
-
-@attrs.define
-class Tally:
-    """An import's report while it is in the making."""
-
-    dry_run: bool
-    counts: Counter[str] = attrs.Factory(Counter)
-    projects: set[str] = attrs.Factory(set)
-    users: dict[str, str] = attrs.Factory(dict)
-    problems: list[Problem] = attrs.Factory(list)
-    notes: list[str] = attrs.Factory(list)
-    changes: list[Change] = attrs.Factory(list)
-
-    def count(
-        self,
-        action: Action,
-        source: str,
-        line: int | None,
-        memory: Memory,
-        old: Memory | None = None,
-    ) -> None:
-        self.counts[action] += 1
-        if self.dry_run or action != "added":
-            change = Change(
-                action=action,
-                source=source,
-                line=line,
-                text=memory.content[:_SHOWN],
-                previous=old.content[:_SHOWN] if old else None,
-                id=None if action == "added" else memory.id,
-            )
-            self.changes.append(change)
-
-    def report(self, format: str) -> ImportReport:
-        remarks = (
-            text.format(counted(self.counts[name]))
-            for name, text in _REMARKS.items()
-            if self.counts[name]
-        )
-        return ImportReport(
-            format=format,
-            added=self.counts["added"],
-            replaced=self.counts["replaced"],
-            already_there=self.counts["already_there"],
-            retired=self.counts["retired"],
-            projects=tuple(sorted(self.projects)),
-            users=self.users,
-            problems=tuple(sorted(self.problems, key=lambda each: (each.source, each.line))),
-            masked=self.counts["masked"],
-            notes=(*self.notes, *remarks),
-            changes=tuple(self.changes),
-            dry_run=self.dry_run,
-        )

@@ -64,6 +64,8 @@ class Survey:
     """The users that are known to be people."""
     pieces: list[Memory] = attrs.Factory(list)
     """What memtrove 0.1 made of a note."""
+    hashes: set[str] = attrs.Factory(set)
+    """What its ledger calls its records, once their projects are known."""
     inherited: dict[str, Receipt] = attrs.Factory(dict)
     """The receipts that its records have under other hashes or paths. See `inheriting`."""
 

@@ -42,15 +42,14 @@ class Update:
     has_added: bool = False
 
     @classmethod
-    def begin(cls, job: Job, survey: Survey, present: set[str], renamed: Ledger | None) -> Self:
-        """*present* holds the hashes of the file's records."""
+    def begin(cls, job: Job, survey: Survey, renamed: Ledger | None) -> Self:
         receipts = dict(survey.ledger.receipts)
         if renamed:  # its memories name the former file, so each is replaced
             receipts |= {f"moved {key}": receipt for key, receipt in renamed.receipts.items()}
         pieces = {memory.id: memory for memory in survey.pieces if memory.id not in job.holders}
         update = cls(job, survey, renamed, receipts, pieces)
         if job.follows_changes and survey.source.origin:
-            update._find_gone(present)
+            update._find_gone(survey.hashes)
         return update
 
     def _find_gone(self, present: set[str]) -> None:
@@ -74,10 +73,6 @@ class Update:
                 if receipt.id not in kept:
                     holders.get(receipt.id, set()).discard(origin)
 
-    def note_unread(self, problem: Problem) -> None:
-        self.has_unread = True
-        self.job.tally.problems.append(problem)
-
     def take(self, handle: Handle, batch: Sequence[Found]) -> None:
         """Store records in the handle's project."""
         job = self.job
@@ -87,7 +82,7 @@ class Update:
             prints = Prints.of(job, found)
             key = key_in(job, handle.project, prints.whole)
             if key in self.seen or key in fresh:
-                job.tally.counts["already_there"] += 1
+                job.counts["already_there"] += 1
             else:
                 fresh[key], texts[key] = found, key_in(job, handle.project, prints.text)
         new = {key: found for key, found in fresh.items() if key not in self.receipts}
@@ -111,7 +106,7 @@ class Update:
             self._count(outcomes[key], found.line)
             if receipt := outcomes[key].receipt:
                 self.seen.add(key)
-                job.tally.projects.add(handle.project)
+                job.projects.add(handle.project)
                 if receipt.is_own and self.survey.source.origin:
                     job.holders[receipt.id].add(self.survey.source.origin)
 
@@ -167,20 +162,20 @@ class Update:
         return retired
 
     def _count(self, outcome: Outcome, line: int) -> None:
-        tally, name = self.job.tally, self.survey.source.name
+        job, name = self.job, self.survey.source.name
         for id in outcome.settled:
             self.gone.pop(id, None)
             self.pieces.pop(id, None)
         if outcome.problem:
             self.has_refused = True
-            tally.problems.append(Problem(name, line, outcome.problem))
+            job.problems.append(Problem(name, line, outcome.problem))
         elif outcome.memory:
             self.has_added |= not outcome.old
             action: Action = "replaced" if outcome.old else "added"
-            tally.count(action, name, line, outcome.memory, outcome.old)
-            tally.counts["masked"] += outcome.is_masked
+            job.count(action, name, line, outcome.memory, outcome.old)
+            job.counts["masked"] += outcome.is_masked
         elif outcome.receipt:
-            tally.counts["already_there"] += 1
-            tally.counts["purged"] += outcome.is_purged
+            job.counts["already_there"] += 1
+            job.counts["purged"] += outcome.is_purged
         for memory in outcome.retired:
-            tally.count("retired", name, None, memory)
+            job.count("retired", name, None, memory)

@@ -160,18 +160,18 @@ def possible_headers(head: str) -> list[Row]:
 def find_header(head: str) -> Row | None:
     """The first row that names a content column, unless it is a title such as "Notes"."""
     headers = possible_headers(head)
-    named = [row for row in headers if "content" in row.columns and not _is_data(row, headers)]
+
+    def is_data(row: Row) -> bool:
+        """A cell that says "fact" or "note" makes no header of a row below a better one."""
+        return any(
+            above.line < row.line
+            and above.delimiter == row.delimiter
+            and above.width >= max(row.width, 2)
+            and max(len(above.columns), 1) >= len(row.columns)
+            for above in headers
+        )
+
+    named = [row for row in headers if "content" in row.columns and not is_data(row)]
     if named and named[0].width == 1:
         return next((header for header in named if len(header.columns) > 1), named[0])
     return next(iter(named), None)
-
-
-def _is_data(row: Row, headers: list[Row]) -> bool:
-    """A cell that says "fact" or "note" makes no header of a row below a better one."""
-    return any(
-        above.line < row.line
-        and above.delimiter == row.delimiter
-        and above.width >= max(row.width, 2)
-        and max(len(above.columns), 1) >= len(row.columns)
-        for above in headers
-    )

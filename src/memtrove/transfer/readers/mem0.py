@@ -68,12 +68,12 @@ def groups(members: dict[str, Any]) -> list[tuple[str, Any]]:
         (name, value)
         for name, value in members.items()
         if (isinstance(value, dict) and value.keys() & LISTS)
-        or (isinstance(value, list) and (name in LISTS or any(_is_record(v) for v in value[:1])))
+        or (isinstance(value, list) and name in LISTS)
+        or (
+            isinstance(value, list)
+            and any(isinstance(v, dict) and "memory" in v for v in value[:1])
+        )
     ]
-
-
-def _is_record(value: object) -> bool:
-    return isinstance(value, dict) and "memory" in value
 
 
 def _owned(records: Records) -> Iterator[tuple[JsonObject | Problem, str | None]]:

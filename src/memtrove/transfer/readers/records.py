@@ -163,7 +163,8 @@ class Records:
                     "An earlier, different record has the same id or key,"
                     f" {checks.shown(fields['key'])}: give each its own."
                 )
-        elif has_id or _never_matched(fields):
+        # Tasks and thread members never match by text, and nor does a memory that has expired.
+        elif has_id or fields.get("type") in TASK_TYPES or fields.keys() & {"thread", "expires_at"}:
             self._repeats[digest] += 1
             fields["key"] = f"{DERIVED_KEY}{digest}:{self._repeats[digest]}"
         return Found(self.source.name, line, fields, user, created_at, is_person=bool(person))
@@ -193,11 +194,6 @@ class Records:
         for name in ("key", "author", "thread", "domain"):
             checks.optional_name(fields.get(name), name, self.limits)
         checks.optional_name(user, "user", self.limits)
-
-
-def _never_matched(fields: dict[str, Any]) -> bool:
-    """Tasks and thread members never match by text, and nor does a memory that has expired."""
-    return fields.get("type") in TASK_TYPES or "thread" in fields or "expires_at" in fields
 
 
 def fingerprint(record: object) -> str:

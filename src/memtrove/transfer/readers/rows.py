@@ -1,5 +1,6 @@
 """A row of named values as a memory: a line of a table, or a plain JSON object."""
 
+import contextlib
 import json
 import re
 from collections.abc import Callable, Iterator, Sequence
@@ -76,7 +77,10 @@ def memory(
     for field in (*DATE_FIELDS, "confidence"):
         if cells.get(field, "").lower() in _NO_VALUE:
             del cells[field]
-    metadata = _metadata(cells.pop("metadata", "{}"))
+    metadata: dict[str, Any] = {"metadata": cells.pop("metadata", "{}")}
+    with contextlib.suppress(ValueError, RecursionError):
+        parsed = json.loads(metadata["metadata"])
+        metadata = parsed if isinstance(parsed, dict) else metadata
     for name, value in others.items():
         keep(metadata, name, value)
     named = cells.pop("user", None)
@@ -138,11 +142,3 @@ def _value(field: str, text: str, order: Callable[[], dates.Order], records: Rec
             return _VISIBILITIES.get(word, word)
         case _:
             return text
-
-
-def _metadata(text: str) -> dict[str, Any]:
-    try:
-        value = json.loads(text)
-    except (ValueError, RecursionError):
-        value = None
-    return value if isinstance(value, dict) else {"metadata": text}

@@ -1,5 +1,6 @@
 """Names and numbers as people write them."""
 
+import contextlib
 import re
 
 from memtrove.errors import InvalidInput
@@ -39,12 +40,10 @@ def split_names(value: object) -> list[str]:
 
 def parse_confidence(text: str) -> float:
     spelled = folded(text).replace(",", ".")
-    try:
+    with contextlib.suppress(ValueError):
         value = float(spelled.removesuffix("%")) / (100 if spelled.endswith("%") else 1)
         if 0 <= value <= 1:
             return value
-    except ValueError:
-        pass
     raise InvalidInput(f"confidence {shown(text)} is not a number from 0 to 1: write 0.9 or 90%.")
 
 
