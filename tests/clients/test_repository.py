@@ -1,6 +1,6 @@
 import pytest
 
-from memtrove.clients.repository import project_of
+from memtrove.clients.repository import branch_of, project_of
 from memtrove.errors import BackendError
 from tests.git import git, repository
 
@@ -79,3 +79,17 @@ def test_a_repository_that_cannot_be_read_is_not_taken_for_none(tmp_path, monkey
     monkeypatch.setenv("PATH", "")
     with pytest.raises(BackendError, match="install it"):
         project_of(root)
+
+
+def test_each_worktree_has_its_branch_even_while_head_is_detached(tmp_path):
+    root = repository(tmp_path / "shop")
+    git(root, "switch", "--create", "fix/cart")
+    assert (branch_of(root), branch_of(tmp_path)) == ("fix/cart", None)
+    for message in "abcd":
+        git(root, "commit", "--allow-empty", "--message", message)
+    git(root, "worktree", "add", "--detach", tmp_path / "trial")
+    git(root, "bisect", "start", "HEAD", "HEAD~3")
+    assert (branch_of(root), branch_of(tmp_path / "trial")) == ("fix/cart", "HEAD of trial")
+    git(root, "bisect", "reset")
+    git(root, "-c", "sequence.editor=echo break >", "rebase", "--interactive", "HEAD~1")
+    assert branch_of(root) == "fix/cart"

@@ -35,13 +35,46 @@ def project_of(folder: Path | None) -> str:
     """
     if folder is None or (root := root_of(folder)) is None:
         return OUTSIDE
-    listed = re.findall(r"^(.+?)\t(.+) \(fetch\)", _git(root, "remote", "--verbose"), re.MULTILINE)
+    listed = re.findall(r"^(.+?)\t(.+) \(fetch\)", git(root, "remote", "--verbose"), re.MULTILINE)
     remotes = dict(listed)
     url = remotes.get("origin") or next(iter(remotes.values()), "")
     name = _hosted_name(url) or _local_name(root, url)
     if len(name) > _LONGEST_NAME:
         return f"{name[:_LONGEST_NAME]}-{_digest(name)}"
     return name
+
+
+def branch_of(folder: Path | None) -> str | None:
+    """The branch that is checked out, or being rebased or bisected. `None` outside a repository.
+
+    A detached HEAD goes by its worktree, as `HEAD` or `HEAD of NAME`: no branch has such a name.
+    """
+    if folder is None or (root := root_of(folder)) is None:
+        return None
+    own = _git_folder(root)
+    head = _line(own / "HEAD")
+    if head == "ref: refs/heads/.invalid":  # The references are in a table, which git must read.
+        head = f"ref: refs/heads/{git(root, 'branch', '--show-current').strip()}"
+    for name in head, *(_line(own / f"rebase-{kind}/head-name") for kind in ("merge", "apply")):
+        if branch := name.partition("refs/heads/")[2]:
+            return branch
+    if not re.fullmatch(r"|[0-9a-f]{40,}", bisected := _line(own / "BISECT_START")):
+        return bisected
+    return f"HEAD of {own.name}" if (own / "commondir").exists() else "HEAD"
+
+
+def _git_folder(root: Path) -> Path:
+    """Where git keeps this worktree's own files. Asking git would cost each hook a process."""
+    if (root / ".git").is_dir():
+        return root / ".git"
+    return root / _line(root / ".git").removeprefix("gitdir: ")
+
+
+def _line(path: Path) -> str:
+    try:
+        return path.read_text("utf-8", "replace").partition("\n")[0].strip()
+    except OSError:
+        return ""
 
 
 def _has_repository(folder: Path) -> bool:
@@ -73,7 +106,7 @@ def _local_name(root: Path, url: str) -> str:
     """Goes by a remote on this machine, or else by the folder that all worktrees have in common."""
     common = Path(url.removeprefix("file://"))
     if not common.is_absolute():
-        common = root / _git(root, "rev-parse", "--git-common-dir").removesuffix("\n")
+        common = root / git(root, "rev-parse", "--git-common-dir").removesuffix("\n")
     common = (common / ".git" if (common / ".git").is_dir() else common).resolve()
     name = common.parent.name if common.name == ".git" else common.name
     readable = re.sub(r"[^\w.-]+", "-", name)
@@ -84,7 +117,8 @@ def _digest(text: str) -> str:
     return hashlib.sha256(os.fsencode(text)).hexdigest()[:12]
 
 
-def _git(root: Path, *arguments: str) -> str:
+def git(root: Path, *arguments: str) -> str:
+    """What git writes when it is run in *root*. Raises `BackendError` if it fails."""
     environment = {name: value for name, value in os.environ.items() if name not in _REDIRECTIONS}
     try:
         done = subprocess.run(
