@@ -13,7 +13,7 @@ import time
 from collections.abc import Iterator
 from pathlib import Path
 
-from memtrove.text import secrets
+from memtrove.screening import secrets
 
 
 def strings(value: object, label: str = "") -> Iterator[tuple[str, str]]:

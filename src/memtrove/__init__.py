@@ -4,7 +4,7 @@ import gc
 import importlib
 from typing import TYPE_CHECKING
 
-from memtrove import address_space
+from memtrove.system import address_space
 
 address_space.require_for_numpy()
 

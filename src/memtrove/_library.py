@@ -12,8 +12,7 @@ from memtrove.archivist.run import Report
 from memtrove.conversations.recording import Recorded
 from memtrove.conversations.threads import Thread
 from memtrove.engine.options import OpenOptions
-from memtrove.engine.screening import Secrets
-from memtrove.engine.selection import Filters
+from memtrove.filters.selection import Filters
 from memtrove.memories.drafts import NewMemory
 from memtrove.memories.signals import Signal
 from memtrove.model.limits import Limits
@@ -22,6 +21,7 @@ from memtrove.model.policies import TypePolicy
 from memtrove.model.results import Added, Context, Edited, Hit, Outcome, Page, Purged, Stats
 from memtrove.model.weights import Weights
 from memtrove.projects.listing import Project
+from memtrove.screening.policy import Secrets
 from memtrove.store import MemoryStore
 
 __all__ = [

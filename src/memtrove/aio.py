@@ -23,7 +23,6 @@ from memtrove.agents.inbox import Inbox
 from memtrove.agents.sessions import Session, Sessions
 from memtrove.agents.working_state import Note, WorkingState
 from memtrove.archivist.run import Archivist
-from memtrove.engine.offloading import in_thread
 from memtrove.errors import InvalidInput
 from memtrove.memories.signals import Signal
 from memtrove.model.limits import Limits
@@ -32,6 +31,7 @@ from memtrove.model.policies import TypePolicy
 from memtrove.model.results import Added, Context, Outcome
 from memtrove.model.times import When
 from memtrove.store import MemoryStore
+from memtrove.system.offloading import in_thread
 
 __all__ = [
     "AsyncArchivist",

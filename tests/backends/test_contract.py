@@ -8,8 +8,8 @@ from memtrove import MemoryStore, protocols
 from memtrove.backends.indexes import ExactIndex, PostingsIndex
 from memtrove.backends.sqlite import SqliteStorage
 from memtrove.errors import InvalidInput
-from memtrove.opening import open_backend
 from memtrove.protocols import Backend
+from memtrove.store.opening import open_backend
 from memtrove.testing import contract
 from memtrove.testing.contract import BackendContract
 from memtrove.testing.contract.samples import put

@@ -10,7 +10,7 @@ import pytest
 from memtrove import MemoryStore
 from memtrove.cli.app import memtrove
 from memtrove.embedders.model_files import DEFAULT_MODEL, hub_folder
-from memtrove.engine.screening import Secrets
+from memtrove.screening.policy import Secrets
 
 QUESTION = "What does Ada drink?"
 WATCHED = """
@@ -25,7 +25,7 @@ atexit.register(lambda: print(json.dumps(seen), file=sys.stderr))
 sys.exit(main())
 """
 UNUSED = {
-    *("asyncio", "charset_normalizer", "dateutil", "http", "importlib.metadata"),
+    *("asyncio", "chardet", "dateutil", "http", "importlib.metadata"),
     "markdown_it",
     *("huggingface_hub.file_download", "rich", "socket", "subprocess", "tomlkit", "yaml"),
     *(f"memtrove.{name}" for name in ("agents", "aio", "archivist", "checklist.surgery")),

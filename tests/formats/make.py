@@ -52,7 +52,7 @@ def populate(store, clock):
     store.forget(store.add("Forgotten for good").memory.id)
     store.restore(store.forget(store.add("Forgotten and restored").memory.id).id)
     store.purge(store.add("Purged").memory.id)
-    for text in ("Deploy on Fridays", "deploy on fridays", "Deploy on Fridays!"):
+    for text in ("Deploy on Fridays", "Deploy on Fridays ", "Deploy on Fridays."):
         store.add(text)
     for port in (5433, 5434):
         store.add(f"The port is {port}", key="port")

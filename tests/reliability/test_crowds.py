@@ -10,8 +10,8 @@ from memtrove.backends import folder as folder_backend
 from memtrove.backends.indexes.links import Links
 from memtrove.backends.indexes.tuning import Tuning
 from memtrove.backends.postgres import graphs
-from memtrove.opening import open_backend
 from memtrove.protocols import Erase
+from memtrove.store.opening import open_backend
 from memtrove.testing.contract.samples import HERE, numbered, put, unit
 
 WALKING = Tuning(graph_from=10, graph_after=0, rows_per_step=1)

@@ -6,11 +6,11 @@ from types import SimpleNamespace
 
 import numpy as np
 import pytest
+from tests.engine.test_deferring import eventually
 
-from memtrove.engine import embedding
 from memtrove.errors import BackendError, MemtroveWarning
 from memtrove.testing import HashEmbedder
-from tests.engine.test_deferring import eventually
+from memtrove.vectors import embedding
 from tests.reliability.helpers import contents, fill, found
 
 

@@ -12,11 +12,12 @@ import pytest
 import tantivy
 
 from benchmarks.trials.processes import Child, Event, files
-from memtrove import MemoryStore, waiting
+from memtrove import MemoryStore
 from memtrove.backends.indexes import HnswIndex, TantivyIndex
 from memtrove.backends.sqlite import storage
 from memtrove.errors import MemtroveWarning, NotFound
 from memtrove.model import arrays, precision
+from memtrove.system import waiting
 from tests.reliability.helpers import contents, fill, found
 
 STEM = "xyzzyplugh"

@@ -8,8 +8,8 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from benchmarks.trials.processes import Child
-from memtrove import waiting
 from memtrove.errors import BackendError
+from memtrove.system import waiting
 from tests.reliability.helpers import contents, eventually, fill, found
 
 PLUMBING = ("backends", "waiting.py", "forks.py", "contextlib.py", "_pipeline")

@@ -9,9 +9,9 @@ import sys
 import filelock
 import pytest
 
-from memtrove import waiting
 from memtrove.errors import BackendError, MemtroveWarning
 from memtrove.integrations.langgraph import MemtroveStore
+from memtrove.system import waiting
 from tests.reliability.helpers import contents, fill, found
 
 OPEN_AND_CLOSE = """

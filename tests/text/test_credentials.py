@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from memtrove.text.secrets import find, masked
+from memtrove.screening.secrets import find, masked
 
 RANDOM = "q7Zp2LmX9cVb4NkR8tYw3HsD"
 HEX = "0f1e2d3c4b5a6978" * 2

@@ -6,11 +6,11 @@ import attrs
 
 from memtrove.agents import sessions
 from memtrove.engine.handle import Handle
-from memtrove.engine.succession import presented, replacements, superseding
 from memtrove.engine.transaction import Transaction, transact
 from memtrove.errors import InvalidInput
 from memtrove.memories import adding, drafts
 from memtrove.memories.editing import draft_like
+from memtrove.memories.succession import presented, replacements, superseding
 from memtrove.model import checks
 from memtrove.model.memory import EventKind, Memory, has_expired
 from memtrove.model.records import Record

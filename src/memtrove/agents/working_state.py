@@ -10,16 +10,16 @@ from pathlib import Path
 
 import attrs
 
-from memtrove import files, waiting
-from memtrove.engine import scrubbing
 from memtrove.engine.core import WORKING_STATE_FOLDER
 from memtrove.engine.handle import Handle
 from memtrove.engine.transaction import Transaction, transact
 from memtrove.errors import BackendError, Conflict, InvalidInput, NotFound
+from memtrove.maintenance import scrubbing
 from memtrove.model import checks, codec
 from memtrove.model.records import Item
 from memtrove.model.values import Value
 from memtrove.model.writes import EraseItem
+from memtrove.system import files, waiting
 
 _KIND = "working_state"
 _DEFAULT_DAYS = 7

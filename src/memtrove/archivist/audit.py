@@ -7,16 +7,15 @@ from enum import StrEnum
 import attrs
 
 from memtrove.agents import working_state
-from memtrove.engine import screening
 from memtrove.engine.handle import Handle
-from memtrove.engine.succession import current
 from memtrove.memories.dismissals import Dismissals
+from memtrove.memories.succession import current
 from memtrove.model import policies, times
 from memtrove.model.memory import has_expired
 from memtrove.model.records import Record
 from memtrove.model.values import Value
+from memtrove.screening import policy, secrets
 from memtrove.search import similar
-from memtrove.text import secrets
 
 _FADED_BELOW = 0.25
 """A share of the memory's own confidence: what is left after two half-lives."""
@@ -87,7 +86,7 @@ def _secrets(handle: Handle) -> Iterator[Finding]:
     for record in handle.scan(handle.own(hidden=None)):
         history = handle.storage.history(record) if record.memory.version > 1 else ()
         versions = [record.memory, *(event.memory for event in history)]
-        if kinds := set().union(*map(screening.kinds_in, versions)):
+        if kinds := set().union(*map(policy.kinds_in, versions)):
             message = (
                 f"It or its history holds a secret ({', '.join(sorted(kinds))}): "
                 "revoke the secret, and purge the memory."

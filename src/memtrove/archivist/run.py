@@ -9,16 +9,16 @@ from memtrove.agents import sessions
 from memtrove.archivist import audit, duplicates, summaries
 from memtrove.archivist.duplicates import Duplicates
 from memtrove.engine.handle import Handle
-from memtrove.engine.succession import current
 from memtrove.engine.transaction import Transaction, transact
 from memtrove.errors import InvalidInput, MemtroveError
-from memtrove.logs import warn
 from memtrove.memories import dismissals, editing
+from memtrove.memories.succession import current
 from memtrove.model import checks, times
 from memtrove.model.batches import batched
 from memtrove.model.memory import EventKind, Memory, has_expired
 from memtrove.model.records import Record
 from memtrove.model.values import Value
+from memtrove.system.logs import warn
 
 _BATCH = 200
 _MOST_IDS = 1_000_000

@@ -5,11 +5,11 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from memtrove.engine.handle import Handle
 from memtrove.engine.labels import By
-from memtrove.engine.succession import current
 from memtrove.engine.transaction import Transaction, transact
 from memtrove.errors import BackendError, InvalidInput, NotFound
 from memtrove.memories import adding, drafts
 from memtrove.memories.drafts import NewMemory
+from memtrove.memories.succession import current
 from memtrove.model import times
 from memtrove.model.filters import Filter, Space
 from memtrove.model.memory import Memory, Visibility

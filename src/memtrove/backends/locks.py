@@ -9,7 +9,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import TypeVar
 
-from memtrove import forks, waiting
+from memtrove.system import forks, waiting
 
 T = TypeVar("T")
 

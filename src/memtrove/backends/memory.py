@@ -11,13 +11,13 @@ from typing import Any, Concatenate, ParamSpec, TypeVar, assert_never
 
 import attrs
 
-from memtrove import forks, waiting
 from memtrove.backends.indexes import ExactIndex, PostingsIndex
 from memtrove.model import codec, writes
 from memtrove.model.filters import Filter
 from memtrove.model.memory import Event, Memory
 from memtrove.model.records import Card, Entry, Item, Record, Vectors
 from memtrove.protocols import Backend, ChangeFeed, Mark, Row
+from memtrove.system import forks, waiting
 
 __all__ = ["open_backend"]
 

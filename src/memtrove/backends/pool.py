@@ -7,8 +7,8 @@ import time
 from collections.abc import Callable
 from typing import Generic, Protocol, TypeVar
 
-from memtrove import forks, waiting
 from memtrove.errors import closed_error
+from memtrove.system import forks, waiting
 
 T = TypeVar("T")
 

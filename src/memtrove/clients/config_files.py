@@ -10,11 +10,11 @@ from typing import Any, Self
 
 import attrs
 
-from memtrove import files
 from memtrove.clients import jsonc
 from memtrove.clients.catalogue import Syntax
 from memtrove.errors import BackendError, InvalidInput
-from memtrove.text import secrets
+from memtrove.screening import secrets
+from memtrove.system import files
 
 Settings = MutableMapping[str, Any]
 

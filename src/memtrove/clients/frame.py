@@ -5,9 +5,9 @@ import unicodedata
 from collections.abc import Sequence
 
 from memtrove.errors import InvalidInput, NotFound
+from memtrove.screening import secrets
 from memtrove.search import lines
 from memtrove.store import MemoryStore
-from memtrove.text import secrets
 
 # No angle brackets: Gemini CLI would escape them, and they would not be known again.
 _OPENING = (

@@ -6,8 +6,8 @@ from memtrove.clients import frame, notes, state
 from memtrove.clients.catalogue import Moment
 from memtrove.clients.events import Event
 from memtrove.clients.notes import Notes
+from memtrove.screening import secrets
 from memtrove.store import MemoryStore
-from memtrove.text import secrets
 
 _SAME_EVENT_SECONDS = 10
 _LONGEST_CAPTURE = 20_000

@@ -10,9 +10,9 @@ import attrs
 from memtrove.clients import frame
 from memtrove.model.memory import Memory
 from memtrove.projects import captured
+from memtrove.screening import secrets
 from memtrove.search import lines
 from memtrove.store import MemoryStore
-from memtrove.text import secrets
 
 if TYPE_CHECKING:
     from memtrove import Note

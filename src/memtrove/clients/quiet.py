@@ -6,8 +6,8 @@ import threading
 import warnings
 from collections.abc import Callable, Iterator
 
-from memtrove import waiting
 from memtrove.errors import MemtroveWarning
+from memtrove.system import waiting
 
 _SHARE_FOR_A_LOCK = 0.3
 

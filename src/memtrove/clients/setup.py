@@ -10,11 +10,11 @@ from typing import Any
 
 import attrs
 
-from memtrove import opening
 from memtrove.clients.catalogue import CAPTURE_ONLY, Client, File
 from memtrove.clients.config_files import ConfigFile, Settings
 from memtrove.errors import InvalidInput
-from memtrove.text import secrets
+from memtrove.screening import secrets
+from memtrove.store import opening
 
 SERVER = "memtrove"
 PROGRAM = (sys.executable, "-P", "-m", "memtrove")

@@ -16,7 +16,7 @@ import attrs
 import platformdirs
 from filelock import FileLock
 
-from memtrove.text import secrets
+from memtrove.screening import secrets
 
 _LOCK_SECONDS = 30
 _SESSION_SECONDS = 30 * 86_400

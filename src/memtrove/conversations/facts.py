@@ -7,13 +7,11 @@ import attrs
 
 from memtrove.engine.handle import Handle, Scope
 from memtrove.engine.labels import By
-from memtrove.engine.offloading import awaited
-from memtrove.engine.succession import Succession, current
 from memtrove.engine.transaction import Transaction, transact
 from memtrove.errors import BackendError, InvalidInput, MemtroveError
-from memtrove.logs import log
 from memtrove.memories import adding, drafts, traces
 from memtrove.memories.drafts import NewMemory
+from memtrove.memories.succession import Succession, current
 from memtrove.model import checks, policies, times
 from memtrove.model.batches import batched
 from memtrove.model.facts import Fact
@@ -21,6 +19,8 @@ from memtrove.model.memory import EventKind, Memory, Visibility
 from memtrove.model.records import Record
 from memtrove.search import pipeline
 from memtrove.search.request import Request
+from memtrove.system.logs import log
+from memtrove.system.offloading import awaited
 
 _MESSAGES_PER_CALL = 20
 _EARLIER_MESSAGES = 6

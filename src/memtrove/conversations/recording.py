@@ -13,7 +13,6 @@ from memtrove.conversations.messages import Message
 from memtrove.conversations.slots import Sent, Slot
 from memtrove.engine.handle import Handle
 from memtrove.engine.transaction import Transaction, transact
-from memtrove.logs import warn
 from memtrove.memories import adding
 from memtrove.memories.drafts import NewMemory
 from memtrove.model import checks, speakers
@@ -21,6 +20,7 @@ from memtrove.model.filters import Filter
 from memtrove.model.memory import EventKind, Memory, new_id
 from memtrove.model.records import Record
 from memtrove.model.values import Value
+from memtrove.system.logs import warn
 
 _LOOK_BACK = 100
 """A thread is first read as far back as twice the messages sent and this many."""

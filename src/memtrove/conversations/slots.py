@@ -16,7 +16,7 @@ from memtrove.model import speakers
 from memtrove.model.filters import Filter, Space
 from memtrove.model.memory import EventKind, happened
 from memtrove.model.records import Record
-from memtrove.text import secrets
+from memtrove.screening import secrets
 
 
 @attrs.frozen

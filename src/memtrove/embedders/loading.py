@@ -12,8 +12,8 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
-from memtrove import address_space
 from memtrove.embedders.model_files import TOKENIZER, find_graph, local_folder, token_limit
+from memtrove.system import address_space
 
 _begun: dict[tuple[Path, int], tuple[Future[Any], Future[Any]]] = {}
 

@@ -18,11 +18,11 @@ from typing import Any, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from memtrove import address_space, forks
 from memtrove.embedders import loading
 from memtrove.embedders.model_files import REVISIONS, hub_folder
 from memtrove.errors import BackendError, InvalidInput, MemtroveError, missing_extra
 from memtrove.model import checks
+from memtrove.system import address_space, forks
 
 T = TypeVar("T")
 

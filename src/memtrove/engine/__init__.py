@@ -1,1 +1,1 @@
-"""What every verb stands on: handles, transactions, settings, vectors and succession."""
+"""What every verb stands on: handles, transactions, settings, and the entries that they store."""

@@ -4,14 +4,14 @@ from collections.abc import Sequence
 
 import attrs
 
-from memtrove.engine.calibration import Calibration
-from memtrove.engine.embedding import Embedding
 from memtrove.engine.options import Options
 from memtrove.engine.settings import UNSET, StoredSettings
-from memtrove.logs import log
 from memtrove.model.scale import DEFAULT, Scale
 from memtrove.model.writes import Write
 from memtrove.protocols import Backend
+from memtrove.system.logs import log
+from memtrove.vectors.calibration import Calibration
+from memtrove.vectors.embedding import Embedding
 
 WORKING_STATE_FOLDER = "working-state"
 """Where a store's folder holds the notes that people edit by hand."""

@@ -8,13 +8,13 @@ import attrs
 
 from memtrove.engine import labels
 from memtrove.engine.core import Core
-from memtrove.engine.screening import Secrets
 from memtrove.errors import InvalidInput, NotFound, closed_error
 from memtrove.model import checks
 from memtrove.model.filters import Filter, Space
 from memtrove.model.limits import Limits
 from memtrove.model.records import Item, Record
 from memtrove.protocols import Storage
+from memtrove.screening.policy import Secrets
 
 _PAGE = 256
 

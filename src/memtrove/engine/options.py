@@ -7,7 +7,6 @@ from typing import Any, Self, TypedDict
 import attrs
 from attrs.converters import optional
 
-from memtrove.engine.screening import Secrets
 from memtrove.engine.settings import known_language
 from memtrove.errors import InvalidInput
 from memtrove.model import checks, policies, times
@@ -15,6 +14,7 @@ from memtrove.model.limits import Limits
 from memtrove.model.policies import TypePolicy
 from memtrove.model.weights import Weights
 from memtrove.protocols import Extractor, Reranker, Synthesizer
+from memtrove.screening.policy import Secrets
 
 Clock = Callable[[], datetime]
 

@@ -10,19 +10,10 @@ from memtrove.model import checks, codec
 from memtrove.model.policies import BUILT_IN, TypePolicy
 from memtrove.model.records import Item
 from memtrove.text import analysis
+from memtrove.vectors.embedding import Model
 
 UNSET = Item(project="", kind="settings", key="", data={})
 """No project has an empty name, so this address is the store's own."""
-
-
-@attrs.frozen
-class Model:
-    """The embedder whose vectors the store holds."""
-
-    id: str
-    dimensions: int
-    loadable: bool
-    """Whether `embedder="auto"` can make it from its id."""
 
 
 @attrs.frozen(kw_only=True)

@@ -12,12 +12,13 @@ import numpy as np
 
 from memtrove.engine import entries, languages
 from memtrove.engine.handle import Handle
-from memtrove.engine.settings import Model, StoredSettings
+from memtrove.engine.settings import StoredSettings
 from memtrove.errors import Conflict
 from memtrove.model.filters import Filter
 from memtrove.model.memory import Event, EventKind, new_id
 from memtrove.model.records import Item, Record, Vectors
 from memtrove.model.writes import Expect, ExpectItem, Log, Put, PutItem, Write
+from memtrove.vectors.embedding import Model
 
 T = TypeVar("T")
 

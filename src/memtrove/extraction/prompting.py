@@ -7,11 +7,11 @@ import re
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from typing import Any
 
-from memtrove.engine.offloading import awaited
 from memtrove.errors import InvalidInput
 from memtrove.model import checks, speakers
 from memtrove.model.facts import Fact
 from memtrove.model.memory import Memory, happened
+from memtrove.system.offloading import awaited
 
 _INSTRUCTIONS = """\
 You keep the long-term memory of an assistant. From the new messages, note what will still be worth

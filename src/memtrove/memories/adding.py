@@ -5,14 +5,14 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 
 import attrs
 
-from memtrove.engine import upkeep
 from memtrove.engine.handle import Handle
-from memtrove.engine.succession import Succession, superseding
 from memtrove.engine.transaction import Transaction, transact
 from memtrove.errors import InvalidInput, MemtroveError, NotFound
+from memtrove.maintenance import upkeep
 from memtrove.memories import drafts
 from memtrove.memories.claims import Claim, claim_of, labels_of
 from memtrove.memories.drafts import NewMemory
+from memtrove.memories.succession import Succession, superseding
 from memtrove.model.batches import batched
 from memtrove.model.memory import EventKind
 from memtrove.model.records import Record

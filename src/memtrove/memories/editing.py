@@ -5,17 +5,17 @@ from typing import Any
 
 import attrs
 
-from memtrove.engine import screening
 from memtrove.engine.handle import Handle
-from memtrove.engine.succession import presented, superseding
 from memtrove.engine.transaction import Transaction, transact
 from memtrove.errors import Conflict
 from memtrove.memories import adding, drafts, signals
 from memtrove.memories.drafts import NewMemory
 from memtrove.memories.edits import Edit, differs
+from memtrove.memories.succession import presented, superseding
 from memtrove.model.memory import EventKind, Memory, has_expired
 from memtrove.model.records import Record
 from memtrove.model.results import Edited
+from memtrove.screening import policy
 
 DISCARDED = "discarded branch"
 """The detail of the event that retires a memory because its conversation went another way."""
@@ -33,9 +33,7 @@ def edit(handle: Handle, id: str, changes: Mapping[str, Any]) -> Edited:
                 f"{old.memory.version}: get it again, and repeat the edit if it is still needed."
             )
         record = attrs.evolve(old, memory=change.apply(old.memory, now, handle.limits))
-        masked = handle.secrets.masks(
-            [screening.new_fields(record.memory, old.memory), change.output]
-        )
+        masked = handle.secrets.masks([policy.new_fields(record.memory, old.memory), change.output])
         record = handle.secrets.screen_record(record, handle.limits, old.memory)
         record = superseding(transaction, record, change.supersedes)
         changed = differs(record.memory, old.memory) or record.supersedes != old.supersedes

@@ -4,11 +4,12 @@ from collections.abc import Iterable, Sequence
 
 import attrs
 
-from memtrove.engine import labels, scrubbing
+from memtrove.engine import labels
 from memtrove.engine.handle import Handle
 from memtrove.engine.labels import By
 from memtrove.engine.transaction import Transaction, transact
 from memtrove.errors import InvalidInput
+from memtrove.maintenance import scrubbing
 from memtrove.memories import dismissals, editing, traces
 from memtrove.memories.reading import as_first_stored, merged_into
 from memtrove.model.filters import Space

@@ -1,8 +1,8 @@
 """The memory that a person or a model means by an id, or by the start of one."""
 
 from memtrove.engine.handle import Handle
-from memtrove.engine.succession import presented
 from memtrove.errors import InvalidInput, NotFound
+from memtrove.memories.succession import presented
 from memtrove.model import checks
 from memtrove.model.memory import Memory
 

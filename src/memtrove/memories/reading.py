@@ -9,10 +9,10 @@ import attrs
 from memtrove.engine import languages
 from memtrove.engine.handle import Handle
 from memtrove.engine.labels import By
-from memtrove.engine.postfilter import PostFilter
-from memtrove.engine.selection import Selection
-from memtrove.engine.succession import Succession, presented
 from memtrove.errors import InvalidInput, NotFound
+from memtrove.filters.postfilter import PostFilter
+from memtrove.filters.selection import Selection
+from memtrove.memories.succession import Succession, presented
 from memtrove.model import checks, policies, times
 from memtrove.model.batches import batched
 from memtrove.model.memory import Event, EventKind, Memory

@@ -4,11 +4,11 @@ import contextlib
 from collections.abc import Iterable
 from datetime import datetime, timedelta
 
-from memtrove import waiting
 from memtrove.engine.handle import Handle
 from memtrove.engine.transaction import Transaction, transact
 from memtrove.errors import InvalidInput
 from memtrove.model.memory import Memory
+from memtrove.system import waiting
 
 _SLACK = 0.01
 """The share of a lifetime that a renewal adds on top, so that the next reads need not write."""

@@ -17,7 +17,7 @@ from memtrove.model import speakers
 from memtrove.model.filters import digest
 from memtrove.model.memory import Visibility, happened, new_id
 from memtrove.model.records import Item, Record
-from memtrove.text import secrets
+from memtrove.screening import secrets
 
 _KIND = "purged messages"
 _SOURCE = "source of a purged memory"

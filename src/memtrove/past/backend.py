@@ -8,10 +8,10 @@ from datetime import datetime
 import attrs
 import numpy as np
 
-from memtrove.engine import upkeep
 from memtrove.engine.handle import Handle, Scope
-from memtrove.engine.postfilter import best_passing
 from memtrove.errors import BackendError
+from memtrove.filters.postfilter import best_passing
+from memtrove.maintenance import upkeep
 from memtrove.model import times
 from memtrove.model.arrays import Chunks, Integers
 from memtrove.model.filters import Filter, Space

@@ -12,9 +12,9 @@ import numpy as np
 from memtrove.engine import entries, languages
 from memtrove.engine.core import Core
 from memtrove.engine.handle import Handle
-from memtrove.engine.settings import Model
 from memtrove.model.filters import Filter, digest
 from memtrove.model.records import Record, Row, Vectors
+from memtrove.vectors.embedding import Model
 
 _MOST_CACHED = 20_000
 _cached = weakref.WeakKeyDictionary[Core, dict[tuple[Model | None, int], Vectors]]()

@@ -2,10 +2,10 @@
 
 from memtrove.access import tokens
 from memtrove.agents import working_state
-from memtrove.engine import scrubbing
 from memtrove.engine.handle import Handle, Scope
 from memtrove.engine.transaction import Transaction, transact
 from memtrove.errors import InvalidInput
+from memtrove.maintenance import scrubbing
 from memtrove.model import checks
 from memtrove.model.records import Record
 from memtrove.model.results import Purged

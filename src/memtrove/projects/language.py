@@ -2,10 +2,11 @@
 
 import attrs
 
-from memtrove.engine import languages, upkeep
+from memtrove.engine import languages
 from memtrove.engine.handle import Handle
 from memtrove.engine.settings import known_language
 from memtrove.engine.transaction import Transaction, transact
+from memtrove.maintenance import upkeep
 from memtrove.model.writes import PutItem
 
 

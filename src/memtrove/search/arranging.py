@@ -8,7 +8,7 @@ import numpy as np
 
 from memtrove.engine import entries
 from memtrove.engine.handle import Handle
-from memtrove.engine.succession import Succession
+from memtrove.memories.succession import Succession
 from memtrove.model import times
 from memtrove.model.records import Record
 from memtrove.model.results import Hit

@@ -4,7 +4,7 @@ import collections
 from collections.abc import Iterable, Iterator
 
 from memtrove.engine.labels import By
-from memtrove.engine.succession import Succession
+from memtrove.memories.succession import Succession
 from memtrove.model.memory import Event, Memory, happened
 from memtrove.model.records import Record
 from memtrove.model.results import Hit

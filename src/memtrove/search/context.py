@@ -7,9 +7,9 @@ import attrs
 
 from memtrove.engine.handle import Handle
 from memtrove.engine.labels import By
-from memtrove.engine.selection import Selection
-from memtrove.engine.succession import current
 from memtrove.errors import InvalidInput
+from memtrove.filters.selection import Selection
+from memtrove.memories.succession import current
 from memtrove.model import checks, times
 from memtrove.model.memory import Memory
 from memtrove.model.results import Context, Hit, Page

@@ -4,7 +4,7 @@ import itertools
 
 import numpy as np
 
-from memtrove.engine import upkeep
+from memtrove.maintenance import upkeep
 from memtrove.model import times
 from memtrove.model.results import Page
 from memtrove.search.arranging import Order

@@ -7,9 +7,9 @@ from typing import Self
 import attrs
 
 from memtrove.engine.handle import Handle
-from memtrove.engine.postfilter import PostFilter
-from memtrove.engine.selection import Selection
 from memtrove.engine.settings import StoredSettings
+from memtrove.filters.postfilter import PostFilter
+from memtrove.filters.selection import Selection
 from memtrove.model import checks, times
 from memtrove.model.filters import Filter
 from memtrove.search.ranking.query import Mode

@@ -4,9 +4,9 @@ import attrs
 import numpy as np
 
 from memtrove.engine.handle import Handle
-from memtrove.logs import warn
 from memtrove.search.ranking.query import Query
 from memtrove.search.ranking.scoring import Ranking
+from memtrove.system.logs import warn
 from memtrove.text.snippets import snippet
 
 _RERANKED = 30

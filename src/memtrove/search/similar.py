@@ -7,7 +7,7 @@ import numpy as np
 
 from memtrove.engine import entries, languages
 from memtrove.engine.handle import Handle
-from memtrove.engine.succession import Succession
+from memtrove.memories.succession import Succession
 from memtrove.model import checks, times
 from memtrove.model.filters import Filter
 from memtrove.model.memory import Memory

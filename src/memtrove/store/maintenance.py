@@ -3,13 +3,13 @@
 import os
 from pathlib import Path
 
-from memtrove import opening
-from memtrove.engine import backup, upkeep
-from memtrove.engine.embedding import PROBE
 from memtrove.engine.handle import Handle
 from memtrove.errors import BackendError
+from memtrove.maintenance import backup, upkeep
 from memtrove.model import checks
-from memtrove.opening import EmbedderSpec
+from memtrove.store import opening
+from memtrove.store.opening import EmbedderSpec
+from memtrove.vectors.embedding import PROBE
 
 
 class Maintenance:

@@ -6,19 +6,15 @@ from pathlib import Path
 from types import EllipsisType
 from typing import TYPE_CHECKING, Self, Unpack
 
-import memtrove.agents
-from memtrove import opening
-from memtrove.engine import offloading, upkeep
+import memtrove.errors  # for the name "memtrove", by which the hints below are resolved
 from memtrove.engine.core import Core
-from memtrove.engine.embedding import Embedding
 from memtrove.engine.handle import Handle, Scope
 from memtrove.engine.options import OpenOptions, Options
 from memtrove.errors import InvalidInput
-from memtrove.logs import log
+from memtrove.maintenance import upkeep
 from memtrove.memories.drafts import Names
 from memtrove.model.limits import Limits
 from memtrove.model.policies import TypePolicy
-from memtrove.opening import EmbedderSpec, Location
 from memtrove.projects import users
 from memtrove.protocols import (
     Backend,
@@ -26,11 +22,16 @@ from memtrove.protocols import (
     TextIndex,
     VectorIndex,
 )
+from memtrove.store import opening
 from memtrove.store.conversations import Conversations
 from memtrove.store.maintenance import Maintenance
+from memtrove.store.opening import EmbedderSpec, Location
 from memtrove.store.reading import Reading
 from memtrove.store.searching import Searching
 from memtrove.store.writing import Writing
+from memtrove.system import offloading
+from memtrove.system.logs import log
+from memtrove.vectors.embedding import Embedding
 
 if TYPE_CHECKING:  # These are imported on first use, which spares a command that only searches.
     import memtrove.access.tokens

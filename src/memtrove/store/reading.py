@@ -6,7 +6,7 @@ from typing import Unpack
 
 from memtrove import past
 from memtrove.engine.handle import Handle
-from memtrove.engine.selection import Filters
+from memtrove.filters.selection import Filters
 from memtrove.memories import prefixes, reading
 from memtrove.model.memory import Event, Memory
 from memtrove.model.results import Stats

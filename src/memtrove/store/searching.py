@@ -5,7 +5,7 @@ from typing import Any, Unpack
 from memtrove import past
 from memtrove.conversations import messages
 from memtrove.engine.handle import Handle
-from memtrove.engine.selection import Filters
+from memtrove.filters.selection import Filters
 from memtrove.memories.drafts import Names
 from memtrove.model import checks
 from memtrove.model.results import Context, Hit, Page

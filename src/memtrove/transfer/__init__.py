@@ -4,7 +4,7 @@ import os
 from datetime import tzinfo
 from typing import IO, Any
 
-from memtrove.engine.upkeep import Progress
+from memtrove.maintenance.upkeep import Progress
 from memtrove.store import MemoryStore, handle_of
 from memtrove.transfer import exporting, importing
 from memtrove.transfer.readers import Problem

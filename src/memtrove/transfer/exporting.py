@@ -11,15 +11,15 @@ from typing import IO, Any
 
 import attrs
 
-from memtrove import files
 from memtrove.agents import working_state
 from memtrove.engine.handle import Handle
-from memtrove.engine.upkeep import Progress
 from memtrove.errors import BackendError, InvalidInput
+from memtrove.maintenance.upkeep import Progress
 from memtrove.model import checks
 from memtrove.model.batches import batched
 from memtrove.model.filters import Filter, Space
 from memtrove.model.memory import EventKind, Memory
+from memtrove.system import files
 from memtrove.transfer import native_format, project_state
 from memtrove.transfer.native_format import FullRecord
 from memtrove.transfer.reports import ExportReport

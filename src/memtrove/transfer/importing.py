@@ -11,11 +11,11 @@ from datetime import UTC, datetime, tzinfo
 from pathlib import Path
 from typing import Any
 
-from memtrove.engine import upkeep
 from memtrove.engine.handle import Handle
-from memtrove.engine.tombstones import LEDGER
-from memtrove.engine.upkeep import Progress
 from memtrove.errors import InvalidInput
+from memtrove.maintenance import upkeep
+from memtrove.maintenance.tombstones import LEDGER
+from memtrove.maintenance.upkeep import Progress
 from memtrove.memories import adding
 from memtrove.model import checks
 from memtrove.transfer import foreign, native, readers

@@ -8,10 +8,10 @@ from typing import TypeVar
 
 import attrs
 
-from memtrove.engine import tombstones
 from memtrove.engine.handle import Handle, Scope
 from memtrove.engine.transaction import Transaction, transact
-from memtrove.engine.upkeep import Progress
+from memtrove.maintenance import tombstones
+from memtrove.maintenance.upkeep import Progress
 from memtrove.model.memory import Memory
 from memtrove.text.plurals import counted
 from memtrove.transfer import ledger

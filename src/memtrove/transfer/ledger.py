@@ -14,8 +14,8 @@ from typing import Any, NamedTuple, Self
 import attrs
 
 from memtrove.engine.handle import Handle
-from memtrove.engine.tombstones import LEDGER, salted_page
 from memtrove.engine.transaction import Transaction
+from memtrove.maintenance.tombstones import LEDGER, salted_page
 from memtrove.model.batches import batched
 from memtrove.model.filters import Filter, Space
 from memtrove.model.memory import Memory

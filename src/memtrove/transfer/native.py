@@ -7,10 +7,11 @@ from collections.abc import Iterator, Mapping, Sequence
 
 import attrs
 
-from memtrove.engine import labels, tombstones
+from memtrove.engine import labels
 from memtrove.engine.labels import By
 from memtrove.engine.transaction import Transaction
 from memtrove.errors import InvalidInput
+from memtrove.maintenance import tombstones
 from memtrove.model.batches import batched
 from memtrove.model.checks import shown
 from memtrove.model.filters import Filter, Space

@@ -6,9 +6,9 @@ from collections.abc import Mapping, Sequence
 import attrs
 
 from memtrove.engine.handle import Handle
-from memtrove.engine.succession import Succession
 from memtrove.engine.transaction import Transaction
 from memtrove.errors import InvalidInput
+from memtrove.memories.succession import Succession
 from memtrove.model.checks import shown
 from memtrove.model.filters import Filter, Space
 from memtrove.model.records import Record

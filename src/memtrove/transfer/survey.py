@@ -8,8 +8,8 @@ from typing import Any, NamedTuple, Self
 import attrs
 
 from memtrove import checklist
-from memtrove.engine.tombstones import salted
 from memtrove.errors import InvalidInput
+from memtrove.maintenance.tombstones import salted
 from memtrove.model import places
 from memtrove.model.memory import Memory
 from memtrove.transfer import readers

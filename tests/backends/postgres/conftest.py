@@ -5,7 +5,7 @@ from urllib.parse import urlsplit
 import psycopg
 import pytest
 
-from memtrove import opening
+from memtrove.store import opening
 
 
 @pytest.fixture

@@ -6,11 +6,11 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from memtrove import waiting
 from memtrove.backends.pool import MOST_CONNECTIONS
 from memtrove.backends.postgres import address, locks
 from memtrove.backends.postgres.pool import Pool
 from memtrove.errors import BackendError
+from memtrove.system import waiting
 from tests import pgbouncer
 from tests.needs import lacking
 from tests.postgres_server import fresh_store

@@ -9,7 +9,7 @@ import pytest
 from memtrove import MemoryStore
 from memtrove.backends.postgres import schema as formats
 from memtrove.errors import BackendError
-from memtrove.opening import open_backend
+from memtrove.store.opening import open_backend
 from memtrove.testing.contract import BackendContract
 from memtrove.transfer import export_memories, import_memories
 from tests.postgres_server import fresh_store

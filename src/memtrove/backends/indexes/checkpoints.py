@@ -12,13 +12,13 @@ import zipfile
 from collections.abc import Callable
 from pathlib import Path
 
-from memtrove import forks, waiting
 from memtrove.backends.indexes.replica import PATIENCE_SECONDS, Replica, T, V
 from memtrove.backends.indexes.snapshots import Snapshot, Snapshots
 from memtrove.backends.indexes.tuning import Tuning
 from memtrove.backends.locks import FileLock
 from memtrove.errors import BackendError, closed_error
 from memtrove.protocols import ChangeFeed, Mark
+from memtrove.system import forks, waiting
 
 _REST_AFTER_FAILURE_SECONDS = 30
 _REST_WHILE_BUSY_SECONDS = 0.25

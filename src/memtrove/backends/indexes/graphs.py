@@ -16,7 +16,6 @@ import attrs
 import numpy as np
 from numpy.typing import NDArray
 
-from memtrove import address_space
 from memtrove.backends import crowds
 from memtrove.backends.indexes import projection
 from memtrove.backends.indexes.catalogue import Rows
@@ -24,6 +23,7 @@ from memtrove.backends.indexes.links import LINKS, Links, renumbered
 from memtrove.backends.indexes.projection import ReadRows
 from memtrove.model.batches import batched
 from memtrove.model.records import Vectors
+from memtrove.system import address_space
 
 _BUILD_BREADTH = 160
 _THREADS = min(os.cpu_count() or 1, 4)

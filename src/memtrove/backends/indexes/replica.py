@@ -3,8 +3,8 @@
 from collections.abc import Callable, Iterable
 from typing import Generic, Protocol, TypeVar
 
-from memtrove import forks, waiting
 from memtrove.protocols import Change, ChangeFeed, Mark, Part
+from memtrove.system import forks, waiting
 
 
 class View(Protocol):

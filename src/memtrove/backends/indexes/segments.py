@@ -15,12 +15,12 @@ from typing import cast
 import tantivy
 from tantivy import FieldType, Occur, Query
 
-from memtrove import address_space
 from memtrove.backends.indexes.snapshots import is_content
 from memtrove.model.batches import batched
 from memtrove.model.filters import Filter, Space
 from memtrove.model.records import Entry, Scored, Statistics
 from memtrove.model.times import NEVER
+from memtrove.system import address_space
 from memtrove.text import bm25
 
 _Hits = list[tuple[float, tantivy.DocAddress]]

@@ -15,8 +15,8 @@ import attrs
 import numpy as np
 from numpy.typing import NDArray
 
-from memtrove import waiting
 from memtrove.protocols import Mark
+from memtrove.system import waiting
 
 _MANIFEST = "manifest.json"
 _BACKLOG = "backlog.json"

@@ -11,7 +11,6 @@ import numpy as np
 import tantivy
 from tantivy import Query
 
-from memtrove import address_space
 from memtrove.backends.indexes import shards
 from memtrove.backends.indexes.checkpoints import UNUSABLE, Checkpointed, Polish
 from memtrove.backends.indexes.postings import Postings, best
@@ -24,6 +23,7 @@ from memtrove.model.arrays import Integers
 from memtrove.model.filters import Filter, Space
 from memtrove.model.records import Scored, Statistics
 from memtrove.protocols import Change, ChangeFeed, TextIndex
+from memtrove.system import address_space
 
 _LAYOUT = 3
 _WRITER_BYTES = 128_000_000

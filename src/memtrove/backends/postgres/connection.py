@@ -11,10 +11,10 @@ from psycopg import errors, pq, sql
 from psycopg.adapt import Dumper
 from psycopg.types.numeric import Int8BinaryDumper
 
-from memtrove import waiting
 from memtrove.backends.postgres.address import Address
 from memtrove.errors import BackendError
 from memtrove.model.records import Vectors
+from memtrove.system import waiting
 
 Row = tuple[Any, ...]
 

@@ -7,12 +7,12 @@ from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, TypeVar
 
-from memtrove import waiting
 from memtrove.backends.locks import FileLock
 from memtrove.backends.pool import Pool
 from memtrove.backends.sqlite.connection import BUSY_SECONDS, Connection, Identity, identity
 from memtrove.backends.sqlite.presence import Presence
 from memtrove.errors import BackendError
+from memtrove.system import waiting
 
 T = TypeVar("T")
 

@@ -18,7 +18,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple
 
-from memtrove import forks
+from memtrove.system import forks
 
 if sys.platform != "win32":
     import fcntl

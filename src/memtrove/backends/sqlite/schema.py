@@ -7,8 +7,8 @@ import sqlite3
 from collections.abc import Sequence
 from pathlib import Path
 
-from memtrove import waiting
 from memtrove.errors import BackendError
+from memtrove.system import waiting
 
 APPLICATION_ID = int.from_bytes(b"mtrv")
 

@@ -10,7 +10,6 @@ from typing import Any
 
 import numpy as np
 
-from memtrove import waiting
 from memtrove.backends.indexes.cards import CardIndex
 from memtrove.backends.sqlite import commit, history, queries, schema
 from memtrove.backends.sqlite.connection import Connection
@@ -23,6 +22,7 @@ from memtrove.model.memory import Event
 from memtrove.model.records import Card, Entry, Item, Record, SpaceTotal, ThreadTotal, Vectors
 from memtrove.model.writes import Write
 from memtrove.protocols import ChangeFeed, Mark
+from memtrove.system import waiting
 
 FILE_NAME = "memtrove.db"
 

@@ -9,7 +9,6 @@ import pytest
 
 from memtrove.errors import BackendError, Conflict, InvalidInput
 from memtrove.model.times import micros
-from memtrove.opening import open_backend
 from memtrove.protocols import (
     Backend,
     Card,
@@ -23,6 +22,7 @@ from memtrove.protocols import (
     PutItem,
     Write,
 )
+from memtrove.store.opening import open_backend
 from memtrove.testing.contract.samples import (
     ELSEWHERE,
     EVERYTHING,

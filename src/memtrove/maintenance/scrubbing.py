@@ -2,14 +2,14 @@
 
 from collections.abc import Collection
 
-from memtrove.engine import tombstones
 from memtrove.engine.handle import Handle
 from memtrove.engine.transaction import Transaction, transact
 from memtrove.errors import BackendError
-from memtrove.logs import warn
+from memtrove.maintenance import tombstones
 from memtrove.model.memory import new_id
 from memtrove.model.records import Item, Record
 from memtrove.model.writes import Erase, EraseItem
+from memtrove.system.logs import warn
 
 _PENDING = "unscrubbed"
 """An item that is committed with each erasure, and removed once the files are clean."""

@@ -9,7 +9,7 @@ from typing import IO
 
 import attrs
 
-from memtrove import waiting
+from memtrove.system import waiting
 
 
 @attrs.frozen

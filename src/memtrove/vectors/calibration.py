@@ -7,11 +7,11 @@ from typing import Any, TypeVar
 import attrs
 import numpy as np
 
-from memtrove.engine.embedding import Choice
 from memtrove.errors import BackendError
 from memtrove.model.records import Vectors
 from memtrove.model.scale import DEFAULT, Scale
 from memtrove.protocols import Calibrated
+from memtrove.vectors.embedding import Choice
 
 T = TypeVar("T")
 

@@ -5,8 +5,8 @@ from collections.abc import Callable, Collection, Sequence
 
 import attrs
 
-from memtrove.engine.conditions import Condition
 from memtrove.engine.handle import Handle
+from memtrove.filters.conditions import Condition
 from memtrove.model.batches import batched
 from memtrove.model.records import Scored
 

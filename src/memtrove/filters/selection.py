@@ -7,10 +7,11 @@ from typing import Any, Self, TypedDict
 
 import attrs
 
-from memtrove.engine import conditions, labels
-from memtrove.engine.conditions import Condition
+from memtrove.engine import labels
 from memtrove.engine.handle import Handle
 from memtrove.engine.labels import By
+from memtrove.filters import conditions
+from memtrove.filters.conditions import Condition
 from memtrove.model import checks, policies, times
 from memtrove.model.filters import Filter
 from memtrove.model.memory import Memory, happened

@@ -7,19 +7,20 @@ from typing import Any
 
 import attrs
 
-from memtrove import waiting
-from memtrove.engine import entries, scrubbing
-from memtrove.engine.background import Background
-from memtrove.engine.embedding import PROBE, Choice
+from memtrove.engine import entries
 from memtrove.engine.handle import Handle, Scope
 from memtrove.engine.settings import Settings, StoredSettings, known_language
 from memtrove.engine.transaction import Embedded, Transaction, transact
 from memtrove.errors import BackendError, InvalidInput
-from memtrove.logs import warn
+from memtrove.maintenance import scrubbing
 from memtrove.model.filters import Filter
 from memtrove.model.records import Record
 from memtrove.model.writes import DropVectors, PutItem
+from memtrove.system import waiting
+from memtrove.system.background import Background
+from memtrove.system.logs import warn
 from memtrove.text import analysis
+from memtrove.vectors.embedding import PROBE, Choice
 
 Progress = Callable[[int, int], object]
 """Told how many memories are done, and of how many."""

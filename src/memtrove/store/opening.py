@@ -8,11 +8,10 @@ from typing import TypeGuard, cast
 
 from memtrove.embedders import onnx
 from memtrove.embedders.langchain import Embeddings, LangChainEmbedder
-from memtrove.engine.embedding import Choice, Finder
-from memtrove.engine.settings import Model
 from memtrove.errors import BackendError, InvalidInput
 from memtrove.model import checks
 from memtrove.protocols import Backend, Embedder
+from memtrove.vectors.embedding import Choice, Finder, Model
 
 ENTRY_POINTS = "memtrove.backends"
 

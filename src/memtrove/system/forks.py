@@ -7,7 +7,7 @@ import weakref
 from collections.abc import Callable
 from typing import Protocol
 
-from memtrove import waiting
+from memtrove.system import waiting
 
 
 class Pausable(Protocol):

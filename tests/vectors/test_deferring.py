@@ -10,9 +10,9 @@ import time
 import pytest
 
 from memtrove import AsyncMemoryStore, MemoryStore
-from memtrove.engine import background
 from memtrove.engine.core import Core
 from memtrove.errors import InvalidInput, MemtroveWarning
+from memtrove.system import background
 from memtrove.testing import HashEmbedder
 from tests.looking import ids
 

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from memtrove.text.secrets import find, masked
+from memtrove.screening.secrets import find, masked
 
 RANDOM = "q7Zp2LmX9cVb4NkR8tYw3HsD6fGj5AeU" * 4
 HEX = "0f1e2d3c4b5a6978" * 4

@@ -12,7 +12,7 @@ from memtrove.model import checks
 from memtrove.model.limits import Limits
 from memtrove.model.memory import Memory
 from memtrove.model.records import Record
-from memtrove.text import secrets
+from memtrove.screening import secrets
 
 T = TypeVar("T")
 

@@ -22,6 +22,6 @@ def test_every_failure_is_logged_though_only_the_first_warns(open_store, embedde
 
 
 def test_without_a_set_up_a_warning_is_printed_once():
-    code = "from memtrove.logs import warn; warn('Mind the gap')"
+    code = "from memtrove.system.logs import warn; warn('Mind the gap')"
     run = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True)
     assert run.stderr.count("Mind the gap") == 1

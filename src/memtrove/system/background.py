@@ -4,9 +4,9 @@ import contextvars
 import threading
 from collections.abc import Callable
 
-from memtrove import forks, waiting
 from memtrove.errors import MemtroveError
-from memtrove.logs import log
+from memtrove.system import forks, waiting
+from memtrove.system.logs import log
 
 _PAUSE_SECONDS = 0.25
 """The pause before each step. It lets writes gather, and a short process end without a step."""

@@ -7,15 +7,14 @@ from collections.abc import Callable, Iterator, Sequence
 import attrs
 import numpy as np
 
-from memtrove.engine import throttling
-from memtrove.engine.background import Background
-from memtrove.engine.offloading import awaited
-from memtrove.engine.settings import Model
 from memtrove.errors import BackendError, InvalidInput
-from memtrove.logs import log, warn
 from memtrove.model import precision
 from memtrove.model.records import Vectors
 from memtrove.protocols import Embedder, Purpose
+from memtrove.system.background import Background
+from memtrove.system.logs import log, warn
+from memtrove.system.offloading import awaited
+from memtrove.vectors import throttling
 
 BATCH = 256
 """The most texts that an embedder is handed at once."""
@@ -32,6 +31,16 @@ _FIRST_PAUSE_SECONDS, _LONGEST_PAUSE_SECONDS = 0.25, 60
 _RETRIES = 5
 _MOST_FAILURES_IN_A_ROW = 16
 """Halving a batch finds a bad text in fewer failures. With more, the texts are not the cause."""
+
+
+@attrs.frozen
+class Model:
+    """The embedder whose vectors the store holds."""
+
+    id: str
+    dimensions: int
+    loadable: bool
+    """Whether `embedder="auto"` can make it from its id."""
 
 
 @attrs.frozen

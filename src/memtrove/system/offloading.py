@@ -12,8 +12,8 @@ from typing import TYPE_CHECKING, Any, ParamSpec, TypeVar, cast
 
 import attrs
 
-from memtrove import waiting
 from memtrove.errors import BackendError
+from memtrove.system import waiting
 
 if TYPE_CHECKING:
     import asyncio

@@ -1,0 +1,1 @@
+"""The filters of `list`, `search` and `context`."""

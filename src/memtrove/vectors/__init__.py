@@ -1,0 +1,1 @@
+"""Getting vectors from an embedder that may fail, and knowing where its cosines lie."""
