@@ -102,3 +102,11 @@ def test_two_stores_keep_different_hashes_of_one_file(open_store, tmp_path):
         texts = (receipt[-1] for receipt in page.data["receipts"].values())
         kept.append({*page.data["receipts"], *texts, page.data["summary"]["checksum"]})
     assert kept[0].isdisjoint(kept[1])
+
+
+def test_it_stays_away_from_our_own_export(store, erase, tmp_path):
+    import_memories(store, io.StringIO(NOTE))
+    file = export_memories(store, tmp_path / "export").path
+    erase(store)
+    assert counts(import_memories(store, file)) == {"already_there": 2}
+    assert live(store) == ["Log each firing"]

@@ -219,3 +219,14 @@ def test_an_import_that_was_cut_short_is_known_to_the_next_sync(store, sync):
     with pytest.raises(KeyboardInterrupt):
         sync(BEFORE, progress=stop)
     assert counts(sync(AFTER)) == {"added": 1, "replaced": 1, "retired": 1, "already_there": 1}
+
+
+def test_a_note_that_changed_while_its_store_or_folder_moved(store, sync, open_store, tmp_path):
+    sync(BEFORE, "a/kiln.md")
+    import_memories(new := open_store("memory://"), export_memories(store, tmp_path / "all").path)
+    (tmp_path / "a").rename(tmp_path / "b")
+    note = saved(tmp_path, BEFORE.replace("1220", "1260"), "b/kiln.md")
+    for each in store, new:
+        assert counts(import_memories(each, note)) == {"replaced": 1, "already_there": 2}
+    note.unlink()
+    assert counts(sync("# Kiln\n- It peaks at 900 degrees\n", "c/kiln.md")) == {"added": 1}

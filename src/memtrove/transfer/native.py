@@ -15,7 +15,7 @@ from memtrove.maintenance import tombstones
 from memtrove.model.batches import batched
 from memtrove.model.checks import shown
 from memtrove.model.filters import Filter, Space
-from memtrove.model.memory import Memory
+from memtrove.model.memory import EventKind, Memory
 from memtrove.model.policies import TypePolicy
 from memtrove.model.records import Record
 from memtrove.model.writes import Log, PutItem
@@ -157,6 +157,9 @@ class _Loader:
         """`True` if it is stored, `False` if it was there already, or else why it is refused."""
         record, memory = full.record, full.record.memory
         if stored := self.by_id.get((memory.project, memory.id)):
+            is_later = stored.memory.version > memory.version
+            if stored.hidden == EventKind.FORGOTTEN and is_later:  # and so it stays
+                return False
             # An export leaves out links to what its handle could not see.
             if (
                 is_same(stored.memory, memory)

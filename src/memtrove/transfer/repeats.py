@@ -101,8 +101,7 @@ def _known(handle: Handle, item: NewMemory, new: Memory, holders: list[Record]) 
             if _came_from(memory, item, new):
                 return Known(record, False, memory.version)
             # Edits since it was last added are the user's, and no change in the source.
-            added = [e.memory for e in handle.storage.history(record) if e.kind in _ADDING]
-            last = added[-1] if added else memory
+            last = as_added(handle, record)
             return Known(record, not _came_from(last, item, new), last.version)
         if record.hidden == EventKind.FORGOTTEN or (
             {*memory.topics, *memory.macro_topics} >= {*new.topics, *new.macro_topics}
@@ -112,6 +111,12 @@ def _known(handle: Handle, item: NewMemory, new: Memory, holders: list[Record]) 
         ):
             return Known(record, False, memory.version)
     return None
+
+
+def as_added(handle: Handle, record: Record) -> Memory:
+    """The memory as it was last added, before any edits."""
+    events = handle.storage.history(record) if record.memory.version > 1 else []
+    return next((e.memory for e in reversed(events) if e.kind in _ADDING), record.memory)
 
 
 def _came_from(version: Memory, item: NewMemory, new: Memory) -> bool:

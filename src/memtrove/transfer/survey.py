@@ -2,12 +2,13 @@
 
 import collections
 import contextlib
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple, Self
 
 import attrs
 
 from memtrove import checklist
+from memtrove.engine import labels
 from memtrove.errors import InvalidInput
 from memtrove.maintenance.tombstones import salted
 from memtrove.model import places
@@ -17,6 +18,7 @@ from memtrove.transfer.job import Job
 from memtrove.transfer.ledger import Ledger, Receipt
 from memtrove.transfer.readers import Found, Problem, Source
 from memtrove.transfer.readers.records import DERIVED_KEY, fingerprint
+from memtrove.transfer.repeats import as_added
 
 _READING = 3
 """Raise it when the readers change, so that no file counts as unchanged."""
@@ -64,6 +66,8 @@ class Survey:
     """The users that are known to be people."""
     pieces: list[Memory] = attrs.Factory(list)
     """What memtrove 0.1 made of a note."""
+    outdated: list[Receipt] = attrs.Factory(list)
+    """For a note without a ledger, the memories of lines that an earlier copy of it had."""
     hashes: set[str] = attrs.Factory(set)
     """What its ledger calls its records, once their projects are known."""
     inherited: dict[str, Receipt] = attrs.Factory(dict)
@@ -82,7 +86,9 @@ class Survey:
         results: Iterable[Found | Problem] = readers.read(job.format, job.records(source))
         if job.format == "markdown" and not (source.origin and ledger.summary):
             results = list(results)
-            survey.pieces = job.remnants.of(source, [e for e in results if isinstance(e, Found)])
+            found = [each for each in results if isinstance(each, Found)]
+            survey.pieces = job.remnants.of(source, found)
+            survey.outdated = _outdated(job, source, found)
         for each in results:
             if isinstance(each, Found):
                 survey.prints[each.user].add(Prints.of(job, each))
@@ -96,6 +102,20 @@ class Survey:
 def key_in(job: Job, project: str, print_: str) -> str:
     """What a ledger calls a fingerprint. A record that goes to another project is another."""
     return salted(fingerprint([project, print_]), job.salt)
+
+
+def _outdated(job: Job, source: Source, found: Sequence[Found]) -> list[Receipt]:
+    """After the store or the folder has moved, a note is known by its name and half its lines."""
+    handle, texts = job.handle, {each.fields["content"] for each in found}
+    name = labels.leaves({places.KEY: {"file": source.label}})
+    where = handle.own(labels=handle.label(labels.By.METADATA, *name))
+    orphans = [
+        as_added(handle, record)
+        for record in handle.records(where)
+        if not job.holders.get(record.memory.id)
+    ]
+    left = [Receipt.of(memory) for memory in orphans if memory.content not in texts]
+    return left if len(left) * 2 <= len(orphans) else []
 
 
 def _whole(job: Job, found: Found, owner: str | None) -> str:

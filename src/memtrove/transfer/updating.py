@@ -46,6 +46,8 @@ class Update:
         receipts = dict(survey.ledger.receipts)
         if renamed:  # its memories name the former file, so each is replaced
             receipts |= {f"moved {key}": receipt for key, receipt in renamed.receipts.items()}
+        elif survey.source.origin:
+            receipts |= {f"moved {each.id}": each for each in survey.outdated}
         pieces = {memory.id: memory for memory in survey.pieces if memory.id not in job.holders}
         update = cls(job, survey, renamed, receipts, pieces)
         if job.follows_changes and survey.source.origin:
