@@ -6,12 +6,12 @@ from types import SimpleNamespace
 
 import numpy as np
 import pytest
-from tests.engine.test_deferring import eventually
 
 from memtrove.errors import BackendError, MemtroveWarning
 from memtrove.testing import HashEmbedder
 from memtrove.vectors import embedding
 from tests.reliability.helpers import contents, fill, found
+from tests.vectors.test_deferring import eventually
 
 
 class Unreliable(HashEmbedder):
