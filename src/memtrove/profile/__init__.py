@@ -1,0 +1,1 @@
+"""What users have said of themselves that will matter later."""

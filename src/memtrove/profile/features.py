@@ -1,0 +1,149 @@
+"""The cues in a sentence, clause by clause, as names that a weight can be looked up by."""
+
+import functools
+import math
+import re
+from itertools import pairwise
+from pathlib import Path
+
+from memtrove.profile import voice
+from memtrove.text import patterns
+
+_WORD = patterns.lazy(r"[^\W_]+(?:['-][^\W_]+)*|[,;:(—–]|\s-\s")
+_BREAKS = frozenset([*",;:(—–", " - "])
+_JOINTS = frozenset({"because", "cause", "cuz", "but", "so", "although", "though", "which", "btw"})
+_BEFORE_A_SUBJECT = frozenset({"and", "as", "since", "given", "while"})
+_SUBJECTS = frozenset({"I", "MY", "THEY"})
+_PERSONS = frozenset({"HOUSEHOLD", "PARENT", "PET", "OTHER", "CONTACT"})
+_GROUPS = {
+    kind: group
+    for group, kinds in {
+        "HEALTH": "ILLNESS ALLERGY DRUG DIET CARE",
+        "LIFE": "HOUSEHOLD PET CONTACT FAITH JOB WORK STUDY HOME GEAR PASTIME STATUS",
+        "MANNER": "ANSWER FORM UNIT LANGUAGE",
+        "STATE": "AILMENT MOOD TODAY",
+        "TIME": "HABIT SPAN MONTH",
+    }.items()
+    for kind in kinds.split()
+}
+_GRAMMAR = frozenset(
+    """a an the am is are was were be been being have has had got get do does did can could would
+    will should i'd i'll me us you your it it's that this these to of in on at for from with by as
+    and or now only all any just please use give take need want like here up off out""".split()  # noqa: SIM905
+)
+_ENDING = patterns.lazy(
+    r"(?P<ILLNESS>itis|osis|a?emia|opathy|algia|plegia|phobia|ectomy|trophy)$"
+    r"|(?P<DRUG>pril|olol|statin|sartan|azole|cillin|mycin|[xt]etine|azepam|dipine|[uim]mab|xaban"
+    r"|glutide|flozin|triptan|tyline|apine|idone|faxine|opram)$"
+    r"|(?P<JOB>ologist|ician|keeper|smith|wright|worker)$|(?P<ING>ing)$|(?P<ED>ed)$"
+)
+
+
+def clauses(sentence: str, question: str = "") -> list[set[str]]:
+    """The features of each clause. A fact in passing is one clause, whatever the others ask.
+
+    *question* is the assistant's, if *sentence* answers one.
+    """
+    parts = _split(sentence)
+    classes = {kind for part in parts for _, kind in part}
+    shared = {"*", *(f"in {kind}" for kind in classes if kind.isupper())}
+    if sentence.endswith("?"):
+        shared.add("in ?")
+    if not classes & {"I", "MY"}:
+        shared.add("in nobody")
+    if question:
+        asked = {kind for part in _split(question) for _, kind in part}
+        shared |= {f"asked {kind}" for kind in asked if kind.isupper()}
+    found = []
+    subject = "nobody"
+    for part in parts:
+        words, kinds = zip(*part, strict=True)
+        # A clause that names nobody goes on about whoever came before.
+        subject = _subject(kinds) or subject
+        topics = {kind for kind in kinds if kind.isupper()}
+        topics.update([_GROUPS[kind] for kind in topics if kind in _GROUPS])
+        features = {*words, *kinds, *topics, *shared, f"^ {words[0]}", f"^ {' '.join(kinds[:2])}"}
+        features.update(map(" ".join, pairwise(kinds)))
+        features.update(map(" ".join, zip(kinds, kinds[1:], kinds[2:], strict=False)))
+        features.update([f"{subject}: {topic}" for topic in ("", *topics)])
+        found.append(features)
+    return found
+
+
+def scale(clause: set[str]) -> float:
+    """What a clause's weights are multiplied by, so that length alone does not convince."""
+    return math.sqrt(40 / (len(clause) + 10))
+
+
+def _split(sentence: str) -> list[list[tuple[str, str]]]:
+    """The clauses, as each word and its class."""
+    parts: list[list[tuple[str, str]]] = [[]]
+    last = ""
+    for written in _words(sentence):
+        if written in _BREAKS:
+            parts.append([])
+            continue
+        word, kind = _classify(written)
+        if kind == "NAME" and not last:
+            kind = _classify(word)[1]
+        if word in _JOINTS:
+            parts.append([])
+        elif kind in _SUBJECTS and last in _BEFORE_A_SUBJECT and parts[-1]:
+            parts.append([parts[-1].pop()])
+        parts[-1].append((word, kind))
+        last = word
+    return [part for part in parts if part]
+
+
+def _words(sentence: str) -> list[str]:
+    """The words and breaks. A phrase that has a class is one word, and a quotation is a name."""
+    words = _WORD.findall(voice.QUOTED.sub("Quoted", sentence).replace("’", "'"))
+    openings, known = _openings(), _classes()
+    for at in reversed([at for at, word in enumerate(words) if word.lower() in openings]):
+        for end in (at + 3, at + 2):
+            if (phrase := "_".join(words[at:end]).lower()) in known:
+                words[at:end] = [phrase]
+                break
+    return words
+
+
+def _subject(kinds: tuple[str, ...]) -> str | None:
+    """Whom a clause is about: the first one named. "My sister" is not "I", but "my knee" is."""
+    for at, kind in enumerate(kinds):
+        if kind == "MY":
+            return next((each for each in kinds[at + 1 : at + 3] if each in _PERSONS), "I")
+        if kind in ("I", "THEY", "OTHER", "you"):
+            return kind
+    return None
+
+
+@functools.lru_cache(8192)
+def _classify(written: str) -> tuple[str, str]:
+    """A word in lower case, and its class. A word of grammar is a class of its own."""
+    word = written.lower()
+    if word in _GRAMMAR:
+        return word, word
+    known = _classes()
+    stem = word.removesuffix("'s")
+    for form in (word, stem, stem.removesuffix("s"), stem.partition("-")[0]):
+        if form in known:
+            return word, known[form]
+    if word[0].isdigit():
+        return word, "NUMBER"
+    ending = _ENDING.search(stem[max(3, len(stem) - 9) :])
+    if written[0].isupper() and not (ending and ending.lastgroup in ("ILLNESS", "DRUG")):
+        return word, "NAME"
+    return word, (ending and ending.lastgroup) or "_"
+
+
+@functools.cache
+def _classes() -> dict[str, str]:
+    text = Path(__file__).with_name("classes.txt").read_text("utf-8")
+    _, *sections = re.split(r"\[([A-Z]+)\]", text)
+    named = zip(sections[::2], sections[1::2], strict=True)
+    return {word: name for name, words in named for word in words.split()}
+
+
+@functools.cache
+def _openings() -> frozenset[str]:
+    return frozenset(phrase.partition("_")[0] for phrase in _classes() if "_" in phrase)

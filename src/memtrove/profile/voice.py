@@ -1,0 +1,157 @@
+"""Which sentences of a conversation users say as themselves: not pasted, quoted or pretended."""
+
+import re
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
+
+from memtrove.text import patterns, roles
+
+PRETENCE_LASTS = 12
+"""For how many of the user's messages, unless they end it. A thread may go on for years."""
+_EDGE = 1_500
+"""Of a longer message, only so many characters at each end are read. The rest is a paste."""
+_SHORT_ANSWER = 80
+
+_SENTENCE = patterns.lazy(
+    r"[^\s,;:](?:[^.!?\n]++|[.!?]++(?![\"”')]?(?:\s|$))"
+    r"|(?<=\b[DMdm]r)\.|(?<=\b[Mm]rs)\.|(?<=\b(?:Ms|St|vs))\.|(?<=\bProf)\.|(?<=\b\w\.\w)\.)*+"
+    r"[.!?]*+[\"”')]?"
+)
+QUOTED = patterns.lazy(
+    r"```.*?(?:```|\Z)|\"\"\".*?(?:\"\"\"|\Z)|^[ \t]*>[^\n]*"
+    r"|(?<!\w)\"[^\"]*(?:\"|\Z)|“[^”]*(?:”|\Z)|«[^»]*(?:»|\Z)|„[^“”]*(?:[“”]|\Z)"
+    r"|(?<!\w)['‘](?=\w)(?:[^'‘’\n]|(?<=\w)['’](?=\w))*+['’]",
+    re.DOTALL | re.MULTILINE,
+)
+_OPENS_QUOTE = patterns.lazy(r"[:\s]*(?:[\"“«„‘'>]|```)")
+_BREAK = patterns.lazy(r"[.!?]\s|\n")
+
+# The remaining patterns read lower case.
+_FIRST_PERSON = patterns.lazy(r"\b(?:i|im|we)\b")
+_TEXT = (
+    "e-?mail|message|text|letter|(?:this|his|her|their) note"
+    "|post|review|comment|bio|profile|essay|paragraph|passage|draft"
+    "|statement|story|poem|lyrics|script|speech|monologue|dialogue|article|excerpt|transcript|ad"
+    "|advert|listing|caption|tweet|dm|sentences?|testimonial|application|cv|resume|homework|blurb"
+)
+_EDIT = (
+    "translat|proof-?read|re-?write|rephrase|paraphrase|reword|summari[sz]e|shorten|condense|polish"
+    "|tidy|edit|correct(?!ion)|critique|grade|punctuate|tighten"
+)
+_SENT = "wrote|writes|sent|posted|texted|emailed|forwarded|says|said|reads|received"
+_PASTE_AFTER_COLON = patterns.lazy(
+    rf"\b(?:(?:{_EDIT})\w*|(?:{_TEXT}|{_SENT}|following|below|grammar|spelling|typos)\b"
+    r"|(?:fix|check|improve|read|got|found|saw|about|of|to|is|does) this\b)[^:]{0,80}:(?!\d|//)"
+    r"|^(?:from|subject|fwd?):"
+)
+_PASTE_FOLLOWS = patterns.lazy(
+    rf"\b(?:{_EDIT})\w* (?:\w+ ){{0,3}}(?:this|these|the following|below)\b"
+    rf"|\b(?:{_SENT}) (?:me |us )?(?:this|the following)\b"
+    r"(?! (?:morning|week|year|month|evening))"
+    rf"|\b(?:here's|heres|here is|below is|this is) (?:\S+ ){{1,3}}(?:{_TEXT})\b"
+    rf"|\b(?:following (?:{_TEXT})|(?:{_TEXT}) below)\b"
+    r"|^dear (?!me\b)\w+[\w .]{0,30},|^-{3,}"
+)
+_ASKS_FOR_PASTE = patterns.lazy(
+    rf"\bpaste\b(?<!the paste)(?<!a paste) (?:it|the|your|them|what)\b"
+    rf"|\b(?:send|share|show me) (?:it\b|(?:the|your) (?:{_TEXT})\b)"
+    r"|\bwhat (?:does|did) (?:it|he|she|they) (?:say|write)\b"
+)
+_SUPPOSES = patterns.lazy(
+    r"^(?:\w+,? )?(?:imagine|suppose|supposing|hypothetical\w*|let'?s (?:say|suppose|assume)"
+    r"|say (?:i|we)\b|what if|picture this|thought experiment|word problem|riddle)"
+    r"|\b(?:in the first person|from the (?:point of view|perspective) of|in the voice of)\b"
+    r"|\b(?:in my dream|i dreame?[dt] (?:that|i|last)|two truths and a lie)\b"
+)
+_WISHES = patterns.lazy(
+    r"(?:\w+,? ){0,2}(?:i wish|if only|if (?:i|we) (?:ever|were|was|won|had|could|lived))\b(?!.*\bask)"
+)
+_PRETENDS = patterns.lazy(
+    r"\b(?:role[- ]?play\w*|rp|improv|in character|make[- ]believe|text adventure|(?:run|my) lines"
+    r"|let(?:'?s| us) (?:\w+ ){0,2}(?:pretend|rehearse|act|play(?! it\b)|imagine)"
+    r"|pretend(?:ing)? (?:that|to be|i|im|we|you|ur|u)|mock (?:interview|trial|call|debate)"
+    r"|(?<!ould )(?<!can )(?:you|u)(?:'ll| will| shall| can)? (?:be|play) (?:the|an?|my)"
+    r"|i(?:'ll| will| shall|'m going to) (?:play|act as) (?:the|an?)|i'?ll be the"
+    r"|i(?:'?m| am) playing (?:the (?:part|role)|a character|as)|my character(?: is|'s name|:)"
+    r"|(?:dungeon|game) master|(?:do|run|play|start) (?:a |some )?(?:dnd|d&d)"
+    r"|(?:you'?re|you are|ur) (?:the|an?|my) [^.!?]{1,40}(?:and|,) i(?:'?m| am) (?:the|an?|your))\b"
+)
+_PASTIME = patterns.lazy(
+    r"\b(?:i|we) (?:do|love|like|enjoy|teach|take)\b|\b(?:loves|likes|enjoys)\b"
+)
+"""One who says that they like role play has not begun any."""
+_STOPS_PRETENDING = patterns.lazy(
+    r"\b(?:end (?:of )?(?:the )?(?:scene|game|role[- ]?play)|(?:out of|break(?:ing)?) character|ooc"
+    r"|(?:stop|done|finished|enough|drop) (?:\w+ ){0,3}"
+    r"(?:pretend\w*|role[- ]?play\w*|playing|game|act|that)"
+    r"|that(?:'s|s| is| will be) enough|game over|back to (?:reality|real|normal|being)"
+    r"|in real life|irl"
+    r"|real (?:question|talk|life)|for real|seriously though|serious question|unrelated"
+    r"|(?:different|new|another|separate) (?:topic|subject|question|matter))\b"
+)
+_ASKS_OF_THE_USER = patterns.lazy(r"[^.!?\n]*\byour?\b[^.!?\n]*\?\s*\Z")
+
+
+class Sentence(NamedTuple):
+    """Where a sentence lies in its message."""
+
+    start: int
+    end: int
+    question: str
+    """The assistant's question, if this is the short answer to one."""
+
+
+def own_sentences(turns: Iterable[tuple[str | None, str]]) -> Iterator[list[Sentence]]:
+    """For each turn, an author and a text, the sentences that the user says in earnest."""
+    pretence = 0
+    heard = ""
+    for author, text in turns:
+        role = roles.role_of(author)
+        if role != roles.USER:
+            heard = text[-200:] if role == roles.ASSISTANT else ""
+            yield []
+            continue
+        asked = _ASKS_OF_THE_USER.search(heard) if heard.rstrip().endswith("?") else None
+        question = asked[0].strip() if asked and len(text) <= _SHORT_ANSWER else ""
+        found = []
+        for start, end, said in () if _ASKS_FOR_PASTE.search(heard.lower()) else _typed(text):
+            if pretence and _STOPS_PRETENDING.search(said):
+                pretence = 0
+            elif (cue := _PRETENDS.search(said)) and not _PASTIME.search(said, 0, cue.start()):
+                pretence = 1 + PRETENCE_LASTS
+            if _SUPPOSES.search(said):
+                break
+            if not pretence and not _WISHES.match(said):
+                found.append(Sentence(start, end, question))
+        pretence, heard = max(0, pretence - 1), ""
+        yield found
+
+
+def _typed(text: str) -> Iterator[tuple[int, int, str]]:
+    """The sentences before any paste, each also in lower case. Only quotation marks end a paste."""
+    for start, end in unquoted(text):
+        said = text[start:end].lower().replace("’", "'")
+        if ":" in said and _PASTE_AFTER_COLON.search(said):
+            end = text.index(":", start)
+            yield start, end, said.partition(":")[0]
+        elif cue := _PASTE_FOLLOWS.search(said):
+            if not _FIRST_PERSON.search(said, cue.end()):
+                yield start, end, said
+        else:
+            yield start, end, said
+            continue
+        if not _OPENS_QUOTE.match(text, end):
+            return
+
+
+def unquoted(text: str) -> Iterator[tuple[int, int]]:
+    """The sentences outside of code and quotations. A quoted name or phrase stays in its own."""
+    stretches, start = [], 0
+    for quote in QUOTED.finditer(text):
+        if len(quote[0]) > 40 or _BREAK.search(quote[0]):
+            stretches.append((start, quote.start()))
+            start = quote.end()
+    for first, last in (*stretches, (start, len(text))):
+        for match in _SENTENCE.finditer(text, first, last):
+            if match.end() <= _EDGE or match.start() >= len(text) - _EDGE:
+                yield match.start(), match.start() + len(match[0].rstrip())

@@ -1,0 +1,146 @@
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from memtrove.profile.judging import statements
+from memtrove.profile.voice import PRETENCE_LASTS
+
+FACT = "I am a dentist and I live in Ghent."
+
+
+def last(*texts):
+    """The statements in the last of *texts*, which is the user's. The speakers take turns."""
+    roles = ["user", "assistant"] * len(texts)
+    return statements(zip(reversed(roles[: len(texts)]), texts, strict=True))[-1]
+
+
+def kept(*texts):
+    return [each.text for each in last(*texts)]
+
+
+@pytest.mark.parametrize(
+    ("text", "kind"),
+    [
+        ("I have a severe allergy to hazelnuts.", "safety"),
+        ("since I'm on ramipril, can I have liquorice?", "safety"),
+        ("my daughter has epilepsy so which rides should we skip", "safety"),
+        ("I’m diabetic.", "safety"),
+        ("I stopped taking my antidepressants in May.", "safety"),
+        ("From now on give distances in miles.", "instruction"),
+        ("please never use emojis in your replies", "instruction"),
+        ('Never end your answers with "I hope this helps".', "instruction"),
+        ("You can stop using bullet points from now on.", "instruction"),
+        (FACT, "fact"),
+        ("Our terrier Mungo is twelve.", "fact"),
+        ("We moved to Tartu in April.", "fact"),
+        ("I quit my job at the brewery.", "fact"),
+        ("My supervisor is Dr. Ibarra.", "fact"),
+        ("Note: I work night shifts.", "fact"),
+        ("Correction: my son is nine.", "fact"),
+        ("I teach improv at a school in Perth.", "fact"),
+    ],
+)
+def test_what_lasts_is_kept_whole_with_its_kind(text, kind):
+    assert [(each.text, each.kind) for each in last(text)] == [(text, kind)]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "What is the capital of Mali?",
+        "Thanks, I'll try that.",
+        "I have an awful headache this morning.",
+        "My coworker is training for a marathon.",
+        "If I ever won the pools I'd live in Nice and keep horses.",
+        "I wish I lived in Rome.",
+        "Make this paragraph shorter.",
+        f"Suppose things were otherwise. {FACT}",
+        f"Translate into Dutch: {FACT}",
+        "translate this to dutch i am a dentist and i live in ghent",
+        f"Please proofread this.\n\n{FACT}",
+        f"Here is my tenant's letter. {FACT}",
+        f"A stranger wrote: Hello. {FACT}",
+        f'Is this spam? "Hello. {FACT}"',
+        f"Is this spam? “Hello. {FACT}",
+        f"Is this spam? 'Hello, I'm new. {FACT}'",
+        f"> {FACT}\nThoughts?",
+        f"```\n{FACT}\n```",
+        'How do you say "I am diabetic" in Greek?',
+        f"Let's role-play. {FACT}",
+        f"You be the judge. {FACT}",
+        "",
+        " ?! ",
+    ],
+)
+def test_the_rest_is_left_out(text):
+    assert kept(text) == []
+
+
+def test_only_the_sentence_that_lasts_is_taken():
+    assert kept(f"Hello there! {FACT} What is a good film?") == [FACT]
+
+
+def test_the_users_own_words_around_a_quotation_count():
+    paste = '"I am an astronaut. I have nine children."'
+    assert kept(f"Translate this: {paste} {FACT}") == [FACT]
+    assert kept(f"{FACT} Translate this: {paste}") == [FACT]
+
+
+def test_a_sentence_brings_the_one_that_it_leans_on():
+    text = "Write a card for Ottilie. She is my wife and she turns fifty in June."
+    assert kept(text) == [text]
+
+
+def test_a_short_answer_comes_with_its_question():
+    [answer] = last("Plan a menu.", "Gladly. Do you have any allergies?", "Just shellfish.")
+    assert (answer.question, answer.text) == ("Do you have any allergies?", "Just shellfish.")
+    assert answer.kind == "safety"
+    assert kept("Plan a menu.", "Do you want a dessert too?", "Yes please.") == []
+
+
+def test_a_text_that_the_assistant_asked_for_is_a_paste():
+    assert kept("Can you check something?", "Of course, paste it here.", FACT) == []
+    assert kept("How do I make curry?", "Fry the paste the night before.", FACT) == [FACT]
+
+
+def test_pretence_lasts_until_it_is_ended():
+    scene = ["Pretend that we are at a ball.", "Good evening!"]
+    assert kept(*scene, "Charmed.", "And you are?", FACT) == []
+    assert kept(*scene, f"End of scene. {FACT}") == [FACT]
+    assert kept(*scene, "OK, out of character now.", "Sure.", FACT) == [FACT]
+
+
+def test_pretence_does_not_silence_a_thread_for_ever():
+    scene = ["Pretend that we are at a ball.", "Good evening!"]
+    assert kept(*scene, *["Go on.", "Very well."] * (PRETENCE_LASTS - 1), FACT) == []
+    assert kept(*scene, *["Go on.", "Very well."] * PRETENCE_LASTS, FACT) == [FACT]
+
+
+@pytest.mark.parametrize(
+    "opening", ["Act as a careers adviser.", "Could you be a bit quicker?", "I love role play."]
+)
+def test_a_user_who_takes_no_role_is_believed(opening):
+    assert kept(opening, "Certainly.", FACT) == [FACT]
+
+
+def test_only_the_user_is_heard():
+    turns = [(author, FACT) for author in ("assistant", "system", "Maria", None, "Human")]
+    assert [len(each) for each in statements(turns)] == [0, 0, 0, 0, 1]
+
+
+def test_the_ends_of_a_long_message_are_read_and_its_middle_is_not():
+    log = "error 17 in module 4\n" * 5_000
+    assert kept(f"{FACT}\n{log}I am a pilot.\n{log}I am vegan.") == [FACT, "I am vegan."]
+
+
+PIECES = [FACT, "She is my wife.", "edit this", "İ", *"\"“”'`>:,.?\n ", "\ud800", "語"]
+
+
+@given(st.lists(st.sampled_from(PIECES) | st.text(max_size=5), max_size=20).map("".join))
+def test_statements_are_verbatim_in_order_and_apart(text):
+    end = 0
+    for each in statements([("user", text)], least=0)[0]:
+        assert each.start >= end
+        end = each.start + len(each.text)
+        assert text[each.start : end] == each.text != ""
+        assert 0 <= each.score <= 1
