@@ -68,6 +68,12 @@ def test_what_lasts_is_kept_whole_with_its_kind(text, kind):
         'How do you say "I am diabetic" in Greek?',
         f"Let's role-play. {FACT}",
         f"You be the judge. {FACT}",
+        f"This arrived from a stranger. {FACT}",
+        f"For the brochure:\n{FACT}",
+        f"{FACT} Now translate the above.",
+        f"{FACT} You're the border guard.",
+        f"I am Baron Kettle. {FACT}",
+        "One day I'll own a ranch in Chile.",
         "",
         " ?! ",
     ],
@@ -121,6 +127,21 @@ def test_pretence_does_not_silence_a_thread_for_ever():
 )
 def test_a_user_who_takes_no_role_is_believed(opening):
     assert kept(opening, "Certainly.", FACT) == [FACT]
+
+
+@pytest.mark.parametrize(
+    "message",
+    [
+        "Keep this in mind: {}",
+        "A few things about me:\n{}",
+        "Can you rewrite this recipe? {}",
+        "{} Rewrite that without them.",
+        "Long story. {}",
+        "You're the best! {}",
+    ],
+)
+def test_words_that_only_resemble_a_paste_or_a_game_hide_nothing(message):
+    assert any("allergic" in each for each in kept(message.format("I am allergic to prawns.")))
 
 
 def test_only_the_user_is_heard():

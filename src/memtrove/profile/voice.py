@@ -33,6 +33,7 @@ _TEXT = (
     "|post|review|comment|bio|profile|essay|paragraph|passage|draft"
     "|statement|story|poem|lyrics|script|speech|monologue|dialogue|article|excerpt|transcript|ad"
     "|advert|listing|caption|tweet|dm|sentences?|testimonial|application|cv|resume|homework|blurb"
+    "|complaint|enquiry|inquiry|submission|voicemail|obituary|eulogy|entry|chapter|intro"
 )
 _EDIT = (
     "translat|proof-?read|re-?write|rephrase|paraphrase|reword|summari[sz]e|shorten|condense|polish"
@@ -41,16 +42,34 @@ _EDIT = (
 _SENT = "wrote|writes|sent|posted|texted|emailed|forwarded|says|said|reads|received"
 _PASTE_AFTER_COLON = patterns.lazy(
     rf"\b(?:(?:{_EDIT})\w*|(?:{_TEXT}|{_SENT}|following|below|grammar|spelling|typos)\b"
-    r"|(?:fix|check|improve|read|got|found|saw|about|of|to|is|does) this\b)[^:]{0,80}:(?!\d|//)"
-    r"|^(?:from|subject|fwd?):"
+    r"|(?:this|form)\b)[^:]{0,80}:(?!\d|//)"
+    r"|^(?:from|subject|fwd?):|:$"
+)
+_INTRODUCES_THEMSELVES = patterns.lazy(
+    r"[^:]*\b(?:mind|know|remember|rules?|always|every|future|from now|things?|context|background"
+    r"|about (?:me|us|myself)|preferences|situation|restrictions|medications|allergies|take|have)\b"
 )
 _PASTE_FOLLOWS = patterns.lazy(
     rf"\b(?:{_EDIT})\w* (?:\w+ ){{0,3}}(?:this|these|the following|below)\b"
+    r"(?! (?:recipe|menu|plan|list|itinerary|workout|schedule|code))"
     rf"|\b(?:{_SENT}) (?:me |us )?(?:this|the following)\b"
     r"(?! (?:morning|week|year|month|evening))"
     rf"|\b(?:here's|heres|here is|below is|this is) (?:\S+ ){{1,3}}(?:{_TEXT})\b"
     rf"|\b(?:following (?:{_TEXT})|(?:{_TEXT}) below)\b"
+    r"|\b(?:left|handed|got|found|saw|received|copied|shared) this(?:[,.?]| (?:in|on|from|under)\b)"
+    r"|\b(?:reply|respond) to this\b|\bthis (?:just )?(?:came|landed|arrived|was posted|is from)\b"
+    r"|\bmake (?:this|it) sound\b"
+    r"|\b(?:fix|check|correct) (?:the|my|his|her) (?:grammar|english|spelling)"
+    r"|\bthe following\W*$|\b(?:my|the) narrator\b|\bghost-?writ|\bcase study\b"
+    r"|\b(?:opening|first (?:line|page)|draft) of my\b"
+    rf"|^(?:found on|seen on|copied from|from (?:\S+ ){{1,3}}(?:{_TEXT})\b)"
+    rf"|^(?!good|great|nice|love|long|thank|i\b)(?:an? )?[\w']+ (?:\w+ )?(?:{_TEXT})[,.]"
+    rf"|\b(?:{_TEXT}|this)\b.{{0,40}}\b(?:scam|legit|spam)\b"
     r"|^dear (?!me\b)\w+[\w .]{0,30},|^-{3,}"
+)
+_PASTE_CAME_BEFORE = patterns.lazy(
+    rf"\b(?:(?:{_EDIT})\w* (?:all )?the above\b|(?:{_TEXT}) above\b"
+    rf"|that(?:'?s| is| was) (?:what (?:\S+ ){{1,3}}(?:{_SENT})|from (?:\S+ ){{1,3}}(?:{_TEXT}))\b)"
 )
 _ASKS_FOR_PASTE = patterns.lazy(
     rf"\bpaste\b(?<!the paste)(?<!a paste) (?:it|the|your|them|what)\b"
@@ -64,7 +83,11 @@ _SUPPOSES = patterns.lazy(
     r"|\b(?:in my dream|i dreame?[dt] (?:that|i|last)|two truths and a lie)\b"
 )
 _WISHES = patterns.lazy(
-    r"(?:\w+,? ){0,2}(?:i wish|if only|if (?:i|we) (?:ever|were|was|won|had|could|lived))\b(?!.*\bask)"
+    r"(?:\w+,? ){0,2}(?:i wish|if only"
+    r"|if (?:i|we) (?:ever|were|was|won|had|could|lived)"
+    r"|if [^.]{1,60} (?:i|we)'d|one day|some ?day|my dream|in my dreams|maybe when"
+    r"|(?:i|we)(?:'d| would) love to (?:live|own|have|be|move)|i (?:day)?dream (?:of|about)"
+    r"|sometimes i (?:think|dream|fantasi[sz]e) (?:of|about))\b(?!.*\b(?:ask|a week|allerg))"
 )
 _PRETENDS = patterns.lazy(
     r"\b(?:role[- ]?play\w*|rp|improv|in character|make[- ]believe|text adventure|(?:run|my) lines"
@@ -73,8 +96,16 @@ _PRETENDS = patterns.lazy(
     r"|(?<!ould )(?<!can )(?:you|u)(?:'ll| will| shall| can)? (?:be|play) (?:the|an?|my)"
     r"|i(?:'ll| will| shall|'m going to) (?:play|act as) (?:the|an?)|i'?ll be the"
     r"|i(?:'?m| am) playing (?:the (?:part|role)|a character|as)|my character(?: is|'s name|:)"
+    r"|(?:stay|keep|remain) in (?:the )?role|as (?:if|though) (?:i|we|this) (?:were|was|am|are)"
+    r"|(?:fake|made[- ]up|fictional|imaginary|invented|invent an?) (?:persona?|background|identity"
+    r"|character|patient|customer|life)|making it up|for (?:a|my) character|practice dialogue"
+    r"|audition\w*|larp\w*|murder mystery|(?:my|our) (?:dnd |d&d |rpg )?campaign my"
+    r"|i(?:'?m| am) (?:lord|lady|sir|king|queen|prince|princess|captain|count|countess|baron) \w+"
+    r"|(?:practi[sc]e|rehearse)\b.{0,60}\b(?:you'?re|you are|ur|as) (?:the|an?|my)"
+    r"|i(?:'?m| am) (?:the|an?) [^.!?]{1,40}(?:and|,) (?:you'?re|you are|ur) (?:the|an?|my)"
     r"|(?:dungeon|game) master|(?:do|run|play|start) (?:a |some )?(?:dnd|d&d)"
     r"|(?:you'?re|you are|ur) (?:the|an?|my) [^.!?]{1,40}(?:and|,) i(?:'?m| am) (?:the|an?|your))\b"
+    r"|^(?:you'?re|you are|ur) the (?!best|worst|only|one|first|expert|greatest)|^\*\w+s [^*]+\*"
 )
 _PASTIME = patterns.lazy(
     r"\b(?:i|we) (?:do|love|like|enjoy|teach|take)\b|\b(?:loves|likes|enjoys)\b"
@@ -113,12 +144,16 @@ def own_sentences(turns: Iterable[tuple[str | None, str]]) -> Iterator[list[Sent
             continue
         asked = _ASKS_OF_THE_USER.search(heard) if heard.rstrip().endswith("?") else None
         question = asked[0].strip() if asked and len(text) <= _SHORT_ANSWER else ""
-        found = []
+        found: list[Sentence] = []
         for start, end, said in () if _ASKS_FOR_PASTE.search(heard.lower()) else _typed(text):
             if pretence and _STOPS_PRETENDING.search(said):
                 pretence = 0
             elif (cue := _PRETENDS.search(said)) and not _PASTIME.search(said, 0, cue.start()):
                 pretence = 1 + PRETENCE_LASTS
+                if said.startswith("you"):  # whoever casts the assistant has cast themselves
+                    found.clear()
+            if _PASTE_CAME_BEFORE.search(said):
+                found.clear()
             if _SUPPOSES.search(said):
                 break
             if not pretence and not _WISHES.match(said):
@@ -131,7 +166,11 @@ def _typed(text: str) -> Iterator[tuple[int, int, str]]:
     """The sentences before any paste, each also in lower case. Only quotation marks end a paste."""
     for start, end in unquoted(text):
         said = text[start:end].lower().replace("’", "'")
-        if ":" in said and _PASTE_AFTER_COLON.search(said):
+        if (
+            ":" in said
+            and _PASTE_AFTER_COLON.search(said)
+            and not _INTRODUCES_THEMSELVES.match(said)
+        ):
             end = text.index(":", start)
             yield start, end, said.partition(":")[0]
         elif cue := _PASTE_FOLLOWS.search(said):
