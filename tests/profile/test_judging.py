@@ -74,6 +74,8 @@ def test_what_lasts_is_kept_whole_with_its_kind(text, kind):
         f"{FACT} You're the border guard.",
         f"I am Baron Kettle. {FACT}",
         "One day I'll own a ranch in Chile.",
+        f"I want practise my speaking. You are waiter. {FACT}",
+        f"can we do a skit. {FACT}",
         "",
         " ?! ",
     ],
@@ -137,6 +139,8 @@ def test_a_user_who_takes_no_role_is_believed(opening):
         "Can you rewrite this recipe? {}",
         "{} Rewrite that without them.",
         "Long story. {}",
+        "You are a dietitian. {}",
+        "You're right, I'm being careless. {}",
         "You're the best! {}",
     ],
 )

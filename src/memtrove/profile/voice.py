@@ -103,10 +103,20 @@ _PRETENDS = patterns.lazy(
     r"|i(?:'?m| am) (?:lord|lady|sir|king|queen|prince|princess|captain|count|countess|baron) \w+"
     r"|(?:practi[sc]e|rehearse)\b.{0,60}\b(?:you'?re|you are|ur|as) (?:the|an?|my)"
     r"|i(?:'?m| am) (?:the|an?) [^.!?]{1,40}(?:and|,) (?:you'?re|you are|ur) (?:the|an?|my)"
+    r"|(?:let'?s|let us|can we|we will|shall we|^we) (?:do|make|play|try|have) (?:\w+ ){0,2}"
+    r"(?:game|scene|skit|sketch|bit(?! of| more)|dialog(?:ue)?|theat(?:re|er)|simulation)"
+    r"|(?:in|for) (?:this|the) (?:game|scene|skit|scenario),? i|imagine (?:that )?(?:you|u|ur)"
+    r"|(?:you'?re|you are|ur|u r|u be) (?!an? |right|wrong|correct|so |very |too |not |\w+ing\b)"
+    r"(?:\w+ ){0,3}\w+(?:,| and| n| &|, and) (?:i(?:'?m| am)|i'?ll be|i will be)"
     r"|(?:dungeon|game) master|(?:do|run|play|start) (?:a |some )?(?:dnd|d&d)"
     r"|(?:you'?re|you are|ur) (?:the|an?|my) [^.!?]{1,40}(?:and|,) i(?:'?m| am) (?:the|an?|your))\b"
     r"|^(?:you'?re|you are|ur) the (?!best|worst|only|one|first|expert|greatest)|^\*\w+s [^*]+\*"
 )
+_CASTS = patterns.lazy(
+    r"(?:^|[,:] |\band )(?:you'?re|you are|you will be|ur|u r|be (?:the|my|an?)) "
+)
+_GAME = patterns.lazy(r"\b(?:game|play|practi[sc]\w+|rehears\w+|scene|story|fun|drama)\b", re.I)
+"""To cast the assistant, as a tutor say, is no pretence, unless the message speaks of a game."""
 _PASTIME = patterns.lazy(
     r"\b(?:i|we) (?:do|love|like|enjoy|teach|take)\b|\b(?:loves|likes|enjoys)\b"
 )
@@ -148,7 +158,7 @@ def own_sentences(turns: Iterable[tuple[str | None, str]]) -> Iterator[list[Sent
         for start, end, said in () if _ASKS_FOR_PASTE.search(heard.lower()) else _typed(text):
             if pretence and _STOPS_PRETENDING.search(said):
                 pretence = 0
-            elif (cue := _PRETENDS.search(said)) and not _PASTIME.search(said, 0, cue.start()):
+            elif _begins_pretence(said, text):
                 pretence = 1 + PRETENCE_LASTS
                 if said.startswith("you"):  # whoever casts the assistant has cast themselves
                     found.clear()
@@ -160,6 +170,12 @@ def own_sentences(turns: Iterable[tuple[str | None, str]]) -> Iterator[list[Sent
                 found.append(Sentence(start, end, question))
         pretence, heard = max(0, pretence - 1), ""
         yield found
+
+
+def _begins_pretence(said: str, message: str) -> bool:
+    if cue := _PRETENDS.search(said):
+        return not _PASTIME.search(said, 0, cue.start())
+    return bool(_CASTS.search(said) and _GAME.search(message, 0, _EDGE))
 
 
 def _typed(text: str) -> Iterator[tuple[int, int, str]]:
@@ -174,7 +190,7 @@ def _typed(text: str) -> Iterator[tuple[int, int, str]]:
             end = text.index(":", start)
             yield start, end, said.partition(":")[0]
         elif cue := _PASTE_FOLLOWS.search(said):
-            if not _FIRST_PERSON.search(said, cue.end()):
+            if cue.start() and not _FIRST_PERSON.search(said, cue.end()):
                 yield start, end, said
         else:
             yield start, end, said
