@@ -1,4 +1,4 @@
-"""This version beside the code of the release that wrote format 1, on one store."""
+"""This version beside the code of each release, on one store."""
 
 import io
 import json
@@ -15,7 +15,7 @@ from memtrove.transfer import import_memories
 from tests.formats import make
 from tests.formats.test_formats import as_far_as
 
-RELEASE = "9e329a6"
+RELEASES = ("9e329a6", "57522c0")
 
 OLD_PROGRAM = """
 import json, sys
@@ -46,9 +46,9 @@ for write in (
 """
 
 
-@pytest.fixture
-def release(tmp_path):
-    command = ["git", "archive", RELEASE, "src", "tests/formats/make.py"]
+@pytest.fixture(params=RELEASES)
+def release(request, tmp_path):
+    command = ["git", "archive", request.param, "src", "tests/formats/make.py"]
     try:
         archive = subprocess.run(command, cwd=make.HERE.parents[1], capture_output=True, check=True)
     except (OSError, subprocess.CalledProcessError):

@@ -147,6 +147,7 @@ MIGRATIONS: Sequence[str] = (
     ALTER TABLE memories ADD codes bytea, ALTER codes SET STORAGE MAIN,
         ALTER codes SET STATISTICS 0;
     """,
+    "-- Format 4 has other labels and terms, and remembers purges. It stops a writer of format 3.",
 )
 """The scripts that lead from each format to the next. Released ones never change."""
 

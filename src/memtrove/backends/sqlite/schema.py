@@ -87,6 +87,9 @@ MIGRATIONS: Sequence[Sequence[str]] = (
     # Format 3 logs each change to a card, and keeps first events shorter. The new number stops a
     # writer of format 2, which would leave the card index out of date and unscrubbed.
     (),
+    # Format 4 has other labels and terms, and remembers purges. The new number stops a writer of
+    # format 3, which would mix the labels and bring purged text back.
+    (),
 )
 """The statements that lead from each format to the next. Released ones never change."""
 
