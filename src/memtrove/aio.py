@@ -254,6 +254,7 @@ class AsyncMemoryStore(_Face[MemoryStore]):
 
     project = _Attribute[str]()
     agent = _Attribute[str | None]()
+    branch = _Attribute[str | None]()
     also_reads = _Attribute[tuple[str, ...]]()
     secrets = _Attribute[str | None]()
     limits = _Attribute[Limits]()

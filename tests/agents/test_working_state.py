@@ -3,6 +3,7 @@ from datetime import timedelta
 import pytest
 
 from memtrove.errors import Conflict, InvalidInput, NotFound
+from memtrove.transfer import export_memories, import_memories
 from tests.looking import ids
 
 
@@ -201,3 +202,33 @@ def test_clearing_leaves_no_note_in_any_file(open_store, tmp_path):
     state.clear()
     files = [path for path in tmp_path.rglob("*") if path.is_file()]
     assert [path.name for path in files if b"verruca" in path.read_bytes()] == []
+
+
+def test_a_branch_reads_the_projects_note_until_it_has_its_own(store):
+    main, fix = (store.view(branch=name).working_state for name in ("main", "fix/Cart"))
+    store.working_state.write("For all")
+    fix.write("Cart", if_content="For all")
+    assert [each.read().content for each in (main, fix)] == ["For all", "Cart"]
+    assert (fix.undo().content, fix.undo().content) == ("For all", "Cart")
+    fix.clear()
+    assert (fix.read(), main.read().content) == (None, "For all")
+    main.clear()
+    assert store.working_state.read() is None
+
+
+def test_a_view_keeps_its_branch_within_its_project(store):
+    fix = store.view(branch="fix")
+    views = fix.view(agent="ann"), fix.view(project="other"), fix.view(branch=None)
+    assert [view.branch for view in views] == ["fix", None, None]
+
+
+@pytest.mark.parametrize("extent", ["everything", "whole_project"])
+def test_the_notes_of_branches_are_exported_and_purged(store, tmp_path, extent):
+    whole, fix = store.view(agent=None), store.view(branch="fix").working_state
+    fix.write("Cart")
+    export_memories(whole.view(branch="fix"), tmp_path / "all.jsonl", **{extent: True})
+    whole.purge_project(whole.project)
+    assert fix.read() is None
+    assert not (fix.path and list(fix.path.parent.iterdir()))
+    import_memories(whole, tmp_path / "all.jsonl", everything=extent == "everything")
+    assert (fix.read().content, store.working_state.read()) == ("Cart", None)

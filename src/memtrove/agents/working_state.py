@@ -1,8 +1,9 @@
-"""One scratch note for each project, that says where the work stands."""
+"""One scratch note for each project and each of its branches, that says where the work stands."""
 
 import contextlib
 import functools
 import hashlib
+import os
 import re
 from collections.abc import Callable, Iterator
 from datetime import datetime, timedelta
@@ -11,7 +12,7 @@ from pathlib import Path
 import attrs
 
 from memtrove.engine.core import WORKING_STATE_FOLDER
-from memtrove.engine.handle import Handle
+from memtrove.engine.handle import Handle, Scope
 from memtrove.engine.transaction import Transaction, transact
 from memtrove.errors import BackendError, Conflict, InvalidInput, NotFound
 from memtrove.maintenance import scrubbing
@@ -58,7 +59,10 @@ class _StoredNote:
 
 @attrs.frozen
 class WorkingState:
-    """A project's scratch note, which is never searched. In a folder it is an editable file."""
+    """A scratch note, which is never searched. In a folder it is an editable file.
+
+    A branch reads the project's note until it has written its own.
+    """
 
     _handle: Handle
 
@@ -79,7 +83,7 @@ class WorkingState:
         Raises:
             BackendError: Its file cannot be read.
         """
-        handle = self._handle
+        handle = _owner(self._handle)
         transaction = Transaction(handle, handle.core.settings(), handle.now(), None)
         note = look(handle, transaction)
         # If an edit's date cannot be recorded without waiting, a later read records it.
@@ -113,7 +117,7 @@ class WorkingState:
             raise InvalidInput(f"if_content must be text, not {type(if_content).__name__}.")
         days = checks.number(ttl_days, "ttl_days", least=1e-6, most=_MOST_DAYS)
         text = f"---\nttl_days: {days:.12g}\n---\n{content}"
-        serial = _next_serial(_stored(handle.item(_KIND)))
+        serial = _next_serial(_stored(_item(_owner(handle))))
         new = _StoredNote(_checksum(text), handle.now(), days, text, handle.agent, serial)
 
         def earlier(current: _StoredNote | None, others: list[_StoredNote]) -> list[_StoredNote]:
@@ -139,7 +143,7 @@ class WorkingState:
             NotFound: There is no earlier note.
             BackendError: Its file cannot be read or written.
         """
-        _, others = _notes(self._handle, self._handle.item(_KIND))
+        _, others = _notes(_owner(self._handle))
         if not others:
             raise NotFound("There is no earlier working state to bring back.")
         return self._replace(
@@ -153,15 +157,20 @@ class WorkingState:
         Raises:
             BackendError: Its file cannot be removed.
         """
+        handle = _owner(self._handle)
 
         def decide(transaction: Transaction) -> None:
-            if (item := self._handle.item(_KIND)).version:
+            if (item := _item(handle)).version:
                 transaction.write(EraseItem(item))
                 scrubbing.erase(transaction, ())
 
-        remove_file(self._handle)
-        transact(self._handle, decide)
-        scrubbing.try_to_finish(self._handle)
+        if path := _path(handle):
+            _remove_files(path, f"{path.name}*")
+        transact(handle, decide)
+        if handle.branch and _item(on_branch(handle, None)).version:  # which would show again
+            blank = _StoredNote(_checksum(""), handle.now(), _DEFAULT_DAYS)
+            transact(handle, lambda transaction: _store(transaction, _item(handle), blank, []))
+        scrubbing.try_to_finish(handle)
 
     def _replace(
         self,
@@ -172,9 +181,9 @@ class WorkingState:
         handle, path = self._handle, self.path
 
         def decide(transaction: Transaction) -> None:
-            item = handle.item(_KIND)
+            item = _item(handle)
             try:
-                current, others = _notes(handle, item)
+                current, others = _notes(_owner(handle))
             except BackendError:  # a file that cannot be read may still be replaced
                 current, others = None, _stored(item)
             _store(transaction, item, new, earlier(current, others))
@@ -184,17 +193,27 @@ class WorkingState:
         return _note(new)
 
 
-def remove_file(handle: Handle) -> None:
-    """Remove the note's file, and any draft of it. Do this before its item is erased."""
-    if path := _path(handle):
-        with _file_errors(path):
-            for leftover in path.parent.glob(f"{path.name}*"):
-                waiting.once_closed(functools.partial(leftover.unlink, missing_ok=True))
+def remove_files(handle: Handle) -> None:
+    """Remove the files of the project and its branches. Do this before their items are erased."""
+    if path := _path(on_branch(handle, None)):
+        _remove_files(path, f"{path.stem}*")
+
+
+def on_branch(handle: Handle, branch: str | None) -> Handle:
+    return Handle(
+        handle.core, Scope(handle.project, handle.agent, (), handle.given_secrets, branch)
+    )
+
+
+def of_branches(handle: Handle) -> dict[str, Note]:
+    """The note of each branch that has its own."""
+    branches = sorted(item.key for item in handle.storage.items(handle.project, _KIND) if item.key)
+    return {branch: note for branch in branches if (note := look(on_branch(handle, branch)))}
 
 
 def look(handle: Handle, transaction: Transaction | None = None) -> Note | None:
-    """The note, even if it has expired. A hand edit dates from now; *transaction* records that."""
-    item = handle.item(_KIND)
+    """Its own note, even if expired. A hand edit dates from now; *transaction* records that."""
+    item = _item(handle)
     current, others = _notes(handle, item)
     if current is None:
         return None
@@ -206,13 +225,27 @@ def look(handle: Handle, transaction: Transaction | None = None) -> Note | None:
 
 def contents(handle: Handle) -> list[str]:
     """The text of the note, and of each that `undo` can bring back."""
-    current, others = _notes(handle, handle.item(_KIND))
+    current, others = _notes(_owner(handle))
     return [_note(each).content for each in (current, *others) if each]
 
 
-def _notes(handle: Handle, item: Item) -> tuple[_StoredNote | None, list[_StoredNote]]:
+def _item(handle: Handle) -> Item:
+    return handle.item(_KIND, handle.branch or "")
+
+
+def _owner(handle: Handle) -> Handle:
+    """The handle whose note *handle* reads."""
+    if handle.branch is None or _item(handle).version:
+        return handle
+    path = _path(handle)
+    return handle if path and os.path.lexists(path) else on_branch(handle, None)
+
+
+def _notes(
+    handle: Handle, item: Item | None = None
+) -> tuple[_StoredNote | None, list[_StoredNote]]:
     """The current note with its text, and the others in the order in which `undo` meets them."""
-    stored, path = _stored(item), _path(handle)
+    stored, path = _stored(item or _item(handle)), _path(handle)
     text = _read(path, handle.limits.working_state) if path else stored[0].text if stored else None
     current = _recognised(text, stored, handle.now()) if text and _content(text).strip() else None
     return current, [each for each in stored if each.text and each.text != text]
@@ -260,8 +293,19 @@ def _hidden(handle: Handle, seen: _StoredNote) -> _StoredNote:
 def _path(handle: Handle) -> Path | None:
     if (folder := handle.core.backend.folder) is None:
         return None
-    readable = re.sub(r"[^a-z0-9]+", "-", handle.project.lower()).strip("-")[:40] or "project"
-    return folder / WORKING_STATE_FOLDER / f"{readable}-{_checksum(handle.project)[:16]}.md"
+    parts = (
+        f"{re.sub(r'[^a-z0-9]+', '-', name.lower()).strip('-')[:40] or 'project'}-"
+        f"{_checksum(name)[:16]}"
+        for name in (handle.project, handle.branch)
+        if name
+    )
+    return folder / WORKING_STATE_FOLDER / f"{'.'.join(parts)}.md"
+
+
+def _remove_files(beside: Path, pattern: str) -> None:
+    with _file_errors(beside):
+        for leftover in beside.parent.glob(pattern):
+            waiting.once_closed(functools.partial(leftover.unlink, missing_ok=True))
 
 
 def _note(seen: _StoredNote) -> Note:

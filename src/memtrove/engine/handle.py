@@ -28,16 +28,24 @@ class Scope:
     also_reads: tuple[str, ...]
     secrets: Secrets | None = None
     """What it does with secrets, in place of what the store was opened with."""
+    branch: str | None = None
+    """Whose working state it uses."""
 
     @classmethod
     def parse(
-        cls, project: object, agent: object, also_reads: object, secrets: object = None
+        cls,
+        project: object,
+        agent: object,
+        also_reads: object,
+        secrets: object = None,
+        branch: object = None,
     ) -> Self:
         return cls(
             checks.identifier(project, "project"),
             None if agent is None else checks.identifier(agent, "agent"),
             checks.projects(also_reads, "also_reads"),
             None if secrets is None else checks.choice(secrets, "secrets", Secrets),
+            None if branch is None else checks.identifier(branch, "branch"),
         )
 
 
@@ -51,6 +59,7 @@ class Handle:
         self.projects = tuple(dict.fromkeys((self.project, *self.also_reads)))
         self.spaces = tuple(Space(name, owner) for name in self.projects for owner in owners)
         self.given_secrets = scope.secrets or core.options.secrets
+        self.branch = scope.branch
         self.closed = False
 
     def require_open(self) -> None:

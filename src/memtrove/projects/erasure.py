@@ -40,6 +40,6 @@ def purge_project(handle: Handle, name: str, *, users: bool) -> Purged:
         return [record.memory.id for record in doomed]
 
     for part in parts:
-        working_state.remove_file(part)  # first: nothing would come back for it after a kill
+        working_state.remove_files(part)  # first: nothing would come back for them after a kill
     erased = transact(handle, decide)
     return Purged(tuple(erased), (), scrubbing.try_to_finish(handle))

@@ -122,6 +122,7 @@ class MemoryStore(Writing, Reading, Searching, Conversations, Maintenance):
         agent: str | EllipsisType | None = ...,
         also_reads: Names | None = None,
         secrets: str | None = None,
+        branch: str | EllipsisType | None = ...,
     ) -> Self:
         """Make a cheap handle on the same store. It inherits what it is not given.
 
@@ -130,6 +131,8 @@ class MemoryStore(Writing, Reading, Searching, Conversations, Maintenance):
             agent: Its agent, or `None` for no agent.
             also_reads: Other projects that it reads.
             secrets: What it does with secrets, as in `open`.
+            branch: A line of work that has a working state of its own. A view of another
+                project does not inherit it.
 
         Returns:
             A handle that closes with the store.
@@ -142,6 +145,8 @@ class MemoryStore(Writing, Reading, Searching, Conversations, Maintenance):
                 f"project is None, which is usually a missing id. To stay in {self.project!r}, "
                 "leave project out; for one user's memories, use for_user(id)."
             )
+        if branch is ...:
+            branch = self.branch if project in (..., self.project) else None
         view = object.__new__(type(self))
         view._core = None
         scope = Scope.parse(
@@ -149,6 +154,7 @@ class MemoryStore(Writing, Reading, Searching, Conversations, Maintenance):
             self.agent if agent is ... else agent,
             self.also_reads if also_reads is None else also_reads,
             self.secrets if secrets is None else secrets,
+            branch,
         )
         view._handle = Handle(self._handle.core, scope)
         return view
@@ -200,6 +206,11 @@ class MemoryStore(Writing, Reading, Searching, Conversations, Maintenance):
         return self._handle.agent
 
     @property
+    def branch(self) -> str | None:
+        """The branch whose working state this handle uses, if any."""
+        return self._handle.branch
+
+    @property
     def also_reads(self) -> tuple[str, ...]:
         """The other projects that this handle reads."""
         return self._handle.also_reads
@@ -235,7 +246,7 @@ class MemoryStore(Writing, Reading, Searching, Conversations, Maintenance):
 
     @property
     def working_state(self) -> "memtrove.agents.working_state.WorkingState":
-        """The project's scratch note."""
+        """The scratch note of the project, or of the handle's branch."""
         from memtrove.agents.working_state import WorkingState
 
         return WorkingState(self._handle)

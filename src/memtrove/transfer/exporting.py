@@ -49,11 +49,13 @@ def run(
         where = handle.whole_project() if whole_project else where
         numbers = _write_order(handle, where)
         items = handle.storage.items(handle.project) if whole_project else []
+        project = working_state.on_branch(handle, None)
         header = native_format.Header(
             memories=len(numbers),
             everything=everything,
             types=handle.core.settings().values.types,
-            working_state=working_state.look(handle) if whole_project else None,
+            working_state=working_state.look(project) if whole_project else None,
+            branches=working_state.of_branches(project) if whole_project else {},
             activity=[
                 {"kind": item.kind, "key": item.key, "data": item.data}
                 for item in sorted(items, key=lambda item: (item.kind, item.key))

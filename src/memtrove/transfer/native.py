@@ -36,7 +36,8 @@ def read_into(job: Job, source: Source) -> None:
     handle, records = job.handle, job.records(source)
     first, header = _header(records, job.everything)
     remarks = job.commit(handle, lambda transaction: _learn(transaction, header.types))
-    states = {handle.project: ProjectState(header.working_state), **header.projects}
+    own = ProjectState(header.working_state, branches=header.branches)
+    states = {handle.project: own, **header.projects}
     for project, state in states.items():  # first, so that the memories get their language
         remarks += project_state.restore(job, project, state)
     known = {**header.types, **handle.core.settings().policies}

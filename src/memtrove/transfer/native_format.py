@@ -34,7 +34,7 @@ _AS_IN_ADD = (
 _MEMORY = (*_REQUIRED, "agent", *_AS_IN_ADD, "sources", "status")
 _RECORD = ("hidden", "supersedes", "used_by", "uses")
 _EVENT = ("id", "kind", "at", "agent", "session_id", "detail")
-_OPTIONAL = ("working_state", "activity", "projects")
+_OPTIONAL = ("working_state", "branches", "activity", "projects")
 _DISMISSAL = ("versions", "state")
 _HIDING = (EventKind.FORGOTTEN, EventKind.RETIRED, EventKind.MERGED)
 _MOST = 10**9
@@ -64,6 +64,7 @@ class Header:
     everything: bool
     types: Mapping[str, TypePolicy]
     working_state: Note | None = None
+    branches: Mapping[str, Note] = attrs.Factory(dict)
     activity: Sequence[Mapping[str, Any]] = ()
     """A whole project's sessions, signals and earlier notes: to be read, and not imported."""
     projects: Mapping[str, ProjectState] = attrs.Factory(dict)
@@ -92,6 +93,7 @@ class Header:
             everything=checks.flag(given.get("everything", False), "everything"),
             types=policies.added_types(types),
             working_state=_note(given.get("working_state")),
+            branches=_branches(given),
             projects={checks.identifier(n, "project"): _state(s) for n, s in projects.items()},
         )
 
@@ -196,7 +198,12 @@ def _state(members: object) -> ProjectState:
             checks.integer(version, "version", least=1, most=_MOST)
         dismissals[checks.identifier(key, "A dismissal's key")] = each
     language = _optional_identifier(given, "language")
-    return ProjectState(_note(given.get("working_state")), language, dismissals)
+    return ProjectState(_note(given.get("working_state")), language, dismissals, _branches(given))
+
+
+def _branches(given: Mapping[str, Any]) -> dict[str, Note]:
+    notes = _object(given.get("branches", {}), "branches").items()
+    return {checks.identifier(name, "branch"): n for name, each in notes if (n := _note(each))}
 
 
 def _object(value: object, what: str) -> dict[str, Any]:

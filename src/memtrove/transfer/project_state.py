@@ -26,6 +26,8 @@ class ProjectState:
     working_state: Note | None = None
     language: str | None = None
     dismissals: Mapping[str, Mapping[str, Any]] = attrs.Factory(dict)
+    branches: Mapping[str, Note] = attrs.Factory(dict)
+    """The working state of each."""
 
 
 def of_all(handle: Handle) -> dict[str, ProjectState]:
@@ -43,6 +45,7 @@ def of_all(handle: Handle) -> dict[str, ProjectState]:
             working_state.look(project),
             language.names[0] if is_chosen else None,
             {item.key: item.data for item in handle.storage.items(name, _DISMISSAL)},
+            working_state.of_branches(project),
         )
     return {name: state for name, state in states.items() if state != ProjectState()}
 
@@ -50,11 +53,16 @@ def of_all(handle: Handle) -> dict[str, ProjectState]:
 def restore(job: Job, project: str, state: ProjectState) -> Iterator[str]:
     """Like a memory, it overwrites nothing. Yields what could not be restored, and why."""
     handle = job.handle_on(project)
-    for what, step in ("language", _restore_language), ("working state", _restore_note):
+    try:
+        _restore_language(job, handle, state)
+    except InvalidInput as error:
+        yield f"The language of {project!r} was not imported: {error}"
+    for branch, note in (None, state.working_state), *state.branches.items():
         try:
-            step(job, handle, state)
+            _restore_note(job, working_state.on_branch(handle, branch), note)
         except InvalidInput as error:
-            yield f"The {what} of {project!r} was not imported: {error}"
+            where = f"{project!r} on {branch!r}" if branch else repr(project)
+            yield f"The working state of {where} was not imported: {error}"
 
     def decide(transaction: Transaction) -> None:
         for key, data in state.dismissals.items():
@@ -74,9 +82,9 @@ def _restore_language(job: Job, handle: Handle, state: ProjectState) -> None:
         set_language(handle, state.language)
 
 
-def _restore_note(job: Job, handle: Handle, state: ProjectState) -> None:
+def _restore_note(job: Job, handle: Handle, note: Note | None) -> None:
     """It lasts as long as it had left."""
-    note, now = state.working_state, handle.now()
+    now = handle.now()
     if note is None or note.expires_at <= now:
         return
     own = working_state.look(handle)
@@ -84,7 +92,6 @@ def _restore_note(job: Job, handle: Handle, state: ProjectState) -> None:
         if own.content != note.content:
             raise InvalidInput("the project has another, which was kept. Clear that first.")
     elif not job.dry_run:
-        author = Handle(
-            handle.core, Scope(handle.project, note.author, (), handle.secrets_in_copies)
-        )
+        scope = Scope(handle.project, note.author, (), handle.secrets_in_copies, handle.branch)
+        author = Handle(handle.core, scope)
         WorkingState(author).write(note.content, (note.expires_at - now) / timedelta(days=1))
