@@ -3,6 +3,7 @@
 import contextlib
 import os
 import signal
+import time
 
 import pytest
 from hypothesis import settings
@@ -18,6 +19,10 @@ settings.load_profile("seeded")
 
 # A run in the background ignores Ctrl-C, and the commands that it starts would inherit that.
 signal.signal(signal.SIGINT, signal.default_int_handler)
+
+# A new folder store takes the machine's time zone.
+os.environ["TZ"] = "UTC"
+time.tzset()
 
 
 @pytest.fixture(autouse=True)

@@ -296,6 +296,8 @@ class AsyncMemoryStore(_Face[MemoryStore]):
     add_messages = _offloaded(MemoryStore.add_messages)
     extract = _offloaded(MemoryStore.extract)
     set_language = _offloaded(MemoryStore.set_language)
+    set_timezone = _offloaded(MemoryStore.set_timezone)
+    timezone = _offloaded(MemoryStore.timezone)
     threads = _offloaded(MemoryStore.threads)
     projects = _offloaded(MemoryStore.projects)
     get = _offloaded(MemoryStore.get)

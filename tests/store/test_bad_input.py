@@ -32,6 +32,8 @@ def verbs(store, id):
         (store.for_user, {"id": "ada"}),
         (store.projects, {}),
         (store.set_language, {"language": None}),
+        (store.set_timezone, {"timezone": None}),
+        (store.timezone, {}),
         (store.add_messages, {"messages": [], "thread": "t"}),
         (store.add, {"content": "x"}),
         (store.edit, {"id": id}),

@@ -51,3 +51,13 @@ def language(cli: Invocation, name: str | None) -> None:
             cli.store.set_language(None if name.lower() == "default" else name)
     name = cli.store.stats().language
     cli.report({"language": name}, name)
+
+
+@memtrove.command()
+@click.argument("name", required=False)
+def timezone(cli: Invocation, name: str | None) -> None:
+    """Show or set the project's time zone. The name "default" stands for the store's."""
+    if name is not None:
+        cli.store.set_timezone(None if name.lower() == "default" else name)
+    name = str(cli.store.timezone())
+    cli.report({"timezone": name}, name)

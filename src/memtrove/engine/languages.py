@@ -2,15 +2,17 @@
 
 import itertools
 from collections.abc import Sequence
+from typing import Final
 
 import attrs
 
+from memtrove.engine import project_settings
 from memtrove.engine.handle import Handle
 from memtrove.engine.settings import StoredSettings, analyzer_for
 from memtrove.model.records import Item
 from memtrove.text.analysis import MOST_QUERY_TERMS, Analyzer
 
-KIND = "language"
+KIND: Final = "language"
 
 
 @attrs.frozen
@@ -33,11 +35,9 @@ class Language:
 
 
 def of(handle: Handle, project: str, settings: StoredSettings | None = None) -> Language:
-    values = (settings or handle.core.settings()).values
-    if not values.project_languages:
-        return Language(None, values.language)
-    stored = handle.storage.items(project, KIND, "")
-    return Language(stored[0] if stored else Item(project, KIND, "", {}), values.language)
+    settings = settings or handle.core.settings()
+    item = project_settings.item(handle, project, KIND, settings)
+    return Language(item, settings.values.language)
 
 
 def analyzers(handle: Handle, settings: StoredSettings | None = None) -> list[Analyzer]:

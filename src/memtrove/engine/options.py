@@ -1,7 +1,7 @@
 """The options that a store is opened with. They are checked before any file is touched."""
 
 from collections.abc import Callable, Iterable, Mapping
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, datetime, timedelta, tzinfo
 from typing import Any, Self, TypedDict
 
 import attrs
@@ -9,7 +9,7 @@ from attrs.converters import optional
 
 from memtrove.engine.settings import known_language
 from memtrove.errors import InvalidInput
-from memtrove.model import checks, policies, times
+from memtrove.model import checks, policies, times, zones
 from memtrove.model.limits import Limits
 from memtrove.model.policies import TypePolicy
 from memtrove.model.weights import Weights
@@ -58,6 +58,8 @@ class OpenOptions(TypedDict, total=False):
     """Draws facts from the messages that `add_messages` stores."""
     language: str | None
     """The language of stemming and stop words in a new store."""
+    timezone: str | tzinfo | None
+    """Sets the store's time zone. A new folder store has the machine's, and any other UTC."""
     secrets: str | None
     """Whether to `"mask"` a token, a key or a password, `"keep"` it, or `"refuse"` the write.
     By default it is masked, except in an imported export of memtrove's and a LangGraph value."""
@@ -81,6 +83,7 @@ class Options:
     reranker: Reranker | None = None
     extractor: Extractor | None = None
     language: str | None = attrs.field(default=None, converter=optional(known_language))
+    timezone: str | None = attrs.field(default=None, converter=optional(zones.name_of))
     secrets: Secrets | None = attrs.field(default=None, converter=optional(_secrets))
     defer_embedding: bool = False
 

@@ -24,6 +24,9 @@ class Settings:
     language: str = "english"
     project_languages: bool = False
     """Whether some project has had a language of its own. Until then, none is looked up."""
+    timezone: str = "UTC"
+    project_timezones: bool = False
+    """As `project_languages`."""
     analysis: int = 0
     """The version of the text analysis that made the stored terms; zero while they are mixed."""
     types: dict[str, TypePolicy] = attrs.Factory(dict)

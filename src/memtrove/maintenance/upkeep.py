@@ -13,6 +13,7 @@ from memtrove.engine.settings import Settings, StoredSettings, known_language
 from memtrove.engine.transaction import Embedded, Transaction, transact
 from memtrove.errors import BackendError, InvalidInput
 from memtrove.maintenance import scrubbing
+from memtrove.model import zones
 from memtrove.model.filters import Filter
 from memtrove.model.records import Record
 from memtrove.model.writes import DropVectors, PutItem
@@ -38,11 +39,14 @@ _UNEMBEDDED = Filter(spaces=None, unembedded=True)
 def prepare(handle: Handle, choice: Choice | None) -> None:
     """Check a store that is being opened against the caller's options, and finish what was left."""
     language, types = handle.core.options.language, handle.core.options.types
+    timezone = handle.core.options.timezone
 
     def agreed(stored: StoredSettings) -> Settings:
         values = stored.values
         if not stored.item.version:
             values = Settings(language=language or values.language, analysis=analysis.VERSION)
+            if handle.core.backend.folder and not timezone:
+                values = attrs.evolve(values, timezone=zones.of_machine())
         if language not in (None, values.language):
             raise InvalidInput(
                 f"language is {language!r}, but the store was indexed in {values.language!r}: "
@@ -54,7 +58,8 @@ def prepare(handle: Handle, choice: Choice | None) -> None:
                 f"{values.model.id!r} ({values.model.dimensions} dimensions): open it with "
                 "embedder=None, then call store.reindex(embedder=new)."
             )
-        return attrs.evolve(values, types={**values.types, **types})
+        all_types = {**values.types, **types}
+        return attrs.evolve(values, types=all_types, timezone=timezone or values.timezone)
 
     _change_settings(handle, agreed)
     embedding = handle.core.embedding

@@ -1,18 +1,20 @@
 """The methods of `MemoryStore` for a product with many users and their conversations."""
 
 from collections.abc import Iterable, Mapping
+from datetime import tzinfo
 from typing import Any
 
 from memtrove.conversations import facts, recording, threads
 from memtrove.conversations.recording import Recorded
 from memtrove.conversations.threads import Thread
+from memtrove.engine import timezones
 from memtrove.engine.handle import Handle
 from memtrove.memories.drafts import Names
 from memtrove.model.memory import Memory
 from memtrove.model.times import When
 from memtrove.projects import listing
-from memtrove.projects.language import set_language
 from memtrove.projects.listing import Project
+from memtrove.projects.settings import set_language, set_timezone
 
 
 class Conversations:
@@ -105,6 +107,31 @@ class Conversations:
             InvalidInput: There is no stemmer for it.
         """
         set_language(self._handle, language)
+
+    def set_timezone(self, timezone: str | tzinfo | None) -> None:
+        """Give this handle's project a time zone, which its users have too unless they set one.
+
+        Setting the zone that it already has costs next to nothing.
+
+        Args:
+            timezone: A name such as `"Pacific/Auckland"`, an offset such as `"+02:00"`, a
+                `ZoneInfo`, or `None` for the zone of the parent project or the store.
+
+        Raises:
+            InvalidInput: The zone is unknown.
+        """
+        set_timezone(self._handle, timezone)
+
+    def timezone(self) -> tzinfo:
+        """Read the time zone of this handle's project.
+
+        Returns:
+            Its own, or else its parent project's, or else the store's. `str` gives its name.
+
+        Raises:
+            BackendError: The store cannot be read.
+        """
+        return timezones.of(self._handle)
 
     def projects(self, *, whole_store: bool = False) -> list[Project]:
         """List this handle's project and those below it, such as its users'.

@@ -13,7 +13,7 @@ from memtrove.engine.handle import Handle, Scope
 from memtrove.engine.settings import Settings
 from memtrove.engine.transaction import Transaction
 from memtrove.errors import InvalidInput
-from memtrove.projects.language import set_language
+from memtrove.projects.settings import set_language
 from memtrove.transfer.job import Job
 
 _DISMISSAL = "dismissal"
