@@ -158,6 +158,6 @@ def test_context_reads_a_list_of_content_blocks(store):
     image = {"type": "image", "source": {"type": "base64", "data": "AAAA"}}
     assert "shed" in store.context([image, {"type": "text", "text": "Where is the kayak?"}]).text
     assert store.context([image]).text == ""
-    for bad in [7], [{"role": "user", "content": "kayak"}]:
+    for bad in [7], 7, None, [{"role": "user"}]:
         with pytest.raises(InvalidInput, match="query"):
             store.context(bad)

@@ -42,28 +42,29 @@ _NO_ID = "__fake_id__"
 _SHAPE = "give a mapping with role and content, or a LangChain message"
 
 
-def read(messages: object) -> list[Message]:
+def read(messages: object, field: str = "messages") -> list[Message]:
     """The text of *messages*, in order. Those that hold none are left out."""
-    if any(_field(messages, field) for field in ("role", "type", "parts")):
+    if any(_field(messages, name) for name in ("role", "type", "parts")):
         messages = [messages]
     if isinstance(messages, str | bytes | Mapping) or not isinstance(messages, Iterable):
-        raise InvalidInput(f"messages must be a list of messages, not {type(messages).__name__}.")
+        raise InvalidInput(f"{field} must be a list of messages, not {type(messages).__name__}.")
     return [
         part._replace(at=at)
         for at, message in enumerate(messages)
-        for part in _parts(message, f"messages[{at}]")
+        for part in _parts(message, f"{field}[{at}]")
         if part.content.strip()
     ]
 
 
-def text_of(content: object, field: str) -> str:
-    """The words in a message's *content*, which is text or a list of blocks."""
-    if isinstance(content, str):
-        return content
-    if not isinstance(content, list) or any(_field(block, "role") for block in content):
-        raise InvalidInput(
-            f"{field} must be text or the content list of one message, not {checks.shown(content)}."
-        )
+def is_message(item: object) -> bool:
+    """Whether *item* is a whole message, and not a block of one's content."""
+    is_langchains = checks.token(_field(item, "type")).lower() in _AUTHORS
+    has_fields = _field(item, "role") or _field(item, "parts")
+    return bool(is_langchains or has_fields or isinstance(item, tuple | list))
+
+
+def text_of(content: list[Any], field: str) -> str:
+    """The words in the blocks of a message's *content*."""
     return _text(_checked(content, field))
 
 

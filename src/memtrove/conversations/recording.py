@@ -72,7 +72,7 @@ def add_messages(
         checks.integer(turn_from, "turn_from", least=0)
     blank = adding.draft(handle, NewMemory("?", type="message", thread=thread, **fields or {}))
     day = blank.memory.occurred_at.toordinal() if blank.memory.occurred_at else None
-    sent = list(_storable(handle, reader.read(messages), include, turn_from or 0))
+    sent = list(storable(handle, reader.read(messages), include, turn_from or 0))
     masked = {*handle.secrets.masks(fields)}.union(*(each.secret_kinds for each in sent))
 
     def decide(transaction: Transaction) -> Recorded:
@@ -105,7 +105,7 @@ def add_messages(
     return attrs.evolve(recorded, facts=extraction.facts, extractor_error=extraction.error)
 
 
-def _storable(
+def storable(
     handle: Handle, messages: Sequence[Message], include: object, first: int
 ) -> Iterator[Sent]:
     """The wanted messages as they would be stored, so that a masked or cut one is known again.

@@ -31,6 +31,7 @@ class By(StrEnum):
     METADATA = "metadata"
     KEY = "key"
     IDENTITY = "identity"
+    SAID = "said"
     SUPERSEDES = "supersedes"
     SOURCE = "source"
 
@@ -80,6 +81,7 @@ def _facets(record: Record) -> Iterator[tuple[By, str]]:
         (By.THREAD, memory.thread),
         (By.KEY, memory.key),
         (By.IDENTITY, sameness.identity(memory)),
+        (By.SAID, memory.content if memory.type == "message" else None),
         (By.PINNED, "" if memory.pinned else None),
     ):
         if value is not None:

@@ -7,7 +7,6 @@ import attrs
 
 from memtrove.engine.handle import Handle
 from memtrove.engine.labels import By
-from memtrove.errors import InvalidInput
 from memtrove.filters.selection import Selection
 from memtrove.memories.succession import current
 from memtrove.model import checks, times
@@ -16,6 +15,7 @@ from memtrove.model.results import Context, Hit, Page
 from memtrove.search import pipeline
 from memtrove.search.cautions import Cautions
 from memtrove.search.packing import Bullet, pack
+from memtrove.search.prompts import Prompt
 from memtrove.search.ranking import relevance
 from memtrove.search.request import Request
 from memtrove.text import small_talk
@@ -37,7 +37,7 @@ _STANDING = {
 
 def context(
     handle: Handle,
-    prompt: str,
+    prompt: Prompt,
     *,
     budget: int,
     min_relevance: float | None = None,
@@ -49,12 +49,16 @@ def context(
     budget = checks.integer(budget, "budget", least=0)
     request = Request.parse(
         handle,
-        _readable(prompt),
+        _readable(prompt.text),
         limit=min(_MOST_HITS, handle.limits.results),
         min_relevance=relevance.FLOOR if min_relevance is None else min_relevance,
         filters=filters or {},
     )
-    request = attrs.evolve(request, excluded=_excluded(handle, exclude_thread, exclude_ids))
+    request = attrs.evolve(
+        request,
+        subjects=tuple(handle.secrets.hide(_readable(each)) for each in prompt.subjects),
+        excluded=prompt.given | _excluded(handle, exclude_thread, exclude_ids),
+    )
     most = budget // _SMALLEST_ENTRY if checks.flag(standing, "standing") else 0
     text = request.text
     is_idle = small_talk.says_nothing(text) if request.min_relevance else not text.strip()
@@ -72,10 +76,8 @@ def context(
     return attrs.evolve(packed, embedder_failed=page.embedder_failed)
 
 
-def _readable(prompt: object) -> str:
-    """A prompt is whatever a user typed or pasted, so only a value that is no text is refused."""
-    if not isinstance(prompt, str):
-        raise InvalidInput(f"query must be text, not {type(prompt).__name__}.")
+def _readable(prompt: str) -> str:
+    """A prompt is whatever a user typed or pasted, so none is refused."""
     if len(prompt) > 2 * _MOST_READ:
         prompt = f"{prompt[:_MOST_READ]}\n{prompt[-_MOST_READ:]}"
     return checks.UNSTORABLE.sub(" ", prompt)

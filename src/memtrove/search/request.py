@@ -33,6 +33,8 @@ class Request:
     """The live memories that the handle sees, narrowed by the selection as far as labels can."""
     postfilter: PostFilter
     """Tests what labels cannot."""
+    subjects: tuple[str, ...] = ()
+    """Earlier words that *text* leans on. Each is searched for together with it."""
     collapse: bool = True
     """Whether hits that say the same are folded into one."""
     excluded: frozenset[int] = frozenset()

@@ -35,7 +35,8 @@ def parse(request: Request) -> list[Query]:
     """The request's text as a query. A long one gives more: one for each sentence that may ask."""
     text, analyzer = request.text, languages.for_queries(request.handle, request.settings)
     parts = pastes.parts(text) if pastes.is_long(text) else []
-    asked = {text[:_MOST_READ]: 1.0}
+    readings = [f"{subject} {text}" for subject in request.subjects] or [text[:_MOST_READ]]
+    asked = dict.fromkeys(readings, _NO_QUESTION) | {readings[0]: 1.0}
     asked |= {part.text: 1.0 if part.is_question else _NO_QUESTION for part in parts}
     keywords = list(asked)
     if len(analyzer.content_terms(text)) == MOST_QUERY_TERMS or len(text) > _MOST_READ:

@@ -1,9 +1,10 @@
 """The methods of `MemoryStore` that find memories."""
 
+from collections.abc import Iterable
 from typing import Any, Unpack
 
 from memtrove import past
-from memtrove.conversations import messages
+from memtrove.conversations import given
 from memtrove.engine.handle import Handle
 from memtrove.filters.selection import Filters
 from memtrove.memories.drafts import Names
@@ -98,7 +99,7 @@ class Searching:
 
     def context(
         self,
-        query: str | list[Any],
+        query: str | Iterable[Any],
         *,
         budget: int = 2000,
         min_relevance: float | None = None,
@@ -112,8 +113,9 @@ class Searching:
         The filters narrow the search, and not the standing sections.
 
         Args:
-            query: Whatever the user typed, of any length, or their message's list of content
-                blocks. If it is blank, nothing is searched.
+            query: The conversation, in any format that `add_messages` takes. The user's last
+                message asks, and all that are given are left out. Or one message's text or
+                content blocks. If it is blank, nothing is searched.
             budget: The most tokens that the text may take, by estimate.
             min_relevance: The `relevance` that a hit needs. By default 0.3; with 0, any will do.
             standing: Whether to give all directives, pinned memories and open tasks, and not only
@@ -128,9 +130,10 @@ class Searching:
         Raises:
             InvalidInput: An argument is refused.
         """
+        handle = past.as_of(self._handle, filters.get("as_of"))
         return context.context(
-            past.as_of(self._handle, filters.get("as_of")),
-            messages.text_of(query, "query"),
+            handle,
+            given.read(handle, query),
             budget=budget,
             min_relevance=min_relevance,
             standing=standing,

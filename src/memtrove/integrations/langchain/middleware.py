@@ -7,7 +7,7 @@ from typing import Any, Literal
 from memtrove.aio import in_thread
 from memtrove.errors import InvalidInput, missing_extra
 from memtrove.integrations.stores import AnyStore, synchronous
-from memtrove.model import checks, speakers
+from memtrove.model import checks
 from memtrove.projects.users import UserId
 from memtrove.store import MemoryStore
 
@@ -130,17 +130,12 @@ class MemtroveMiddleware(AgentMiddleware[AgentState[Any], Any]):
         await in_thread(self._record, state["messages"])
 
     def _with_memories(self, request: ModelRequest[Any]) -> ModelRequest[Any]:
-        store, thread = self.current_store(), _thread(request.state["messages"])
-        said = [message for message in _turn(request.messages) if _is_from_the_user(message)]
-        notes = store.context(
-            "\n".join(message.text for message in said),
-            budget=self._budget,
-            min_relevance=self._min_relevance,
-            exclude_thread=thread if _has_all_of(store, thread, request.messages) else None,
-        ).text
-        if not notes:
+        memories = self.current_store().context(
+            _as_text(request.messages), budget=self._budget, min_relevance=self._min_relevance
+        )
+        if not memories.text:
             return request
-        system = _extended(request.system_message, f"{_PREAMBLE}\n\n{notes}")
+        system = _extended(request.system_message, f"{_PREAMBLE}\n\n{memories.text}")
         return request.override(system_message=system)
 
     def _record(self, messages: Sequence[AnyMessage]) -> None:
@@ -149,7 +144,7 @@ class MemtroveMiddleware(AgentMiddleware[AgentState[Any], Any]):
         store = self.current_store()
         try:
             recorded = store.add_messages(
-                [message.model_copy(update={"content": message.text}) for message in messages],
+                _as_text(messages),
                 thread=_thread(messages),
                 turn_from=len(messages) - len(_turn(messages)),
             )
@@ -183,13 +178,8 @@ def _thread(messages: Sequence[AnyMessage]) -> str:
     return str(id if id not in (None, "") else messages[0].id if messages else None)
 
 
-def _has_all_of(store: MemoryStore, thread: str, messages: Sequence[AnyMessage]) -> bool:
-    """A model that is sent only the end of a long conversation needs the rest from memory."""
-    first = next(store.list(thread=thread, order="oldest"), None)
-    return first is None or any(
-        message.text == first.content or (message.id and message.id == speakers.id_of(first))
-        for message in messages
-    )
+def _as_text(messages: Sequence[AnyMessage]) -> list[AnyMessage]:
+    return [message.model_copy(update={"content": message.text}) for message in messages]
 
 
 def _extended(system: SystemMessage | None, text: str) -> SystemMessage:
