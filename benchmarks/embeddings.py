@@ -11,7 +11,7 @@ class CachingEmbedder:
 
     def __init__(self, model, path=None):
         self._model = model
-        self.id, self.dimensions = model.id, model.dimensions
+        self.dimensions, self.id = model.dimensions, model.id  # loading may complete the id
         self.cosine_range = getattr(model, "cosine_range", None)
         self._db = sqlite3.connect(path or ":memory:", timeout=600)
         self._db.execute("PRAGMA synchronous = OFF")

@@ -152,7 +152,7 @@ def test_a_missing_empty_or_damaged_folder_is_reported(tmp_path):
     with pytest.raises(BackendError, match="does not exist"):
         one(OnnxEmbedder(folder), "a")
     folder.mkdir()
-    with pytest.raises(BackendError, match="holds no ONNX model"):
+    with pytest.raises(BackendError, match="holds no model"):
         one(OnnxEmbedder(folder), "a")
     for file in ("tokenizer.json", "model.onnx"):
         (folder / file).write_text("damaged")

@@ -195,7 +195,7 @@ _GLOBAL_OPTIONS: dict[tuple[str, ...], dict[str, Any]] = {
         "help": "Read this project too. Repeatable.",
     },
     ("--embedder",): {
-        "metavar": "auto|none|NAME",
+        "metavar": "auto|none|multilingual|NAME",
         "help": "The store's own model (the default), keywords only, or a model's name or folder.",
     },
     ("--defer-embedding",): {

@@ -12,8 +12,10 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
-from memtrove.embedders.model_files import TOKENIZER, find_graph, local_folder, token_limit
+from memtrove.embedders.model_files import TOKENIZER, WEIGHTS, find_graph, local_folder, token_limit
 from memtrove.system import address_space
+
+_BERT_LAYER = Path(__file__).with_name("bert_layer.onnx")
 
 _begun: dict[tuple[Path, int], tuple[Future[Any], Future[Any]]] = {}
 
@@ -35,7 +37,7 @@ def begin(name: str) -> None:
 
 
 def load(folder: Path, max_tokens: int) -> tuple[Any, Any]:
-    """The tokenizer and the session of the model in *folder*."""
+    """The tokenizer and the session of the model in *folder*; for bare weights, of one layer."""
     begun = _begun.pop((folder, max_tokens), None)
     tokenizer, session = begun or _start(folder, max_tokens)
     wait([tokenizer, session])
@@ -44,7 +46,8 @@ def load(folder: Path, max_tokens: int) -> tuple[Any, Any]:
 
 def _start(folder: Path, max_tokens: int) -> tuple[Future[Any], Future[Any]]:
     """The imports happen here, since two threads must not import numpy at once."""
-    graph = str(find_graph(folder))
+    found = find_graph(folder)
+    graph = str(_BERT_LAYER if found.name == WEIGHTS else found)
     import tokenizers
 
     def read_tokenizer() -> Any:

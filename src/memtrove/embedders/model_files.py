@@ -9,24 +9,31 @@ from typing import Any
 from memtrove.errors import BackendError
 
 DEFAULT_MODEL = "Xenova/all-MiniLM-L6-v2"
+MULTILINGUAL_MODEL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
+ALIASES = {"multilingual": MULTILINGUAL_MODEL}
 DEFAULT_TOKENS = 256
 TOKENIZER = "tokenizer.json"
 POOLING = "1_Pooling/config.json"
 PROMPTS = "config_sentence_transformers.json"
 LIMITS = "sentence_bert_config.json"
 MODULES = "modules.json"
-REVISIONS = {DEFAULT_MODEL: "751bff37182d3f1213fa05d7196b954e230abad9"}
+CONFIG = "config.json"
+WEIGHTS = "model.safetensors"
+REVISIONS = {
+    DEFAULT_MODEL: "751bff37182d3f1213fa05d7196b954e230abad9",
+    MULTILINGUAL_MODEL: "e8f8c211226b894fcb81acc59f3b34ba3efd5f42",
+}
 """The commits that are used whatever the hub has now, so that a name always means one model."""
 
-_GRAPHS = ("onnx/model_quantized.onnx", "onnx/model.onnx", "model.onnx")
+_GRAPHS = ("onnx/model_quantized.onnx", "onnx/model.onnx", "model.onnx", WEIGHTS)
 _NEEDED = f"A model needs {TOKENIZER} and one of {', '.join(_GRAPHS)}."
 
 
 def find_graph(folder: Path) -> Path:
-    """The preferred ONNX file of the model in `folder`."""
+    """The preferred ONNX file, or else the weights, of the model in `folder`."""
     if graph := _graph_in(folder):
         return graph
-    cause = "holds no ONNX model" if folder.is_dir() else "does not exist"
+    cause = "holds no model" if folder.is_dir() else "does not exist"
     raise BackendError(
         f"The embedding model's folder {str(folder)!r} {cause}. {_NEEDED} "
         "Give a folder that has them, or a hub name such as 'owner/model'."
@@ -56,7 +63,9 @@ def hub_folder(name: str) -> Path:
             "or give a folder that holds the model; or open the store with embedder=None."
         ) from error
     if folder is None:
-        raise BackendError(f"The hub has no ONNX model called {name!r}; check the name. {_NEEDED}")
+        raise BackendError(
+            f"The hub has no usable model called {name!r}; check the name. {_NEEDED}"
+        )
     return folder
 
 
@@ -68,6 +77,7 @@ def _graph_in(folder: Path) -> Path | None:
 
 def local_folder(name: str) -> Path | None:
     """The folder that a name or a full path stands for, unless it would have to be downloaded."""
+    name = ALIASES.get(name, name)
     if Path(name).is_absolute():
         return Path(name)
     # The cache's layout is documented, and importing the client takes as long as the model.
@@ -90,7 +100,7 @@ def _download(name: str) -> Path | None:
     if graph is None:
         return None
     # The tokenizer comes last, so that an interrupted download never passes for a whole one.
-    for file in (POOLING, PROMPTS, LIMITS, MODULES, f"{graph}_data"):
+    for file in (POOLING, PROMPTS, LIMITS, MODULES, CONFIG, f"{graph}_data"):
         if _on_hub(name, file):
             download(file)
     download(graph)

@@ -42,7 +42,7 @@ class OnnxEmbedder:
     those made without them. So does a model's own token limit, once the model is loaded.
 
     Args:
-        model: A name on the Hugging Face Hub, a folder, or another embedder's `id`.
+        model: `"multilingual"`, a name on the Hugging Face Hub, a folder, or an embedder's `id`.
         query_prefix: Goes before each query. By default, what the model's files say, if anything.
         passage_prefix: Goes before each stored text, likewise.
         max_tokens: How many tokens of a text count. By default the model's `max_seq_length`,

@@ -18,8 +18,8 @@ from typing import Any, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from memtrove.embedders import loading
-from memtrove.embedders.model_files import REVISIONS, hub_folder
+from memtrove.embedders import bert, loading
+from memtrove.embedders.model_files import ALIASES, REVISIONS, WEIGHTS, find_graph, hub_folder
 from memtrove.errors import BackendError, InvalidInput, MemtroveError, missing_extra
 from memtrove.model import checks
 from memtrove.system import address_space, forks
@@ -39,6 +39,8 @@ _gate = forks.Gate()
 
 def identify(model: str | os.PathLike[str]) -> str:
     """A hub name as it is, or a folder's full path."""
+    if isinstance(model, str) and model in ALIASES:
+        return ALIASES[model]
     what = "a hub name ('owner/model') or a folder"
     folder = checks.path(model, "model", what)
     if not str(model).strip():
@@ -55,6 +57,8 @@ class Network:
     def __init__(self, name: str, max_tokens: int) -> None:
         self.folder = hub_folder(name)
         self.tokenizer, self._session = loading.load(self.folder, max_tokens)
+        is_bare = find_graph(self.folder).name == WEIGHTS
+        self._encoder = bert.Encoder(self.folder, self._session) if is_bare else None
         outputs = [output.name for output in self._session.get_outputs()]
         self.output = SENTENCE_OUTPUT if SENTENCE_OUTPUT in outputs else outputs[0]
         self._inputs = {
@@ -64,6 +68,8 @@ class Network:
 
     def run(self, ids: Sequence[int], type_ids: Sequence[int]) -> NDArray[np.float32]:
         """The output for one sequence of tokens."""
+        if self._encoder:
+            return self._encoder.run(ids, type_ids)
         known = {
             "input_ids": ids,
             "attention_mask": [1] * len(ids),
