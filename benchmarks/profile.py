@@ -24,10 +24,12 @@ DRAWS = 5
 def profile(history, least, budget):
     """The lines that fit in *budget*, the surest first."""
     found = [
-        (each.score, f"- {at:%Y-%m-%d}: {each.question}{each.text}\n")
+        (each.score, f"- {at:%Y-%m-%d}: {message['content'][each.start : each.end]}\n")
         for at, _, messages in history
-        for turn in judging.statements([(m["role"], m["content"]) for m in messages], least)
+        for turns in [[(each["role"], each["content"]) for each in messages]]
+        for message, turn in zip(messages, judging.statements(turns, least), strict=True)
         for each in turn
+        if each.score >= least
     ]
     text = ""
     for _, line in sorted(found, reverse=True):

@@ -25,6 +25,7 @@ __all__ = [  # noqa: F405
     "OpenOptions",
     "Outcome",
     "Page",
+    "ProfileLine",
     "Project",
     "Purged",
     "Recorded",

@@ -19,6 +19,7 @@ from memtrove.model.limits import Limits
 from memtrove.model.memory import Event, Memory, Step
 from memtrove.model.policies import TypePolicy
 from memtrove.model.results import Added, Context, Edited, Hit, Outcome, Page, Purged, Stats
+from memtrove.model.statements import ProfileLine
 from memtrove.model.weights import Weights
 from memtrove.projects.listing import Project
 from memtrove.screening.policy import Secrets
@@ -40,6 +41,7 @@ __all__ = [
     "OpenOptions",
     "Outcome",
     "Page",
+    "ProfileLine",
     "Project",
     "Purged",
     "Recorded",

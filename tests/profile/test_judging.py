@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from memtrove.profile.judging import statements
+from memtrove.profile.judging import LEAST_SCORE, statements
 from memtrove.profile.voice import PRETENCE_LASTS
 
 FACT = "I am a dentist and I live in Ghent."
@@ -15,7 +15,7 @@ def last(*texts):
 
 
 def kept(*texts):
-    return [each.text for each in last(*texts)]
+    return [texts[-1][each.start : each.end] for each in last(*texts) if each.score >= LEAST_SCORE]
 
 
 @pytest.mark.parametrize(
@@ -41,7 +41,7 @@ def kept(*texts):
     ],
 )
 def test_what_lasts_is_kept_whole_with_its_kind(text, kind):
-    assert [(each.text, each.kind) for each in last(text)] == [(text, kind)]
+    assert [(each.start, each.end, each.kind) for each in last(text)] == [(0, len(text), kind)]
 
 
 @pytest.mark.parametrize(
@@ -101,7 +101,7 @@ def test_a_sentence_brings_the_one_that_it_leans_on():
 
 def test_a_short_answer_comes_with_its_question():
     [answer] = last("Plan a menu.", "Gladly. Do you have any allergies?", "Just shellfish.")
-    assert (answer.question, answer.text) == ("Do you have any allergies?", "Just shellfish.")
+    assert (answer.answers, answer.start, answer.end) == (True, 0, len("Just shellfish."))
     assert answer.kind == "safety"
     assert kept("Plan a menu.", "Do you want a dessert too?", "Yes please.") == []
 
@@ -166,6 +166,6 @@ def test_statements_are_verbatim_in_order_and_apart(text):
     end = 0
     for each in statements([("user", text)], least=0)[0]:
         assert each.start >= end
-        end = each.start + len(each.text)
-        assert text[each.start : end] == each.text != ""
+        end = each.end
+        assert each.start < end <= len(text)
         assert 0 <= each.score <= 1

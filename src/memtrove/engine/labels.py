@@ -12,6 +12,7 @@ from typing import Any
 
 from memtrove.model.filters import digest
 from memtrove.model.records import Record
+from memtrove.profile import shelves
 from memtrove.text import sameness
 
 MAX_METADATA_LABELS = 64
@@ -34,6 +35,8 @@ class By(StrEnum):
     SAID = "said"
     SUPERSEDES = "supersedes"
     SOURCE = "source"
+    SHELF = "shelf"
+    STATEMENT = "statement"
 
 
 MUCH_METADATA = ""
@@ -76,6 +79,10 @@ def _facets(record: Record) -> Iterator[tuple[By, str]]:
     yield from ((By.TOPIC, topic) for topic in memory.topics + memory.macro_topics)
     yield from ((By.SUPERSEDES, older) for older in record.supersedes)
     yield from ((By.SOURCE, source) for source in memory.sources)
+    if record.statements:
+        yield from ((By.SHELF, shelves.of(statement)) for statement in record.statements)
+        yield from ((By.STATEMENT, key) for key in shelves.keys(record))
+        yield By.STATEMENT, shelves.signature(record)
     for by, value in (
         (By.AUTHOR, memory.author),
         (By.THREAD, memory.thread),

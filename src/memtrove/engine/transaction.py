@@ -10,7 +10,7 @@ from typing import Any, TypeVar
 import attrs
 import numpy as np
 
-from memtrove.engine import entries, languages
+from memtrove.engine import entries, languages, statements
 from memtrove.engine.handle import Handle
 from memtrove.engine.settings import StoredSettings
 from memtrove.errors import Conflict
@@ -130,7 +130,8 @@ class Transaction:
     def writes(self, embedded: Embedded) -> list[Write]:
         """The commit. *embedded* carries vectors over from earlier attempts."""
         if not self._staged:
-            return [*self._guards, *self._others] if self._others else []
+            others = statements.revised(self.handle, [], self._others)
+            return [*self._guards, *others] if others else []
         vectors = self._vectors(embedded)
         # A record that is staged only to be embedded, and was not, needs no write.
         for address, staged in list(self._staged.items()):
@@ -141,17 +142,20 @@ class Transaction:
         projects = {project for project, _ in self._staged}
         language = {name: languages.of(self.handle, name, self.settings) for name in projects}
         guards = [*self._guards, *(ExpectItem(it.item) for it in language.values() if it.item)]
+        olds = [staged.old for staged in self._staged.values()]
+        records = statements.derived(self.handle, list(self.staged()), olds)
         puts = [
             Put(
-                staged.record,
-                entries.entry(staged.record, language[staged.record.memory.project].analyzer),
-                expected=staged.old.memory.version if staged.old else 0,
-                vectors=vectors.get(address),
+                record,
+                entries.entry(record, language[record.memory.project].analyzer),
+                expected=old.memory.version if old else 0,
+                vectors=vectors.get(_address(record)),
             )
-            for address, staged in self._staged.items()
+            for record, old in zip(records, olds, strict=True)
         ]
+        others = statements.revised(self.handle, [*records, *filter(None, olds)], self._others)
         has_vectors = any(len(matrix) for matrix in vectors.values())
-        return [self._settings_guard(has_vectors), *guards, *puts, *self._others]
+        return [self._settings_guard(has_vectors), *guards, *puts, *others]
 
     def _vectors(self, embedded: Embedded) -> dict[tuple[str, str], Vectors]:
         """New vectors for each staged record whose old ones no longer hold."""

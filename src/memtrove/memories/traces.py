@@ -82,5 +82,9 @@ def is_source_of_purged(handle: Handle, id: str) -> bool:
     return handle.item(_SOURCE, id).version > 0
 
 
+def sources_of_purged(handle: Handle) -> set[str]:
+    return {item.key for item in handle.storage.items(handle.project, _SOURCE)}
+
+
 def _item(handle: Handle, thread: str) -> Item:
     return handle.item(_KIND, str(digest(handle.project, thread)))

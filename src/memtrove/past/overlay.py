@@ -9,7 +9,7 @@ from collections.abc import Iterable, Iterator, Sequence
 import attrs
 import numpy as np
 
-from memtrove.engine import entries, languages
+from memtrove.engine import entries, languages, statements
 from memtrove.engine.core import Core
 from memtrove.engine.handle import Handle
 from memtrove.model.filters import Filter, digest
@@ -30,7 +30,8 @@ class Overlay:
         cards = {card.number: card for card in handle.storage.cards(self._stored)}
         analyzers = {name: languages.of(handle, name).analyzer for name in handle.projects}
         self._rows: dict[int, Row] = {}
-        for old, _ in changed:
+        olds = statements.derived(handle, [old for old, _ in changed], [new for _, new in changed])
+        for old in olds:
             if card := cards.get(old.number):
                 entry = entries.entry(old, analyzers[old.memory.project])
                 position = card.position if card.thread == entry.thread else None

@@ -152,8 +152,7 @@ def own_sentences(turns: Iterable[tuple[str | None, str]]) -> Iterator[list[Sent
             heard = text[-200:] if role == roles.ASSISTANT else ""
             yield []
             continue
-        asked = _ASKS_OF_THE_USER.search(heard) if heard.rstrip().endswith("?") else None
-        question = asked[0].strip() if asked and len(text) <= _SHORT_ANSWER else ""
+        question = question_in(heard) if len(text) <= _SHORT_ANSWER else ""
         found: list[Sentence] = []
         for start, end, said in () if _ASKS_FOR_PASTE.search(heard.lower()) else _typed(text):
             if pretence and _STOPS_PRETENDING.search(said):
@@ -170,6 +169,12 @@ def own_sentences(turns: Iterable[tuple[str | None, str]]) -> Iterator[list[Sent
                 found.append(Sentence(start, end, question))
         pretence, heard = max(0, pretence - 1), ""
         yield found
+
+
+def question_in(text: str) -> str:
+    """The question about the user with which an assistant's turn ends, if it does."""
+    asked = _ASKS_OF_THE_USER.search(text[-200:]) if text.rstrip().endswith("?") else None
+    return asked[0].strip() if asked else ""
 
 
 def _begins_pretence(said: str, message: str) -> bool:

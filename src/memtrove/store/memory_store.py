@@ -26,6 +26,7 @@ from memtrove.store import opening
 from memtrove.store.conversations import Conversations
 from memtrove.store.maintenance import Maintenance
 from memtrove.store.opening import EmbedderSpec, Location
+from memtrove.store.profile import Profile
 from memtrove.store.reading import Reading
 from memtrove.store.searching import Searching
 from memtrove.store.writing import Writing
@@ -41,7 +42,7 @@ if TYPE_CHECKING:  # These are imported on first use, which spares a command tha
     import memtrove.archivist.run
 
 
-class MemoryStore(Writing, Reading, Searching, Conversations, Maintenance):
+class MemoryStore(Writing, Reading, Searching, Conversations, Profile, Maintenance):
     """One project's and one agent's handle on a store. It may be shared among threads.
 
     Most programs get one from `open`. The constructor is for those who compose their own

@@ -1,0 +1,102 @@
+"""Derives what a record gives its project's profile.
+
+A record's statements are stored with it and labelled in its entry. So they are made by every
+write, made again by upkeep, hidden and expired with their source, and erased with it.
+"""
+
+import collections
+from collections.abc import Sequence
+
+import attrs
+
+from memtrove.engine import labels
+from memtrove.engine.handle import Handle
+from memtrove.model.filters import Filter, Space
+from memtrove.model.memory import EventKind, Memory, new_id
+from memtrove.model.records import Item, Record
+from memtrove.model.statements import Statement
+from memtrove.model.writes import Erase, EraseItem, PutItem, Write
+from memtrove.profile import judging, voice
+from memtrove.text import roles
+
+REVISION = "profile revision"
+"""An item that changes whenever a project's profile may have, so that readers can keep theirs."""
+
+_BACKGROUND = 2 * voice.PRETENCE_LASTS + 2
+
+
+def derived(
+    handle: Handle, records: Sequence[Record], olds: Sequence[Record | None]
+) -> list[Record]:
+    """*records* with their statements. Each has the version that it replaces in *olds*."""
+    found: dict[int, Sequence[Statement]] = {}
+    threads: dict[tuple[Space, str | int], dict[int, Record]] = collections.defaultdict(dict)
+    for at, (record, old) in enumerate(zip(records, olds, strict=True)):
+        memory = record.memory
+        if memory.type == "preference" or (memory.type == "constraint" and memory.sources):
+            kind = "preference" if memory.type == "preference" else "safety"
+            found[at] = [Statement(0, len(memory.content), kind, 1.0)]  # type: ignore[arg-type]
+        elif old and old.memory.version != memory.version and _said(old.memory) == _said(memory):
+            found[at] = old.statements
+        elif memory.type == "message":
+            threads[Space.of(memory), memory.thread or at][at] = record
+    for turns in threads.values():
+        if any(roles.role_of(each.memory.author) == roles.USER for each in turns.values()):
+            found.update(zip(turns, _judged(handle, list(turns.values())), strict=True))
+    return [
+        attrs.evolve(record, statements=tuple(found.get(at, ())))
+        if found.get(at) or record.statements
+        else record
+        for at, record in enumerate(records)
+    ]
+
+
+def revised(handle: Handle, records: Sequence[Record], writes: Sequence[Write]) -> list[Write]:
+    """*writes*, and a new revision of each profile that they or the changed *records* bear on."""
+    erased = [write.record for write in writes if isinstance(write, Erase)]
+    gone = [write.item for write in writes if isinstance(write, EraseItem)]
+    stating = {record.memory.project for record in records if record.statements}
+    linked = [record for record in records if record.supersedes or record.memory.sources]
+    revisions: list[Write] = []
+    for project in sorted(stating.union(record.memory.project for record in (*linked, *erased))):
+        stored = handle.storage.items(project, REVISION, "")
+        item = stored[0] if stored else Item(project, REVISION, "", {})
+        if (stored or project in stating) and item not in gone:
+            revisions.append(PutItem(attrs.evolve(item, data={"token": new_id()})))
+    return [*writes, *revisions]
+
+
+def _said(memory: Memory) -> tuple[str | None, ...]:
+    return memory.type, memory.author, memory.thread, memory.content
+
+
+def _judged(handle: Handle, turns: Sequence[Record]) -> list[list[Statement]]:
+    """The statements of some messages of one thread, in the light of those before them.
+
+    Most messages have none, so the thread is read further back only for those that seem to.
+    """
+    first, numbers = turns[0].memory, [each.number for each in turns]
+    thread = Filter(
+        spaces=list({Space(first.project), Space.of(first)}),
+        labels=[labels.group([first.project], labels.By.THREAD, first.thread or "")],
+        hidden=None,
+    )
+    before = max(numbers) if all(numbers) else None
+    for depth in (1, _BACKGROUND):
+        limit = depth + sum(map(bool, numbers))
+        stored = handle.records(thread, before=before, limit=limit) if first.thread else []
+        discarded = {id for each in (*stored, *turns) for id in each.supersedes}
+        known = {
+            each.memory.id: each
+            for each in stored
+            if each.memory.id not in discarded and each.hidden != EventKind.RETIRED
+        } | {each.memory.id: each for each in turns}
+        ordered = sorted(known.values(), key=lambda each: (not each.number, each.number))
+        places = {each.memory.id: at for at, each in enumerate(ordered)}
+        start = min(places[each.memory.id] for each in turns)
+        said = [(each.memory.author, each.memory.content) for each in ordered]
+        judged = judging.statements(said, start=start)
+        found = [judged[places[each.memory.id] - start] for each in turns]
+        if len(stored) < limit or not any(found):
+            break
+    return found
