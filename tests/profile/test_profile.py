@@ -16,6 +16,8 @@ UNITS = "From now on give distances in miles."
 def texts(handle, **options):
     """The profile, which a context must agree with."""
     lines = [line.text for line in handle.profile(**options)]
+    context = handle.context("", **options).text
+    assert [line in context for line in lines] == [True] * context.count("\n- ")
     return lines
 
 

@@ -22,6 +22,7 @@ from memtrove.model.results import Added, Context, Outcome
 from memtrove.model.values import Value
 from memtrove.model.writes import EraseItem
 from memtrove.search.context import context
+from memtrove.search.prompts import Prompt
 
 T = TypeVar("T")
 
@@ -209,7 +210,7 @@ class Sessions:
             task=handle.secrets.hide(state.task),
             closed=_is_closed(handle, state, handle.now()),
             context=context(
-                handle, state.task, budget=state.budget, min_relevance=state.min_relevance
+                handle, Prompt(state.task), budget=state.budget, min_relevance=state.min_relevance
             ),
             working_state=note and attrs.evolve(note, content=handle.secrets.hide(note.content)),
             signals=Inbox(handle).list(),

@@ -1,7 +1,7 @@
 """Reads what may go into a prompt, and has it packed."""
 
 import itertools
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 import attrs
 
@@ -12,7 +12,8 @@ from memtrove.memories.succession import current
 from memtrove.model import checks, times
 from memtrove.model.memory import Memory
 from memtrove.model.results import Context, Hit, Page
-from memtrove.search import pipeline
+from memtrove.profile.lines import Line
+from memtrove.search import pipeline, profile_section
 from memtrove.search.cautions import Cautions
 from memtrove.search.packing import Bullet, pack
 from memtrove.search.prompts import Prompt
@@ -42,6 +43,7 @@ def context(
     budget: int,
     min_relevance: float | None = None,
     standing: bool = True,
+    profile: Sequence[Line] = (),
     exclude_thread: str | None = None,
     exclude_ids: object = None,
     filters: Mapping[str, object] | None = None,
@@ -54,10 +56,11 @@ def context(
         min_relevance=relevance.FLOOR if min_relevance is None else min_relevance,
         filters=filters or {},
     )
+    left_out = _excluded(handle, exclude_thread, exclude_ids)
     request = attrs.evolve(
         request,
         subjects=tuple(handle.secrets.hide(_readable(each)) for each in prompt.subjects),
-        excluded=prompt.given | _excluded(handle, exclude_thread, exclude_ids),
+        excluded=prompt.given | left_out,
     )
     most = budget // _SMALLEST_ENTRY if checks.flag(standing, "standing") else 0
     text = request.text
@@ -65,6 +68,12 @@ def context(
     page = Page([], 0, None) if is_idle else pipeline.search(request)
     cautions = Cautions(request, page.hits)
     sections = _sections(request, page.hits, cautions, most)
+    # The given messages stay in the profile, so that it reads the same at every turn.
+    profile = [line for line in profile if line.number not in left_out]
+    directives = [each.memory for each in sections[0]]
+    about = profile_section.Section.of(profile, budget, directives, request, page.hits)
+    sections[-1] = [each for each in sections[-1] if not about.holds(each.memory)]
+    budget -= about.tokens
     packed = pack(budget, *sections)
     # A history can lengthen a label, and is read only for a memory that fits without it.
     labels = {each.id: cautions.label(each, with_history=True) for each in packed.memories}
@@ -73,7 +82,7 @@ def context(
         for bullet in changed:
             bullet.label = labels[bullet.memory.id]
         packed = pack(budget, *sections)
-    return attrs.evolve(packed, embedder_failed=page.embedder_failed)
+    return attrs.evolve(about.before(packed), embedder_failed=page.embedder_failed)
 
 
 def _readable(prompt: str) -> str:

@@ -1,19 +1,24 @@
-"""The section of a context that says who the user is. Nothing here has a store or a clock."""
+"""The section of a context that says who the user is."""
 
 from collections.abc import Sequence
 from datetime import tzinfo
 
 import attrs
 
+from memtrove.engine import timezones
+from memtrove.model.memory import Memory
 from memtrove.model.results import Context, Hit
 from memtrove.profile import wording
 from memtrove.profile.lines import Line, chosen
 from memtrove.search import lines
+from memtrove.search.request import Request
 from memtrove.text.snippets import estimate_tokens
 
 HEADING = "## What the user has said about themselves\n"
-SHARE = 0.29
+_SHARE = 0.29
 """Of the budget, at most."""
+_LABEL = 24
+"""The tokens that may stand before a memory's text."""
 
 
 @attrs.frozen
@@ -25,15 +30,27 @@ class Section:
 
     @classmethod
     def of(
-        cls, profile: Sequence[Line], room: int, prompt: str, hits: Sequence[Hit], zone: tzinfo
+        cls,
+        profile: Sequence[Line],
+        budget: int,
+        directives: Sequence[Memory],
+        request: Request,
+        hits: Sequence[Hit],
     ) -> "Section":
-        """All of *profile* if it fits in *room*, so that the text is the same for every prompt."""
+        """All of *profile* if it fits, so that the text is the same for every prompt.
+
+        It takes a share of *budget*, but none of what the *directives* need.
+        """
+        if not profile:
+            return cls([], "")
+        zone = timezones.of(request.handle, request.settings)
+        needed = sum(estimate_tokens(each.content) + _LABEL for each in directives)
+        room = min(int(budget * _SHARE), budget - needed) - estimate_tokens(HEADING) - 1
         written = {line: _written(line, zone) for line in profile if not line.memory.pinned}
         costs = {line: cost for line, (_, cost) in written.items()}
-        room -= estimate_tokens(HEADING) + 1
         taken = list(costs)
         if sum(costs.values()) > room:
-            taken = chosen(costs, room, _bearing(taken, prompt, hits))
+            taken = chosen(costs, room, _bearing(taken, request.text, hits))
         return cls(taken, HEADING + "".join(written[line][0] for line in taken) if taken else "")
 
     @property
@@ -41,14 +58,12 @@ class Section:
         """With the blank line after it."""
         return estimate_tokens(self.text + "\n") if self.text else 0
 
-    def without_its_own(self, hits: Sequence[Hit]) -> list[Hit]:
-        """The hits that say more than the section does."""
-        said = {(line.memory.project, line.memory.id, line.shown.text) for line in self.lines}
-        return [
-            hit
-            for hit in hits
-            if (hit.memory.project, hit.memory.id, hit.memory.content.strip()) not in said
-        ]
+    def holds(self, memory: Memory) -> bool:
+        """Whether it has all of *memory* already."""
+        return any(
+            (line.memory.id, line.shown.text.strip()) == (memory.id, memory.content.strip())
+            for line in self.lines
+        )
 
     def before(self, rest: Context) -> Context:
         """It stands first, since a provider caches a prompt as far as that stays the same."""

@@ -5,6 +5,7 @@ from typing import Any, Unpack
 
 from memtrove import past
 from memtrove.conversations import given
+from memtrove.conversations.profile import best as best_lines
 from memtrove.engine.handle import Handle
 from memtrove.filters.selection import Filters
 from memtrove.memories.drafts import Names
@@ -104,6 +105,7 @@ class Searching:
         budget: int = 2000,
         min_relevance: float | None = None,
         standing: bool = True,
+        profile: bool = True,
         exclude_thread: str | None = None,
         exclude_ids: Names | None = None,
         **filters: Unpack[Filters],
@@ -118,8 +120,9 @@ class Searching:
                 content blocks. If it is blank, nothing is searched.
             budget: The most tokens that the text may take, by estimate.
             min_relevance: The `relevance` that a hit needs. By default 0.3; with 0, any will do.
-            standing: Whether to give all directives, pinned memories and open tasks, and not only
-                those that bear on the query.
+            standing: Whether to give the profile and all directives, pinned memories and open
+                tasks, and not only those that bear on the query.
+            profile: `False` leaves out the profile alone.
             exclude_thread: Leave out this thread, which the model has already.
             exclude_ids: Leave out these memories, which the model has already.
             **filters: Any of the `Filters`, such as `types`, `topics`, `since` or `where`.
@@ -131,12 +134,14 @@ class Searching:
             InvalidInput: An argument is refused.
         """
         handle = past.as_of(self._handle, filters.get("as_of"))
+        with_profile = checks.flag(profile, "profile") and checks.flag(standing, "standing")
         return context.context(
             handle,
             given.read(handle, query),
             budget=budget,
             min_relevance=min_relevance,
             standing=standing,
+            profile=best_lines(handle) if with_profile else (),
             exclude_thread=exclude_thread,
             exclude_ids=exclude_ids,
             filters=filters,
