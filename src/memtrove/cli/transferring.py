@@ -18,7 +18,7 @@ from memtrove.text.plurals import counted
 if TYPE_CHECKING:
     from memtrove.transfer import ImportReport
 
-_FORMATS = ["memtrove", "mem0", "mcp", "markdown", "csv", "json", "chatgpt", "claude"]
+_FORMATS = ["memtrove", "mem0", "mcp", "beads", "markdown", "csv", "json", "chatgpt", "claude"]
 _SHOWN = 100
 
 

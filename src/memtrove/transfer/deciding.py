@@ -138,8 +138,8 @@ class Decision:
             return Outcome(self._receipt(memory, known.version))
         if self.job.replace:
             return self._replace(record, draft)
-        # No other record has such a key. Claude writes its summaries anew all the time.
-        if str(memory.key).startswith(("claude:", "mem0:") if self.job.sync else "claude:"):
+        # No other record has such a key. Claude's summaries and issues change all the time.
+        if str(memory.key).startswith(("claude:", "beads:", *["mem0:"] * self.job.sync)):
             return self._succeed(draft, as_of(self.transaction.handle, record, known.version))
         return Outcome(
             problem=f"The key {checks.shown(memory.key)} belongs to memory {memory.id}, which "

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from memtrove.errors import InvalidInput
-from memtrove.transfer.readers import chats, csv, folder, markdown, mcp, mem0, rows
+from memtrove.transfer.readers import beads, chats, csv, folder, markdown, mcp, mem0, rows
 from memtrove.transfer.readers.detection import detect
 from memtrove.transfer.readers.json_records import read_each
 from memtrove.transfer.readers.records import Found, MixedOwners, Problem, Records
@@ -20,6 +20,7 @@ CHATS = ("chatgpt", "claude")
 _READERS: dict[str, Callable[[Records], Iterator[Found | Problem]]] = {
     "mem0": mem0.read,
     "mcp": lambda records: read_each(records, mcp.read_record, mcp.LISTS),
+    "beads": lambda records: read_each(records, beads.read_record),
     "markdown": markdown.read,
     "csv": csv.read,
     "json": lambda records: read_each(records, rows.read_object),

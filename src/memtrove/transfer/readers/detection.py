@@ -5,7 +5,7 @@ import re
 
 from memtrove.errors import InvalidInput
 from memtrove.model.limits import Limits
-from memtrove.transfer.readers import chats, json_records, mcp, mem0
+from memtrove.transfer.readers import beads, chats, json_records, mcp, mem0
 from memtrove.transfer.readers.csv import HEAD, find_header, first_rows, possible_headers
 from memtrove.transfer.readers.records import Problem, Records
 from memtrove.transfer.readers.source import Source
@@ -70,6 +70,8 @@ def _format_of(item: json_records.JsonObject) -> str | None:
         return "mem0"
     if "mapping" in names or "chat_messages" in names or names & chats.SUMMARIES:
         return "chatgpt" if "mapping" in names else "claude"
+    if beads.is_record(item.members):
+        return "beads"
     if "memory" in names or "relationship" in names:
         return "mem0"
     if item.within == "entities" or mcp.kind_of(members) in {"entity", "relation"}:

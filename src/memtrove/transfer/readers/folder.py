@@ -54,6 +54,10 @@ def in_folder(
 
     The format comes back too, if it was given or is Markdown.
     """
+    if format in (None, "beads") and root.resolve().name == ".beads":
+        issues = root / "issues.jsonl"  # Beside it are a README and logs.
+        origin = os.path.realpath(issues)
+        return [Source(issues, str(issues), issues.name, origin, whole.encoding)], "beads"
     is_export = any((root / name).is_file() for name in ("user.json", "users.json"))
     kinds = {
         None: [CONVERSATIONS] * is_export + [NOTE, CONVERSATIONS, INNER_ZIP, _JSON],
@@ -84,13 +88,13 @@ def in_folder(
 def _walk(whole: Source, root: Path, wanted: re.Pattern[str]) -> Iterator[Path | Problem]:
     """Yield the files in a fixed order. No link is followed, so none can loop or lead out."""
     real = root.resolve()
-    top = next(filter(_is_repository, real.parents), None)
-    ignored = _ignored_in(top) if top and not _is_repository(real) else set()
+    top = next(filter(is_repository, real.parents), None)
+    ignored = _ignored_in(top) if top and not is_repository(real) else set()
     folders = [root]
     while folders:
         folder = folders.pop()
         real_folder = real / folder.relative_to(root)
-        if _is_repository(real_folder):
+        if is_repository(real_folder):
             ignored |= _ignored_in(real_folder)
         try:
             with os.scandir(folder) as listing:
@@ -116,7 +120,7 @@ def _walk(whole: Source, root: Path, wanted: re.Pattern[str]) -> Iterator[Path |
         folders += reversed(below)
 
 
-def _is_repository(folder: Path) -> bool:
+def is_repository(folder: Path) -> bool:
     """In a linked worktree or a submodule, `.git` is a file."""
     return any(map(os.path.isfile, (folder / ".git", folder / ".git" / "HEAD")))
 
