@@ -83,6 +83,11 @@ CASES = [
     ("JWT_SECRET=@@", "keyboard-cat-on-a-mat"),
     ("API_TOKEN=@@", RANDOM * 100),
     ("My password is @@, I think.", "Tr0ub4dor"),
+    ("my password is @@", "hunter2"),
+    ("Our wifi password is now @@ and it works.", "246810"),
+    ("The password for the staging database is @@.", "Xk29!pqz"),
+    ("User: ada\nPassword: @@", "Sunshine"),
+    ("Authorization: Basic @@", "dXNlcjpwYXNz"),
 ]
 
 ORDINARY = [
@@ -110,6 +115,8 @@ ORDINARY = [
     "The password is stored in the vault. The token is valid for 3600 seconds.",
     "The password is SHA256-hashed. Password: at least 12 characters. Password: 8-20 letters.",
     "The secret: patience. Her secret is cardamom. Key: C major. Boarding pass: 14C",
+    "My password is weak. My password is 1000 times better. The password for it is lost.",
+    "Password: Required\nPassword: see the vault\nToken: Expired",
     "PASS=1234 FAIL=0, with Authorization: Basic credentials",
     "Bearer authentication is used, and the bearer of bad news left.",
     "Use --password to give it, or --password-stdin. Run mysql -u root -p shop.",

@@ -35,7 +35,7 @@ _LABEL = lazy(
     r"| ?[:\uff1a](?!:)(?:\*\*)?[ \t]{0,24})"
     r"|(?P<tag>>)(?=[^<\s]{1,256}</)"
     rf"|(?P<call>{_QUOTE}, ?|\()(?={_QUOTE})"
-    r"|(?P<said> is:? )"
+    r"|(?P<said>(?: (?:for|of|to)(?: [\w.@-]{1,32}){1,3}?)? (?:is|was)(?: now)?:? )"
     r"| )",
     re.IGNORECASE | re.ASCII,
 )
@@ -52,7 +52,10 @@ _VALUE = lazy(
     rf"|(?P<bare>{_BARE})"
 )
 _SCHEME = lazy(rf"{_QUOTE}?(?:bearer|basic|token|bot|api-?key) +", re.IGNORECASE)
-_LINE_END = lazy(r"[ \t]{0,24}(?:[\r\n#]|\\[rn]|$)")
+_LINE_END = lazy(r"[ \t]{0,24}(?:[\r\n#]|\\[rn]|\"?$)")
+_OWN = lazy(r"(?i)\b(?:my|our) (?:[\w-]+ )?$")
+_CLAUSE_END = lazy(r"[.,;]|. ?(?:$|[\r\n(-]|\\[rn\"]|\"|and |but )")
+"""From a value's last character on. "My password is 12characters long" tells none."""
 _LONG = 256
 """No label is looked for inside a longer value, which keeps a scan linear."""
 
@@ -98,6 +101,7 @@ _REFERENCE = lazy(
 _BLANKED = lazy(r"\[masked|\$\{|\{\{|\.\.\.|…|\*\*\*|•|[xX]{4}|(?:\b|_)(?:xxx|XXX)\b")
 _CALL = lazy(r"[A-Za-z_][\w.:>?!-]*[(\[<{](?:.*(?:[()\[\]>},;=]|[)\]]\.\w+))?$")
 _IDENTIFIER = lazy(r"[A-Za-z_]\w*(?:(?:[?!]?\.|->|::)[A-Za-z_]\w*)*!?$")
+_NAMED = lazy(r"(?i:pass|secret|token|key|auth|credential)|(?<![A-Za-z])(?:pw|PW)|Pw|(?i:pwd|pw$)")
 _STAND_INS = lazy(
     r"\b(?:your\w*|example|sample|placeholder|change ?(?:me|it|this)|replace|insert|enter|here"
     r"|redacted|dummy|fake|todo|tbd|must|should|required|invalid|incorrect)\b"
@@ -202,7 +206,8 @@ def _needed_after(label: re.Match[str], name: str, before: str, value: re.Match[
     if label["pair"] or label["tag"] or (sign and is_quoted and not value[0].startswith("`")):
         return _Needs.ANYTHING
     if label["said"]:
-        return _Needs.MIXED if is_quoted else _Needs.COMPLEX
+        is_told = _OWN.search(before) and _CLAUSE_END.match(value.string, value.end() - 1)
+        return _Needs.MIXED if is_quoted or is_told else _Needs.COMPLEX
     if label["call"]:
         return _Needs.MIXED if "(" in before[-3:] + label["call"] else _Needs.RANDOM
     if not sign:  # only a space
@@ -215,7 +220,8 @@ def _needed_after(label: re.Match[str], name: str, before: str, value: re.Match[
         return _Needs.MIXED if "pass" in name.lower() else _Needs.RANDOM
     starts_line = not before.rpartition("\n")[2].strip(" \t-")
     is_alone = starts_line and _LINE_END.match(value.string, value.end())
-    return _Needs.WORD if is_alone and not name.istitle() else _Needs.MIXED
+    is_caption = name.istitle() and name != "Password"
+    return _Needs.WORD if is_alone and not is_caption else _Needs.MIXED
 
 
 def _is_code(written: str, value: str, label: re.Match[str], name: str) -> bool:
@@ -223,7 +229,7 @@ def _is_code(written: str, value: str, label: re.Match[str], name: str) -> bool:
     if not _IDENTIFIER.match(value):
         return False
     has_digit = any(map(str.isdigit, value))
-    is_named = any(sign in value.lower() for sign in _SIGNS)
+    is_named = bool(_NAMED.search(value))
     if "." in value or "->" in value or "::" in value:
         return is_named or not has_digit
     is_argument = written.endswith((",", ")", "}"))
