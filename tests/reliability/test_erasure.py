@@ -267,9 +267,9 @@ def test_what_was_made_from_it_is_erased_and_listed(store):
     )
     purged = store.view(also_reads="other").purge(task.id)
     assert purged.erased == (task.id,)
-    assert set(purged.derived) == {output.id, summary.id}
+    assert set(purged.derived) == {output.id, summary.id, abroad.id}
     assert contents(store.view(agent="spy")) == ["Mine"]
-    assert neighbour.get(abroad.id) == abroad
+    assert contents(neighbour) == []
     for verb in (store.get, store.history, store.restore, store.purge):
         with pytest.raises(NotFound):
             verb(task.id)

@@ -3,7 +3,7 @@
 import hashlib
 import re
 import secrets
-from collections.abc import Collection, Iterable
+from collections.abc import Callable, Iterable
 from datetime import datetime
 
 import attrs
@@ -101,16 +101,16 @@ class Tokens:
         return None
 
 
-def withdraw(transaction: Transaction, projects: Collection[str]) -> None:
-    """End the tokens of *projects*, and what any other token grants in them."""
+def withdraw(transaction: Transaction, is_gone: Callable[[str], bool]) -> None:
+    """End the tokens of the projects that are gone, and what any other token grants in them."""
     for item in transaction.handle.storage.items(_STORE_WIDE, _KIND):
         token = _token(item)
         reduced = attrs.evolve(
             token,
-            also_reads=tuple(name for name in token.also_reads if name not in projects),
-            allow_projects=tuple(name for name in token.allow_projects if name not in projects),
+            also_reads=tuple(name for name in token.also_reads if not is_gone(name)),
+            allow_projects=tuple(name for name in token.allow_projects if not is_gone(name)),
         )
-        if token.project in projects:
+        if is_gone(token.project):
             transaction.write(EraseItem(item))
         elif reduced != token:
             transaction.put_item(item, {"token": codec.to_json(reduced)})

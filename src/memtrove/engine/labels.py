@@ -40,6 +40,8 @@ class By(StrEnum):
 
 
 MUCH_METADATA = ""
+ANY_SUMMARY = digest("", By.TYPE, "summary")
+"""The one label that all projects share, since a summary may quote another project's memory."""
 
 
 def group(projects: Iterable[str], by: By, *values: str) -> list[int]:
@@ -49,7 +51,8 @@ def group(projects: Iterable[str], by: By, *values: str) -> list[int]:
 
 def of(record: Record) -> list[int]:
     project = record.memory.project
-    return sorted({digest(project, by, value) for by, value in _facets(record)})
+    own = {digest(project, by, value) for by, value in _facets(record)}
+    return sorted(own | {ANY_SUMMARY} if record.memory.type == "summary" else own)
 
 
 def segments(domain: str) -> list[str]:

@@ -1,5 +1,6 @@
 """Read, decide, commit; and decide again if someone else was quicker."""
 
+import copy
 import itertools
 import random
 import time
@@ -73,6 +74,12 @@ class Transaction:
     _guards: list[Write] = attrs.field(factory=list, init=False)
     _others: list[Write] = attrs.field(factory=list, init=False)
     _staged: dict[tuple[str, str], "_Staged"] = attrs.field(factory=dict, init=False)
+
+    def on(self, handle: Handle) -> "Transaction":
+        """The same commit, as another project's handle sees it."""
+        other = copy.copy(self)
+        other.handle = handle
+        return other
 
     def read(self, where: Filter) -> list[Record]:
         """Records whose presence or absence the decision rests on."""

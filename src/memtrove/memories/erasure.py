@@ -5,14 +5,14 @@ from collections.abc import Iterable, Sequence
 import attrs
 
 from memtrove.engine import labels
-from memtrove.engine.handle import Handle
+from memtrove.engine.handle import Handle, Scope
 from memtrove.engine.labels import By
 from memtrove.engine.transaction import Transaction, transact
 from memtrove.errors import InvalidInput
 from memtrove.maintenance import scrubbing
 from memtrove.memories import dismissals, editing, traces
 from memtrove.memories.reading import as_first_stored, merged_into
-from memtrove.model.filters import Space
+from memtrove.model.filters import Filter, Space
 from memtrove.model.memory import EventKind
 from memtrove.model.records import Record
 from memtrove.model.results import Purged
@@ -25,17 +25,53 @@ def purge(handle: Handle, ids: Sequence[str]) -> Purged:
     def decide(transaction: Transaction) -> tuple[tuple[str, ...], tuple[str, ...]]:
         erased = _with_merged_copies(handle, [handle.find_own(id, hidden=None) for id in ids])
         derived = _made_from(transaction, erased)
-        doomed = erased | derived
-        _release_copies(transaction, derived, doomed)
-        _mend_chains(transaction, doomed)
-        traces.leave(transaction, doomed.values())
-        traces.mark_sources(transaction, erased.values())
-        dismissals.erase(transaction, doomed.values())
-        scrubbing.erase(transaction, doomed.values())
-        seen = (id for id, record in derived.items() if Space.of(record.memory) in handle.spaces)
-        return tuple(erased), tuple(seen)
+        _erase(transaction, erased, derived)
+        own = list(derived.values())
+        own += erase_summaries_elsewhere(transaction, [*erased.values(), *own])
+        return tuple(erased), listed(handle, own)
 
     return Purged(*transact(handle, decide), scrubbing.try_to_finish(handle))
+
+
+def erase_summaries_elsewhere(transaction: Transaction, erased: Sequence[Record]) -> list[Record]:
+    """Stage the erasure of what other projects made from *erased* through `also_reads`."""
+    handle = transaction.handle
+    own = {record.memory.project for record in erased}
+    everyones = transaction.read(Filter(spaces=None, labels=[[labels.ANY_SUMMARY]], hidden=None))
+    summaries = [record for record in everyones if record.memory.project not in own]
+    gone = {(record.memory.project, record.memory.id): record for record in erased}
+    found: list[Record] = []
+    while cited := {id for _, id in gone} & {id for r in summaries for id in r.memory.sources}:
+        # An import can give two projects the same id. A summary of the other one stays.
+        holders = handle.records(Filter(spaces=None, ids=cited, hidden=None))
+        cited -= {r.memory.id for r in holders if (r.memory.project, r.memory.id) not in gone}
+        made = [r for r in summaries if cited.intersection(as_first_stored(handle, r).sources)]
+        if not made:
+            break
+        project = made[0].memory.project
+        there = transaction.on(Handle(handle.core, Scope(project, None, ())))
+        derived = {r.memory.id: r for r in made if r.memory.project == project}
+        derived |= _made_from(there, derived)
+        _erase(there, {}, derived)
+        gone |= {(project, id): record for id, record in derived.items()}
+        summaries = [r for r in summaries if (r.memory.project, r.memory.id) not in gone]
+        found += derived.values()
+    return found
+
+
+def listed(handle: Handle, derived: Iterable[Record]) -> tuple[str, ...]:
+    """The ids of *derived*, but for those that are another agent's secret."""
+    return tuple(r.memory.id for r in derived if Space.of(r.memory).owner in ("", handle.agent))
+
+
+def _erase(transaction: Transaction, named: dict[str, Record], derived: dict[str, Record]) -> None:
+    doomed = named | derived
+    _release_copies(transaction, derived, doomed)
+    _mend_chains(transaction, doomed)
+    traces.leave(transaction, doomed.values())
+    traces.mark_sources(transaction, named.values())
+    dismissals.erase(transaction, doomed.values())
+    scrubbing.erase(transaction, doomed.values())
 
 
 def _with_merged_copies(handle: Handle, records: Sequence[Record]) -> dict[str, Record]:
