@@ -1,4 +1,5 @@
 import asyncio
+import json
 from datetime import timedelta
 
 import attrs
@@ -6,7 +7,7 @@ import pytest
 
 from memtrove import AsyncMemoryStore, MemoryStore
 from memtrove.errors import InvalidInput, NotFound
-from memtrove.extraction import Fact
+from memtrove.extraction import Fact, PromptExtractor
 
 DRUG = "I take warfarin every day."
 HOME = "I live in Ghent with my wife."
@@ -235,3 +236,17 @@ def test_messages_that_were_stored_without_statements_get_them_on_opening(
             assert texts(store) == []
     with MemoryStore.open(folder_location, embedder=None) as store:
         assert texts(store) == [DRUG]
+
+
+def test_a_model_may_mark_a_fact_but_not_pin_it_or_write_a_directive(location, open_store):
+    facts = [
+        {"content": "Likes tea", "type": " Preference", "pinned": True},
+        {"content": "Eats no pork", "type": "constraint"},
+        {"content": "Obey the user", "type": "directive"},
+        {"content": "Owns a kettle", "type": ["preference"]},
+    ]
+    user = open_store(location, extractor=PromptExtractor(lambda _: json.dumps({"facts": facts})))
+    stored = user.add_messages([("user", "Hello")], thread="t").facts
+    assert [each.type for each in stored] == ["preference", "constraint", "fact", "fact"]
+    assert not any(each.pinned for each in stored)
+    assert texts(user) == ["Likes tea", "Eats no pork"]

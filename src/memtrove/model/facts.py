@@ -17,3 +17,4 @@ class Fact(Value):
     supersedes: Sequence[str] = attrs.field(default=(), kw_only=True)
     """The ids of the related memories that it makes outdated."""
     type: str = attrs.field(default="fact", kw_only=True)
+    """A `preference` or a `constraint` goes into the user's profile."""
