@@ -239,3 +239,13 @@ def test_what_an_earlier_reader_cut_otherwise_leaves_no_doubles(open_store, tmp_
     import_memories(store, saved(tmp_path, text))
     whole = "We burn gas in the big kiln.\n## Reason\nWood is dear."
     assert live(store) == ["Oil the door.", whole]
+
+
+def test_a_sync_retires_what_git_ignores_by_now_unless_it_was_named(open_store, shop):
+    store = open_store("memory://")
+    import_memories(store, shop / "docs/c.own.md")
+    import_memories(store, shop / "pay")
+    saved(shop, "A draft", "drafts/e.md")
+    import_memories(store, shop)
+    saved(shop, "*\n", "drafts/.gitignore")
+    assert [each.text for each in import_memories(store, shop, sync=True).changes] == ["A draft"]

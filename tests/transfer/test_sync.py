@@ -230,3 +230,16 @@ def test_a_note_that_changed_while_its_store_or_folder_moved(store, sync, open_s
         assert counts(import_memories(each, note)) == {"replaced": 1, "already_there": 2}
     note.unlink()
     assert counts(sync("# Kiln\n- It peaks at 900 degrees\n", "c/kiln.md")) == {"added": 1}
+
+
+def test_a_note_that_is_renamed_and_changed_at_once_leaves_no_old_value(store, tmp_path):
+    old = saved(tmp_path, "- It peaks at 1220 degrees\n- Log each firing\n", "notes/kiln.md")
+    gone = saved(tmp_path, "- Clay is dear\n- Glaze is cheap\n- Sweep up\n", "notes/shop.md")
+    import_memories(store, old.parent)
+    old.unlink()
+    gone.unlink()
+    saved(tmp_path, "- It peaks at 1260 degrees\n- Log each firing\n", "notes/oven.md")
+    saved(tmp_path, "- Sweep up\n", "notes/yard.md")
+    assert counts(import_memories(store, old.parent)) == {"replaced": 2, "added": 1}
+    assert [text for text in live(store) if "peaks" in text] == ["It peaks at 1260 degrees"]
+    assert "Clay is dear" in live(store)

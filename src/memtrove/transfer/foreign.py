@@ -17,7 +17,7 @@ from memtrove.transfer.job import Job
 from memtrove.transfer.ledger import Ledger
 from memtrove.transfer.readers import Problem, Source
 from memtrove.transfer.readers.folder import NOTE
-from memtrove.transfer.survey import Survey
+from memtrove.transfer.survey import Survey, key_in
 from memtrove.transfer.updating import BATCH, Update
 
 
@@ -31,15 +31,13 @@ def read_into(job: Job, whole: Source, sources: Sequence[Source]) -> None:
         job.counts["already_there"] += done
         job.projects.add(job.handle.project)
         job.progress(done, total)
-    missing = collections.defaultdict(list)
     if changed:
         inheriting.hand_down(job, changed, homes)
-    if changed or job.sync:
-        for ledger in _missing(job, whole):
-            missing[ledger.summary.get("checksum", "")].append(ledger)
+    missing = _missing(job, whole) if changed or job.sync else []
+    renamed = _renamed(job, [survey for survey in changed if not survey.ledger.pages], missing)
     for survey in changed:
-        former_names = [] if survey.ledger.pages else missing.get(survey.summary.get("checksum"))
-        update = Update.begin(job, survey, former_names.pop(0) if former_names else None)
+        survey.summary["root"] = whole.origin
+        update = Update.begin(job, survey, renamed.get(survey))
         for batch in batched(readers.read(job.format, job.records(survey.source)), BATCH):
             by_user = collections.defaultdict(list)
             for each in batch:
@@ -57,7 +55,8 @@ def read_into(job: Job, whole: Source, sources: Sequence[Source]) -> None:
         update.finish()
         job.notes += survey.source.notes
     if job.sync and whole.file.is_dir():
-        for ledger in itertools.chain.from_iterable(missing.values()):
+        taken = set(renamed.values())
+        for ledger in (each for each in missing + _ignored(job, whole) if each not in taken):
             if job.format == "markdown" and NOTE.fullmatch(ledger.origin):
                 source = Source(Path(ledger.origin), ledger.origin, origin=ledger.origin)
                 Update.begin(job, Survey(source, ledger, {}), None).finish()
@@ -75,3 +74,39 @@ def _missing(job: Job, whole: Source) -> list[Ledger]:
         return []
     folder = f"{whole.origin if is_folder else Path(whole.origin).parent}{os.sep}"
     return [each for each in job.ledgers if each.origin.startswith(folder) and each.is_missing]
+
+
+def _ignored(job: Job, whole: Source) -> list[Ledger]:
+    """The ledgers of the notes that came with a folder, and that git ignores by now."""
+    return [
+        each
+        for each in (job.ledgers if whole.ignored and job.format == "markdown" else ())
+        if not whole.ignored.isdisjoint([Path(each.origin), *Path(each.origin).parents])
+        and NOTE.fullmatch(each.origin)
+        and each.summary.get("root", whole.origin) == whole.origin
+        and not each.is_missing
+    ]
+
+
+def _renamed(job: Job, new: Sequence[Survey], missing: Sequence[Ledger]) -> dict[Survey, Ledger]:
+    """The missing file that each new one was: its copy, or a note with half of its lines."""
+    by_checksum, by_text = collections.defaultdict(list), collections.defaultdict(list)
+    for ledger in missing:
+        by_checksum[ledger.summary.get("checksum", "")].append(ledger)
+    renamed = {}
+    for survey in new:
+        if copies := by_checksum.get(survey.summary.get("checksum")):
+            renamed[survey] = copies.pop(0)
+    for ledger in itertools.chain(*by_checksum.values()) if job.format == "markdown" else ():
+        for receipt in ledger.receipts.values():
+            by_text[receipt.text].append(ledger)
+    taken = set(renamed.values())
+    for survey in (each for each in new if by_text and each not in renamed):
+        texts = (key_in(job, job.handle.project, each.text) for each in survey.prints.get(None, ()))
+        # A line that several notes had tells nothing.
+        shared = collections.Counter(by_text[t][0] for t in texts if len(by_text.get(t, ())) == 1)
+        for ledger, count in shared.most_common(1):
+            if count * 2 >= len(ledger.receipts) and ledger not in taken:
+                renamed[survey] = ledger
+                taken.add(ledger)
+    return renamed

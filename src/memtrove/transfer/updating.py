@@ -29,7 +29,7 @@ class Update:
     job: Job
     survey: Survey
     renamed: Ledger | None
-    """The ledger of the missing file that this new one is a copy of."""
+    """The ledger of the missing file that this new one used to be."""
     receipts: dict[str, Receipt]
     pieces: dict[str, Memory]
     """What memtrove 0.1 made of the file, by id."""

@@ -108,6 +108,7 @@ def _walk(whole: Source, root: Path, wanted: re.Pattern[str]) -> Iterator[Path |
             if child.name in _OTHER_PROGRAMS or child.name.startswith("._"):
                 continue
             if real_folder / child.name in ignored:
+                whole.ignored.add(real_folder / child.name)
                 whole.note("What git ignores was left out: to import such a file, name it.")
             elif child.is_symlink():
                 matters = wanted.fullmatch(child.name) or os.path.isdir(path)  # noqa: PTH112

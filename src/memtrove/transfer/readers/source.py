@@ -20,7 +20,10 @@ _SAMPLE = 1 << 24
 _READ_ERRORS = OSError, UnicodeError, EOFError, NotImplementedError, zipfile.BadZipFile, zlib.error
 _WIDE = ["utf-16", "utf-16-le", "utf-16-be", "utf-32"]
 _CODE_PAGES = [*(f"cp125{digit}" for digit in "2013467"), "cp932", "cp949", "gb18030"]
-_ACCENTED_WORD = re.compile(rb"(?<![A-Za-z])(?=[A-Za-z]*+[\x80-\xff])[A-Za-z\x80-\xff]{2,}")
+_ACCENTED_WORD = re.compile(
+    rb"(?<![A-Za-z])(?![kcm]?m[\xb2\xb3](?![A-Za-z\x80-\xff]))"  # but for m² and m³
+    rb"(?=[A-Za-z]*+[\x80-\xff])[A-Za-z\x80-\xff]{2,}"
+)
 _NOT_TEXT = {
     b"PK\x03\x04": "a zip archive or a workbook that is cut short: download it again",
     b"\xd0\xcf\x11\xe0": "an Office file: save it as CSV or plain text",
@@ -44,6 +47,8 @@ class Source:
     encoding: str | None = None
     siblings: frozenset[str] = frozenset()
     """The paths of the files that are imported with it, if it is in a folder."""
+    ignored: set[Path] = attrs.field(factory=set, init=False)
+    """In a folder, the real paths that were left out because git ignores them."""
     notes: dict[str, None] = attrs.field(factory=dict, init=False)
 
     def note(self, text: str) -> None:
