@@ -37,8 +37,8 @@ UNUSED = {
 def watch(tmp_path):
     """Runs a command. Gives its output, and the modules and threads that it started, in order."""
 
-    def watch(*args, prompt=QUESTION, **environment):
-        event = {"hook_event_name": "UserPromptSubmit", "session_id": "a", "prompt": prompt}
+    def watch(*args, prompt=QUESTION, name="UserPromptSubmit", **environment):
+        event = {"hook_event_name": name, "session_id": "a", "prompt": prompt}
         done = subprocess.run(
             [sys.executable, "-c", WATCHED, "--store", tmp_path / "store", *args],
             input=json.dumps(event),
@@ -63,11 +63,12 @@ def with_model(tmp_path):
 @pytest.mark.model
 @pytest.mark.parametrize("command", [["context", QUESTION], ["hook"]])
 def test_the_model_loads_once_while_only_what_is_needed_is_imported(watch, with_model, command):
+    watch("hook", name="SessionStart")
     output, seen = watch(*command, **with_model)
     assert "Green tea" in output
     assert "memtrove-load" not in seen[seen.index("memtrove.engine") :]
     assert seen.count("memtrove-load") == 2
-    assert not UNUSED.intersection(seen)
+    assert UNUSED.intersection(seen) <= ({"subprocess"} if command == ["hook"] else set())
 
 
 @pytest.mark.model

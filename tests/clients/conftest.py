@@ -9,7 +9,9 @@ from pathlib import Path
 
 import pytest
 
+from memtrove import MemoryStore
 from memtrove.cli import main
+from memtrove.clients import state
 from tests.cli.conftest import Result
 from tests.git import repository
 
@@ -59,3 +61,44 @@ def inside(run):
         return json.loads(result.out)
 
     return inside
+
+
+@pytest.fixture
+def store():
+    with MemoryStore.open(project="example.com/acme/shop", embedder=None) as store:
+        yield store
+
+
+@pytest.fixture
+def captured(inside, shop):
+    return lambda: [(m["author"], m["content"]) for m in inside(shop, "--captured", "list")]
+
+
+@pytest.fixture
+def payload(shop):
+    def payload(event, **fields):
+        common = {"hook_event_name": event, "session_id": "one", "cwd": str(shop)}
+        return json.dumps(common | fields).encode()
+
+    return payload
+
+
+@pytest.fixture
+def hook(run, payload):
+    """The context that the hook gives at an event. It must not fail."""
+
+    def hook(event, *options, **fields):
+        options = "--project-from-repo", "--agent", "coder", "--timeout", "600", *options
+        result = run("hook", *options, stdin=payload(event, **fields))
+        assert (result.code, result.err, state.failures()) == (0, "", [])
+        assert len(result.out.encode()) < 10_000
+        return result.out and json.loads(result.out)["hookSpecificOutput"]["additionalContext"]
+
+    return hook
+
+
+@pytest.fixture
+def ask(hook):
+    return lambda prompt, *options, **more: hook(
+        "UserPromptSubmit", *options, prompt=prompt, **more
+    )

@@ -1,4 +1,3 @@
-import json
 import os
 import re
 import sqlite3
@@ -16,47 +15,6 @@ from memtrove.clients import state
 
 TOKEN = "ghp_" + "q7Zp2LmX9" * 4
 DEPLOY = "How do we deploy to staging?"
-
-
-@pytest.fixture
-def store():
-    with MemoryStore.open(project="example.com/acme/shop", embedder=None) as store:
-        yield store
-
-
-@pytest.fixture
-def captured(inside, shop):
-    return lambda: [(m["author"], m["content"]) for m in inside(shop, "--captured", "list")]
-
-
-@pytest.fixture
-def payload(shop):
-    def payload(event, **fields):
-        common = {"hook_event_name": event, "session_id": "one", "cwd": str(shop)}
-        return json.dumps(common | fields).encode()
-
-    return payload
-
-
-@pytest.fixture
-def hook(run, payload):
-    """The context that the hook gives at an event. It must not fail."""
-
-    def hook(event, *options, **fields):
-        options = "--project-from-repo", "--agent", "coder", "--timeout", "600", *options
-        result = run("hook", *options, stdin=payload(event, **fields))
-        assert (result.code, result.err, state.failures()) == (0, "", [])
-        assert len(result.out.encode()) < 10_000
-        return result.out and json.loads(result.out)["hookSpecificOutput"]["additionalContext"]
-
-    return hook
-
-
-@pytest.fixture
-def ask(hook):
-    return lambda prompt, *options, **more: hook(
-        "UserPromptSubmit", *options, prompt=prompt, **more
-    )
 
 
 def spawn(payload, *options, **variables):
@@ -190,6 +148,7 @@ def test_captured_messages_come_after_deliberate_memories_and_in_other_sessions(
     for n in range(30):
         hook("Stop", "--capture", last_assistant_message=f"We deploy to staging, try {n}")
     assert "try " not in ask(DEPLOY)
+    hook("SessionStart", session_id="two")
     deliberate, earlier = ask(DEPLOY, session_id="two").split("## From earlier conversations")
     assert ("ship-it" in deliberate, "try " in deliberate) == (True, False)
     assert 0 < earlier.count("try ") < 30 / 2

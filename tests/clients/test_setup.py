@@ -116,7 +116,7 @@ def test_it_asks_first(run, home, answer, code):
 def test_an_earlier_set_up_is_brought_up_to_date_in_its_place(run, home):
     ours = {"type": "command", "command": "/old/bin/memtrove hook --capture", "timeout": 60}
     groups = [{"hooks": [ours, THEIR_HOOK]}]
-    hooks = {"hooks": {"SessionStart": groups, "Stop": groups}}
+    hooks = {"hooks": {"SessionStart": groups, "PostCompact": groups}}
     path = write(home / ".claude/settings.json", json.dumps(hooks))
     server = {"command": "memtrove", "args": ["serve"], "env": {"A": "ghp_" + "a1B2" * 9}}
     write(home / ".claude.json", json.dumps({"mcpServers": {"memtrove": server}}))
@@ -125,7 +125,7 @@ def test_an_earlier_set_up_is_brought_up_to_date_in_its_place(run, home):
     ((updated, theirs),) = (group["hooks"] for group in now["SessionStart"])
     assert (updated["timeout"], theirs) == (60, THEIR_HOOK)
     assert sys.executable in updated["command"]
-    assert now["Stop"] == [{"hooks": [THEIR_HOOK]}]
+    assert now["PostCompact"] == [{"hooks": [THEIR_HOOK]}]
     assert "a1B2" in (home / ".claude.json").read_text()
 
 

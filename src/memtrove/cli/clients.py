@@ -86,7 +86,7 @@ def hook(cli: Invocation, capture: bool, timeout: float) -> None:
 
     It always exits with 0. What goes wrong is left for doctor.
     """
-    from memtrove.clients import quiet
+    from memtrove.clients import quiet, repository, state, switch
     from memtrove.clients.events import Event
     from memtrove.text import small_talk
 
@@ -94,21 +94,26 @@ def hook(cli: Invocation, capture: bool, timeout: float) -> None:
 
     def work() -> None:
         event = Event.read(options.standard_input())
-        if event.moment is None:
+
+        def reply(context: str) -> None:
+            sys.stdout.buffer.write(event.answer(context))
+            sys.stdout.buffer.flush()
+
+        if event.moment is None or switch.silences(event):
+            reply("")
             return
         if event.moment is Moment.PROMPT and not small_talk.says_nothing(event.text):
             cli.expect_search()
+        if cli.project_from_repo and cli.named_project is None:
+            cli.named_project = repository.project_of(event.folder)
+        if event.moment is Moment.EDIT:  # Most edits are to a file that has had one.
+            with state.given(cli.project, event.listener) as given:
+                if set(given.files).issuperset(event.files):
+                    return
         from memtrove.clients import hook
 
-        if cli.project_from_repo and cli.named_project is None:
-            from memtrove.clients import repository
-
-            cli.named_project = repository.project_of(event.folder)
         with closing(cli):  # here, since closing may wait for a lock too
-            sys.stdout.buffer.write(event.answer(hook.context_for(event, cli.store)))
-            sys.stdout.buffer.flush()
-            if capture:
-                hook.capture(event, cli.store)
+            hook.handle(event, cli.store, reply, capture)
 
     quiet.run(work, timeout, cli.log)
 

@@ -99,7 +99,10 @@ def purge(
     if whole_project is None:
         purged = cli.store.purge(*memories)
     else:
-        purged = project.purge_project(whole_project, users=users)
+        from memtrove.clients import switch
+
+        with switch.purging(project):
+            purged = project.purge_project(whole_project, users=users)
     cli.report(purged, f"erased {counted(len(purged.erased))}")
     if purged.derived:
         terminal.note(f"Made from them, and erased too: {', '.join(purged.derived)}")

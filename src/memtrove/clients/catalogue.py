@@ -20,11 +20,13 @@ class Moment(Enum):
     PROMPT = auto()
     COMPACTING = auto()
     """For clients that report no new start after a compaction."""
+    EDIT = auto()
+    """A tool is about to change a file."""
     ANSWER = auto()
     SUMMARY = auto()
 
 
-CAPTURE_ONLY = (Moment.ANSWER, Moment.SUMMARY)
+CAPTURE_ONLY = (Moment.SUMMARY,)
 
 
 class Syntax(Enum):
@@ -94,9 +96,11 @@ CLAUDE = Client(
     events={
         "SessionStart": Moment.START,
         "UserPromptSubmit": Moment.PROMPT,
+        "PreToolUse": Moment.EDIT,
         "Stop": Moment.ANSWER,
         "PostCompact": Moment.SUMMARY,
     },
+    matchers={"PreToolUse": "Edit|MultiEdit|Write|NotebookEdit"},
 )
 CODEX = Client(
     name="codex",
@@ -106,7 +110,13 @@ CODEX = Client(
     ),
     servers_key="mcp_servers",
     hook_file=File(_below("CODEX_HOME", ".codex", "hooks.json"), ".codex/hooks.json"),
-    events={"SessionStart": Moment.START, "UserPromptSubmit": Moment.PROMPT, "Stop": Moment.ANSWER},
+    events={
+        "SessionStart": Moment.START,
+        "UserPromptSubmit": Moment.PROMPT,
+        "PreToolUse": Moment.EDIT,
+        "Stop": Moment.ANSWER,
+    },
+    matchers={"PreToolUse": "apply_patch"},
     advice="Start it again, and trust the hooks with /hooks: until then it skips them silently.",
 )
 CURSOR = Client(
@@ -135,10 +145,14 @@ GEMINI = Client(
         "SessionStart": Moment.START,
         "BeforeAgent": Moment.PROMPT,
         "PreCompress": Moment.COMPACTING,
+        "AfterTool": Moment.EDIT,  # BeforeTool can add no context, but a file is read first.
         "AfterAgent": Moment.ANSWER,
     },
     hook_fields={"type": "command", "timeout": TIMEOUT_SECONDS * 1000},
-    matchers={"PreCompress": "manual"},  # "auto" comes on every turn, compressed or not
+    matchers={
+        "PreCompress": "manual",  # "auto" comes on every turn, compressed or not
+        "AfterTool": "^(read_file|replace|write_file)$",
+    },
     advice="Start it again. It runs servers and hooks only in folders that you trust.",
 )
 VSCODE = Client(
@@ -158,6 +172,8 @@ VSCODE = Client(
         "SessionStart": Moment.START,
         "UserPromptSubmit": Moment.PROMPT,
         "PreCompact": Moment.COMPACTING,
+        "PreToolUse": Moment.EDIT,
+        "Stop": Moment.ANSWER,
     },
     groups_hooks=False,
 )

@@ -1,6 +1,7 @@
 """What a client sends to the hook, and the answer that it understands."""
 
 import json
+import re
 from pathlib import Path
 from typing import Any, BinaryIO, Self
 
@@ -17,6 +18,9 @@ _TEXTS = {
     Moment.ANSWER: ("last_assistant_message", "prompt_response", "text"),
     Moment.SUMMARY: ("compact_summary",),
 }
+_FILE_TOOL = "(?i)edit|write|patch|replace|create_file|^read_file$"
+"""VS Code runs a hook for every tool, whatever the matcher."""
+_PATCHED = r"(?m)^\*\*\* (?:Add File|Update File|Delete File|Move to): (.+?)\s*$"
 
 
 @attrs.frozen(kw_only=True)
@@ -31,7 +35,17 @@ class Event:
     source: str | None
     """Why a session starts: `startup`, `resume`, `clear` or `compact`."""
     text: str
+    files: tuple[str, ...]
+    """The whole paths of the files that a tool is about to change."""
+    subagent: str | None
     from_cursor: bool
+    drops_context: bool
+    """Whether the client throws the answer away, as Gemini CLI does after `/clear`."""
+
+    @property
+    def listener(self) -> str | None:
+        """Whose context the answer goes into. A subagent has one of its own."""
+        return f"{self.session}/{self.subagent}" if self.subagent else self.session
 
     @classmethod
     def read(cls, stream: BinaryIO) -> Self:
@@ -56,6 +70,12 @@ class Event:
             raise InvalidInput("The event has no hook_event_name.")
         moment, roots = _MOMENTS.get(name), payload.get("workspace_roots")
         folder = first(*roots if isinstance(roots, list) else (), payload.get("cwd"))
+        files: tuple[str, ...] = ()
+        if moment is Moment.EDIT:
+            if re.search(_FILE_TOOL, field("tool_name", "toolName") or ""):
+                named = filter(None, map(first, _files(payload.get("tool_input"))))
+                files = tuple(str(Path(field("cwd") or folder or "", each)) for each in named)
+            moment = moment if files else None
         return cls(
             name=name,
             moment=moment,
@@ -63,6 +83,9 @@ class Event:
             folder=Path(folder) if folder else None,
             source=field("source"),
             text=(field(*_TEXTS[moment]) if moment in _TEXTS else None) or "",
+            files=files,
+            subagent=field("agent_id", "agentId", "subagent_id"),
+            drops_context=field("source") == "clear" and "timestamp" in payload,
             from_cursor=name in CURSOR.events or "cursor_version" in payload,
         )
 
@@ -79,3 +102,19 @@ class Event:
                 "additionalContext": context,
             }
         return f"{json.dumps(fields, ensure_ascii=False)}\n".encode() if fields else b""
+
+
+def _files(arguments: object) -> list[object]:
+    """The files that a tool's *arguments* name: directly, in a list of edits, or in a patch."""
+    given = arguments if isinstance(arguments, dict) else {"input": arguments}
+    edits = given.get("replacements")
+    found = [
+        each.get(name)
+        for each in (given, *(edits if isinstance(edits, list) else ()))
+        for name in ("file_path", "filePath", "notebook_path", "absolute_path")
+        if isinstance(each, dict)
+    ]
+    patches = (given.get(name) for name in ("command", "input", "patch"))
+    return found + [
+        n for each in patches if isinstance(each, str) for n in re.findall(_PATCHED, each)
+    ]

@@ -1,78 +1,84 @@
 """The hook: what it gives a model at a client's event, and what it captures."""
 
 import time
+from collections.abc import Callable
 
-from memtrove.clients import frame, notes, state
+from memtrove.clients import capture, last_session, notes, state
 from memtrove.clients.catalogue import Moment
 from memtrove.clients.events import Event
 from memtrove.clients.notes import Notes
-from memtrove.screening import secrets
 from memtrove.store import MemoryStore
 
 _SAME_EVENT_SECONDS = 10
-_LONGEST_CAPTURE = 20_000
-_AUTHORS = {Moment.PROMPT: "user", Moment.ANSWER: "assistant", Moment.SUMMARY: "compaction"}
+_AUTHORS = {
+    Moment.PROMPT: capture.USER,
+    Moment.ANSWER: capture.ASSISTANT,
+    Moment.SUMMARY: capture.COMPACTION,
+}
 
 
-def context_for(event: Event, store: MemoryStore) -> str:
-    """What the model should be given at *event*."""
-    if event.moment not in (Moment.START, Moment.PROMPT, Moment.COMPACTING):
-        return ""
-    with state.given(store.project, event.session) as given:
-        if event.moment is Moment.COMPACTING:
-            given.briefing_is_due = True
-            return ""
-        if event.moment is Moment.START:
-            found = _at_start(event, store, given)
-        else:
-            found = _at_prompt(event, store, given)
-        given.memories |= {memory.id: state.digest(memory.content) for memory in found.memories}
-    return found.text
+def handle(event: Event, store: MemoryStore, reply: Callable[[str], None], captures: bool) -> None:
+    """Give *reply* what the model should get at *event*, and then keep what is to be kept."""
+    with state.given(store.project, event.listener) as given:
+        conversation = capture.Conversation(store, event.session, set(given.private))
+        found = _notes(event, conversation, given)
+        given.memories |= found.digests
+        reply(found.text)
+        author = _AUTHORS.get(event.moment) if captures and event.moment else None
+        said = conversation.kept(author, event.text) if author and not event.subagent else ""
+        given.private = sorted(conversation.private)
+    if author and said:
+        heard = [] if author == capture.USER else store.list(ids=given.memories.keys())
+        for item in conversation.items(author, said, heard):
+            conversation.messages.add(**item)
+    if event.moment is Moment.ANSWER and not event.subagent:
+        last_session.note_answer(store.project, event.folder, conversation.thread, given)
 
 
-def capture(event: Event, store: MemoryStore) -> None:
-    """Store the event's prompt, answer or summary. Its secrets are masked, whatever the store's."""
-    conversations = notes.conversations_of(store)
-    text = frame.without_notes(event.text, [store, conversations])
-    if not text or event.moment not in _AUTHORS:
-        return
-    text = secrets.masked(text[: 2 * _LONGEST_CAPTURE])  # A cut could leave half of a secret.
-    author = _AUTHORS[event.moment]
-    conversations.add(
-        text if len(text) <= _LONGEST_CAPTURE else f"{text[:_LONGEST_CAPTURE]}…",
-        type="message",
-        author=author,
-        thread=_thread(event),
-        ephemeral=True,
-        # By its key, an event that comes twice is stored once.
-        key=f"hook:{state.digest(event.session or '', author, text)}",
-    )
+def _notes(event: Event, conversation: capture.Conversation, given: state.Given) -> Notes:
+    writer = notes.Writer(conversation.store, event.folder, conversation.thread)
+    if event.moment in (Moment.START, Moment.PROMPT):
+        last_session.begin(given, event.folder)
+    if event.moment is Moment.COMPACTING or event.drops_context:
+        given.briefing_is_due = True
+    elif event.moment is Moment.START:
+        return _at_start(event, writer, given)
+    elif event.moment is Moment.PROMPT:
+        prompt = conversation.own_words(event.text)
+        if given.briefing_is_due and event.session:
+            given.start_afresh()
+            return _briefed(writer.briefing(prompt), given)
+        return writer.relevant(prompt, _known(writer.store, given), given.briefed)
+    elif event.moment is Moment.EDIT:
+        new = [path for path in event.files if path not in given.files]
+        paths = writer.inside(new)
+        given.files += new
+        given.edited = sorted({*given.edited, *paths})
+        return writer.about_files(paths, _known(writer.store, given))
+    return Notes()
 
 
-def _at_start(event: Event, store: MemoryStore, given: state.Given) -> Notes:
+def _at_start(event: Event, writer: notes.Writer, given: state.Given) -> Notes:
     state.drop_old_sessions()
-    briefing = notes.briefing(store)
+    briefing = writer.briefing()
     digest, now = state.digest(briefing.text), time.time()
     is_repeat = given.briefing == digest and abs(now - given.briefed_at) < _SAME_EVENT_SECONDS
     if is_repeat and event.source not in ("resume", "clear", "compact"):
         return Notes()
     if event.source != "resume":
-        given.memories.clear()
-    given.briefing, given.briefed_at, given.briefing_is_due = digest, now, False
+        given.start_afresh()
+    given.briefing, given.briefed_at = digest, now
+    return _briefed(briefing, given)
+
+
+def _briefed(briefing: Notes, given: state.Given) -> Notes:
+    given.briefed, given.briefing_is_due = list(briefing.standing), False
     return briefing
 
 
-def _at_prompt(event: Event, store: MemoryStore, given: state.Given) -> Notes:
-    prompt = frame.without_notes(event.text, [store, notes.conversations_of(store)])
-    if given.briefing_is_due:
-        given.memories, given.briefing_is_due = {}, False
-        return notes.briefing(store, prompt)
+def _known(store: MemoryStore, given: state.Given) -> dict[str, str]:
+    """Those of the memories given that have not changed since, each with its digest."""
     # Imports can give two projects the same id, and then our own memory counts.
     seen = sorted(store.list(ids=given.memories.keys()), key=lambda m: m.project == store.project)
     now = given.memories | {memory.id: state.digest(memory.content) for memory in seen}
-    known = {id for id, digest in given.memories.items() if now[id] == digest}
-    return notes.relevant(store, prompt, known, _thread(event))
-
-
-def _thread(event: Event) -> str | None:
-    return event.session and f"session:{state.digest(event.session)}"
+    return {id: digest for id, digest in given.memories.items() if now[id] == digest}

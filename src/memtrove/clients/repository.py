@@ -117,7 +117,7 @@ def _digest(text: str) -> str:
     return hashlib.sha256(os.fsencode(text)).hexdigest()[:12]
 
 
-def git(root: Path, *arguments: str) -> str:
+def git(root: Path, *arguments: str, seconds: float | None = None) -> str:
     """What git writes when it is run in *root*. Raises `BackendError` if it fails."""
     environment = {name: value for name, value in os.environ.items() if name not in _REDIRECTIONS}
     try:
@@ -127,7 +127,10 @@ def git(root: Path, *arguments: str) -> str:
             capture_output=True,
             env=environment,
             check=False,
+            timeout=seconds,
         )
+    except subprocess.TimeoutExpired:
+        raise BackendError(f"git takes too long in {root}.") from None
     except OSError as error:
         raise BackendError(
             f"The project of {root} comes from git, which cannot be run ({error.strerror}): "

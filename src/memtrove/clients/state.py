@@ -1,7 +1,7 @@
 """What the hook keeps between calls: what each session was given, and why calls failed.
 
 It is kept outside the store, so that it can be written when the store is locked or damaged.
-It holds ids and digests, and no memory's text.
+It holds ids, digests and the names of files, and no memory's text.
 """
 
 import contextlib
@@ -17,6 +17,7 @@ import platformdirs
 from filelock import FileLock
 
 from memtrove.screening import secrets
+from memtrove.system import files
 
 _LOCK_SECONDS = 30
 _SESSION_SECONDS = 30 * 86_400
@@ -26,14 +27,28 @@ _LONGEST_CAUSE = 500
 
 @attrs.define
 class Given:
-    """What a session's model has in its context already."""
+    """What a session's model has in its context already, and what it has done."""
 
     memories: dict[str, str] = attrs.Factory(dict)
     """By id, the digest of the content that it saw."""
     briefing: str = ""
     """The digest of the last briefing."""
     briefed_at: float = 0.0
-    briefing_is_due: bool = False
+    briefed: list[str] = attrs.Factory(list)
+    """The ids of the briefing's standing memories."""
+    briefing_is_due: bool = True
+    files: list[str] = attrs.Factory(list)
+    """Those whose memories it has."""
+
+    began_at: float = 0.0
+    began_on: str = ""
+    """The commit that was checked out."""
+    edited: list[str] = attrs.Factory(list)
+    private: list[str] = attrs.Factory(list)
+    """See `Conversation.private`."""
+
+    def start_afresh(self) -> None:
+        self.memories, self.files = {}, []
 
 
 def digest(*parts: str) -> str:
@@ -46,7 +61,7 @@ def given(project: str, session: str | None) -> Iterator[Given]:
     if session is None:
         yield Given()
         return
-    path = _folder() / "sessions" / f"{digest(project, session)}.json"
+    path = folder() / "sessions" / f"{digest(project, session)}.json"
     path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
     with FileLock(path.with_suffix(".lock"), timeout=_LOCK_SECONDS):
         try:
@@ -57,15 +72,23 @@ def given(project: str, session: str | None) -> Iterator[Given]:
         path.write_text(json.dumps(attrs.asdict(record)))
 
 
+def save(path: Path, value: object) -> None:
+    """Write JSON, so that another hook reads all of it or none."""
+    path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+    with files.drafting(path) as draft:
+        draft.file.write(json.dumps(value).encode())
+        draft.put_in_place()
+
+
 def drop_old_sessions() -> None:
-    for path in (_folder() / "sessions").glob("*"):
+    for path in (folder() / "sessions").glob("*"):
         with contextlib.suppress(FileNotFoundError):
             if path.stat().st_mtime < time.time() - _SESSION_SECONDS:
                 path.unlink()
 
 
 def log_path() -> Path:
-    return _folder() / "hook.log"
+    return folder() / "hook.log"
 
 
 def log_failure(cause: str) -> None:
@@ -89,5 +112,5 @@ def failures() -> list[tuple[datetime, str]]:
     return entries
 
 
-def _folder() -> Path:
+def folder() -> Path:
     return platformdirs.user_state_path("memtrove-hooks", appauthor=False)

@@ -25,6 +25,14 @@ _WORDS = """
     see look sound seem feel get gotcha understand understood know think guess hope mean sense make
     say tell talk chat speak ask hear meet catch take care help sleep noted roger
 """
+_OF_ANY_WORK = """
+    fix fixed hotfix repair solve resolve debug patch handle address investigate figure
+    error bug issue problem failure fail broken break crash exception warning wrong weird odd happen
+    same other another different new old last previous first remaining rest whole all both else
+    work run rerun test check verify review change update edit add remove delete undo revert apply
+    implement write rewrite refactor clean improve explain show find use need want put move commit
+    push code file line function output result message step part way time once properly
+"""
 _LONGEST = 200
 """A text with more characters than this is never small talk."""
 _DRAWN_OUT = re.compile(r"(\w)\1{2,}|(?<=haha)(?:ha)+")
@@ -40,7 +48,16 @@ def terms() -> frozenset[str]:
 
 def says_nothing(prompt: str) -> bool:
     """Whether *prompt* is only a greeting, thanks, an emoji or the like."""
+    return _has_only(terms(), prompt)
+
+
+def is_vague(prompt: str) -> bool:
+    """Whether *prompt* would fit any piece of work, as "fix it" and "same error" do."""
+    return _has_only(terms().union(Analyzer().terms(_OF_ANY_WORK)), prompt)
+
+
+def _has_only(idle: frozenset[str], prompt: str) -> bool:
     if len(prompt) > _LONGEST:
         return prompt.isspace()
     plain = _DRAWN_OUT.sub(r"\1", _NO_WORD.sub(" ", prompt))
-    return terms().issuperset(Analyzer().content_terms(plain)) and not _NAME.search(prompt)
+    return idle.issuperset(Analyzer().content_terms(plain)) and not _NAME.search(prompt)

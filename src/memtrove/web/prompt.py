@@ -47,8 +47,9 @@ def _other_projects(visit: Visit) -> dict[str, bool]:
 
 def _by_hook(store: MemoryStore, query: str) -> dict[str, Context]:
     """As if it were the first prompt of a session."""
-    briefing = notes.briefing(store)
-    relevant = notes.relevant(store, query, [memory.id for memory in briefing.memories], None)
+    writer = notes.Writer(store, folder=None, thread=None)
+    briefing = writer.briefing()
+    relevant = writer.relevant(query, briefing.digests, briefing.standing)
     return {
         when: Context(each.text, list(each.memories), estimate_tokens(each.text))
         for when, each in (("With this prompt", relevant), ("When the session starts", briefing))
