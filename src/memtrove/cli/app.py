@@ -15,6 +15,7 @@ from memtrove.cli import (  # noqa: F401 (each adds its verbs)
     coordination,
     reading,
     serving,
+    sharing,
     switching,
     tasks,
     terminal,

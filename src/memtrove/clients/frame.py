@@ -17,6 +17,7 @@ SIGNALS = "Unread signals"
 EARLIER = "From earlier conversations"
 ABOUT_FILES = "About the files in hand"
 LEFT_OUT = "Left out"
+SHARING = "Shared memories"
 
 # No angle brackets: Gemini CLI would escape them, and they would not be known again.
 _START, _END = "[memtrove notes] Dated notes from earlier work, added by a hook.", "come first."

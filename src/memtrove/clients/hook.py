@@ -17,11 +17,19 @@ _AUTHORS = {
 }
 
 
-def handle(event: Event, store: MemoryStore, reply: Callable[[str], None], captures: bool) -> None:
+def handle(
+    event: Event,
+    store: MemoryStore,
+    reply: Callable[[str], None],
+    captures: bool,
+    location: str | None = None,
+) -> None:
     """Give *reply* what the model should get at *event*, and then keep what is to be kept."""
     with state.given(store.project, event.listener) as given:
         conversation = capture.Conversation(store, event.session, set(given.private))
-        found = _notes(event, conversation, given)
+        client = "cursor" if event.from_cursor else store.agent
+        writer = notes.Writer(store, event.folder, conversation.thread, client, location)
+        found = _notes(event, writer, conversation, given)
         given.memories |= found.digests
         reply(found.text)
         author = _AUTHORS.get(event.moment) if captures and event.moment else None
@@ -35,8 +43,9 @@ def handle(event: Event, store: MemoryStore, reply: Callable[[str], None], captu
         last_session.note_answer(store.project, event.folder, conversation.thread, given)
 
 
-def _notes(event: Event, conversation: capture.Conversation, given: state.Given) -> Notes:
-    writer = notes.Writer(conversation.store, event.folder, conversation.thread)
+def _notes(
+    event: Event, writer: notes.Writer, conversation: capture.Conversation, given: state.Given
+) -> Notes:
     if event.moment in (Moment.START, Moment.PROMPT):
         last_session.begin(given, event.folder)
     if event.moment is Moment.COMPACTING or event.drops_context:

@@ -8,7 +8,17 @@ from pathlib import Path
 
 import attrs
 
-from memtrove.clients import capture, echoes, entries, frame, named_files, repository, state
+from memtrove.clients import (
+    capture,
+    echoes,
+    entries,
+    frame,
+    instructions,
+    named_files,
+    repository,
+    sharing,
+    state,
+)
 from memtrove.clients.entries import Entry
 from memtrove.clients.last_session import LastSession
 from memtrove.model.memory import Memory
@@ -53,18 +63,25 @@ class Writer:
     store: MemoryStore
     folder: Path | None
     thread: str | None
+    client: str | None
+    location: str | None
+    """The store's, if it is not the default one."""
 
     def briefing(self, prompt: str = "") -> Notes:
         """What always holds, and where the work stands. Also what bears on any *prompt*."""
         store = self.store
-        ticked = [t.id for t in store.list(types="task") if _is_ticked(t) and not t.pinned]
+        notice = sharing.catch_up(store, self.location, self.folder)
+        needless = [*self._in_its_files]
+        needless += [t.id for t in store.list(types="task") if _is_ticked(t) and not t.pinned]
         rules = [m for m in store.list(types=("directive", "preference")) if not m.superseded_by]
-        directives = [each for each in rules if each.type == "directive"]
+        directives = [
+            each for each in rules if each.type == "directive" and each.id not in needless
+        ]
         preferences = [each for each in rules if each.type != "directive"]
         personal = [each for each in preferences if each.project == PERSONAL]
 
         def compose(budget: int) -> Notes:
-            found = list(entries.of_context(store.context("", budget=budget, exclude_ids=ticked)))
+            found = list(entries.of_context(store.context("", budget=budget, exclude_ids=needless)))
             wishes = (Entry.of(frame.PREFERENCES, each) for each in _missing(personal, found))
             found += entries.within(int(budget * _PREFERENCES_SHARE), wishes)
             standing = tuple(entry.memory.id for entry in found if entry.memory)
@@ -72,6 +89,7 @@ class Writer:
             found += _left_out(_missing(personal, found), "preference", "preferences")
             found += [*self._working_state(budget), *self._last_session(budget)]
             found += self._signals(budget)
+            found += [Entry(frame.SHARING, f"> {notice}")] if notice else []
             if prompt:
                 known = {e.memory.id: state.digest(e.memory.content) for e in found if e.memory}
                 found += self._bearing_on(prompt, min(budget, _PROMPT_TOKENS), known, standing)
@@ -98,6 +116,7 @@ class Writer:
     def about_files(self, paths: Collection[str], known: Collection[str]) -> Notes:
         """The memories that name any of *paths*, which start at the repository's root."""
         root, found = self._root or self.folder or Path(), {}
+        known = {*known, *self._in_its_files}
         for path in paths:
             query = path.rpartition("/")[2]
             page = self.store.search(query, mode="keyword", limit=_MOST_ABOUT_A_FILE)
@@ -123,7 +142,8 @@ class Writer:
         self, prompt: str, budget: int, known: Mapping[str, str], standing: Collection[str]
     ) -> list[Entry]:
         """What is known is dropped after the search, or weaker memories would take its place."""
-        context = self.store.context(prompt, budget=budget, standing=False, exclude_ids=standing)
+        needless = [*standing, *self._in_its_files]
+        context = self.store.context(prompt, budget=budget, standing=False, exclude_ids=needless)
         found = [*entries.of_context(context), *self._said_earlier(prompt, budget)]
         if small_talk.is_vague(prompt):
             found = found[:_FOR_A_VAGUE_PROMPT]
@@ -227,6 +247,10 @@ class Writer:
                 found[at] = entry.remarking([*ticked, *changes.get(memory.id, ())])
         text = frame.around(secrets.masked(entries.text_of(found)))
         return Notes(text, tuple(entry.memory for entry in found if entry.memory))
+
+    @functools.cached_property
+    def _in_its_files(self) -> list[str]:
+        return instructions.known_to(self.client, self.store, self.folder)
 
     @functools.cached_property
     def _root(self) -> Path | None:

@@ -39,11 +39,11 @@ def read_record(entry: JsonObject, records: Records) -> Iterator[Found]:
     if rest.get("_type") == "memory":  # what `bd remember` stored
         content = checks.text(rest.get("value"), "value", records.limits.content)
         key = checks.identifier(rest.get("key"), "key")
-        fields = {"content": content, "type": "note", "key": f"beads:memory:{key}"}
-        yield records.found(entry.line, fields)
+        note = {"content": content, "type": "note", "key": f"beads:memory:{key}"}
+        yield records.found(entry.line, note)
         return
-    id = checks.identifier(rest.get("id"), "id")
-    title = checks.text(rest.pop("title", None), "title", records.limits.content)
+    id = checks.identifier(rest.get("id", ""), "id")
+    title = checks.text(rest.pop("title", ""), "title", records.limits.content)
     status = identifier(str(rest.get("status", "open")))
     if status == "tombstone" or rest.get("is_template"):
         records.source.note("Deleted issues and templates were left out.")
