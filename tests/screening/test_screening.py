@@ -286,3 +286,12 @@ def test_a_secret_that_was_kept_is_not_replayed_into_prompts(location, open_stor
     assert all(MASK in repr(each) and RANDOM not in repr(each) for each in prompts)
     assert TOKEN in store.get(id).content
     assert TOKEN in careless.context("deploy").text
+
+
+def test_no_part_of_a_stored_secret_is_in_a_tools_excerpt(open_store):
+    store, body = open_store("memory://"), "\n".join(["MadeUp00" * 8] * 20)
+    text = f"Deploy\n-----BEGIN PRIVATE KEY-----\n{body}\n-----END PRIVATE KEY-----\non Fridays"
+    store.view(secrets="keep").add(text)
+    tools = {tool.__name__: tool for tool in memory_tools(store, raise_errors=True)}
+    replies = [tools["memory_search"]("Fridays"), tools["memory_list"]()]
+    assert all("Fridays" in str(reply) and "MadeUp" not in str(reply) for reply in replies)

@@ -9,6 +9,7 @@ from memtrove.errors import MemtroveError, NotFound
 from memtrove.model import checks, codec
 from memtrove.model.memory import Memory, happened
 from memtrove.model.results import Added, Disposition, Hit
+from memtrove.screening import secrets
 from memtrove.store import MemoryStore
 from memtrove.text.snippets import estimate_tokens, snippet
 
@@ -75,7 +76,7 @@ def brief(memory: Memory, excerpt: str | None = None) -> Result:
     """Enough to decide whether to fetch the whole."""
     return present(
         memory_id=memory.id,
-        content=excerpt or snippet(memory.content, (), str.split),
+        content=_excerpt(memory, excerpt),
         est_tokens=estimate_tokens(memory.content),
         type=memory.type,
         status=memory.status and memory.status.value,
@@ -134,7 +135,9 @@ def look_alikes(store: MemoryStore, added: Added) -> list[Result]:
         hits = store.similar(added.memory.id, limit=min(_LOOK_ALIKES, store.limits.results))
     except MemtroveError:  # the memory is stored, so the call must not be reported as failed
         return []
-    return [{"memory_id": hit.memory.id, "content": _line(hit.snippet)} for hit in hits]
+    return [
+        {"memory_id": h.memory.id, "content": _line(_excerpt(h.memory, h.snippet))} for h in hits
+    ]
 
 
 def signals(stores: Iterable[MemoryStore]) -> Iterator[Result]:
@@ -147,9 +150,16 @@ def signals(stores: Iterable[MemoryStore]) -> Iterator[Result]:
             yield brief(memory) | present(sender=signal.sender, sent_at=signal.sent_at.isoformat())
 
 
+def _excerpt(memory: Memory, given: str | None) -> str:
+    """A cut may halve a secret that is stored, and the reply's masking would miss that half."""
+    excerpt = given or snippet(memory.content, (), str.split)
+    masked = memory.content if excerpt == memory.content else secrets.masked(memory.content)
+    return excerpt if masked == memory.content else snippet(masked, (), str.split)
+
+
 def _line(text: str) -> str:
-    part = head(text, _LINE_TOKENS)
-    return text if part == text else f"{part}…"
+    is_whole = head(text, _LINE_TOKENS) == text
+    return text if is_whole else f"{head(secrets.masked(text), _LINE_TOKENS)}…"
 
 
 def present(**fields: object) -> Result:
