@@ -5,6 +5,7 @@ import json
 
 import pytest
 
+from memtrove.errors import InvalidInput
 from memtrove.transfer import export_memories, import_memories
 from tests.transfer.reading import counts, live, saved
 
@@ -110,3 +111,56 @@ def test_it_stays_away_from_our_own_export(store, erase, tmp_path):
     erase(store)
     assert counts(import_memories(store, file)) == {"already_there": 2}
     assert live(store) == ["Log each firing"]
+
+
+def moved(store, open_store):
+    """A new store with the export of *store*, which is imported twice to no harm."""
+    new, file = open_store("memory://"), io.StringIO()
+    export_memories(store, file, everything=True)
+    for _ in range(2):
+        assert import_memories(new, io.StringIO(file.getvalue()), everything=True).ok
+    return new
+
+
+@pytest.mark.parametrize("name", FILES)
+def test_it_stays_away_after_the_store_has_moved(store, open_store, erase, tmp_path, name):
+    file, earlier = saved(tmp_path, FILES[name], name), tmp_path / "earlier.jsonl"
+    import_memories(store, file)
+    export_memories(store, earlier)
+    erase(store)
+    new = moved(moved(store, open_store), open_store)
+    for again in file, earlier, file.with_stem("b"):
+        if not again.exists():
+            file.rename(again)
+        import_memories(new, again)
+        assert set(live(new)) == {"Log each firing"}
+
+
+@pytest.mark.parametrize("purged", [[0], [1, 2], [3], [0, 1, 2, 3]])
+def test_a_purged_message_stays_away_after_the_store_has_moved(store, open_store, purged):
+    chat = [("user", "Hello"), ("assistant", "Yes?"), ("user", "A bad wrist"), ("assistant", "Oh")]
+    store.purge(store.add("It shifts the numbers").memory.id)
+    messages = store.add_messages(chat, thread="t").messages
+    store.purge(*(messages[at].id for at in purged))
+    new = moved(moved(store, open_store), open_store)
+    recorded = new.add_messages([*chat, ("user", "Bye")], thread="t")
+    assert ([each.content for each in recorded.messages], recorded.discarded) == (["Bye"], ())
+
+
+@pytest.mark.parametrize("damage", [[], {"p": 1}, {"p": {"salt": "\0"}}, {"p": {"marks": ["x"]}}])
+def test_damaged_records_of_erasures_are_refused(store, damage):
+    header = json.dumps({"memtrove": 1, "everything": True, "erased": damage})
+    with pytest.raises(InvalidInput, match="erased"):
+        import_memories(store, io.StringIO(header), everything=True)
+
+
+def test_a_key_is_not_made_from_a_secret(open_store, tmp_path):
+    keys = set()
+    for password in "hunter2", "hunter3":
+        store = open_store("memory://")
+        text = f"content,thread\nUse DB_PASSWORD={password},t\nUse DB_PASSWORD={password},t\n"
+        for name in "a.csv", "b.csv":
+            assert import_memories(store, saved(tmp_path, text, name)).ok
+        assert len(live(store)) == 2
+        keys.update(memory.key for memory in store.list())
+    assert len(keys) == 2

@@ -18,8 +18,8 @@ from memtrove.model.records import Item, Record
 from memtrove.model.writes import PutItem
 
 LEDGER = "import"
-_SALT = "import_salt"
-_PURGED = "purged"
+SALT = "import_salt"
+PURGED = "purged"
 
 
 def leave(transaction: Transaction, records: Collection[Record], wiped: Collection[str]) -> None:
@@ -27,7 +27,7 @@ def leave(transaction: Transaction, records: Collection[Record], wiped: Collecti
     projects = {record.memory.project for record in records}
     for root in set(map(root_of, projects)).difference(wiped):
         marks = [mark(r.memory) for r in records if root_of(r.memory.project) == root]
-        transaction.put_item(Item(root, _PURGED, new_id(), {}), {"marks": marks})
+        transaction.put_item(Item(root, PURGED, new_id(), {}), {"marks": marks})
     parents = {project.rpartition("/users/")[0] for project in projects}
     for project in (projects | parents).difference(wiped):
         pages = transaction.handle.storage.items(project, LEDGER)
@@ -47,15 +47,15 @@ def mark(memory: Memory) -> int:
 
 
 def marks_in(handle: Handle, root: str) -> set[int]:
-    return {each for item in handle.storage.items(root, _PURGED) for each in item.data["marks"]}
+    return {each for item in handle.storage.items(root, PURGED) for each in item.data["marks"]}
 
 
 def salt_of(transaction: Transaction, project: str) -> str:
     """The salt of the project's ledgers. The first call stages one."""
-    for item in transaction.handle.storage.items(project, _SALT, ""):
+    for item in transaction.handle.storage.items(project, SALT, ""):
         return str(item.data["salt"])
     salt = secrets.token_hex(16)
-    transaction.put_item(Item(project, _SALT, "", {}), {"salt": salt})
+    transaction.put_item(Item(project, SALT, "", {}), {"salt": salt})
     return salt
 
 

@@ -19,14 +19,15 @@ from memtrove.model.memory import Visibility, happened, new_id
 from memtrove.model.records import Item, Record
 from memtrove.screening import secrets
 
-_KIND = "purged messages"
-_SOURCE = "source of a purged memory"
+KIND = "purged messages"
+SOURCE = "source of a purged memory"
 
 
 class Trace(NamedTuple):
     """Where and when a purged message stood, with fingerprints of its text, speaker and id."""
 
-    number: int
+    number: float
+    """The record's. After an import, it lies between those of the messages around it."""
     position: int
     day: int
     """The date's ordinal."""
@@ -42,7 +43,11 @@ def fingerprint(salt: str, text: str) -> str:
 
 
 def of_thread(handle: Handle, thread: str) -> list[Trace]:
-    return [Trace(*fields) for fields in _item(handle, thread).data.get("traces", ())]
+    return held_by(handle.item(KIND, key_of(handle.project, thread)))
+
+
+def held_by(item: Item) -> list[Trace]:
+    return [Trace(*fields) for fields in item.data.get("traces", ())]
 
 
 def leave(transaction: Transaction, records: Iterable[Record]) -> None:
@@ -64,7 +69,7 @@ def leave(transaction: Transaction, records: Iterable[Record]) -> None:
             day = happened(memory).toordinal()
             left[memory.thread].append([card.number, card.position or 0, day, salt, *prints])
     for thread, traces in left.items():
-        item = _item(handle, thread)
+        item = handle.item(KIND, key_of(handle.project, thread))
         transaction.put_item(item, {"traces": [*item.data.get("traces", ()), *traces]})
 
 
@@ -73,18 +78,18 @@ def mark_sources(transaction: Transaction, purged: Iterable[Record]) -> None:
     handle = transaction.handle
     ids = {id for record in purged for id in record.memory.sources}
     for source in handle.records(handle.own(ids=ids, hidden=None)) if ids else ():
-        item = handle.item(_SOURCE, source.memory.id)
+        item = handle.item(SOURCE, source.memory.id)
         if source.memory.type == "message" and not item.version:
             transaction.put_item(item, {})
 
 
 def is_source_of_purged(handle: Handle, id: str) -> bool:
-    return handle.item(_SOURCE, id).version > 0
+    return handle.item(SOURCE, id).version > 0
 
 
 def sources_of_purged(handle: Handle) -> set[str]:
-    return {item.key for item in handle.storage.items(handle.project, _SOURCE)}
+    return {item.key for item in handle.storage.items(handle.project, SOURCE)}
 
 
-def _item(handle: Handle, thread: str) -> Item:
-    return handle.item(_KIND, str(digest(handle.project, thread)))
+def key_of(project: str, thread: str) -> str:
+    return str(digest(project, thread))

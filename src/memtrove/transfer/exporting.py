@@ -20,7 +20,7 @@ from memtrove.model.batches import batched
 from memtrove.model.filters import Filter, Space
 from memtrove.model.memory import EventKind, Memory
 from memtrove.system import files
-from memtrove.transfer import native_format, project_state
+from memtrove.transfer import erasures, native_format, project_state
 from memtrove.transfer.native_format import FullRecord
 from memtrove.transfer.reports import ExportReport
 
@@ -62,6 +62,7 @@ def run(
                 if item.kind.startswith(_ACTIVITY)
             ],
             projects=project_state.of_all(handle) if everything else {},
+            erased=erasures.of_all(handle) if everything else {},
         )
         width = file.write(f"{header.line()}\n".encode()) - 1
         written, projects = 0, set()

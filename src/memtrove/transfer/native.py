@@ -19,7 +19,7 @@ from memtrove.model.memory import EventKind, Memory
 from memtrove.model.policies import TypePolicy
 from memtrove.model.records import Record
 from memtrove.model.writes import Log, PutItem
-from memtrove.transfer import project_state
+from memtrove.transfer import erasures, project_state
 from memtrove.transfer.job import Job
 from memtrove.transfer.native_format import FullRecord, Header, Parser
 from memtrove.transfer.project_state import ProjectState
@@ -74,6 +74,8 @@ def read_into(job: Job, source: Source) -> None:
         _load(job, wanted, records)
         done += len(batch)
         job.progress(done, max(done, header.memories))
+    for project, erased in header.erased.items():
+        erasures.restore(job, project, erased)
     if done < header.memories:
         remarks.append(
             f"The header announces {header.memories:,} memories, and only {done:,} follow: "
@@ -92,7 +94,7 @@ def _header(records: Records, everything: bool) -> tuple[int, Header]:
         header = Header.parse(first.members)
     except InvalidInput as error:
         raise InvalidInput(f"{path}, line {first.line}: {error}") from None
-    if (header.everything or header.projects) and not everything:
+    if (header.everything or header.projects or header.erased) and not everything:
         raise InvalidInput(
             f"{path} holds a whole store, whose projects must not be mixed: "
             "import it with everything=True (--all), or export one project."

@@ -15,12 +15,13 @@ from memtrove.agents.working_state import Note
 from memtrove.errors import InvalidInput
 from memtrove.memories import drafts
 from memtrove.memories.drafts import NewMemory
-from memtrove.model import checks, policies, times
+from memtrove.model import checks, codec, policies, times
 from memtrove.model.filters import Space
 from memtrove.model.limits import Limits
 from memtrove.model.memory import Event, EventKind, Memory, Status, new_id
 from memtrove.model.policies import TypePolicy
 from memtrove.model.records import Record
+from memtrove.transfer.erasures import Erased
 from memtrove.transfer.project_state import ProjectState
 
 VERSION = 1
@@ -34,7 +35,7 @@ _AS_IN_ADD = (
 _MEMORY = (*_REQUIRED, "agent", *_AS_IN_ADD, "sources", "status")
 _RECORD = ("hidden", "supersedes", "used_by", "uses")
 _EVENT = ("id", "kind", "at", "agent", "session_id", "detail")
-_OPTIONAL = ("working_state", "branches", "activity", "projects")
+_OPTIONAL = ("working_state", "branches", "activity", "projects", "erased")
 _DISMISSAL = ("versions", "state")
 _HIDING = (EventKind.FORGOTTEN, EventKind.RETIRED, EventKind.MERGED)
 _MOST = 10**9
@@ -68,7 +69,8 @@ class Header:
     activity: Sequence[Mapping[str, Any]] = ()
     """A whole project's sessions, signals and earlier notes: to be read, and not imported."""
     projects: Mapping[str, ProjectState] = attrs.Factory(dict)
-    """In a whole store's export."""
+    erased: Mapping[str, Erased] = attrs.Factory(dict)
+    """These two are in a whole store's export."""
 
     def line(self) -> str:
         given = attrs.asdict(self, filter=attrs.filters.exclude(attrs.fields(Note).masked))
@@ -95,6 +97,7 @@ class Header:
             working_state=_note(given.get("working_state")),
             branches=_branches(given),
             projects={checks.identifier(n, "project"): _state(s) for n, s in projects.items()},
+            erased=_erased(given.get("erased", {})),
         )
 
 
@@ -204,6 +207,15 @@ def _state(members: object) -> ProjectState:
 def _branches(given: Mapping[str, Any]) -> dict[str, Note]:
     notes = _object(given.get("branches", {}), "branches").items()
     return {checks.identifier(name, "branch"): n for name, each in notes if (n := _note(each))}
+
+
+def _erased(members: object) -> dict[str, Erased]:
+    checks.metadata({"erased": members}, Limits(metadata_bytes=_MOST))
+    try:
+        erased = codec.from_json(members, dict[str, Erased])
+    except (ValueError, TypeError, KeyError, AttributeError):
+        raise InvalidInput("erased is damaged: export the store again.") from None
+    return {checks.identifier(project, "project"): each for project, each in erased.items()}
 
 
 def _object(value: object, what: str) -> dict[str, Any]:

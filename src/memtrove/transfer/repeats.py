@@ -19,7 +19,7 @@ from memtrove.model import codec
 from memtrove.model.memory import EventKind, Memory
 from memtrove.model.records import Record
 from memtrove.transfer.readers import Found
-from memtrove.transfer.readers.records import keep
+from memtrove.transfer.readers.records import DERIVED_KEY, fingerprint, keep
 
 _ADDING = (EventKind.CREATED, EventKind.UPDATED)
 
@@ -61,6 +61,8 @@ def drafted(handle: Handle, batch: Mapping[str, Found]) -> dict[str, Draft | Inv
                 known=types,
             )
             screened = handle.secrets.screen_record(plain, limits)
+            if screened != plain:
+                screened = _rekeyed(screened, found)
             masked = [screened.memory] if screened != plain else []
             forms[key] = item, screened, [*masked, plain.memory]
         except InvalidInput as error:
@@ -84,6 +86,18 @@ def among(handle: Handle, batch: Mapping[str, Found]) -> dict[str, Known]:
         for key, draft in drafted(handle, batch).items()
         if isinstance(draft, Draft) and draft.known and not draft.known.differs
     }
+
+
+def _rekeyed(masked: Record, found: Found) -> Record:
+    """A key that was made from the unmasked record would let its reader test guesses."""
+    memory = masked.memory
+    _, _, nth = (memory.key or "").removeprefix(DERIVED_KEY).partition(":")
+    if not (nth and str(memory.key).startswith(DERIVED_KEY)):  # a chat's is made from its ids
+        return masked
+    said = {name: getattr(memory, name, None) for name in found.fields if name != "key"}
+    digest = fingerprint([said, found.user, found.created_at])
+    key = f"{DERIVED_KEY}{digest}:{nth}"
+    return attrs.evolve(masked, memory=attrs.evolve(memory, key=key))
 
 
 def _as_new(found: Found) -> NewMemory:
