@@ -110,3 +110,11 @@ def test_the_last_session_goes_with_what_is_forgotten_or_purged(store, run, insi
     assert "quokka" not in hook("SessionStart", session_id="three")
     run("purge", "--whole-project", store.project, "--yes")
     assert hook("SessionStart", session_id="four") == ""
+
+
+def test_a_briefing_has_no_profile(store, hook):
+    store.add(RULE, type="directive")
+    store.add_messages([("user", "I take warfarin every day.")], thread="imported chat")
+    briefing = str(hook("SessionStart"))
+    assert RULE in briefing
+    assert "warfarin" not in briefing

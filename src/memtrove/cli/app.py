@@ -13,6 +13,7 @@ from memtrove.cli import (  # noqa: F401 (each adds its verbs)
     clients,
     conversations,
     coordination,
+    profile,
     reading,
     serving,
     sharing,

@@ -81,7 +81,8 @@ class Writer:
         personal = [each for each in preferences if each.project == PERSONAL]
 
         def compose(budget: int) -> Notes:
-            found = list(entries.of_context(store.context("", budget=budget, exclude_ids=needless)))
+            context = store.context("", budget=budget, profile=False, exclude_ids=needless)
+            found = list(entries.of_context(context))
             wishes = (Entry.of(frame.PREFERENCES, each) for each in _missing(personal, found))
             found += entries.within(int(budget * _PREFERENCES_SHARE), wishes)
             standing = tuple(entry.memory.id for entry in found if entry.memory)
