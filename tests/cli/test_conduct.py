@@ -46,6 +46,7 @@ EXAMPLES = {
     "projects": [],
     "threads": [],
     "language": [],
+    "timezone": [],
     "token create": [],
     "token list": [],
     "token revoke": ["{token}"],

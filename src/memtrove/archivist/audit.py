@@ -7,6 +7,7 @@ from enum import StrEnum
 import attrs
 
 from memtrove.agents import working_state
+from memtrove.engine import timezones
 from memtrove.engine.handle import Handle
 from memtrove.memories.dismissals import Dismissals
 from memtrove.memories.succession import current
@@ -14,6 +15,7 @@ from memtrove.model import policies, times
 from memtrove.model.memory import has_expired
 from memtrove.model.records import Record
 from memtrove.model.values import Value
+from memtrove.model.zones import in_zone
 from memtrove.screening import policy, secrets
 from memtrove.search import similar
 
@@ -96,7 +98,8 @@ def _secrets(handle: Handle) -> Iterator[Finding]:
 
 def _expired(handle: Handle, now: datetime) -> Iterator[Finding]:
     if (note := working_state.look(handle)) and note.expires_at <= now:
-        message = f"The working state expired on {note.expires_at.date()}: rewrite or clear it."
+        day = times.local(note.expires_at, timezones.of(handle)).date()
+        message = f"The working state expired on {day}: rewrite or clear it."
         yield Finding(FindingKind.EXPIRED_WORKING_STATE, message)
     for record in handle.scan(handle.own()):
         if has_expired(record.memory, now):
@@ -105,8 +108,8 @@ def _expired(handle: Handle, now: datetime) -> Iterator[Finding]:
 
 
 def _neglected(handle: Handle, live: list[Record], now: datetime) -> Iterator[Finding]:
-    known = handle.core.settings().policies
-    for memory in (record.memory for record in live):
+    known, zone = handle.core.settings().policies, timezones.of(handle)
+    for memory in (in_zone(record.memory, zone) for record in live):
         if policies.strength(memory, known, times.micros(now)) < _FADED_BELOW * memory.confidence:
             message = f"Last confirmed on {memory.confirmed_at.date()}: confirm, pin or forget it."
             yield Finding(FindingKind.FADED, message, (memory.id,))

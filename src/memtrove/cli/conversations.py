@@ -14,7 +14,7 @@ from memtrove.text.plurals import counted
 @click.option("--thread", metavar="NAME", required=True, help="The conversation's id.")
 @options.several("--include", metavar="system|tool", help="Keep such messages too.")
 @click.option("--append", is_flag=True, help="All are new: compare none with the thread.")
-@click.option("--occurred-at", type=options.when, metavar="WHEN", help="When they were sent.")
+@click.option("--occurred-at", metavar="WHEN", help="When they were sent.")
 @options.metadata
 def add_messages(cli: Invocation, /, messages: Any, **given: Any) -> None:
     """Store what is new in a conversation, given as a JSON list of messages."""

@@ -6,7 +6,6 @@ import functools
 import json
 import sys
 from collections.abc import Callable, Iterable
-from datetime import datetime
 from typing import Any, BinaryIO
 
 import click
@@ -61,14 +60,6 @@ def json_object(given: str) -> Any:
         raise click.BadParameter(f'give a JSON object such as {{"ticket": 7}} ({error}).') from None
 
 
-def when(given: str) -> str | datetime:
-    """A time without a zone is local time. The library reads, or refuses, all else."""
-    with contextlib.suppress(ValueError, OverflowError):
-        if ":" in given and (time := datetime.fromisoformat(given.strip().upper())).tzinfo is None:
-            return time.astimezone()
-    return given
-
-
 def several(*names: str, metavar: str, help: str, type: Any = str) -> Decorator:
     """An option that may be repeated, and is `None` if it is left out."""
     return click.option(
@@ -105,13 +96,13 @@ filters = together(
     domain,
     click.option("--author", metavar="NAME", help="Said by this author."),
     click.option("--thread", metavar="NAME", help="In this thread."),
-    click.option("--since", type=when, metavar="WHEN", help="From this date or time on."),
-    click.option("--until", type=when, metavar="WHEN", help="Up to this date or time."),
+    click.option("--since", metavar="WHEN", help="From this date or time on."),
+    click.option("--until", metavar="WHEN", help="Up to this date or time."),
     metadata,
     click.option(
         "--where", type=json_object, metavar="JSON", help='Metadata such as {"n": {"$gt": 5}}.'
     ),
-    click.option("--as-of", type=when, metavar="WHEN", help="As the store was at this time."),
+    click.option("--as-of", metavar="WHEN", help="As the store was at this time."),
 )
 attributes = together(
     click.option("--type", metavar="TYPE", help="Such as memory, fact, note, decision or task."),
@@ -119,7 +110,7 @@ attributes = together(
     several("--macro-topic", "macro_topics", metavar="TOPIC", help="A broad topic; up to three."),
     domain,
     click.option("--confidence", type=float, help="From 0 to 1."),
-    click.option("--expires-at", type=when, metavar="WHEN", help="A date, a time, or never."),
+    click.option("--expires-at", metavar="WHEN", help="A date, a time, or never."),
     click.option("--ephemeral", is_flag=True, default=None, help="Expire in 90 days."),
     click.option("--pinned/--unpinned", default=None, help="A pinned memory never fades."),
     metadata,

@@ -107,7 +107,8 @@ def progress(label: str) -> Iterator[Callable[[int, int | None], None]]:
 def _cell(value: object) -> str:
     """A value on one line, as this terminal will show it: so its width is known."""
     if isinstance(value, datetime):
-        value = f"{value.date()} {value:%H:%M}Z"
+        zone = "Z" if value.tzname() == "UTC" else f" {value:%Z}"
+        value = f"{value.date()} {value:%H:%M}{zone}"
     elif isinstance(value, tuple | list):
         value = ", ".join(value)
     elif isinstance(value, dict):

@@ -18,7 +18,7 @@ from memtrove.text.plurals import counted
 @click.option("--key", metavar="NAME", help="Your name for it. The same key again replaces it.")
 @click.option("--author", metavar="NAME", help="Who said it. Default: the agent.")
 @click.option("--thread", metavar="NAME", help="The conversation that it belongs to.")
-@click.option("--occurred-at", type=options.when, metavar="WHEN", help="A date or a time.")
+@click.option("--occurred-at", metavar="WHEN", help="A date or a time.")
 @click.option(
     "--visibility",
     type=click.Choice([each.value for each in Visibility]),

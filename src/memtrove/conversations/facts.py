@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 import attrs
 
+from memtrove.engine import timezones
 from memtrove.engine.handle import Handle, Scope
 from memtrove.engine.labels import By
 from memtrove.engine.transaction import Transaction, transact
@@ -17,6 +18,7 @@ from memtrove.model.batches import batched
 from memtrove.model.facts import Fact
 from memtrove.model.memory import EventKind, Memory, Visibility
 from memtrove.model.records import Record
+from memtrove.model.zones import in_zone
 from memtrove.search import pipeline
 from memtrove.search.request import Request
 from memtrove.system.logs import log
@@ -125,8 +127,10 @@ def _before(handle: Handle, message: Memory) -> list[Memory]:
 
 def _ask(handle: Handle, messages: Sequence[Memory], related: Sequence[Memory]) -> list[object]:
     extractor = handle.core.options.extractor
+    zone = timezones.of(handle)  # It needs the user's date to tell which day "yesterday" was.
+    given = [tuple(in_zone(memory, zone) for memory in each) for each in (messages, related)]
     try:
-        answer = awaited(extractor(tuple(messages), tuple(related))) if extractor else None
+        answer = awaited(extractor(*given)) if extractor else None
         return list(checks.several(answer, "Its answer", handle.limits.batch))
     except Exception as error:
         raise BackendError(f"The extractor failed ({type(error).__name__}): {error}") from error

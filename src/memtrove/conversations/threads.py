@@ -7,6 +7,7 @@ import attrs
 from memtrove.engine.handle import Handle
 from memtrove.model import times
 from memtrove.model.batches import batched
+from memtrove.model.memory import happened
 from memtrove.model.values import Value
 
 _BATCH = 500
@@ -30,11 +31,14 @@ def threads(handle: Handle) -> list[Thread]:
     found: dict[str, Thread] = {}
     for batch in batched(totals, _BATCH):
         newest = handle.records(handle.own(numbers=[each.number for each in batch], hidden=None))
-        names = {record.number: record.memory.thread for record in newest}
+        memories = {record.number: record.memory for record in newest}
         for total in batch:
-            if (name := names.get(total.number)) is None:  # it was purged a moment ago
+            memory = memories.get(total.number)
+            if memory is None or (name := memory.thread) is None:  # it was purged a moment ago
                 continue
-            empty = Thread(name=name, memories=0, last_activity=times.from_micros(total.happened))
+            # Of two that are equal, the first is kept, which may be a calendar day.
+            last = max(happened(memory), times.from_micros(total.happened))
+            empty = Thread(name=name, memories=0, last_activity=last)
             known = found.get(name, empty)  # a thread's private members are counted apart
             found[name] = attrs.evolve(known, memories=known.memories + total.matches)
     return list(found.values())

@@ -10,6 +10,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from enum import StrEnum
 from typing import Any
 
+from memtrove.model import times
 from memtrove.model.filters import digest
 from memtrove.model.records import Record
 from memtrove.profile import shelves
@@ -37,6 +38,10 @@ class By(StrEnum):
     SOURCE = "source"
     SHELF = "shelf"
     STATEMENT = "statement"
+    TELLS = "tells"
+    """It tells when something happened: see `text/told.py`."""
+    LAST_DAY = "last_day"
+    """It expires at the end of a calendar day."""
 
 
 MUCH_METADATA = ""
@@ -93,6 +98,7 @@ def _facets(record: Record) -> Iterator[tuple[By, str]]:
         (By.IDENTITY, sameness.identity(memory)),
         (By.SAID, memory.content if memory.type == "message" else None),
         (By.PINNED, "" if memory.pinned else None),
+        (By.LAST_DAY, "" if times.is_day(memory.expires_at) else None),
     ):
         if value is not None:
             yield by, value

@@ -112,4 +112,4 @@ class Options:
         checks.optional_callable(self.extractor, "extractor", "(messages, related) -> facts")
 
     def now(self) -> datetime:
-        return times.moment(self.clock(), "The clock's time")
+        return times.moment(self.clock(), "The clock's time").replace(tzinfo=UTC)

@@ -1,6 +1,7 @@
 """What a project may choose for itself in place of the store's: a language and a time zone.
 
-Each choice is an item of the project, so a purge takes it along. Its `"name"` is what was chosen.
+Each choice is an item of the project, so a purge takes it along. It holds the `"name"` that was
+chosen, the `"earlier"` ones that some memories may still go by, and all that were `"ever"` chosen.
 """
 
 from typing import Literal

@@ -5,20 +5,22 @@ import itertools
 import random
 import time
 from collections.abc import Callable, Iterator, Mapping
-from datetime import datetime
+from datetime import datetime, tzinfo
 from typing import Any, TypeVar
 
 import attrs
 import numpy as np
 
-from memtrove.engine import entries, languages, statements
+from memtrove.engine import entries, languages, statements, timezones
 from memtrove.engine.handle import Handle
 from memtrove.engine.settings import StoredSettings
 from memtrove.errors import Conflict
+from memtrove.model import times, zones
 from memtrove.model.filters import Filter
 from memtrove.model.memory import Event, EventKind, new_id
 from memtrove.model.records import Item, Record, Vectors
 from memtrove.model.writes import Expect, ExpectItem, Log, Put, PutItem, Write
+from memtrove.model.zones import ending_in
 from memtrove.vectors.embedding import Model
 
 T = TypeVar("T")
@@ -73,6 +75,7 @@ class Transaction:
     """Whether there are vectors to make afterwards: deferred ones, or those of an outage."""
     _guards: list[Write] = attrs.field(factory=list, init=False)
     _others: list[Write] = attrs.field(factory=list, init=False)
+    _zones: dict[str, tzinfo] = attrs.field(factory=dict, init=False)
     _staged: dict[tuple[str, str], "_Staged"] = attrs.field(factory=dict, init=False)
 
     def on(self, handle: Handle) -> "Transaction":
@@ -105,6 +108,9 @@ class Transaction:
             old = earlier.old
         if old and old.unknown:
             record = attrs.evolve(record, unknown=old.unknown)
+        if times.is_day(record.memory.expires_at):
+            zone = self._zone(record.memory.project)
+            record = attrs.evolve(record, memory=ending_in(record.memory, zone))
         self._staged[_address(record)] = _Staged(record, old, embed)
 
     def log(self, record: Record, kind: EventKind, detail: str | None = None) -> Event:
@@ -163,6 +169,14 @@ class Transaction:
         others = statements.revised(self.handle, [*records, *filter(None, olds)], self._others)
         has_vectors = any(len(matrix) for matrix in vectors.values())
         return [self._settings_guard(has_vectors), *guards, *puts, *others]
+
+    def _zone(self, project: str) -> tzinfo:
+        """The project's time zone, which must still be the same at the commit."""
+        if project not in self._zones:
+            choice = timezones.choice(self.handle, project, self.settings)
+            self._guards += map(ExpectItem, choice.items)
+            self._zones[project] = zones.stored(choice.name)
+        return self._zones[project]
 
     def _vectors(self, embedded: Embedded) -> dict[tuple[str, str], Vectors]:
         """New vectors for each staged record whose old ones no longer hold."""

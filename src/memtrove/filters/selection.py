@@ -2,12 +2,12 @@
 
 import itertools
 from collections.abc import Collection, Iterable, Iterator, Mapping
-from datetime import datetime
+from datetime import UTC, datetime, tzinfo
 from typing import Any, Self, TypedDict
 
 import attrs
 
-from memtrove.engine import labels
+from memtrove.engine import labels, timezones
 from memtrove.engine.handle import Handle
 from memtrove.engine.labels import By
 from memtrove.filters import conditions
@@ -55,6 +55,8 @@ class Selection:
     thread: str | None = None
     since: datetime | None = None
     until: datetime | None = None
+    zone: tzinfo = UTC
+    """A memory of a calendar day happened when that day began here."""
     metadata: Mapping[str, Any] = attrs.Factory(dict)
     conditions: tuple[Condition, ...] = ()
     pinned: bool | None = None
@@ -70,14 +72,16 @@ class Selection:
         types = checks.several(given.get("types"), "types", limits.batch)
         known = handle.core.settings().policies if types else {}
         since, until, pinned = map(given.get, ("since", "until", "pinned"))
+        zone = UTC if since is None and until is None else timezones.of(handle)
         selection = cls(
             types=tuple(policies.known_type(name, known, "types") for name in types),
             topics=checks.topics(given.get("topics"), "topics", limits),
             domain=checks.domain(given.get("domain"), limits),
             author=checks.optional_name(given.get("author"), "author", limits),
             thread=checks.optional_name(given.get("thread"), "thread", limits),
-            since=None if since is None else times.moment(since, "since"),
-            until=None if until is None else times.last_moment(until, "until"),
+            since=None if since is None else times.first_moment(since, "since", zone),
+            until=None if until is None else times.last_moment(until, "until", zone),
+            zone=zone,
             metadata=checks.metadata(given.get("metadata"), limits),
             conditions=conditions.parse(given.get("where"), limits),
             pinned=None if pinned is None else checks.flag(pinned, "pinned"),
@@ -90,11 +94,12 @@ class Selection:
     def narrow(self, where: Filter) -> Filter:
         """*where* with these conditions added. It may let through some that `admits` refuses."""
         projects = {space.project for space in where.spaces or ()}
+        since, until = times.bounds(self.since, self.until, self.zone)
         return attrs.evolve(
             where,
             labels=[set(labels.group(projects, by, *values)) for by, values in self._groups()],
-            since=None if self.since is None else times.micros(self.since),
-            until=None if self.until is None else times.micros(self.until),
+            since=since,
+            until=until,
         )
 
     def admits(self, memory: Memory) -> bool:
@@ -104,8 +109,8 @@ class Selection:
             and self.author in (None, memory.author)
             and self.thread in (None, memory.thread)
             and self.pinned in (None, memory.pinned)
-            and (self.since is None or happened(memory) >= self.since)
-            and (self.until is None or happened(memory) <= self.until)
+            and (self.since is None or times.local(happened(memory), self.zone) >= self.since)
+            and (self.until is None or times.local(happened(memory), self.zone) <= self.until)
             and self._covers(memory.domain)
             and _holds(memory.metadata, self.metadata)
             and all(each.holds(memory.metadata) for each in self.conditions)

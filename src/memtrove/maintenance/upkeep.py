@@ -7,7 +7,7 @@ from typing import Any
 
 import attrs
 
-from memtrove.engine import entries
+from memtrove.engine import entries, labels
 from memtrove.engine.handle import Handle, Scope
 from memtrove.engine.settings import Settings, StoredSettings, known_language
 from memtrove.engine.transaction import Embedded, Transaction, transact
@@ -190,6 +190,13 @@ def derive(handle: Handle, where: Filter) -> None:
 
 def _number_and_version(record: Record) -> tuple[int, int]:
     return record.number, record.memory.version
+
+
+def move_last_days(handle: Handle, prefix: str) -> None:
+    """In the projects whose names start so, let each last day end by the project's zone."""
+    for project in {total.space.project for total in handle.storage.space_totals(prefix, 0)}:
+        having_one = [labels.group([project], labels.By.LAST_DAY, "")]
+        _rewrite(handle, attrs.evolve(_EVERYTHING, project=project, labels=having_one), None)
 
 
 def _change_settings(handle: Handle, change: Callable[[StoredSettings], Settings]) -> None:

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 
 import attrs
 
+from memtrove.engine import timezones
 from memtrove.engine.handle import Handle
 from memtrove.engine.transaction import Transaction, transact
 from memtrove.errors import InvalidInput, MemtroveError, NotFound
@@ -57,7 +58,8 @@ def draft_each(
     items: Sequence[object],
     read: Callable[[object], NewMemory] = drafts.as_new_memory,
 ) -> list[Record | MemtroveError]:
-    known, limits = handle.core.settings().policies, handle.limits
+    settings, limits = handle.core.settings(), handle.limits
+    known, zone = settings.policies, timezones.of(handle, settings)
     results: list[Record | MemtroveError] = []
     for item in items:
         try:
@@ -66,6 +68,7 @@ def draft_each(
                 project=handle.project,
                 agent=handle.agent,
                 now=handle.now(),
+                zone=zone,
                 limits=limits,
                 known=known,
             )

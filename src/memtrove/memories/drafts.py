@@ -1,7 +1,7 @@
 """From the arguments of `add` to a memory, and what adding it again does."""
 
 from collections.abc import Iterable, Mapping
-from datetime import datetime
+from datetime import UTC, datetime, tzinfo
 from typing import Any
 
 import attrs
@@ -54,6 +54,7 @@ def draft(
     project: str,
     agent: str | None,
     now: datetime,
+    zone: tzinfo = UTC,
     limits: Limits,
     known: Mapping[str, policies.TypePolicy],
 ) -> Record:
@@ -61,7 +62,8 @@ def draft(
     visibility = checks.choice(new.visibility, "visibility", Visibility)
     if visibility == Visibility.AGENT and agent is None:
         raise InvalidInput("visibility 'agent' needs a handle with an agent: open it with agent=….")
-    occurred_at = None if new.occurred_at is None else times.moment(new.occurred_at, "occurred_at")
+    when = new.occurred_at
+    occurred_at = None if when is None else times.moment(when, "occurred_at", zone)
     memory = Memory(
         id=new_id(),
         content=checks.text(new.content, "content", limits.content),
@@ -77,7 +79,7 @@ def draft(
         thread=checks.optional_name(new.thread, "thread", limits),
         occurred_at=occurred_at,
         expires_at=times.expiry(
-            new.expires_at, ephemeral=checks.flag(new.ephemeral, "ephemeral"), now=now
+            new.expires_at, ephemeral=checks.flag(new.ephemeral, "ephemeral"), now=now, zone=zone
         ),
         pinned=checks.flag(new.pinned, "pinned"),
         key=checks.optional_name(new.key, "key", limits),

@@ -5,6 +5,7 @@ from typing import Any
 
 import attrs
 
+from memtrove.engine import timezones
 from memtrove.engine.handle import Handle
 from memtrove.engine.transaction import Transaction, transact
 from memtrove.errors import Conflict
@@ -23,7 +24,8 @@ DISCARDED = "discarded branch"
 
 def edit(handle: Handle, id: str, changes: Mapping[str, Any]) -> Edited:
     known = handle.core.settings().policies
-    change = Edit.parse(changes, now=handle.now(), limits=handle.limits, known=known)
+    now, zone = handle.now(), timezones.of(handle)
+    change = Edit.parse(changes, now=now, zone=zone, limits=handle.limits, known=known)
 
     def decide(transaction: Transaction) -> Edited:
         old, now = handle.find_own(id), transaction.now

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Iterable, Mapping
-from datetime import datetime
+from datetime import datetime, tzinfo
 from typing import Any, Self, TypedDict
 
 import attrs
@@ -102,6 +102,7 @@ class Edit:
         changes: Mapping[str, Any],
         *,
         now: datetime,
+        zone: tzinfo,
         limits: Limits,
         known: Mapping[str, policies.TypePolicy],
     ) -> Self:
@@ -112,7 +113,7 @@ class Edit:
             return check(given[name], name, *args, **kwargs) if name in given else None
 
         edit = cls(
-            fields=_fields(given, now, limits, known),
+            fields=_fields(given, now, zone, limits, known),
             topics=TopicChange.parse("topics", given, limits, limits.topics),
             macro_topics=TopicChange.parse("macro_topics", given, limits, checks.MAX_MACRO_TOPICS),
             surgery=_checklist_arguments(given, limits),
@@ -178,6 +179,7 @@ def differs(one: Memory, other: Memory) -> bool:
 def _fields(
     given: Mapping[str, Any],
     now: datetime,
+    zone: tzinfo,
     limits: Limits,
     known: Mapping[str, policies.TypePolicy],
 ) -> dict[str, Any]:
@@ -193,7 +195,9 @@ def _fields(
     fields = {name: read(given[name]) for name, read in readers.items() if name in given}
     if "expires_at" in given or "ephemeral" in given:
         ephemeral = checks.flag(given.get("ephemeral", False), "ephemeral")
-        fields["expires_at"] = times.expiry(given.get("expires_at"), ephemeral=ephemeral, now=now)
+        fields["expires_at"] = times.expiry(
+            given.get("expires_at"), ephemeral=ephemeral, now=now, zone=zone
+        )
     return fields
 
 

@@ -8,6 +8,8 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 import attrs
 
+from memtrove.model import days
+
 if TYPE_CHECKING:
     import cattrs
 
@@ -106,6 +108,19 @@ def _converter(*, omit_defaults: bool) -> "cattrs.Converter":
         write = gen.make_dict_unstructure_fn(cls, converter, omit_defaults, unknown=omitted)
         return lambda value: with_fields(write(value), value.unknown)
 
+    # A calendar day is stored otherwise than a time.
+    def has_days(cls: Any) -> bool:
+        return attrs.has(cls) and "occurred_at" in attrs.fields_dict(cls)
+
+    day = gen.override(struct_hook=lambda text, _: days.from_text(text), unstruct_hook=days.to_text)
+    hooks: dict[str, Any] = {"occurred_at": day, "expires_at": day}
+    if omit_defaults:
+        converter.register_structure_hook_factory(
+            has_days, lambda cls: gen.make_dict_structure_fn(cls, converter, **hooks)
+        )
+        converter.register_unstructure_hook_factory(
+            has_days, lambda cls: gen.make_dict_unstructure_fn(cls, converter, True, **hooks)
+        )
     converter.register_structure_hook_factory(keeps_unknown, reader)
     converter.register_unstructure_hook_factory(keeps_unknown, writer)
     return converter

@@ -37,7 +37,7 @@ class Step(Value):
 
 @attrs.frozen(kw_only=True)
 class Memory(Value):
-    """One version of something remembered. All times are in UTC."""
+    """One version of something remembered. Times are in UTC, and a date is a midnight."""
 
     id: str
     content: str

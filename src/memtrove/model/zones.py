@@ -1,13 +1,17 @@
-"""Time zones by name."""
+"""Time zones by name, and a memory's times in one."""
 
 import contextlib
 import functools
 import re
 import warnings
 from datetime import UTC, datetime, tzinfo
+from typing import Any
+
+import attrs
 
 from memtrove.errors import InvalidInput
-from memtrove.model import checks
+from memtrove.model import checks, times
+from memtrove.model.memory import Memory
 
 
 def named(given: object) -> tzinfo:
@@ -57,6 +61,22 @@ def of_machine() -> str:
     except (InvalidInput, LookupError, ValueError, OSError):
         name = name_of(datetime.now().astimezone().tzinfo)
     return "UTC" if name == "Etc/UTC" else name
+
+
+def in_zone(memory: Memory, zone: tzinfo) -> Memory:
+    """*memory* with its times as the clocks of *zone* show them."""
+    fields = attrs.asdict(memory, recurse=False).items()
+    local: dict[str, Any] = {
+        n: times.local(at, zone) for n, at in fields if isinstance(at, datetime)
+    }
+    return attrs.evolve(memory, **local)
+
+
+def ending_in(memory: Memory, zone: tzinfo) -> Memory:
+    """*memory*, whose last day, if it has one, ends at midnight in *zone*."""
+    if memory.expires_at is None or not times.is_day(memory.expires_at):
+        return memory
+    return attrs.evolve(memory, expires_at=times.day(memory.expires_at, zone))
 
 
 @functools.cache

@@ -8,6 +8,7 @@ from datetime import datetime
 import attrs
 import numpy as np
 
+from memtrove.engine import timezones
 from memtrove.engine.handle import Handle, Scope
 from memtrove.errors import BackendError
 from memtrove.filters.postfilter import best_passing
@@ -30,7 +31,7 @@ def as_of(handle: Handle, when: object) -> Handle:
     """A handle on the store as it was, with its clock stopped then; for `None`, *handle* itself."""
     if when is None:
         return handle
-    moment = min(times.last_moment(when, "as_of"), handle.now())
+    moment = min(times.last_moment(when, "as_of", timezones.of(handle)), handle.now())
     past, core = _Past(handle, moment), handle.core
     options = attrs.evolve(core.options, clock=lambda: moment)
     core = attrs.evolve(core, backend=Backend(past, past, past), options=options)

@@ -9,11 +9,13 @@ from collections.abc import Iterable, Iterator, Sequence
 import attrs
 import numpy as np
 
-from memtrove.engine import entries, languages, statements
+from memtrove.engine import entries, languages, statements, timezones
 from memtrove.engine.core import Core
 from memtrove.engine.handle import Handle
+from memtrove.model import times, zones
 from memtrove.model.filters import Filter, digest
 from memtrove.model.records import Record, Row, Vectors
+from memtrove.model.zones import ending_in
 from memtrove.vectors.embedding import Model
 
 _MOST_CACHED = 20_000
@@ -33,6 +35,9 @@ class Overlay:
         olds = statements.derived(handle, [old for old, _ in changed], [new for _, new in changed])
         for old in olds:
             if card := cards.get(old.number):
+                if times.is_day(old.memory.expires_at):
+                    zone = zones.stored(timezones.choice(handle, old.memory.project).name)
+                    old = attrs.evolve(old, memory=ending_in(old.memory, zone))
                 entry = entries.entry(old, analyzers[old.memory.project])
                 position = card.position if card.thread == entry.thread else None
                 self._rows[old.number] = Row(old, entry, position)

@@ -1,11 +1,13 @@
 """What a search is asked for: the caller's arguments, checked."""
 
+import functools
 from collections.abc import Mapping
-from datetime import datetime
+from datetime import date, datetime, tzinfo
 from typing import Self
 
 import attrs
 
+from memtrove.engine import timezones
 from memtrove.engine.handle import Handle
 from memtrove.engine.settings import StoredSettings
 from memtrove.filters.postfilter import PostFilter
@@ -39,6 +41,15 @@ class Request:
     """Whether hits that say the same are folded into one."""
     excluded: frozenset[int] = frozenset()
     """The numbers of memories that take no part, not even as another's neighbour."""
+
+    @functools.cached_property
+    def zone(self) -> tzinfo:
+        """The time zone of whoever asks."""
+        return timezones.of(self.handle, self.settings)
+
+    @property
+    def today(self) -> date:
+        return times.local(self.now, self.zone).date()
 
     @classmethod
     def parse(

@@ -1,4 +1,4 @@
-"""The days that a query speaks of. Written forms are English; days are those of UTC."""
+"""The days that a query speaks of. Written forms are English."""
 
 import re
 from collections.abc import Callable, Iterator
@@ -22,8 +22,13 @@ class Period(NamedTuple):
 
 def find(text: str, today: date) -> list[list[Period]]:
     """For each date in *text*, the periods that it may mean, likeliest first."""
+    return split(text, today)[0]
+
+
+def split(text: str, today: date) -> tuple[list[list[Period]], str]:
+    """What `find` gives, and the rest of *text* in lower case."""
     if not _HINT.search(text := text.lower()):
-        return []
+        return [], text
     found: list[tuple[int, int, list[Period]]] = []
     text = re.sub(r"\bmid-", "mid ", " ".join(text.split()))
     rest = text
@@ -35,10 +40,11 @@ def find(text: str, today: date) -> list[list[Period]]:
                 break
             with suppress(ValueError, OverflowError):
                 start, end = match.span()
-                if periods := [_narrowed(each, text[:start]) for each in read(match, today)]:
+                periods = [_narrowed(each, text[:start], today) for each in read(match, today)]
+                if periods:
                     found.append((start, end, periods))
                     rest = rest[:start] + " " * (end - start) + rest[end:]
-    return _with_ranges(sorted(found), text)
+    return _with_ranges(sorted(found), text), rest
 
 
 _MONTHS = "jan feb mar apr may jun jul aug sep oct nov dec".split()  # noqa: SIM905
@@ -46,10 +52,12 @@ _WEEKDAYS = ["monday", "tuesday", "wednesday", "thursday", "friday", "saturday",
 _SEASONS = {"spring": 3, "summer": 6, "autumn": 9, "fall": 9, "winter": 12}
 _COUNTS = {"a": 1, "one": 1, "two": 2, "three": 3, "four": 4, "five": 5, "six": 6, "seven": 7}
 _COUNTS |= {"eight": 8, "nine": 9, "ten": 10, "a couple of": 2, "a few": 3, "few": 3}
-_UNITS = {"day": 1, "week": 7, "month": 30, "year": 365}
+_COUNTS |= {"eleven": 11, "twelve": 12, "a couple": 2, "couple of": 2, "couple": 2, "several": 4}
+UNITS = {"day": 1, "night": 1, "week": 7, "fortnight": 14, "month": 30, "year": 365}
 _STEPS = {"last": -1, "previous": -1, "this": 0, "next": 1}
 _NEAR_DAYS = {"day before yesterday": -2, "yesterday": -1, "last night": -1, "tomorrow": 1}
-_NEAR_DAYS |= dict.fromkeys(("today", "tonight", "this morning", "this afternoon"), 0)
+_NEAR_DAYS |= {"night before last": -2, "day after tomorrow": 2, "today": 0, "tonight": 0}
+_NEAR_DAYS |= {f"this {part}": 0 for part in ("morning", "afternoon", "evening")}
 
 _MONTH = (
     r"(?P<month>jan(?:uary)?|feb(?:ruary)?|mar(?:ch)?|apr(?:il)?|may|june?|july?|aug(?:ust)?"
@@ -58,16 +66,19 @@ _MONTH = (
 _DAY = r"(?P<day>\d\d?)(?:st|nd|rd|th)?"
 _YEAR = r"(?P<year>(?:19|20)\d\d)"
 _AND_YEAR = rf"(?:(?:, ?| of | ){_YEAR})"
-_SPAN = rf"(?P<count>\d{{1,3}}|{'|'.join(_COUNTS)}) (?P<unit>{'|'.join(_UNITS)})s?"
+SPAN = rf"(?P<count>\d{{1,3}}|{'|'.join(_COUNTS)}) (?P<unit>{'|'.join(UNITS)})s?"
 _STEP = rf"(?P<step>{'|'.join(_STEPS)})"
+_WEEKDAY = rf"(?P<weekday>{'|'.join(_WEEKDAYS)}|mon|tues?|weds?|thur?s?|fri)"
+_FULL_WEEKDAY = rf"(?P<weekday>{'|'.join(_WEEKDAYS)})"
 _SEASON = rf"(?P<season>{'|'.join(_SEASONS)})"
 # Alone, "may", "march" and "spring" are as often other words: a date needs one of these before.
 _LEAD = "|".join(
     rf"(?<=\b{word} )"
-    for word in ("in", "of", "during", "since", "until", "early", "mid", "late", "last", "this")
+    for word in "in of during since until from over early mid late last this".split()  # noqa: SIM905
 )
 _HINT = patterns.lazy(
-    rf"\d|day|night|morrow|morning|noon|week|month|year|\b{_MONTH}|{'|'.join(_SEASONS)}"
+    rf"\d|day|night|morrow|morning|noon|evening|week|month|year|t (?:mon|tue|wed|thu|fri)"
+    rf"|\b{_MONTH}|{'|'.join(_SEASONS)}"
 )
 _BEFORE_OR_AFTER = patterns.lazy(
     rf"\b(?:(?P<count>\d{{1,3}}|{'|'.join(_COUNTS)}) )?"
@@ -90,7 +101,7 @@ def _days(first: date, count: int = 1) -> Period:
     return Period(first, first + timedelta(count - 1))
 
 
-def _count(text: str | None) -> int:
+def count(text: str | None) -> int:
     return 1 if text is None else _COUNTS.get(text) or int(text)
 
 
@@ -128,17 +139,31 @@ def _near_day(match: re.Match[str], today: date) -> Iterator[Period]:
 
 
 def _ago(match: re.Match[str], today: date) -> Iterator[Period]:
-    unit = _UNITS[match["unit"]]
-    yield _days(today - timedelta(_count(match["count"]) * unit + unit // 2), unit)
+    unit = UNITS[match["unit"]]
+    back = count(match["count"]) * unit
+    if unit == 1 and re.search("few|couple|several", match["count"]):
+        yield _days(today - timedelta(back + 2), 4)
+    else:
+        length = 7 if match["unit"] == "fortnight" else unit
+        yield _days(today - timedelta(back + length // 2), length)
+
+
+def _lately(match: re.Match[str], today: date) -> Iterator[Period]:
+    yield _days(today - timedelta(7), 7)
+
+
+def _day_of_month(match: re.Match[str], today: date) -> Iterator[Period]:
+    day = int(match["day"])
+    yield _days(_months(today.year, today.month - (day > today.day)).first.replace(day=day))
 
 
 def _past(match: re.Match[str], today: date) -> Iterator[Period]:
-    days = _count(match.groupdict().get("count")) * _UNITS[match["unit"]]
+    days = count(match.groupdict().get("count")) * UNITS[match["unit"]]
     yield Period(today - timedelta(days), today)
 
 
 def _stepped(match: re.Match[str], today: date) -> Iterator[Period]:
-    step, unit = _STEPS[match["step"]], match["unit"]
+    step, unit = _STEPS.get(match["step"], -2), match["unit"]
     monday = today + timedelta(7 * step - today.weekday())
     if unit == "year":
         yield _months(today.year + step, 1, 12)
@@ -150,11 +175,24 @@ def _stepped(match: re.Match[str], today: date) -> Iterator[Period]:
         yield _days(monday + timedelta(5), 2)
 
 
+def _weekend(match: re.Match[str], today: date) -> Iterator[Period]:
+    yield _days(today - timedelta((today.weekday() - 5) % 7), 2)
+
+
 def _weekday(match: re.Match[str], today: date) -> Iterator[Period]:
-    back = (today.weekday() - _WEEKDAYS.index(match["weekday"])) % 7
-    yield _days(today - timedelta(back or 7))
-    if not back and not match[0].startswith("last"):
-        yield _days(today)
+    """The latest such day. Said later in the same week, "last Monday" may be the one before."""
+    weekday = [name[:3] for name in _WEEKDAYS].index(match["weekday"][:3])
+    back = (today.weekday() - weekday) % 7
+    if "next" in match[0]:
+        yield _days(today + timedelta(7 - back))
+    elif "week" in match[0]:
+        yield _days(today - timedelta(today.weekday() - weekday + 7))
+    else:
+        yield _days(today - timedelta(back or 7))
+        if not back and not match[0].startswith("last"):
+            yield _days(today)
+        elif weekday < today.weekday() and match[0].startswith("last"):
+            yield _days(today - timedelta(back + 7))
 
 
 # The more exact forms come first, and take their words out of the text.
@@ -171,19 +209,31 @@ _FORMS: tuple[tuple[str, Callable[[re.Match[str], date], Iterator[Period]]], ...
     (rf"(?:{_LEAD})(?:the )?{_SEASON}", _calendar),
     (_YEAR, _calendar),
     ("|".join(_NEAR_DAYS), _near_day),
-    (rf"{_SPAN} ago", _ago),
-    (rf"(?:last|past) {_SPAN}", _past),
-    (rf"(?:past|the last) (?P<unit>{'|'.join(_UNITS)})(?! of| before)", _past),
+    (rf"{SPAN} (?:ago|back)", _ago),
+    (r"the other (?:day|night|evening)", _lately),
+    (rf"{_WEEKDAY} (?:of )?last week", _weekday),
+    (r"(?P<unit>weekend|week|month|year) (?P<step>before last)", _stepped),
+    (rf"(?:last|past) {SPAN}", _past),
+    (r"(?:past|the last) (?P<unit>day|week|fortnight|month|year)(?! of| before)", _past),
     (rf"{_STEP} (?P<unit>weekend|week|month|year)(?! of| before)", _stepped),
-    (rf"(?:last|on|this) (?P<weekday>{'|'.join(_WEEKDAYS)})(?! before)", _weekday),
+    (r"(?:(?:over|at|on|during|from) the|this past) weekend(?! of| before| after)", _weekend),
+    (rf"(?:last|on|this|past|next|from|since) {_WEEKDAY}(?! before| after)", _weekday),
+    (
+        rf"{_FULL_WEEKDAY}(?='s| morning| afternoon| evening| night|\W*$)",
+        _weekday,
+    ),
+    (rf"(?:(?<=ed )|(?<=you )|(?<=about )|(?<=spoke )){_FULL_WEEKDAY}", _weekday),
+    (r"on the (?P<day>\d\d?)(?:st|nd|rd|th)(?! [a-z]*[^\W\d]{4})", _day_of_month),
 )
 
 
-def _narrowed(period: Period, lead: str) -> Period:
+def _narrowed(period: Period, lead: str, today: date) -> Period:
     """Apply the words before a date: "the week before", "the end of"."""
     lead = lead[-40:]
+    if lead.endswith("since "):
+        return Period(period.first, max(period.last, today))
     if match := _BEFORE_OR_AFTER.search(lead):
-        reach = timedelta(_count(match["count"]) * _UNITS.get(match["unit"], 7))
+        reach = timedelta(count(match["count"]) * UNITS.get(match["unit"], 7))
         if match["side"] == "after":
             return Period(period.last, period.last + reach)
         return Period(period.first - reach, period.first)

@@ -6,7 +6,7 @@ import json
 import operator
 import re
 from collections.abc import Iterator
-from datetime import datetime
+from datetime import datetime, tzinfo
 from typing import Literal, NamedTuple
 
 from memtrove.model.memory import Memory
@@ -34,9 +34,13 @@ class Difference(NamedTuple):
     """The name, the old value and the new one."""
 
 
-def between(old: Memory, new: Memory) -> Difference:
+def between(old: Memory, new: Memory, zone: tzinfo) -> Difference:
     pairs = ((name, getattr(old, name), getattr(new, name)) for name in _FIELDS)
-    fields = [(name, _value(was), _value(now)) for name, was, now in pairs if was != now]
+    fields = [
+        (name, _value(name, was, zone), _value(name, now, zone))
+        for name, was, now in pairs
+        if was != now
+    ]
     return Difference(marked(old.content, new.content), fields)
 
 
@@ -78,14 +82,14 @@ def _same(words: list[str]) -> Piece:
     return Piece("same", text)
 
 
-def _value(value: object) -> str:
+def _value(name: str, value: object, zone: tzinfo) -> str:
     match value:
         case bool():
             return "yes" if value else "no"
         case None | ():
             return "none"
         case datetime():
-            return wording.minute(value)
+            return (wording.expiry if name == "expires_at" else wording.minute)(value, zone)
         case tuple():
             return ", ".join(value)
         case dict():

@@ -3,12 +3,14 @@
 import csv
 import io
 from collections.abc import Callable, Mapping
+from datetime import tzinfo
 from typing import Any, Self
 
 import attrs
 from starlette.responses import Response
 
 from memtrove.errors import Conflict, InvalidInput, MemtroveError, NotFound
+from memtrove.model import times
 from memtrove.model.memory import Memory, Visibility
 from memtrove.web import changes
 from memtrove.web.visit import Visit, beside, route, status_of, whole_number
@@ -35,8 +37,8 @@ class _Seen:
     successor: str | None
 
     @classmethod
-    def of(cls, memory: Memory) -> Self:
-        return cls(_fields(memory), memory.version, memory.superseded_by)
+    def of(cls, memory: Memory, zone: tzinfo) -> Self:
+        return cls(_fields(memory, zone), memory.version, memory.superseded_by)
 
 
 @route("GET", "/add")
@@ -60,7 +62,8 @@ def add(visit: Visit) -> Response:
 @route("GET", "/replace")
 def ask_to_change(visit: Visit) -> Response:
     memory = visit.store.get(visit.param("id"))
-    return _form(visit, _fields(memory), _Seen.of(memory))
+    seen = _Seen.of(memory, visit.store.timezone())
+    return _form(visit, seen.fields, seen)
 
 
 @route("POST", "/edit")
@@ -106,11 +109,11 @@ def _unless_changed(visit: Visit, save: Callable[[Memory, Fields], Response]) ->
     except MemtroveError as error:
         return _form(visit, typed, seen, error=error)
     # The form again, over the latest version. Fields that were not touched follow that version.
-    latest = visit.memory()
+    latest, zone = visit.memory(), visit.store.timezone()
     versions = [event.memory for event in visit.store.history(latest.id)]
     then = next((each for each in reversed(versions) if each.version <= seen.version), latest)
-    theirs = changes.between(then, latest)
-    return _form(visit, _fields(latest) | touched, _Seen.of(latest), theirs=theirs)
+    theirs = changes.between(then, latest, zone)
+    return _form(visit, _fields(latest, zone) | touched, _Seen.of(latest, zone), theirs=theirs)
 
 
 def _form(
@@ -142,18 +145,22 @@ def _typed(visit: Visit, prefix: str = "") -> Fields:
     return fields | {"content": visit.field(f"{prefix}content")}
 
 
-def _fields(memory: Memory) -> Fields:
+def _fields(memory: Memory, zone: tzinfo) -> Fields:
     """A memory as the form shows it. Topics are a row of CSV, since one may hold a comma."""
     row = io.StringIO()
     csv.writer(row, lineterminator="").writerow(memory.topics)
     quoted = '"' in row.getvalue()
+    expiry = ""
+    if end := memory.expires_at:
+        time = times.local(end, zone).replace(tzinfo=None).isoformat(" ", "minutes")
+        expiry = str(times.last_day(end)) if times.is_day(end) else time
     return {
         "content": memory.content,
         "type": memory.type,
         "topics": row.getvalue() if quoted else ", ".join(memory.topics),
         "domain": memory.domain or "",
         "confidence": f"{memory.confidence:g}",
-        "expires_at": memory.expires_at.isoformat(" ", "minutes") if memory.expires_at else "",
+        "expires_at": expiry,
         "pinned": "yes" if memory.pinned else "",
     }
 

@@ -22,6 +22,7 @@ def show(visit: Visit, status: int = 200, errors: dict[str, str] | None = None) 
         hidden = True
     kept = history[-1].detail if hidden and history[-1].kind == EventKind.MERGED else None
     page = visit.slice(reversed(list(zip([None, *history], history, strict=False))))
+    zone = store.timezone()
     return visit.show(
         "memory.html",
         status,
@@ -33,7 +34,9 @@ def show(visit: Visit, status: int = 200, errors: dict[str, str] | None = None) 
         predecessors=store.predecessors(memory.id)[:_MOST_LINKED],
         sources=visit.readable(memory.sources[:_MOST_LINKED]),
         history=page,
-        events=[(new, old and changes.between(old.memory, new.memory)) for old, new in page.items],
+        events=[
+            (new, old and changes.between(old.memory, new.memory, zone)) for old, new in page.items
+        ],
         plot=plot.strength_over_time(memory, history, store.types, store.now()),
         statuses=list(Status),
         errors=errors or {},

@@ -112,7 +112,8 @@ class Visit:
         )
 
     def show(self, template: str, status: int = 200, /, **values: Any) -> Response:
-        return render(self.request, template, status, store=self.store, **values)
+        store = self.store
+        return render(self.request, template, status, store=store, zone=store.timezone(), **values)
 
     def done(self, what: str, path: str, anchor: str = "", **params: object) -> Response:
         """Go on to *path* after a change, or back to the review if the change began there."""

@@ -3,11 +3,13 @@
 import json
 import re
 from collections.abc import Callable
-from datetime import datetime
+from datetime import datetime, tzinfo
 from typing import Any
 
+import jinja2
 from markupsafe import Markup, escape
 
+from memtrove.model import times
 from memtrove.text.plurals import counted
 
 _UNSEEN = re.compile(
@@ -112,19 +114,37 @@ def shown(text: object, most: int | None = None) -> Markup:
     return Markup(spelled)
 
 
-def day(moment: datetime) -> str:
+def day(moment: datetime, zone: tzinfo) -> str:
+    moment = times.local(moment, zone)
     return f"{moment.day} {moment:%b} {moment.year}"
 
 
-def minute(moment: datetime) -> str:
-    return f"{day(moment)}, {moment:%H:%M}"
+def clock(moment: datetime, zone: tzinfo) -> str:
+    """The time of day, which a calendar day lacks."""
+    return "" if times.is_day(moment) else f"{times.local(moment, zone):%H:%M}"
+
+
+def minute(moment: datetime, zone: tzinfo) -> str:
+    return ", ".join(filter(None, (day(moment, zone), clock(moment, zone))))
+
+
+def expiry(moment: datetime, zone: tzinfo) -> str:
+    if times.is_day(moment):
+        return day(times.day(times.last_day(moment)), zone) + ", end of day"
+    return minute(moment, zone)
+
+
+def _in_the_pages_zone(show: Callable[[datetime, tzinfo], str]) -> Callable[..., str]:
+    return jinja2.pass_context(lambda page, moment: show(moment, page["zone"]))
 
 
 FILTERS: dict[str, Callable[..., Any]] = {
     "plain": plain,
     "shown": shown,
-    "day": day,
-    "minute": minute,
+    "day": _in_the_pages_zone(day),
+    "clock": _in_the_pages_zone(clock),
+    "minute": _in_the_pages_zone(minute),
+    "expiry": _in_the_pages_zone(expiry),
     "counted": counted,
     "json": lambda value: json.dumps(value, ensure_ascii=False, indent=2),
     "thousands": "{:,}".format,
