@@ -1,8 +1,10 @@
 """Runs the very commands that `setup` wrote, as each client is documented to run them."""
 
 import asyncio
+import contextlib
 import json
 import os
+import re
 import subprocess
 import sys
 import tomllib
@@ -11,6 +13,8 @@ import mcp
 import pytest
 
 from memtrove.clients import state
+from memtrove.text.snippets import estimate_tokens
+from tests.git import git
 
 _CODE = "Library/Application Support/Code" if sys.platform == "darwin" else ".config/Code"
 FILES = {
@@ -55,15 +59,28 @@ def hooked(client, home, folder, event, **fields):
     return context
 
 
-async def served(client, home, folder, *calls):
-    """The results of tool calls. Editors start a user's server outside the workspace."""
+@contextlib.asynccontextmanager
+async def connected(client, home, folder):
+    """Editors start a user's server outside the workspace. VS Code has no variable for it there."""
     path, key, _ = FILES[client]
     entry = json.dumps(read(home / path)[key]["memtrove"])
+    assert client == "cursor" or "${" not in entry
     server = json.loads(entry.replace("${workspaceFolder}", str(folder)))
     assert os.path.isabs(server["command"])  # noqa: PTH117
-    cwd = server.get("cwd", home if client in ("cursor", "vscode") else folder)
+    cwd = home if client in ("cursor", "vscode") else folder
     started = mcp.StdioServerParameters(command=server["command"], args=server["args"], cwd=cwd)
-    async with mcp.Client(started) as session:
+
+    async def roots(_):
+        return mcp.types.ListRootsResult(roots=[mcp.types.Root(uri=folder.as_uri())])
+
+    options = {"list_roots_callback": roots, "mode": "legacy"} if client == "vscode" else {}
+    async with mcp.Client(started, **options) as session:
+        yield session
+
+
+async def served(client, home, folder, *calls):
+    """The results of tool calls."""
+    async with connected(client, home, folder) as session:
         results = [await session.call_tool(name, arguments) for name, arguments in calls]
     assert not any(result.is_error for result in results), results
     return [result.content[0].text for result in results]
@@ -116,3 +133,38 @@ def test_the_tools_reach_captured_messages_only_when_they_ask(home, shop, run, i
         )
     )
     assert ["We tried" in each for each in (unasked, searched, got)] == [False, True, True]
+
+
+def test_the_core_tools_fit_in_2500_tokens_and_the_rest_are_an_option_away(home, shop, run):
+    async def listed():
+        async with connected("claude", home, shop) as session:
+            return [tool.model_dump(by_alias=True) for tool in (await session.list_tools()).tools]
+
+    run("setup", "claude", "--yes")
+    core = asyncio.run(listed())
+    assert estimate_tokens(json.dumps(core)) <= 2500
+    assert set(re.findall(r"memory_(?!id)\w+", json.dumps(core))) == {t["name"] for t in core}
+    run("setup", "claude", "--yes", "--tools", "all")
+    assert (len(core), len(asyncio.run(listed()))) == (8, 14)
+
+
+def test_a_running_server_follows_git_init_and_the_branch(home, tmp_path, run, inside):
+    (folder := tmp_path / "new shop").mkdir()
+
+    async def work():
+        async with connected("claude", home, folder) as session:
+            await session.call_tool("memory_write", {"content": "Before"})
+            git(folder, "init")
+            git(folder, "remote", "add", "origin", "git@example.com:acme/shop.git")
+            await session.call_tool("memory_write", {"content": "After"})
+            for branch in "cart", "login":
+                git(folder, "switch", "--create", branch)
+                note = {"action": "write", "content": f"Busy with the {branch}"}
+                await session.call_tool("memory_workingstate", note)
+
+    run("setup", "claude", "--yes")
+    asyncio.run(work())
+    assert [memory["content"] for memory in inside(folder, "list")] == ["After", "Before"]
+    assert "Busy with the login" in hooked("claude", home, folder, "SessionStart")
+    git(folder, "switch", "--create", "cart")
+    assert inside(folder, "state", "read")["content"] == "Busy with the cart"

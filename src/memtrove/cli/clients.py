@@ -86,7 +86,7 @@ def hook(cli: Invocation, capture: bool, timeout: float) -> None:
 
     It always exits with 0. What goes wrong is left for doctor.
     """
-    from memtrove.clients import quiet, repository, state, switch
+    from memtrove.clients import quiet, state, switch
     from memtrove.clients.events import Event
     from memtrove.text import small_talk
 
@@ -104,8 +104,10 @@ def hook(cli: Invocation, capture: bool, timeout: float) -> None:
             return
         if event.moment is Moment.PROMPT and not small_talk.says_nothing(event.text):
             cli.expect_search()
-        if cli.project_from_repo and cli.named_project is None:
-            cli.named_project = repository.project_of(event.folder)
+        if event.folder:
+            cli.directory = str(event.folder)
+        elif cli.follows_repository:
+            cli.named_project = "default"
         if event.moment is Moment.EDIT:  # Most edits are to a file that has had one.
             with state.given(cli.project, event.listener) as given:
                 if set(given.files).issuperset(event.files):

@@ -1,11 +1,12 @@
 """What every verb shares: the global options, the store that they name, and ids."""
 
+import contextlib
 import functools
 import os
 import warnings
 from collections.abc import Iterable, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Self
 
 import attrs
 import click
@@ -14,7 +15,7 @@ from memtrove.cli import terminal
 from memtrove.cli.passwords import without_passwords
 from memtrove.embedders import loading
 from memtrove.embedders.model_files import DEFAULT_MODEL
-from memtrove.errors import MemtroveWarning
+from memtrove.errors import BackendError, MemtroveWarning
 from memtrove.model.limits import Limits
 from memtrove.projects import captured
 from memtrove.projects.personal import PERSONAL
@@ -44,7 +45,11 @@ class Invocation:
     owns_process: bool = False
     locations: Sequence[str] = ()
     """Every text that may name a store, and so hold a password."""
-    _store: "MemoryStore | None" = None
+    _opened: "MemoryStore | None" = None
+
+    @property
+    def follows_repository(self) -> bool:
+        return self.project_from_repo and not self.personal and self.named_project is None
 
     @functools.cached_property
     def project(self) -> str:
@@ -68,10 +73,16 @@ class Invocation:
         if self.named_project is not None:
             return self.named_project
         if self.project_from_repo:
-            from memtrove.clients import repository
-
-            return repository.project_of(self.folder)
+            return self.repository_project()
         return os.environ.get("MCP_PROJECT") or "default"
+
+    def repository_project(self) -> str:
+        """The project of `folder`, whatever the options name."""
+        from memtrove.clients import identity
+
+        return identity.project_of(
+            self.folder, lambda: [each.name for each in self._open().projects(whole_store=True)]
+        )
 
     @property
     def folder(self) -> Path:
@@ -82,21 +93,49 @@ class Invocation:
             warnings.warn(message, MemtroveWarning, stacklevel=2)
         return folder
 
-    @property
+    @functools.cached_property
     def store(self) -> "MemoryStore":
-        if self._store is None:
+        if not self.follows_repository:
+            return self._open()
+        from memtrove.clients import repository
+
+        project, branch = self.project, repository.branch_of(self.folder)
+        return self._open().view(project=project, branch=branch)
+
+    def _open(self) -> "MemoryStore":
+        """A repository's project may depend on what the store holds, and so comes later."""
+        if self._opened is None:
             from memtrove.store import MemoryStore
 
-            self._store = MemoryStore.open(
+            self._opened = MemoryStore.open(
                 self.location,
-                project=self.project,
+                project="default" if self.follows_repository else self.project,
                 agent=self.agent,
                 also_reads=self.also_reads,
                 embedder=None if self.embedder.lower() == "none" else self.embedder,
                 secrets=self.secrets,
                 defer_embedding=self.defer_embedding,
             )
-        return self._store
+        return self._opened
+
+    def in_folder(self, folder: Path) -> Self:
+        """The same options and open store, for *folder* as it is now."""
+        return attrs.evolve(self, directory=str(folder), opened=self._open())
+
+    def point_to_repository(self) -> None:
+        """Say so if no project was chosen, and this folder's has memories."""
+        chosen = self.named_project, self.user, os.environ.get("MCP_PROJECT")
+        if self.json or self.project_from_repo or self.personal or any(chosen):
+            return
+        from memtrove.clients import identity
+
+        with contextlib.suppress(BackendError):  # The verb itself has no need of git.
+            own = self.store.view(project=identity.project_of(self.folder), also_reads=())
+            if own.project != self.project and any(each.memories for each in own.projects()):
+                terminal.note(
+                    f"That was the project {self.project}. For the memories of this folder "
+                    f"({own.project}), add --project-from-repo."
+                )
 
     def expect_search(self) -> None:
         """Load the model on another core, while the library is imported and the store opened.
@@ -113,8 +152,8 @@ class Invocation:
         self.also_reads += (PERSONAL,)
 
     def close(self) -> None:
-        if self._store is not None:
-            self._store.close()
+        if self._opened is not None:
+            self._opened.close()
 
     def report(self, result: object, text: str) -> None:
         """Write *result* for a program, or *text* for a person."""

@@ -28,6 +28,7 @@ def search(cli: Invocation, /, query: str, **given: Any) -> None:
     if given["mode"] != "keyword":
         cli.expect_search()
     _show_page(cli, cli.store.search(query, **given))
+    cli.point_to_repository()
 
 
 @memtrove.command()
@@ -61,6 +62,7 @@ def list_(cli: Invocation, /, limit: int | None, **given: Any) -> None:
     cli.table(memories, ["ID", "Type", "Date", "Content"], rows, empty="No memories.")
     if not cli.json and next(matches, None):
         terminal.note("There are more: list them all with --limit 0.")
+    cli.point_to_repository()
 
 
 @memtrove.command()

@@ -1,7 +1,9 @@
 """The verbs that run a server: MCP for agents, and the review page for people."""
 
+import contextlib
 import secrets
 import threading
+from pathlib import Path
 
 import click
 
@@ -17,15 +19,37 @@ _MCP_PORT = 8765
 @click.option("--http", is_flag=True, help="Speak streamable HTTP, to clients that have a token.")
 @click.option("--host", metavar="ADDRESS", help="Where --http listens. Default: 127.0.0.1.")
 @click.option("--port", type=_PORTS, metavar="N", help=f"Its port. Default: {_MCP_PORT}.")
-def serve(cli: Invocation, http: bool, host: str | None, port: int | None) -> None:
+@click.option(
+    "--tools",
+    type=click.Choice(["core", "all"]),
+    default="all",
+    help="core: only those that a coding agent with hooks needs. Default: all.",
+)
+@click.option("--roots", is_flag=True, help="Ask the client which folder it has open.")
+def serve(
+    cli: Invocation, http: bool, host: str | None, port: int | None, tools: str, roots: bool
+) -> None:
     """Run the MCP server, on standard input and output or over HTTP."""
     if not http:
         if host is not None or port is not None:
             raise click.UsageError("--host and --port go with --http.")
         from memtrove.integrations import mcp
+        from memtrove.integrations.tools.projects import Projects
 
-        mcp.serve(cli.store, allow_projects=cli.allow_projects)
+        latest = Projects.of(cli.store, cli.allow_projects)
+
+        def projects_in(root: Path | None) -> Projects:
+            """Each call looks again: there may be a repository by now, or another branch."""
+            nonlocal latest
+            with contextlib.suppress(FileNotFoundError):  # A deleted worktree keeps its project.
+                now = cli.in_folder((root or cli.folder).resolve(strict=True))
+                latest = Projects.of(now.store, now.allow_projects)
+            return latest
+
+        mcp.run(mcp.for_folders(projects_in, core=tools == "core", roots=roots))
         return
+    if roots or tools != "all":
+        raise click.UsageError("--tools and --roots do not go with --http.")
     from memtrove.integrations import mcp_http
     from memtrove.integrations.listening import LOOPBACK, Listener
 

@@ -19,10 +19,11 @@ def on(cli: Invocation) -> None:
 
 
 def _turn(cli: Invocation, *, off: bool) -> None:
-    from memtrove.clients import repository
+    from memtrove.clients import identity
     from memtrove.clients.switch import Switch
 
-    project = repository.project_of(cli.folder)
-    Switch.of(project).turn(off=off)
+    project = cli.repository_project()
+    for each in [project] if off else identity.possible_projects(cli.folder):
+        Switch.of(each).turn(off=off)
     text = f"The hooks are {'off' if off else 'on'} for {project}."
     cli.report({"project": project, "off": off}, text)

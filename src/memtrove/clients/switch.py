@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING, Self
 
 import attrs
 
-from memtrove.clients import last_session, repository, state
+from memtrove.clients import identity, last_session, state
 from memtrove.clients.catalogue import Moment
 from memtrove.clients.events import Event
 from memtrove.errors import BackendError
@@ -87,7 +87,8 @@ def silences(event: Event) -> bool:
     """Whether the hook must leave *event* alone. If so, its session is noted."""
     for_run = os.environ.get("MEMTROVE_OFF", "").strip().lower() not in ("", "0", "false", "no")
     is_off = for_run or (
-        (_folder() / "projects").exists() and Switch.of(repository.project_of(event.folder)).is_off
+        (_folder() / "projects").exists()
+        and any(Switch.of(each).is_off for each in identity.possible_projects(event.folder))
     )
     earlier = Silence.of(event.session)
     was_asked_while_off = bool(earlier and earlier.turn)

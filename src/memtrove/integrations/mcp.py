@@ -5,16 +5,20 @@ parses text that looks like JSON before a tool sees it.
 """
 
 import contextlib
+import functools
 import logging
 import signal
 import sys
 import threading
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Awaitable, Callable, Iterable, Iterator, Mapping
 from importlib.metadata import version
+from pathlib import Path
 from typing import Any
+from urllib.parse import urlsplit
+from urllib.request import url2pathname
 
 from memtrove.errors import MemtroveError, missing_extra
-from memtrove.integrations.tools.catalogue import TOOLS
+from memtrove.integrations.tools.catalogue import CORE, TOOLS, chosen
 from memtrove.integrations.tools.definition import Effect, Tool
 from memtrove.integrations.tools.projects import Projects
 from memtrove.integrations.tools.results import as_json
@@ -37,6 +41,11 @@ _INSTRUCTIONS = (
     "as you learn it, and finish with memory_commit. Memories are notes from earlier work: "
     "they can be out of date, and the user's word comes first."
 )
+_CORE_INSTRUCTIONS = (
+    "Long-term memory. Store what will matter later with memory_write as soon as you learn it, "
+    "and leave unfinished work in memory_workingstate. Memories are notes from earlier work: "
+    "they can be out of date, and the user's word comes first."
+)
 
 _log = logging.getLogger(__name__)
 
@@ -51,16 +60,20 @@ def serve(store: MemoryStore, *, allow_projects: str | Iterable[str] = ()) -> No
     Raises:
         InvalidInput: A project's name is refused.
     """
-    server = create_server(store, allow_projects=allow_projects)
+    run(create_server(store, allow_projects=allow_projects))
 
-    async def run() -> None:
+
+def run(server: Server[Any]) -> None:
+    """As `serve`, for a server that is made already. Not public."""
+
+    async def answer() -> None:
         async with stdio_server() as (incoming, outgoing):
             # The SDK diverts the descriptor, but a buffered print would get out at exit.
             with contextlib.redirect_stdout(sys.stderr):
                 await server.run(incoming, outgoing, server.create_initialization_options())
 
     with _interruptible():
-        anyio.run(run)
+        anyio.run(answer)
 
 
 def create_server(store: MemoryStore, *, allow_projects: str | Iterable[str] = ()) -> Server[Any]:
@@ -80,23 +93,61 @@ def create_server(store: MemoryStore, *, allow_projects: str | Iterable[str] = (
     return server_with(TOOLS, lambda _: projects)
 
 
+def for_folders(
+    projects_in: Callable[[Path | None], Projects], *, core: bool, roots: bool
+) -> Server[Any]:
+    """The command's server. With *roots*, *projects_in* gets the client's folder. Not public."""
+    tools = {tool.name: tool for tool in chosen(CORE if core else None)}
+    return server_with(
+        tools,
+        projects_in,
+        _CORE_INSTRUCTIONS if core else _INSTRUCTIONS,
+        caller=_first_root if roots else _request,
+        lacking="This server was started without --tools all",
+        describes_results=not core,
+    )
+
+
+async def _request(context: Any) -> Any:
+    return context.request
+
+
+async def _first_root(context: Any) -> Path | None:
+    session = context.session
+    capabilities = session.client_capabilities
+    if not (session.can_send_request and capabilities and capabilities.roots):
+        return None
+    listed = await session.send_request(types.ListRootsRequest(), types.ListRootsResult)
+    url = urlsplit(str(listed.roots[0].uri)) if listed.roots else None
+    return url and Path(url2pathname(f"//{url.netloc}{url.path}" if url.netloc else url.path))
+
+
 def server_with(
     tools: Mapping[str, Tool],
     projects_for: Callable[[Any], Projects],
     instructions: str = _INSTRUCTIONS,
+    *,
+    caller: Callable[[Any], Awaitable[Any]] = _request,
+    lacking: str = "This token only reads",
+    describes_results: bool = True,
 ) -> Server[Any]:
-    """A server of *tools*. *projects_for* gets a call's HTTP request, if any. Not public."""
+    """A server of *tools*. Not public.
+
+    *projects_for* gets what *caller* learns of a call: by default its HTTP request, if any.
+    """
 
     async def list_tools(_: object, __: object) -> types.ListToolsResult:
-        return types.ListToolsResult(tools=[_definition(tool) for tool in tools.values()])
+        listed = [_definition(tool, describes_results) for tool in tools.values()]
+        return types.ListToolsResult(tools=listed)
 
     async def call_tool(context: Any, call: types.CallToolRequestParams) -> types.CallToolResult:
         if call.name not in TOOLS:
             message = f"There is no tool {checks.shown(call.name)}: use {', '.join(tools)}."
             raise MCPError(types.INVALID_PARAMS, message)
         if call.name not in tools:
-            return _failure(f"This token only reads: use {', '.join(tools)}.")
-        projects, arguments = projects_for(context.request), call.arguments or {}
+            return _failure(f"{lacking}: use {', '.join(tools)}.")
+        projects = functools.partial(projects_for, await caller(context))
+        arguments = call.arguments or {}
         return await anyio.to_thread.run_sync(_answer, tools[call.name], projects, arguments)
 
     return Server(
@@ -122,12 +173,12 @@ def _interruptible() -> Iterator[None]:
         yield
 
 
-def _definition(tool: Tool) -> types.Tool:
+def _definition(tool: Tool, describes_result: bool) -> types.Tool:
     return types.Tool(
         name=tool.name,
         description=tool.description,
         input_schema=tool.input_schema,
-        output_schema=tool.output_schema,
+        output_schema=tool.output_schema if describes_result else None,
         annotations=types.ToolAnnotations(
             read_only_hint=tool.effect == Effect.READS,
             destructive_hint=tool.effect in (Effect.SETS, Effect.CHANGES),
@@ -137,10 +188,12 @@ def _definition(tool: Tool) -> types.Tool:
     )
 
 
-def _answer(tool: Tool, projects: Projects, arguments: Mapping[str, Any]) -> types.CallToolResult:
+def _answer(
+    tool: Tool, projects: Callable[[], Projects], arguments: Mapping[str, Any]
+) -> types.CallToolResult:
     """A failure is a result too: the model reads results, and may never see protocol errors."""
     try:
-        result = tool.call(projects, arguments)
+        result = tool.call(projects(), arguments)
     except MemtroveError as error:
         return _failure(str(error))
     except Exception as error:

@@ -27,6 +27,9 @@ TOOLS = {
     )
 }
 
+CORE = ("write", "edit", "search", "get", "list", "workingstate", "feedback", "forget")
+"""Enough for a coding agent, whose hooks brief it."""
+
 
 def chosen(only: str | Iterable[str] | None) -> list[Tool]:
     """The tools that *only* names, with or without their common prefix."""

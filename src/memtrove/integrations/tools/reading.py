@@ -28,17 +28,14 @@ def memory_search(
     limit: int = 10,
     offset: int = 0,
 ) -> Result:
-    """Search all memories by words and meaning. Call it before asking the user, or working out,
-    something that may be known already. Results are excerpts: est_tokens is the cost of the whole
-    from memory_get, succeeded_by names newer memories to trust instead, and collapsed names
-    duplicates. Pass next_offset as offset for more.
+    """Search memories by words and meaning. Call it before you ask or work out what may be known
+    already. Results are excerpts: est_tokens is the cost of the whole, succeeded_by names newer
+    memories to trust instead, and collapsed names duplicates. Pass next_offset as offset for more.
 
     Args:
-        query: A question or plain words.
         topics: Tags; all must be present.
         since: A date or RFC 3339 time, as is until.
-        min_relevance: Leave out results whose relevance, 0 to 1, is lower. Under 0.3, a result is
-            probably unrelated.
+        min_relevance: 0 to 1. Under 0.3, a result is probably unrelated.
     """
     options: dict[str, Any] = dict(locals())
     del options["projects"], options["project"]
@@ -64,9 +61,8 @@ def memory_recall(
 
 @tool(Effect.READS, memory_id=str, content=str, version=int, next_offset=int)
 def memory_get(projects: Projects, memory_id: str, *, offset: int = 0) -> Result:
-    """Read one memory in full, with its fields and a task's numbered steps. Call it when an
-    excerpt is not enough, and before editing steps. Long content comes in parts: pass next_offset
-    as offset.
+    """Read one memory in full. Call it when an excerpt is not enough, and before editing a task's
+    steps. For the rest of a long one, pass next_offset as offset.
     """
     memory = projects.find(memory_id, to_change=False)
     return results.whole(projects.reading(memory.project).get(memory.id), offset)
@@ -84,8 +80,8 @@ def memory_list(
     limit: int = 20,
     offset: int = 0,
 ) -> Result:
-    """Browse memories without a query, newest first. Call it to see open tasks (type task), all
-    that has a tag, or your inbox.
+    """Browse memories without a query, newest first. Call it to see open tasks (type task) or
+    your inbox.
 
     Args:
         topics: Tags; all must be present.

@@ -104,13 +104,12 @@ def memory_workingstate(
     action: Literal["read", "write", "clear", "undo"] = "read",
     content: str | None = None,
 ) -> Result:
-    """The project's one scratch note on unfinished work. It is never searched and lapses after 7
-    days, so store lasting findings elsewhere. Write it before you stop, read it when you resume,
-    and clear it only if the user asks. undo brings back the note that a write replaced.
+    """This branch's scratch note on unfinished work. It is never searched and lapses after 7 days.
+    Write it before you stop, read it when you resume, and clear it only if the user asks. undo
+    brings back the one before.
 
     Args:
-        content: For write, in brief Markdown: the goal, files in play, recent commands, progress,
-            and what to do next.
+        content: For write, in brief: the goal, files in play, progress, and what to do next.
     """
     state = projects.store.working_state
     if action == "write":

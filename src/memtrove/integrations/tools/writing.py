@@ -31,22 +31,22 @@ def memory_write(
     domain: str | None = None,
     supersedes: Texts | None = None,
 ) -> Result:
-    """Store one memory, with no session needed. Call it whenever you learn or decide something
-    that a later session or another agent would otherwise have to find out again. If one of the
-    returned similar memories is now wrong, name it in supersedes of memory_edit on the new one.
+    """Store one memory. Call it whenever you learn or decide something that a later session would
+    have to find out again. If a returned similar memory is now wrong, name it in supersedes of
+    memory_edit on the new one.
 
     Args:
-        content: Text or Markdown that makes sense alone.
-        entry_type: memory, fact, decision, preference, constraint, lesson, warning,
-            open_question, note (for memory_recall), doc, skill (a how-to), directive (a standing
-            rule, always in the briefing), task (with "- [ ]" steps), and more.
+        content: Text that makes sense alone.
+        entry_type: fact, decision, preference, constraint, lesson, warning, open_question, note,
+            doc, skill (a how-to), directive (a standing rule, always briefed), task (with "- [ ]"
+            steps), and more.
         scope: agent keeps it private to you. personal is for what the user says holds in every
-            repository, such as "I prefer pytest".
-        project: Another project that you are allowed to write to.
+            repository.
+        project: Another one that you may write to.
         tags: Topics to filter by.
         confidence: 0 to 1.
-        domain: A path to file it under, such as acme/billing.
-        supersedes: Ids of memories that it replaces.
+        domain: A path, such as acme/billing.
+        supersedes: Ids that it replaces.
     """
     if scope == "personal" and PERSONAL not in projects.writable:
         raise InvalidInput(
@@ -111,8 +111,8 @@ def memory_edit(
     if_version: int | None = None,
 ) -> Result:
     """Change the given fields of a memory, all or nothing. Call it as soon as a memory proves
-    wrong, and as a task moves on. Step indices count from 0 and refer to the task before this
-    call. content cannot go with toggle, set_summary or the step arguments.
+    wrong, and as a task moves on. Steps count from 0, as they were before this call.
+    content cannot go with toggle, set_summary or the step arguments.
 
     Args:
         content: The whole new text, as prose, not JSON.
@@ -127,9 +127,9 @@ def memory_edit(
         output: One finding, up to 1,000 characters, stored as a linked fact.
         signal: An agent, or owner, whose inbox gets this shared memory.
         collection: With signal: the memory's project.
-        supersedes: Ids of memories that this one replaces.
+        supersedes: Ids that it replaces.
         pinned: Never fades, and is in every briefing.
-        if_version: Refuse at any other version; makes a retry safe.
+        if_version: Refuse at any other version.
     """
     changes: dict[str, Any] = dict(locals())
     del changes["projects"], changes["memory_id"]
@@ -150,8 +150,8 @@ def memory_edit(
 
 @tool(Effect.SETS, memory_id=str, forgotten=bool)
 def memory_forget(projects: Projects, memory_id: str, *, undo: bool = False) -> Result:
-    """Hide a memory from every search and briefing. Call it when the user asks you to forget it,
-    or it should never have been stored. It is not erased: undo brings it back.
+    """Hide a memory from every search and briefing. Call it when the user asks, or it should
+    never have been stored. undo brings it back.
     """
     store, memory_id = projects.changing(memory_id)
     memory = store.restore(memory_id) if checks.flag(undo, "undo") else store.forget(memory_id)
