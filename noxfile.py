@@ -42,7 +42,7 @@ def clients(session):
     """Run real coding agents against a mock model. Needs Linux, npm, git, unshare and ip."""
     session.install(*PROJECT)
     folder = Path(session.create_tmp()).resolve()
-    packages = "@anthropic-ai/claude-code", "@openai/codex", "@google/gemini-cli"
+    packages = "@anthropic-ai/claude-code", "@openai/codex", "@google/gemini-cli", "opencode-ai"
     session.run("npm", "install", "--ignore-scripts", "--prefix", folder, *packages, external=True)
     session.run("memtrove", "--store", "memory://", "add", "This fetches the model.")
     isolated = "unshare", "--net", "--map-root-user", "sh", "-c", 'ip link set lo up && "$@"', "sh"

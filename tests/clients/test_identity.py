@@ -1,8 +1,12 @@
+import io
+import json
 import shutil
+from pathlib import Path
 
 import pytest
 
 from memtrove.clients import identity
+from memtrove.clients.events import Event
 from memtrove.errors import BackendError
 from tests.git import git, repository
 from tests.needs import lacking
@@ -233,3 +237,30 @@ def test_a_bare_command_says_how_to_see_the_repositorys_memories(run, inside, sh
     inside(shop, "add", "Tea is at four")
     assert "--project-from-repo" in run(*verb, "--directory", shop).err
     assert "--project-from-repo" not in run(*verb, "--directory", shop, "--project", "a").err
+
+
+@pytest.mark.parametrize(
+    ("agent", "fields", "folder"),
+    [
+        ("claude", {}, "/started"),
+        ("codex", {}, "/now"),
+        ("claude", {"workspace_roots": ["/c:/src/shop"]}, "c:/src/shop"),
+        ("cursor", {"workspace_roots": ["/src/c:/shop"]}, "/src/c:/shop"),
+    ],
+)
+def test_a_session_stays_in_the_folder_where_it_started(monkeypatch, agent, fields, folder):
+    monkeypatch.setenv("CLAUDE_PROJECT_DIR", "/started")
+    payload = json.dumps({"hook_event_name": "SessionStart", "cwd": "/now", **fields})
+    assert Event.read(io.BytesIO(payload.encode()), agent).folder == Path(folder)
+
+
+def test_hooks_that_were_turned_off_stay_off_through_git_init(run, inside, home):
+    (folder := home / "shop").mkdir()
+    start = json.dumps({"hook_event_name": "SessionStart", "cwd": str(folder)}).encode()
+    run("off", "--directory", folder)
+    git(folder, "init")
+    git(folder, "remote", "add", "origin", SHOP)
+    inside(folder, "add", "Never push to main", "--type", "directive")
+    assert run("hook", "--project-from-repo", stdin=start).out == ""
+    run("on", "--directory", folder)
+    assert "Never push" in run("hook", "--project-from-repo", stdin=start).out

@@ -1,5 +1,6 @@
 import json
 import os
+import shlex
 import stat
 import subprocess
 import sys
@@ -9,6 +10,7 @@ import pytest
 
 from memtrove.clients import jsonc
 from memtrove.clients.catalogue import CLIENTS
+from memtrove.clients.setup import windows_line
 
 THEIR_HOOK = {"type": "command", "command": "echo memtrove hook"}
 THEIRS = {
@@ -19,13 +21,16 @@ THEIRS = {
     ".codex/config.toml": '# mine\nmodel = "m" # why\n\n[mcp_servers.x]\ncommand = "x"\n',
     ".cursor/hooks.json": '\ufeff{\r\n\t"version": 1,\r\n\t"hooks": {\r\n\t\t"x": []\r\n\t}\r\n}',
     ".gemini/settings.json": '{\n  /* look */ "ui": {"url": "http://x"} // mine\n}\n',
+    ".config/opencode/opencode.jsonc": '{\n  // mine\n  "mcp": {"x": {"command": ["x"]},},\n}\n',
     ".config/Code/User/mcp.json": '// mine\n{\n  "servers": {\n    "x": {}, // why\n  },\n}\n',
 }
 
 
 def files(folder):
     """All that set-up could have changed, and not the store."""
-    paths = (path for path in folder.rglob("*") if path.suffix in (".json", ".toml"))
+    paths = (
+        path for path in folder.rglob("*") if path.suffix in (".json", ".jsonc", ".toml", ".js")
+    )
     return {str(p.relative_to(folder)): p.read_bytes() for p in paths if ".local/" not in str(p)}
 
 
@@ -33,6 +38,11 @@ def write(path, text):
     path.parent.mkdir(parents=True, exist_ok=True)
     path.write_bytes(text.encode() if isinstance(text, str) else text)
     return path
+
+
+def by_hand(*arguments, **fields):
+    entry = {"command": "/venv/bin/memtrove", "args": [*arguments, "serve"], **fields}
+    return {"mcpServers": {"memtrove": entry}}
 
 
 def server_arguments(home):
@@ -83,9 +93,12 @@ def test_the_others_entries_and_comments_stay(run, home):
         ("codex", ".codex/config.toml", "mcp_servers = 1"),
         ("cursor", ".cursor/hooks.json", "[]"),
         ("cursor", ".cursor/mcp.json", "{}".encode("utf-16")),
+        ("opencode", ".config/opencode/plugins/memtrove.js", "export const Mine = () => ({})"),
+        ("claude", ".claude.json", json.dumps(by_hand("--store", "${DATA}/memory"))),
+        ("claude", ".claude.json", json.dumps(by_hand("--store", "memory"))),
         ("gemini", ".gemini/settings.json", "[" * 100_000),
     ],
-    ids=range(9),
+    ids=range(12),
 )
 def test_a_file_that_cannot_be_used_is_named_and_nothing_is_written(run, home, client, name, text):
     path = write(home / name, text)
@@ -189,3 +202,51 @@ def test_it_succeeds_offline_with_a_warning(home):
     assert (done.returncode, len(files(home))) == (0, 2)
     assert done.stderr.startswith("Warning: ")
     assert "could not be downloaded" in done.stderr
+
+
+@pytest.mark.parametrize(
+    "server",
+    [
+        by_hand("--store", "~/mine", "--project", "memtrove"),
+        by_hand("--old", "--store=~/mine", "--project=memtrove"),
+        by_hand(env={"MEMTROVE_STORE": "~/mine", "MCP_PROJECT": "memtrove"}),
+        by_hand(
+            *("run", "--project", "/src/memtrove", "python", "-m", "memtrove", "--store", "~/mine"),
+            command="uv",
+            env={"MCP_PROJECT": "memtrove"},
+        ),
+        by_hand(command="sh", args=["-c", "memtrove serve --store ~/mine --project memtrove"]),
+    ],
+)
+def test_a_server_written_by_hand_keeps_its_store_and_project(run, home, server):
+    write(home / ".claude.json", json.dumps(server))
+    assert run("setup", "claude", "--yes").code == 0
+    for command in shlex.join(server_arguments(home)), (home / ".claude/settings.json").read_text():
+        assert "--project memtrove " in command
+        assert shlex.join(["--store", str(home / "mine")]) in command
+    assert "Nothing needs to change" in run("setup", "claude").out
+
+
+def test_what_is_given_to_setup_wins_and_the_rest_is_kept(run, home):
+    kept = "--also-read", "docs", "--agent", "coder", "--allow-project", "wiki"
+    write(home / ".claude.json", json.dumps(by_hand("--project", "a", "--store", "/a", *kept)))
+    run("setup", "claude", "--yes", "--project-from-repo", "--store", "b")
+    now = set(server_arguments(home))
+    assert now >= {*kept, "--project-from-repo", str(home / "b")}
+    assert not now & {"a", "/a"}
+
+
+def test_vs_code_loses_the_variable_that_it_cannot_resolve(run, home):
+    servers = by_hand(cwd="${workspaceFolder}")["mcpServers"]
+    path = write(CLIENTS["vscode"].server_file.path(None), json.dumps({"servers": servers}))
+    run("setup", "vscode", "--yes")
+    assert "workspaceFolder" not in path.read_text()
+
+
+def test_windows_paths_survive_git_bash():
+    words = [r"C:\Users\O'Neil\python.exe", r"D:\$my (old) store", r"\\nas\share\m", r"a\b"]
+    line = windows_line(words, CLIENTS["claude"])
+    printed = subprocess.check_output(["sh", "-c", f"printf '%s\\n' {line}"], text=True)
+    wanted = ["C:/Users/O'Neil/python.exe", "D:/$my (old) store", "//nas/share/m", r"a\b"]
+    assert printed.splitlines() == wanted
+    assert windows_line(words[:2], CLIENTS["codex"]) == f'{wanted[0]} "{wanted[1]}"'

@@ -5,6 +5,7 @@ import warnings
 from contextlib import closing
 from importlib.util import find_spec
 
+import attrs
 import click
 
 from memtrove.cli import options, terminal
@@ -19,23 +20,39 @@ from memtrove.projects.personal import PERSONAL
 @click.argument("client", type=click.Choice(list(CLIENTS)))
 @click.option("--repo", is_flag=True, help="For this repository alone, not for all of yours.")
 @click.option("--capture", is_flag=True, help="Also store prompts, answers and summaries.")
+@click.option(
+    "--tools",
+    type=click.Choice(["core", "all"]),
+    default="core",
+    help="Which tools the server offers. Default: core.",
+)
 @click.option("--remove", is_flag=True, help="Take the server and the hooks out again.")
 @click.option("--dry-run", is_flag=True, help="Only show what would change.")
 @click.option("--yes", "-y", is_flag=True, help="Don't ask.")
 def setup(
-    cli: Invocation, client: str, repo: bool, capture: bool, remove: bool, dry_run: bool, yes: bool
+    cli: Invocation,
+    client: str,
+    repo: bool,
+    capture: bool,
+    tools: str,
+    remove: bool,
+    dry_run: bool,
+    yes: bool,
 ) -> Exit:
     """Register the MCP server and the hooks with a coding agent.
 
     The global options that you give are written into their commands.
     """
+    from memtrove.cli import registered
     from memtrove.clients import repository
     from memtrove.clients.setup import Setup
 
     if (root := repository.root_of(cli.folder) if repo else None) is None and repo:
         raise InvalidInput("--repo needs a git repository: run it inside one.")
-    shared = [] if remove else _shared_options(cli, agent=client)
-    job = Setup(client=CLIENTS[client], root=root, options=shared, capture=capture)
+    job = Setup(client=CLIENTS[client], root=root, capture=capture, tools=tools)
+    if not remove:
+        registered.carry_over(cli, job)
+        job = attrs.evolve(job, options=_shared_options(cli, agent=client), allowed=cli.allowed)
     plan = job.remove if remove else job.install
     files = plan()
     show = terminal.note if cli.json else terminal.say
@@ -93,7 +110,7 @@ def hook(cli: Invocation, capture: bool, timeout: float) -> None:
     cli.defer_embedding = True  # The next prompt needs the model anyway, and makes the vectors.
 
     def work() -> None:
-        event = Event.read(options.standard_input())
+        event = Event.read(options.standard_input(), cli.agent)
 
         def reply(context: str) -> None:
             sys.stdout.buffer.write(event.answer(context))
@@ -104,7 +121,7 @@ def hook(cli: Invocation, capture: bool, timeout: float) -> None:
             return
         if event.moment is Moment.PROMPT and not small_talk.says_nothing(event.text):
             cli.expect_search()
-        if event.folder:
+        if event.folder and event.folder.is_dir():
             cli.directory = str(event.folder)
         elif cli.follows_repository:
             cli.named_project = "default"

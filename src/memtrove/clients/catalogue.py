@@ -36,6 +36,8 @@ class Syntax(Enum):
     JSON_WITH_COMMENTS = auto()
     JSON_WITH_COMMENTS_AND_TRAILING_COMMAS = auto()
     TOML = auto()
+    PLUGIN = auto()
+    """Our own `opencode.js`, with the settings in it as JSON."""
 
 
 @attrs.frozen
@@ -45,9 +47,13 @@ class File:
     for_user: Callable[[], Path]
     in_repository: str
     syntax: Syntax = Syntax.JSON
+    other_suffix: str | None = None
+    """The client reads a file with this suffix too. If there is only that one, it is used."""
 
     def path(self, root: Path | None) -> Path:
-        return self.for_user() if root is None else root / self.in_repository
+        path = self.for_user() if root is None else root / self.in_repository
+        other = path.with_suffix(self.other_suffix or path.suffix)
+        return other if other.exists() and not path.exists() else path
 
 
 @attrs.frozen(kw_only=True)
@@ -61,6 +67,8 @@ class Client:
     server_fields: Mapping[str, Any] = attrs.Factory(dict)
     server_options: tuple[str, ...] = ()
     """For a client that may start the server outside the folder that it works in."""
+    lists_command: bool = False
+    """Whether a server's `command` holds its arguments too."""
     hook_file: File
     hook_file_fields: Mapping[str, Any] = attrs.Factory(dict)
     events: Mapping[str, Moment]
@@ -70,6 +78,10 @@ class Client:
     matchers: Mapping[str, str] = attrs.Factory(dict)
     groups_hooks: bool = True
     """Whether an event lists groups of hooks, or the hooks themselves."""
+    folder_variable: str | None = None
+    """It names the folder in which the session started, while an event's `cwd` follows `cd`."""
+    uses_git_bash: bool = False
+    """Whether it runs hooks with Git Bash on Windows."""
     advice: str = "Start it again."
 
 
@@ -78,7 +90,6 @@ def _below(variable: str, default: str, name: str) -> Callable[[], Path]:
     return lambda: Path(os.environ.get(variable) or Path.home() / default, name)
 
 
-_IN_WORKSPACE = ("--directory", "${workspaceFolder}")
 _GEMINI_SETTINGS = File(
     _below("GEMINI_CLI_HOME", "", ".gemini/settings.json"),
     ".gemini/settings.json",
@@ -90,6 +101,8 @@ CLAUDE = Client(
     title="Claude Code",
     server_file=File(_below("CLAUDE_CONFIG_DIR", "", ".claude.json"), ".mcp.json"),
     server_fields={"type": "stdio"},
+    folder_variable="CLAUDE_PROJECT_DIR",
+    uses_git_bash=True,
     hook_file=File(
         _below("CLAUDE_CONFIG_DIR", ".claude", "settings.json"), ".claude/settings.local.json"
     ),
@@ -124,7 +137,7 @@ CURSOR = Client(
     title="Cursor",
     server_file=File(lambda: Path.home() / ".cursor/mcp.json", ".cursor/mcp.json"),
     server_fields={"type": "stdio"},
-    server_options=_IN_WORKSPACE,
+    server_options=("--directory", "${workspaceFolder}"),
     hook_file=File(lambda: Path.home() / ".cursor/hooks.json", ".cursor/hooks.json"),
     hook_file_fields={"version": 1},
     events={
@@ -141,6 +154,7 @@ GEMINI = Client(
     title="Gemini CLI",
     server_file=_GEMINI_SETTINGS,
     hook_file=_GEMINI_SETTINGS,
+    folder_variable="GEMINI_PROJECT_DIR",
     events={
         "SessionStart": Moment.START,
         "BeforeAgent": Moment.PROMPT,
@@ -164,7 +178,8 @@ VSCODE = Client(
         Syntax.JSON_WITH_COMMENTS_AND_TRAILING_COMMAS,
     ),
     servers_key="servers",
-    server_fields={"type": "stdio", "cwd": "${workspaceFolder}"},
+    server_fields={"type": "stdio"},
+    server_options=("--roots",),  # A user's server starts at home, and has no ${workspaceFolder}.
     hook_file=File(
         lambda: Path.home() / ".copilot/hooks/memtrove.json", ".github/hooks/memtrove.json"
     ),
@@ -177,5 +192,32 @@ VSCODE = Client(
     },
     groups_hooks=False,
 )
+OPENCODE = Client(
+    name="opencode",
+    title="OpenCode",
+    server_file=File(
+        _below("XDG_CONFIG_HOME", ".config", "opencode/opencode.json"),
+        "opencode.json",
+        Syntax.JSON_WITH_COMMENTS_AND_TRAILING_COMMAS,
+        ".jsonc",
+    ),
+    servers_key="mcp",
+    server_fields={"type": "local"},
+    lists_command=True,
+    hook_file=File(
+        _below("XDG_CONFIG_HOME", ".config", "opencode/plugins/memtrove.js"),
+        ".opencode/plugins/memtrove.js",
+        Syntax.PLUGIN,
+    ),
+    events={
+        "UserPromptSubmit": Moment.PROMPT,
+        "PreCompact": Moment.COMPACTING,
+        "PreToolUse": Moment.EDIT,
+        "Stop": Moment.ANSWER,
+        "PostCompact": Moment.SUMMARY,
+    },
+    hook_fields={"timeout": TIMEOUT_SECONDS},
+    groups_hooks=False,
+)
 
-CLIENTS = {client.name: client for client in (CLAUDE, CODEX, CURSOR, GEMINI, VSCODE)}
+CLIENTS = {client.name: client for client in (CLAUDE, CODEX, CURSOR, GEMINI, OPENCODE, VSCODE)}

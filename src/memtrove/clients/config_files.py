@@ -2,9 +2,12 @@
 
 import codecs
 import difflib
+import json
+import re
 import shutil
 import tomllib
 from collections.abc import Callable, MutableMapping
+from importlib import resources
 from pathlib import Path
 from typing import Any, Self
 
@@ -17,6 +20,8 @@ from memtrove.screening import secrets
 from memtrove.system import files
 
 Settings = MutableMapping[str, Any]
+
+_IN_PLUGIN = re.compile(r"(?<=^const settings = )\{.*?\}(?=;$)", re.MULTILINE | re.DOTALL)
 
 
 @attrs.frozen
@@ -49,11 +54,16 @@ class ConfigFile:
 
     def settings(self) -> Settings:
         """What the new text holds."""
+        text = self.new if self.new.strip() else "{}"
+        if self.syntax is Syntax.PLUGIN and self.new.strip():
+            if not (found := _IN_PLUGIN.search(text)):
+                raise self.refusal("was not written by memtrove")
+            text = found[0]
         try:
             if self.syntax is Syntax.TOML:
                 return tomllib.loads(self.new)
             settings = jsonc.loads(
-                self.new if self.new.strip() else "{}",
+                text,
                 comments=self.syntax is not Syntax.JSON,
                 trailing_commas=self.syntax is Syntax.JSON_WITH_COMMENTS_AND_TRAILING_COMMAS,
             )
@@ -67,6 +77,10 @@ class ConfigFile:
         """The file once *change* has been made to its settings. Nothing is written yet."""
         wanted = self.settings()
         change(wanted)
+        if self.syntax is Syntax.PLUGIN:
+            code = resources.files("memtrove.clients").joinpath("opencode.js").read_text("utf-8")
+            text = _IN_PLUGIN.sub(lambda _: json.dumps(wanted, indent=2), code)
+            return attrs.evolve(self, new=text if wanted else "")
         if wanted == self.settings():
             return self
         if self.syntax is Syntax.TOML:
@@ -94,7 +108,7 @@ class ConfigFile:
         """Replace the file in one step. It keeps its mode, and a link to it stays a link."""
         try:
             if self.new or self.path.is_symlink():
-                text = self.new or ("" if self.syntax is Syntax.TOML else "{}\n")
+                text = self.new or ("" if self.syntax in (Syntax.TOML, Syntax.PLUGIN) else "{}\n")
                 path = self.path.resolve()
                 path.parent.mkdir(parents=True, exist_ok=True)
                 with files.drafting(path) as draft:

@@ -14,7 +14,7 @@ import attrs
 
 from memtrove.clients import quiet, repository, state
 from memtrove.clients.catalogue import CAPTURE_ONLY, CLIENTS, CODEX, TIMEOUT_SECONDS
-from memtrove.clients.setup import PROGRAM, SERVER, Setup, own_hooks, words_of
+from memtrove.clients.setup import PROGRAM, Setup, own_hooks, words_of, words_of_server
 from memtrove.errors import MemtroveError, missing_extra
 from memtrove.store import MemoryStore
 from memtrove.text.plurals import counted
@@ -99,7 +99,7 @@ def _client(setup: Setup, commands: dict[str, list[str]]) -> Check | None:
         servers, hooks = setup.read(client.server_file), setup.read(client.hook_file)
     except MemtroveError as error:
         return Check(name, Verdict.FAILED, str(error))
-    server = servers.settings().get(client.servers_key, {}).get(SERVER, {})
+    server = setup.server()
     settings = hooks.settings()
     by_event = {
         event: words_of(each["command"])
@@ -113,13 +113,14 @@ def _client(setup: Setup, commands: dict[str, list[str]]) -> Check | None:
     needed = [event for event, at in client.events.items() if at not in CAPTURE_ONLY]
     if missing := [event for event in needed if event not in by_event]:
         return Check(name, Verdict.FAILED, f"{hooks.path} lacks {', '.join(missing)}. {again}")
-    for program in (str(server["command"]), *(words[0] for words in by_event.values())):
+    for program in (*words_of_server(server)[:1], *(words[0] for words in by_event.values())):
         if not shutil.which(program):
             return Check(name, Verdict.FAILED, f"It runs {program}, which is gone. {again}")
     if settings.get("disableAllHooks") or settings.get("hooksConfig") == {"enabled": False}:
         return Check(name, Verdict.FAILED, f"{hooks.path} turns all hooks off: turn them on.")
     # A repository's files are someone else's text, so no other program that they name is run.
-    if (command := by_event[needed[0]])[0] != PROGRAM[0]:
+    command = by_event[needed[0]]
+    if Path(command[0]) != Path(PROGRAM[0]):
         message = f"It runs another installation, {command[0]}, which was not tried. {again}"
         return Check(name, Verdict.WARNING, message)
     commands[name] = command

@@ -1,13 +1,14 @@
 """What a client sends to the hook, and the answer that it understands."""
 
 import json
+import os
 import re
 from pathlib import Path
 from typing import Any, BinaryIO, Self
 
 import attrs
 
-from memtrove.clients.catalogue import CLIENTS, CURSOR, Moment
+from memtrove.clients.catalogue import CLAUDE, CLIENTS, CURSOR, Moment
 from memtrove.errors import InvalidInput
 from memtrove.model import checks
 
@@ -18,6 +19,8 @@ _TEXTS = {
     Moment.ANSWER: ("last_assistant_message", "prompt_response", "text"),
     Moment.SUMMARY: ("compact_summary",),
 }
+_BEFORE_DRIVE = re.compile(r"^/(?=[A-Za-z]:)")
+"""On Windows, Cursor spells a workspace's root as /c:/src/shop."""
 _FILE_TOOL = "(?i)edit|write|patch|replace|create_file|^read_file$"
 """VS Code runs a hook for every tool, whatever the matcher."""
 _PATCHED = r"(?m)^\*\*\* (?:Add File|Update File|Delete File|Move to): (.+?)\s*$"
@@ -48,7 +51,8 @@ class Event:
         return f"{self.session}/{self.subagent}" if self.subagent else self.session
 
     @classmethod
-    def read(cls, stream: BinaryIO) -> Self:
+    def read(cls, stream: BinaryIO, agent: str | None = None) -> Self:
+        """*agent* tells whose variables to believe: a client may have inherited another's."""
         data = stream.read(_MOST_BYTES + 1)
         if len(data) > _MOST_BYTES:
             raise InvalidInput(f"The event has over {_MOST_BYTES:,} bytes.")
@@ -69,7 +73,10 @@ class Event:
         if (name := field("hook_event_name", "hookEventName")) is None:
             raise InvalidInput("The event has no hook_event_name.")
         moment, roots = _MOMENTS.get(name), payload.get("workspace_roots")
-        folder = first(*roots if isinstance(roots, list) else (), payload.get("cwd"))
+        root = first(*roots if isinstance(roots, list) else ())
+        variable = CLIENTS.get(agent or "", CLAUDE).folder_variable
+        started_in = variable and os.environ.get(variable)
+        folder = (root and _BEFORE_DRIVE.sub("", root)) or started_in or field("cwd")
         files: tuple[str, ...] = ()
         if moment is Moment.EDIT:
             if re.search(_FILE_TOOL, field("tool_name", "toolName") or ""):

@@ -4,8 +4,8 @@ import os
 import shlex
 import subprocess
 import sys
-from collections.abc import Callable, Iterator, Sequence
-from pathlib import Path
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from pathlib import Path, PureWindowsPath
 from typing import Any
 
 import attrs
@@ -31,9 +31,14 @@ class Setup:
     options: Sequence[str] = ()
     """The global options, which the server and the hooks share."""
     capture: bool = False
+    tools: str = "core"
+    allowed: Sequence[str] = ()
+    """Other projects that the server's tools may write to."""
 
-    def command(self, verb: str, *more: str) -> list[str]:
-        return [*PROGRAM, verb, *self.options, *more]
+    def server(self) -> dict[str, Any]:
+        """The entry that the client has for us now, or an empty one."""
+        servers = self.read(self.client.server_file).settings().get(self.client.servers_key, {})
+        return dict(servers.get(SERVER, {}))
 
     def install(self) -> list[ConfigFile]:
         """The files that would change, none of them saved yet."""
@@ -69,14 +74,21 @@ class Setup:
     def _add_server(self, settings: Settings) -> None:
         """What the user has added to the entry, such as variables or a timeout, stays."""
         client = self.client
-        program, *arguments = self.command("serve", *client.server_options)
-        entry = {**client.server_fields, "command": program, "args": arguments}
+        words = [*PROGRAM, "serve", "--tools", self.tools, *self.options, *client.server_options]
+        words += (word for project in self.allowed for word in ("--allow-project", project))
+        command = {"command": words[0], "args": words[1:]}
+        entry = {
+            **client.server_fields,
+            **({"command": words} if client.lists_command else command),
+        }
         if client.servers_key not in settings:
             settings[client.servers_key] = {SERVER: entry}
         elif SERVER not in (servers := settings[client.servers_key]):
             servers[SERVER] = entry
         elif "command" in servers[SERVER]:
             servers[SERVER].update(entry)
+            if "--roots" in words and servers[SERVER].get("cwd") == "${workspaceFolder}":
+                del servers[SERVER]["cwd"]
         else:
             raise InvalidInput(
                 f"{client.server_file.path(self.root)} has a remote server called {SERVER!r}, "
@@ -93,8 +105,8 @@ class Setup:
     def _add_hooks(self, settings: Settings) -> None:
         """A hook that is there is changed in its place, since Codex trusts hooks by position."""
         client = self.client
-        words = self.command("hook", *["--capture"] * self.capture)
-        command = subprocess.list2cmdline(words) if os.name == "nt" else shlex.join(words)
+        words = [*PROGRAM, "hook", *self.options, *["--capture"] * self.capture]
+        command = windows_line(words, client) if os.name == "nt" else shlex.join(words)
         wanted = [e for e, at in client.events.items() if self.capture or at not in CAPTURE_ONLY]
         for name, value in client.hook_file_fields.items():
             settings.setdefault(name, value)
@@ -132,7 +144,19 @@ def words_of(command: object) -> list[str]:
         words = shlex.split(command, posix=os.name != "nt") if isinstance(command, str) else []
     except ValueError:
         return []
-    return [word.strip('"') for word in words]
+    return [word.strip("\"'") for word in words]
+
+
+def words_of_server(entry: Mapping[str, Any]) -> list[str]:
+    """A server's program and arguments."""
+    parts = entry.get("command", []), entry.get("args", [])
+    return [str(word) for part in parts for word in (part if isinstance(part, list) else [part])]
+
+
+def windows_line(words: Sequence[str], client: Client) -> str:
+    """Paths get forward slashes, which every shell of Windows takes. Git Bash drops the others."""
+    words = [w.replace("\\", "/") if PureWindowsPath(w).is_absolute() else w for w in words]
+    return shlex.join(words) if client.uses_git_bash else subprocess.list2cmdline(words)
 
 
 def store_options(location: str | None) -> list[str]:

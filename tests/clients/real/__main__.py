@@ -66,6 +66,24 @@ def gemini(modules, home, url):
     return [modules / ".bin/gemini"], variables, [[allowed, "--model=mock", "--prompt", PROMPT]]
 
 
+def opencode(modules, home, url):
+    folder = home / ".config/opencode"
+    provider = {"options": {"baseURL": f"{url}/v1", "apiKey": "mock"}, "models": {"mock": {}}}
+    settings = {
+        "model": "mock/mock",
+        "provider": {"mock": {"npm": "@ai-sdk/anthropic", **provider}},
+        "experimental": {"mcp_timeout": 120_000},
+    }
+    # With these, it does not try to install its package for plugins, which ours does not import.
+    (folder / "node_modules").mkdir(parents=True)
+    locked = {"packages": {"": {"dependencies": {"@opencode-ai/plugin": "*"}}}}
+    (folder / "package-lock.json").write_text(json.dumps(locked))
+    (folder / "opencode.json").write_text(json.dumps(settings))
+    variables = {"OPENCODE_DISABLE_MODELS_FETCH": "1", "OPENCODE_DISABLE_AUTOUPDATE": "1"}
+    program = min(modules.glob("opencode-linux-*/bin/opencode"))
+    return [program], variables, [["run", "--title=Trial", *PROMPT.split()]]
+
+
 def trial(client, modules, home, model):
     """The client's version, and for each thing that should hold, whether it does."""
     program, variables, turns = client(modules, home, model.url)
@@ -123,7 +141,7 @@ def trial(client, modules, home, model):
 def main(modules, *names):
     if [name for _, name in socket.if_nameindex()] != ["lo"]:
         sys.exit("This needs a network namespace with only the loopback device: nox -s clients")
-    clients, failed = {each.__name__: each for each in (claude, codex, gemini)}, False
+    clients, failed = {each.__name__: each for each in (claude, codex, gemini, opencode)}, False
     for name in names or clients:
         with tempfile.TemporaryDirectory() as home, MockModel() as model:
             version, results = trial(clients[name], Path(modules), Path(home).resolve(), model)
