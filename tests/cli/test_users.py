@@ -37,6 +37,16 @@ def test_comparisons_the_past_and_the_expired(ask, add):
     ] == [first]
 
 
+def test_times_are_typed_and_shown_in_the_projects_zone(run):
+    assert run("timezone", "pacific/honolulu").out == "Pacific/Honolulu\n"
+    run("add", "The late ferry", "--occurred-at", "2024-03-01 23:30")
+    run("add", "The regatta", "--occurred-at", "2024-03-01")
+    listed = run("list", "--since", "2024-03-01", "--until", "2024-03-01").out
+    assert listed.count("2024-03-01") == 2
+    assert "2024-03-01 23:30 HST" in run("show", listed.splitlines()[-1].split()[0]).out
+    assert run("timezone", "default").out == "UTC\n"
+
+
 def test_a_projects_language(run):
     assert run("language", "french", "--user", "ada").out == "french\n"
     assert run("language").out == "english\n"

@@ -20,7 +20,7 @@ def read(cli: Invocation) -> None:
     if note or cli.json:
         cli.report(note, note.content if note else "")
         if note and note.author and not cli.json:
-            terminal.note(f"Written by {note.author} on {note.updated_at.date()}.")
+            terminal.note(f"Written by {note.author} on {cli.day(note.updated_at)}.")
     else:
         terminal.note("No working state.")
 
@@ -31,7 +31,7 @@ def read(cli: Invocation) -> None:
 def write(cli: Invocation, text: str, ttl_days: float) -> None:
     """Replace the note."""
     note = cli.store.working_state.write(text, ttl_days)
-    cli.report(note, f"written, good until {note.expires_at.date()}")
+    cli.report(note, f"written, good until {cli.day(note.expires_at)}")
 
 
 @state.command()

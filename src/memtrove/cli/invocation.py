@@ -5,6 +5,7 @@ import functools
 import os
 import warnings
 from collections.abc import Iterable, Sequence
+from datetime import date, datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
@@ -171,7 +172,21 @@ class Invocation:
         if self.json:
             terminal.document(result)
         else:
-            terminal.table(headers, rows, empty=empty)
+            terminal.table(headers, (list(map(self.local, row)) for row in rows), empty=empty)
+
+    def local(self, value: object) -> object:
+        """A time in the project's zone, and a calendar day as a date. All else stays as it is."""
+        from memtrove.model import times
+
+        if not isinstance(value, datetime):
+            return value
+        return value.date() if times.is_day(value) else times.local(value, self.store.timezone())
+
+    def day(self, moment: datetime) -> date:
+        """The day on which *moment* falls in the project's zone."""
+        from memtrove.model import times
+
+        return times.local(moment, self.store.timezone()).date()
 
     def log(self, message: object) -> None:
         """Leave a failure of the hook for `doctor`."""

@@ -9,7 +9,7 @@ import click
 from memtrove.cli import options, terminal
 from memtrove.cli.invocation import Invocation, memtrove
 from memtrove.errors import NotFound
-from memtrove.model import codec
+from memtrove.model import codec, times
 from memtrove.model.memory import Memory, happened, has_expired
 from memtrove.model.results import Hit, Page
 
@@ -58,7 +58,7 @@ def list_(cli: Invocation, /, limit: int | None, **given: Any) -> None:
     matches = cli.store.list(**given)
     most = _ROWS if limit is None and not cli.json else limit
     memories = list(itertools.islice(matches, most or None))
-    rows = ((m.id, _kind(m), happened(m).date(), _marked(cli, m, excerpt(m))) for m in memories)
+    rows = ((m.id, _kind(m), cli.day(happened(m)), _marked(cli, m, excerpt(m))) for m in memories)
     cli.table(memories, ["ID", "Type", "Date", "Content"], rows, empty="No memories.")
     if not cli.json and next(matches, None):
         terminal.note("There are more: list them all with --limit 0.")
@@ -78,7 +78,9 @@ def show(cli: Invocation, id: str) -> None:
     if cli.json:
         terminal.document({**codec.to_json(memory), "state": state})
         return
-    values = attrs.asdict(memory, recurse=False)
+    values = {name: cli.local(each) for name, each in attrs.asdict(memory, recurse=False).items()}
+    if memory.expires_at and times.is_day(memory.expires_at):
+        values["expires_at"] = f"end of {times.last_day(memory.expires_at)}"
     for name in "content", "steps", "summary":
         del values[name]
     terminal.fields({"id": memory.id, "state": state, **values, "pinned": memory.pinned or None})

@@ -11,7 +11,7 @@ from memtrove.filters.selection import Filters
 from memtrove.memories.drafts import Names
 from memtrove.model import checks
 from memtrove.model.results import Context, Hit, Page
-from memtrove.search import context, pipeline, similar
+from memtrove.search import context, similar, timeline
 from memtrove.search.request import Request
 
 
@@ -59,7 +59,7 @@ class Searching:
             collapse=collapse,
             filters=filters,
         )
-        return pipeline.search(request)
+        return timeline.search(request)
 
     def recall(
         self, query: str, *, domain: str | None = None, limit: int = 10, offset: int = 0

@@ -1,5 +1,6 @@
 """The tools that change nothing. Their docstrings are written for the model that calls them."""
 
+from datetime import tzinfo
 from typing import Any, Literal
 
 from memtrove.errors import InvalidInput
@@ -41,7 +42,7 @@ def memory_search(
     del options["projects"], options["project"]
     store = projects.reading(project)
     options["limit"] = results.page_size(store, limit)
-    return _hits(store.search(**options), offset)
+    return _hits(store.search(**options), store.timezone(), offset)
 
 
 @tool(Effect.READS, results=list, est_tokens=int, next_offset=int)
@@ -56,7 +57,8 @@ def memory_recall(
         domain: A path with all below it, or an inner part: tax finds acme/billing/tax.
     """
     size = results.page_size(projects.store, limit)
-    return _hits(projects.store.recall(query, domain=domain, limit=size, offset=offset), offset)
+    page = projects.store.recall(query, domain=domain, limit=size, offset=offset)
+    return _hits(page, projects.store.timezone(), offset)
 
 
 @tool(Effect.READS, memory_id=str, content=str, version=int, next_offset=int)
@@ -65,7 +67,8 @@ def memory_get(projects: Projects, memory_id: str, *, offset: int = 0) -> Result
     steps. For the rest of a long one, pass next_offset as offset.
     """
     memory = projects.find(memory_id, to_change=False)
-    return results.whole(projects.reading(memory.project).get(memory.id), offset)
+    whole = projects.reading(memory.project).get(memory.id)
+    return results.whole(whole, projects.store.timezone(), offset)
 
 
 @tool(Effect.READS, results=list, next_offset=int)
@@ -91,7 +94,8 @@ def memory_list(
     size = results.page_size(store, limit)
     if not checks.flag(inbox, "inbox"):
         memories = store.list(types=types, topics=topics, domain=domain)
-        return results.page_of(map(results.brief, memories), size, offset)
+        zone = store.timezone()
+        return results.page_of((results.brief(each, zone) for each in memories), size, offset)
     if types or topics or domain or project:
         raise InvalidInput("inbox lists every unread signal: leave out the filters.")
     projects.need_agent("inbox")
@@ -112,7 +116,7 @@ def memory_audit(projects: Projects, *, limit: int = 20, offset: int = 0) -> Res
     return results.page_of(entries, size, offset) | {"total": len(findings)}
 
 
-def _hits(page: Page, offset: int) -> Result:
-    entries = [results.found(hit) for hit in page.hits]
+def _hits(page: Page, zone: tzinfo, offset: int) -> Result:
+    entries = [results.found(hit, zone) for hit in page.hits]
     shown = results.page(entries, offset, more=page.next_offset is not None)
     return shown | {"est_tokens": sum(entry["est_tokens"] for entry in shown["results"])}

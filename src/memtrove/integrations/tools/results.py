@@ -3,12 +3,14 @@
 import itertools
 import json
 from collections.abc import Iterable, Iterator, Sequence
+from datetime import tzinfo
 from typing import Any
 
 from memtrove.errors import MemtroveError, NotFound
-from memtrove.model import checks, codec
+from memtrove.model import checks, codec, times
 from memtrove.model.memory import Memory, happened
 from memtrove.model.results import Added, Disposition, Hit
+from memtrove.model.zones import in_zone
 from memtrove.screening import secrets
 from memtrove.store import MemoryStore
 from memtrove.text.snippets import estimate_tokens, snippet
@@ -72,7 +74,7 @@ def page_of(entries: Iterable[Result], size: int, offset: int) -> Result:
     return page(found[:size], offset, more=len(found) > size)
 
 
-def brief(memory: Memory, excerpt: str | None = None) -> Result:
+def brief(memory: Memory, zone: tzinfo, excerpt: str | None = None) -> Result:
     """Enough to decide whether to fetch the whole."""
     return present(
         memory_id=memory.id,
@@ -84,13 +86,13 @@ def brief(memory: Memory, excerpt: str | None = None) -> Result:
         topics=list((memory.macro_topics + memory.topics)[:_LISTED]),
         domain=memory.domain,
         author=memory.author,
-        date=happened(memory).date().isoformat(),
+        date=times.local(happened(memory), zone).date().isoformat(),
         superseded_by=memory.superseded_by,
     )
 
 
-def found(hit: Hit) -> Result:
-    return brief(hit.memory, hit.snippet) | {
+def found(hit: Hit, zone: tzinfo) -> Result:
+    return brief(hit.memory, zone, hit.snippet) | {
         "score": round(hit.score, 4),
         "relevance": round(hit.relevance, 2),
         "succeeded_by": list(hit.succeeded_by[:_LISTED]),
@@ -98,10 +100,10 @@ def found(hit: Hit) -> Result:
     }
 
 
-def whole(memory: Memory, offset: int) -> Result:
+def whole(memory: Memory, zone: tzinfo, offset: int) -> Result:
     """Every field that is set, with the content from the character at *offset*."""
     offset = checks.integer(offset, "offset", least=0, most=len(memory.content))
-    fields = codec.to_json(memory)
+    fields = codec.to_json(in_zone(memory, zone))
     for in_the_content in ("content", "steps", "summary"):
         del fields[in_the_content]
     omitted = [name for name, value in fields.items() if cost(value) > FIELD_TOKENS]
@@ -142,12 +144,14 @@ def look_alikes(store: MemoryStore, added: Added) -> list[Result]:
 
 def signals(stores: Iterable[MemoryStore]) -> Iterator[Result]:
     for store in stores:
+        zone = store.timezone()
         for signal in store.inbox.list():
             try:
                 memory = store.get(signal.memory_id)
             except NotFound:  # forgotten a moment ago
                 continue
-            yield brief(memory) | present(sender=signal.sender, sent_at=signal.sent_at.isoformat())
+            sent_at = times.local(signal.sent_at, zone).isoformat()
+            yield brief(memory, zone) | present(sender=signal.sender, sent_at=sent_at)
 
 
 def _excerpt(memory: Memory, given: str | None) -> str:

@@ -1,6 +1,7 @@
 """The tools that frame a piece of work. Their docstrings are written for the model."""
 
 import contextlib
+from datetime import tzinfo
 from typing import Any, Literal
 
 from memtrove import Note
@@ -10,7 +11,7 @@ from memtrove.integrations.tools.arguments import Claims, Texts
 from memtrove.integrations.tools.definition import Effect, tool
 from memtrove.integrations.tools.projects import Projects
 from memtrove.integrations.tools.results import Result
-from memtrove.model import checks
+from memtrove.model import checks, times
 from memtrove.model.results import Added, Outcome
 from memtrove.store import MemoryStore
 
@@ -111,7 +112,7 @@ def memory_workingstate(
     Args:
         content: For write, in brief: the goal, files in play, progress, and what to do next.
     """
-    state = projects.store.working_state
+    state, zone = projects.store.working_state, projects.store.timezone()
     if action == "write":
         if content is None:
             raise InvalidInput("action 'write' has no content: give the note's text.")
@@ -119,8 +120,13 @@ def memory_workingstate(
         with contextlib.suppress(BackendError):  # a file that cannot be read may be replaced
             old = state.read()
         new = state.write(content)
-        receipt: Result = {"action": "write", "expires_at": new.expires_at.isoformat()}
-        return receipt | ({"replaced": _origin(old)} if old and old.author != new.author else {})
+        receipt: Result = {
+            "action": "write",
+            "expires_at": times.local(new.expires_at, zone).isoformat(),
+        }
+        if old and old.author != new.author:
+            receipt["replaced"] = _origin(old, zone)
+        return receipt
     if content:
         raise InvalidInput(f"content goes with action 'write', not '{action}': change one of them.")
     if action == "clear":
@@ -129,8 +135,8 @@ def memory_workingstate(
         return {
             "action": action,
             "content": note.content,
-            **_origin(note),
-            "expires_at": note.expires_at.isoformat(),
+            **_origin(note, zone),
+            "expires_at": times.local(note.expires_at, zone).isoformat(),
         }
     return {"action": action, "content": ""}
 
@@ -198,8 +204,9 @@ def _claim(entry: object) -> object:
     return entry
 
 
-def _origin(note: Note) -> Result:
-    return results.present(author=note.author, updated_at=note.updated_at.isoformat())
+def _origin(note: Note, zone: tzinfo) -> Result:
+    updated_at = times.local(note.updated_at, zone).isoformat()
+    return results.present(author=note.author, updated_at=updated_at)
 
 
 def _receipt(store: MemoryStore, added: Added, scope: str) -> Result:

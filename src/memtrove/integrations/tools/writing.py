@@ -145,7 +145,8 @@ def memory_edit(
     edited = store.edit(memory_id, **changes)
     memory = edited.memory
     receipt = results.present(output_id=edited.output and edited.output.id, version=memory.version)
-    return results.brief(memory) | results.progress(memory) | receipt
+    brief = results.brief(memory, projects.store.timezone())
+    return brief | results.progress(memory) | receipt
 
 
 @tool(Effect.SETS, memory_id=str, forgotten=bool)
