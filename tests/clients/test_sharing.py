@@ -7,8 +7,10 @@ import uuid
 
 import attrs
 import pytest
+from starlette.testclient import TestClient
 
 from memtrove import MemoryStore
+from memtrove.web import create_app
 from tests.git import git, repository
 
 FACT = "The glaze report needs a UTF-8 locale"
@@ -477,11 +479,59 @@ def test_what_could_not_be_read_back_is_not_written(ada):
     assert len(ada.files()) == 1
 
 
+def test_a_purge_removes_the_file_and_the_text_does_not_come_back(ada, fact):
+    assert "git's history keeps the text" in ada("purge", fact, "--yes")
+    assert ada.files() == []
+    assert not any(b"glaze" in each.read_bytes() for each in ada.home.rglob("*.json"))
+    ada.git("checkout", ".")
+    ada.start()
+    ada("share", "--accept", "--yes", code=1)
+    assert ada.texts() == []
+    assert "git" not in ada("purge", ada.add("Never shared"), "--yes")
+
+
+def test_the_page_says_so_too(ada, fact):
+    project = ada.json("show", fact)["project"]
+    with MemoryStore.open(project=project, embedder=None) as store:
+        page = TestClient(create_app(store, "secret"), base_url="http://127.0.0.1:4000")
+        page.base_url = page.get("/?token=secret").url
+        origin = {"Origin": "http://127.0.0.1:4000"}
+        answer = page.post(f"/purge?id={fact}", data={"confirmed": fact}, headers=origin)
+    assert "history keeps the text" in answer.text
+    assert ada.files() == []
+
+
+def test_losing_the_memories_never_deletes_the_teams_files(ada, bo, fact):
+    project = ada.json("show", fact)["project"]
+    assert "git's history" in ada("purge", "--whole-project", project, "--yes")
+    ada.start()
+    assert ada.texts() == []
+    assert ada.is_clean()
+
+    shutil.rmtree(bo.home / ".local/share/memtrove")
+    bo.start()
+    assert bo.is_clean()
+    bo("share", "--accept", "--yes", *bo.files())
+    assert bo.texts() == [FACT]
+
+
 def test_a_lost_ledger_leaves_no_doubles(ada, bo, fact):
     for person in ada, bo:
         shutil.rmtree(person.home / ".local/state/memtrove-sharing")
         person("share")
         assert person.texts() == [FACT]
+
+
+def test_a_memory_that_is_shared_no_more_is_beyond_the_files_reach(bo, fact):
+    id = bo.json("list")[0]["id"]
+    bo("share", "--remove", id)
+    assert bo.files() == []
+    assert "git's history" not in bo("share")
+    bo.git("checkout", ".")
+    bo.retype("UTF-8", "Latin-1")
+    bo("share", "--accept", "--yes", *bo.files())
+    assert bo.json("show", id)["content"] == FACT
+    assert "git's history" in bo("purge", id, "--yes")
 
 
 def test_a_successor_takes_the_place_of_a_shared_memory_once_it_is_shared(ada, bo, fact):

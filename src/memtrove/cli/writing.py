@@ -84,6 +84,8 @@ def purge(
     cli: Invocation, ids: tuple[str, ...], whole_project: str | None, users: bool, yes: bool
 ) -> Exit:
     """Erase memories and their history for good."""
+    from memtrove.clients.sharing.purging import after_purge
+
     if bool(ids) == (whole_project is not None):
         raise click.UsageError("Give either ids or --whole-project P.")
     if whole_project is None:
@@ -106,6 +108,9 @@ def purge(
     cli.report(purged, f"erased {counted(len(purged.erased))}")
     if purged.derived:
         terminal.note(f"Made from them, and erased too: {', '.join(purged.derived)}")
+    erased, whole = {*purged.erased, *purged.derived}, whole_project is not None
+    if warning := after_purge(whole_project or cli.project, erased, whole=whole):
+        terminal.note(warning)
     return Exit.OK if purged.complete else Exit.INCOMPLETE
 
 

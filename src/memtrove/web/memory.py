@@ -2,6 +2,7 @@
 
 from starlette.responses import Response
 
+from memtrove.clients.sharing.purging import after_purge
 from memtrove.errors import Conflict, InvalidInput, NotFound
 from memtrove.model.memory import EventKind, Status, has_expired
 from memtrove.web import changes, plot
@@ -111,6 +112,8 @@ def purge(visit: Visit) -> Response:
     if visit.field("confirmed") != memory.id:
         return visit.show("purge.html", 400, memory=memory)
     purged = visit.writer(memory.visibility).purge(memory.id)
-    if purged.derived or not purged.complete:
-        return visit.show("purged.html", derived=len(purged.derived), complete=purged.complete)
+    shared = after_purge(memory.project, {*purged.erased, *purged.derived})
+    if purged.derived or shared or not purged.complete:
+        derived = len(purged.derived)
+        return visit.show("purged.html", derived=derived, complete=purged.complete, shared=shared)
     return visit.done("purged", "/")

@@ -4,7 +4,7 @@ import os
 import re
 import stat
 import unicodedata
-from datetime import date
+from datetime import UTC, date, datetime
 from pathlib import Path
 from typing import Any, Self
 
@@ -78,7 +78,8 @@ class Page:
         topics = fields.get("topics") or []
         topics = topics.split(",") if isinstance(topics, str) else topics
         domain = checks.domain(fields.get("domain"), store.limits)
-        expiry = times.expiry(fields.get("expires_at") or None, ephemeral=False, now=store.now())
+        until = fields.get("expires_at") or None  # In UTC, so that it is the same for everyone.
+        expiry = times.expiry(until, ephemeral=False, now=store.now(), zone=UTC)
         return cls(
             content=checks.text(_tidy("\n".join(lines[blank:])), "Its text", store.limits.content),
             type=type,
@@ -109,7 +110,8 @@ class Page:
     def arguments(self) -> dict[str, Any]:
         """What `add` and `edit` both take."""
         fields = attrs.asdict(self, filter=attrs.filters.exclude("day"))
-        return fields | {"domain": self.domain or "", "expires_at": self.expires_at or "never"}
+        expiry = datetime.fromisoformat(self.expires_at) if self.expires_at else "never"
+        return fields | {"domain": self.domain or "", "expires_at": expiry}
 
     def name(self, id: str) -> str:
         """For a new file. The id keeps two people's files apart, and edits never rename one."""
