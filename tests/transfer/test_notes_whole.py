@@ -148,11 +148,11 @@ def test_lines_that_nest_in_a_bullet_describe_no_other(tmp_path):
 @pytest.mark.parametrize(
     ("name", "heading", "type"),
     [
-        ("AGENTS.md", "Before a task is done", "note"),
-        ("CLAUDE.local.md", "Review", "note"),
+        ("AGENTS.md", "Before a task is done", "directive"),
+        ("CLAUDE.local.md", "Review", "directive"),
         (".cursor/rules/kiln.mdc", "Review", "note"),
         (".claude/rules/kiln.md", "Review", "note"),
-        (".github/copilot-instructions.md", "Review", "note"),
+        (".github/copilot-instructions.md", "Review", "directive"),
         ("CLAUDE.md", "TODO", "task"),
         ("plan.md", "Review", "task"),
     ],

@@ -43,8 +43,8 @@ def import_memories(
         store: The handle whose project gets the memories.
         path: A file, a folder, the zip file of a chat export, or a file object in binary or text
             mode, which is read to its end and left open.
-        format: `"memtrove"`, `"mem0"`, `"mcp"`, `"markdown"`, `"csv"`, `"json"`, `"chatgpt"` or
-            `"claude"`. If it is left out, the content shows it.
+        format: `"memtrove"`, `"mem0"`, `"mcp"`, `"beads"`, `"markdown"`, `"csv"`, `"json"`,
+            `"chatgpt"` or `"claude"`. If it is left out, the content shows it.
         everything: Let the memories of our own export keep the projects that it names.
         replace: Let a changed record replace the memory that has its key. With *sync*, also
             replace or retire a memory that has been edited in the store.

@@ -20,7 +20,7 @@ from memtrove.transfer.readers import Found, Problem, Source
 from memtrove.transfer.readers.records import DERIVED_KEY, fingerprint
 from memtrove.transfer.repeats import as_added
 
-_READING = 3
+_READING = 4
 """Raise it when the readers change, so that no file counts as unchanged."""
 
 

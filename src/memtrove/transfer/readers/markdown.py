@@ -15,6 +15,7 @@ from memtrove.model import places, times
 from memtrove.model.policies import TASK_TYPES
 from memtrove.transfer.readers import dates, front_matter
 from memtrove.transfer.readers import markdown_kinds as kinds
+from memtrove.transfer.readers import markdown_rules as rules
 from memtrove.transfer.readers.markdown_blocks import WORD, Block, blocks, is_unfilled
 from memtrove.transfer.readers.markdown_groups import OBSERVATION, grouped, leads_in
 from memtrove.transfer.readers.markdown_sections import Section, day_of, outline
@@ -99,6 +100,7 @@ class _Note:
         self.occurred_at = moment("occurred_at", "date")
         self.created_at = moment("created_at", "created", "date_created")
         self.is_one_memory = bool(text("name") and text("description"))
+        self.always_applies = rules.always_applies(records.source, fields)
 
 
 def _memories(
@@ -176,6 +178,8 @@ def _fields(block: Block, path: Sequence[Section], note: _Note, records: Records
         lead = status and f"Status: {status}" + (f"\nDate: {when.date()}" if when else "")
     if fields["type"] == "note" and kinds.is_decision(block, source, note.title, path):
         fields["type"] = "decision"
+    if fields["type"] == "note" and note.always_applies and rules.is_directive(block, path, source):
+        fields["type"] = "directive"
     if lead and len(lead) + 2 + len(fields["content"]) <= records.limits.content:
         fields["content"] = f"{lead}\n\n{fields['content']}"
     about = ", ".join(filter(None, [note.about, author]))

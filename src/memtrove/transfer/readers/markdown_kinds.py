@@ -27,7 +27,7 @@ _RULES_FILE = re.compile(
     r"(?is).*/(?:(?:claude|agents?|gemini|qwen|skill|conventions|contributing|rules)(?:\.\w+)?\.md"
     r"|[^/]*(?:\.mdc|[-.]instructions\.md)|\.\w+rules(?:/.*)?|\.\w+/(?:rules|steering)/.*)"
 )
-_TO_DO = re.compile(
+TO_DO = re.compile(
     r"(?:(?:open|current|active|pending|remaining|known) )?(?:to[- ]?dos?|tasks|work|issues|bugs)"
     r"(?: list)?|task list|backlog|roadmap|next steps|(?:work )?in progress|action items"
 )
@@ -73,7 +73,7 @@ def _templates_of(vault: Path) -> Iterator[Path]:
 def is_rule(source: Source, path: Sequence[Section]) -> bool:
     """Whether a checklist here holds for every change, and so is never done."""
     in_rules = _RULES_FILE.fullmatch(Path(source.name).absolute().as_posix())
-    return bool(in_rules) and not any(_TO_DO.fullmatch(section.label) for section in path)
+    return bool(in_rules) and not any(TO_DO.fullmatch(section.label) for section in path)
 
 
 def is_decision(block: Block, source: Source, title: str, path: Sequence[Section]) -> bool:
@@ -86,9 +86,13 @@ def is_decision(block: Block, source: Source, title: str, path: Sequence[Section
             return True
         if not section.is_decision or any(DECISION.fullmatch(c.label) for c in section.children):
             return False
+    return not is_preface(block, path) and _lists_decisions(source, title, path)
+
+
+def is_preface(block: Block, path: Sequence[Section]) -> bool:
+    """Whether it is prose that introduces a file's, or a list's, entries."""
     is_prose = block.kind != "item" and not re.search(r"(?m)^(?:[-*+]|\d+[.)]) ", block.text)
-    is_preface = is_prose and _is_top_of_list(path) and section.has_entries
-    return not is_preface and _lists_decisions(source, title, path)
+    return is_prose and _is_top_of_list(path) and path[-1].has_entries
 
 
 def is_decision_entry(source: Source, title: str, path: Sequence[Section]) -> bool:
