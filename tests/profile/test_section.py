@@ -42,15 +42,16 @@ def test_it_can_be_left_out(user, say):
         user.context("", profile="no")
 
 
-def test_it_stays_the_same_while_its_own_conversation_goes_on(user):
-    chat, seen = [("user", DRUG), ("assistant", "Noted.")], set()
+def test_it_stays_the_same_while_its_own_conversation_goes_on(user, say):
+    say(DRUG)
+    chat, seen = [("user", HOME), ("assistant", "Noted.")], set()
     for question in "What is a haiku?", "Who discovered warfarin?", "And in Peru?":
         user.add_messages(chat, thread="t")
         chat.append(("user", question))
         seen.add(section(user.context(chat)))
         chat.append(("assistant", "Well."))
     (text,) = seen
-    assert DRUG in text
+    assert (DRUG in text, HOME in text) == (True, False)
 
 
 def test_a_preference_is_given_once_with_its_id(user):

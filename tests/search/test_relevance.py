@@ -125,6 +125,6 @@ def test_a_taste_that_was_told_in_a_chat_comes_back_too():
     said = ["Hello!", "I am vegetarian and I hate cilantro", "My order number is 4411"]
     with MemoryStore.open("memory://") as store:
         store.add_messages([{"role": "user", "content": text} for text in said], thread="t")
-        assert texts(store.context("What should I cook?").memories) == [said[1]]
+        assert texts(store.context("What should I cook?", profile=False).memories) == [said[1]]
         hits = store.search("recommend a restaurant").hits
         assert max(hits, key=lambda hit: hit.relevance).memory.content == said[1]

@@ -38,7 +38,7 @@ def of_context(context: Context) -> Iterator[Entry]:
     for line in filter(None, context.text.split("\n")):
         if line.startswith("## "):
             heading = line.removeprefix("## ")
-        else:
+        elif line.startswith("- "):  # Entries may be dropped, so they go without subheadings.
             yield Entry(heading, line, memories.get(line.partition("] (")[0]))
 
 

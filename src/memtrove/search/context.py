@@ -5,23 +5,25 @@ from collections.abc import Mapping, Sequence
 
 import attrs
 
+from memtrove.engine import timezones
 from memtrove.engine.handle import Handle
 from memtrove.engine.labels import By
 from memtrove.filters.selection import Selection
 from memtrove.memories.succession import current
 from memtrove.model import checks, times
-from memtrove.model.memory import Memory
-from memtrove.model.results import Context, Hit, Page
+from memtrove.model.memory import Memory, happened
+from memtrove.model.results import Context
 from memtrove.profile.lines import Line
-from memtrove.search import pipeline, profile_section
+from memtrove.search import lines, profile_section
 from memtrove.search.cautions import Cautions
+from memtrove.search.evidence import Chosen, Evidence
 from memtrove.search.packing import Bullet, pack
 from memtrove.search.prompts import Prompt
-from memtrove.search.ranking import relevance
 from memtrove.search.request import Request
-from memtrove.text import small_talk
 
-_MOST_HITS = 24
+_LEAST_HITS, _TOKENS_A_HIT = 64, 32
+"""How many hits are looked at: more for a large budget."""
+_MOST_HITS = 200
 _SMALLEST_ENTRY = 12
 """Tokens. No more entries are read than could fit at this size."""
 
@@ -52,27 +54,25 @@ def context(
     request = Request.parse(
         handle,
         _readable(prompt.text),
-        limit=min(_MOST_HITS, handle.limits.results),
-        min_relevance=relevance.FLOOR if min_relevance is None else min_relevance,
+        limit=min(max(_LEAST_HITS, budget // _TOKENS_A_HIT), _MOST_HITS, handle.limits.results),
+        min_relevance=0 if min_relevance is None else min_relevance,
         filters=filters or {},
     )
-    left_out = _excluded(handle, exclude_thread, exclude_ids)
     request = attrs.evolve(
         request,
         subjects=tuple(handle.secrets.hide(_readable(each)) for each in prompt.subjects),
-        excluded=prompt.given | left_out,
+        excluded=prompt.given | _excluded(handle, exclude_thread, exclude_ids),
     )
     most = budget // _SMALLEST_ENTRY if checks.flag(standing, "standing") else 0
-    text = request.text
-    is_idle = small_talk.says_nothing(text) if request.min_relevance else not text.strip()
-    page = Page([], 0, None) if is_idle else pipeline.search(request)
-    cautions = Cautions(request, page.hits)
-    sections = _sections(request, page.hits, cautions, most)
-    # The given messages stay in the profile, so that it reads the same at every turn.
-    profile = [line for line in profile if line.number not in left_out]
-    directives = [each.memory for each in sections[0]]
-    about = profile_section.Section.of(profile, budget, directives, request, page.hits)
-    sections[-1] = [each for each in sections[-1] if not about.holds(each.memory)]
+    always = {title: _newest(request, selection, most) for title, selection in _STANDING.items()}
+    evidence = Evidence.find(request, min_relevance)
+    # Without the given messages, the profile stays the same while their conversation grows.
+    profile = [line for line in profile if line.number not in request.excluded]
+    leading = {place.id for place in evidence.leading}
+    about = profile_section.Section.of(profile, budget, always["Directives"], request, leading)
+    chosen = evidence.choose(budget, about)
+    cautions = Cautions(request, chosen.hits)
+    sections = _sections(request, chosen, cautions, always, about)
     budget -= about.tokens
     packed = pack(budget, *sections)
     # A history can lengthen a label, and is read only for a memory that fits without it.
@@ -82,7 +82,7 @@ def context(
         for bullet in changed:
             bullet.label = labels[bullet.memory.id]
         packed = pack(budget, *sections)
-    return attrs.evolve(about.before(packed), embedder_failed=page.embedder_failed)
+    return attrs.evolve(about.before(packed), embedder_failed=evidence.embedder_failed)
 
 
 def _readable(prompt: str) -> str:
@@ -102,41 +102,71 @@ def _excluded(handle: Handle, thread: object, ids: object) -> frozenset[int]:
     return frozenset(card.number for where in wheres for card in handle.storage.cards(where))
 
 
+def _newest(request: Request, selection: Selection, most: int) -> list[Memory]:
+    handle, now = request.handle, request.now
+    where = selection.narrow(handle.visible(live_at=times.micros(now)))
+    found = (r.memory for r in current(handle, where, now) if r.number not in request.excluded)
+    return list(itertools.islice(found, most))
+
+
 def _sections(
-    request: Request, hits: list[Hit], cautions: Cautions, most: int
+    request: Request,
+    chosen: Chosen,
+    cautions: Cautions,
+    always: Mapping[str, list[Memory]],
+    profile: profile_section.Section,
 ) -> list[list[Bullet]]:
     """Directives, pinned memories, open tasks and hits. A memory is in the first that has it.
 
-    Each of the first three has those that bear on the prompt, and then its *most* newest.
+    Each of the first three has those that bear on the prompt, and then what is *always* given.
     """
-    handle, now = request.handle, request.now
     shown = [
-        hit.memory for hit in hits if not hit.succeeded_by or cautions.overruled.get(hit.memory.id)
+        hit.memory
+        for hit in chosen.hits
+        if not hit.succeeded_by or cautions.overruled.get(hit.memory.id)
     ]
-
-    def newest(selection: Selection) -> list[Memory]:
-        where = selection.narrow(handle.visible(live_at=times.micros(now)))
-        found = (r.memory for r in current(handle, where, now) if r.number not in request.excluded)
-        return list(itertools.islice(found, most))
-
-    standing = {title: newest(selection) for title, selection in _STANDING.items()}
-    cautions.read_facts([*shown, *standing["Pinned"]])
+    cautions.read_facts([*shown, *always["Pinned"]])
     relevant = [each for memory in shown for each in (*cautions.successors(memory), memory)]
     titled = {
-        title: [*filter(selection.admits, relevant), *standing[title]]
+        title: [*filter(selection.admits, relevant), *always[title]]
         for title, selection in _STANDING.items()
     }
-    excerpts = {hit.memory.id: hit.snippet for hit in hits}
+    excerpts = {hit.memory.id: hit.snippet for hit in chosen.hits}
+    titled["Relevant memories"] = [
+        memory
+        for memory in relevant
+        if not profile.holds(memory.id, excerpts.get(memory.id, memory.content))
+    ]
     sections: list[list[Bullet]] = []
-    placed: set[str] = set()
-    for title, memories in (titled | {"Relevant memories": relevant}).items():
+    placed: dict[str, Bullet] = {}
+    for title, memories in titled.items():
         fresh = {memory.id: memory for memory in memories if memory.id not in placed}
-        placed.update(fresh)
-        sections.append([])
         for id, memory in fresh.items():
             # It may have been stored while secrets were kept, and an excerpt may hold half of one.
-            content, label = handle.secrets.hide([memory.content, cautions.label(memory)])
-            excerpt = excerpts.get(id) if content == memory.content else None
+            content, label = request.handle.secrets.hide([memory.content, cautions.label(memory)])
+            excerpt = excerpts.get(id)
+            if excerpt and not all(part.strip() in content for part in excerpt.split("…")):
+                excerpt = None
             hidden = attrs.evolve(memory, content=content)
-            sections[-1].append(Bullet(hidden, f"\n## {title}\n", label, excerpt))
+            placed[id] = Bullet(hidden, ((title, f"\n## {title}\n"),), label, excerpt)
+        sections.append([placed[id] for id in fresh])
+    for bullet in sections[-1]:
+        bullet.needs = [placed[id] for id in chosen.newer.get(bullet.memory.id, ()) if id in placed]
+    _in_conversations(request, [each for each in sections[-1] if each.memory.type == "message"])
     return sections
+
+
+def _in_conversations(request: Request, messages: Sequence[Bullet]) -> None:
+    """Move *messages* to their own section, with a heading for each day of a conversation."""
+    if not messages:
+        return
+    handle, zone = request.handle, timezones.of(request.handle, request.settings)
+    ids = handle.storage.values(handle.visible(ids=[each.memory.id for each in messages]), "id")
+    numbers = {id: number for number, id in ids.items()}
+    today = lines.day(request.now.astimezone(zone))
+    title = f"\n## From earlier conversations\nToday is {today}.\n"
+    for bullet in messages:
+        memory = bullet.memory
+        at = happened(memory).astimezone(zone)
+        day = (memory.project, memory.thread), f"### {lines.day(at)}\n"
+        bullet.headings, bullet.said = ((None, title), day), (at, numbers.get(memory.id, 0))

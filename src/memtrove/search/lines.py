@@ -2,11 +2,13 @@
 
 import itertools
 import re
+from datetime import datetime
 
 from memtrove.model import places, speakers
 from memtrove.model.memory import Event, EventKind, Memory
 
 _LOW_CONFIDENCE = 0.5
+_WEEKDAYS = ("Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday")
 _CONFIRMING = (EventKind.USED, EventKind.MATCHED, EventKind.UPDATED)
 _RESTATING = (EventKind.MATCHED, EventKind.UPDATED)
 _CONTROL = re.compile(r"[\x00-\x08\x0e-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
@@ -41,6 +43,19 @@ def label(memory: Memory, events: list[Event], notes: list[str]) -> str:
 def line(memory: Memory, label: str, text: str) -> str:
     """One line, so that stored text can never start a heading or an entry."""
     return one_line(f"- [{memory.id}] ({label}) {places.before(text, memory)}") + "\n"
+
+
+def turn(memory: Memory, label: str, text: str) -> str:
+    """A message's line in its conversation. A text that begins with its speaker says who spoke."""
+    label = label.removeprefix("message, ")
+    if text.startswith(f"{memory.author}: ") and not speakers.name_of(memory):
+        label = label.replace(f", by {memory.author}", "", 1)
+    return line(memory, label, text)
+
+
+def day(moment: datetime) -> str:
+    """With its weekday, in English whatever the locale."""
+    return f"{_WEEKDAYS[moment.weekday()]} {moment.date()}"
 
 
 def one_line(text: str) -> str:

@@ -1,15 +1,16 @@
 """A search, from top to bottom: retrieve, rank, arrange."""
 
 import itertools
+from collections.abc import Sequence
 
 import numpy as np
 
 from memtrove.maintenance import upkeep
 from memtrove.model import times
 from memtrove.model.results import Page
-from memtrove.search.arranging import Order
+from memtrove.search.arranging import Order, excerpt
 from memtrove.search.ranking import rank
-from memtrove.search.ranking.query import Mode
+from memtrove.search.ranking.query import Mode, Query
 from memtrove.search.ranking.scoring import merge
 from memtrove.search.request import Request
 from memtrove.search.reranking import Opinions
@@ -23,15 +24,34 @@ _GROWTH = 5
 
 
 def search(request: Request) -> Page:
-    """Candidates come in rounds of growing depth, and each round fills a fixed stretch of places.
+    queries, failed = begin(request)
+    places, end = arrange(request, queries).places, request.offset + request.limit
+    hits = [
+        place.hit(excerpt(request.handle, place.record, queries))
+        for place in places[request.offset : end]
+    ]
+    return Page(
+        hits, sum(hit.est_tokens for hit in hits), end if len(places) > end else None, failed
+    )
 
-    So the order does not depend on the page that is asked for, and pages fit together.
-    """
+
+def begin(request: Request) -> tuple[list[Query], bool]:
+    """The request's queries, and whether the embedder has failed on them."""
     handle, queries, failed = request.handle, parse(request), False
     if queries[0].vector is not None:
         upkeep.expect_vectors(handle)
     elif request.mode != Mode.KEYWORD:
         failed = handle.core.embedding.choice(request.settings.values.model) is not None
+    return queries, failed
+
+
+def arrange(request: Request, queries: Sequence[Query], *, at_once: bool = False) -> Order:
+    """Candidates come in rounds of growing depth, and each round fills a fixed stretch of places.
+
+    So the order does not depend on the page that is asked for, and pages fit together. What has no
+    pages can take its places *at_once*, from the first round that has a stretch's worth.
+    """
+    handle = request.handle
     rules = handle.core.options.weights, request.settings.policies, times.micros(request.now)
     opinions = {query: Opinions(handle, query) for query in queries}
     order, end = Order(request), request.offset + request.limit
@@ -48,11 +68,8 @@ def search(request: Request) -> Page:
         if request.min_relevance:
             ranking = ranking.only(np.flatnonzero(ranking.relevance >= request.min_relevance))
             exhausted |= len(ranking) < _PLACES * scale  # A deeper search would be in vain.
-        order.extend(ranking, end + 1 if exhausted else min(end + 1, _PLACES * scale))
-        if exhausted or len(order) > end:
+        order.extend(ranking, end + 1 if exhausted or at_once else min(end + 1, _PLACES * scale))
+        if exhausted or len(order) > end or (at_once and len(order) >= _PLACES):
             break
     order.fold_the_rest(ranking)
-    hits = order.hits(queries)
-    return Page(
-        hits, sum(hit.est_tokens for hit in hits), end if len(order) > end else None, failed
-    )
+    return order

@@ -1,13 +1,13 @@
 """The section of a context that says who the user is."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from datetime import tzinfo
 
 import attrs
 
 from memtrove.engine import timezones
 from memtrove.model.memory import Memory
-from memtrove.model.results import Context, Hit
+from memtrove.model.results import Context
 from memtrove.profile import wording
 from memtrove.profile.lines import Line, chosen
 from memtrove.search import lines
@@ -35,11 +35,12 @@ class Section:
         budget: int,
         directives: Sequence[Memory],
         request: Request,
-        hits: Sequence[Hit],
+        found: Collection[str],
     ) -> "Section":
         """All of *profile* if it fits, so that the text is the same for every prompt.
 
-        It takes a share of *budget*, but none of what the *directives* need.
+        It takes a share of *budget*, but none of what the *directives* need. *found* are the ids
+        of the best hits.
         """
         if not profile:
             return cls([], "")
@@ -50,7 +51,7 @@ class Section:
         costs = {line: cost for line, (_, cost) in written.items()}
         taken = list(costs)
         if sum(costs.values()) > room:
-            taken = chosen(costs, room, _bearing(taken, request.text, hits))
+            taken = chosen(costs, room, _bearing(taken, request.text, found))
         return cls(taken, HEADING + "".join(written[line][0] for line in taken) if taken else "")
 
     @property
@@ -58,12 +59,15 @@ class Section:
         """With the blank line after it."""
         return estimate_tokens(self.text + "\n") if self.text else 0
 
-    def holds(self, memory: Memory) -> bool:
-        """Whether it has all of *memory* already."""
-        return any(
-            (line.memory.id, line.shown.text.strip()) == (memory.id, memory.content.strip())
-            for line in self.lines
-        )
+    def said_in(self, id: str) -> list[str]:
+        """What it has of the memory with this id."""
+        return [line.shown.text for line in self.lines if line.memory.id == id]
+
+    def holds(self, id: str, passage: str) -> bool:
+        """Whether it has all of this passage of a memory already."""
+        for text in self.said_in(id):
+            passage = passage.replace(text, "")
+        return bool(self.said_in(id)) and not any(map(str.isalnum, passage))
 
     def before(self, rest: Context) -> Context:
         """It stands first, since a provider caches a prompt as far as that stays the same."""
@@ -91,10 +95,9 @@ def _written(line: Line, zone: tzinfo) -> tuple[str, int]:
     return line.written[zone]
 
 
-def _bearing(profile: Sequence[Line], prompt: str, hits: Sequence[Hit]) -> dict[Line, float]:
+def _bearing(profile: Sequence[Line], prompt: str, found: Collection[str]) -> dict[Line, float]:
     """How much each line bears on the prompt: by the words they share, or as a part of a hit."""
     asked = wording.stems(prompt[:2_000] + " " + prompt[-2_000:])
-    found = {hit.memory.id for hit in hits}
     return {
         line: min(1, 0.6 * len(asked & line.stems) + 0.6 * (line.memory.id in found))
         for line in profile

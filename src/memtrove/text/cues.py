@@ -1,6 +1,8 @@
 """What a prompt needs beside its own words: the turns before it, or the past. It reads English."""
 
-from memtrove.text import patterns, small_talk
+from enum import Enum, auto
+
+from memtrove.text import patterns, roles, small_talk
 from memtrove.text.analysis import Analyzer
 
 _LONGEST = 240
@@ -28,6 +30,59 @@ _OWN_ANTECEDENT = patterns.lazy(
     r"\b(?:an?|the|my|our|some) \w+.*(?:[,.;:?!]| (?:and|but|so|if|when|because|before|after)) "
 )
 _OPENS_WITH_THANKS = patterns.lazy(r"[^.!?,;]{0,40}[.!?,;]\s+(?=\w)")
+_OF_PEOPLE = ("he", "him", "his", "she", "her", "they", "them", "their")
+_NAME = patterns.lazy(r" [A-Z][a-z]")
+
+_ENDS = 400
+"""Characters at each end of a prompt. What lies between was probably pasted."""
+_CURT = 2
+_OF_THE_ASKER = patterns.lazy(r"\b(?:i|my|me)\b")
+_ENDS_IN_A_PRONOUN = patterns.lazy(r"\b(?:it|this|that|them|these|those)(?: \w+)?\W*$")
+_ASKS = patterns.lazy(r"\?|\b(?:wh(?:at|en|ere|ich|o|y)|how|did|tell me|remind)\b")
+_OF_THE_LISTENER = patterns.lazy(r"\b(?:you|your|u|up|going)\b")
+_OF_THE_PAST = patterns.lazy(
+    r"\b(?:did|have|had|was|were)(?:n'?t)? (?:i|we)\b|\b(?:did|was|were) (?:my|our)\b"
+    r"|\b(?:i|we)(?:'ve| have| had)?(?: \w+)? "
+    r"(?:said|told|mentioned|asked|talked|discussed|spoke)\b"
+    r"|\b(?:which|what|where|how many)\b[^.?!,]* (?:i|we)(?:'ve| have(?! to)| had) \w+"
+    r"|\bremind me\b(?! to\b)|\b(?:you|u) (?:remember|recall)\b"
+    r"|\b(?:about|on|of|concerning|regarding) (?:me|us|myself|my life)\b|\bwho am i\b"
+)
+_OF_A_HABIT = patterns.lazy(
+    r"\b(?:wh(?:at|en|ere|ich|o)|how (?:old|often|many|much))\b[^.?!,]*"
+    r"\b(?:do|am|are) (?:i|we)\b(?! (?:need|have to|get|do if|do when|do about|supposed))"
+    r"|\b(?:do|are) we\b|^do i\b(?! (?:need|have to))"
+)
+_POSSESSIVE = patterns.lazy(
+    r"\b(?:my|our|mine|ours)\b(?! (?:bad|god|goodness|pleasure|friend\W*$))"
+)
+_HOW_TO = patterns.lazy(r"\b(?:how (?:do|can|should|to)|why|what should)\b")
+_FOR_A_LIST = patterns.lazy(
+    r"\b(?:all|list|every|everything|how many|total|altogether|so far|times"
+    r"|(?:which|what) (?:\w+ ){0,2}(?!was\b|is\b|does\b|has\b)\w+[^su\W]s)\b"
+)
+
+
+class Need(Enum):
+    """What a prompt's wording says of its need for memories."""
+
+    NOTHING = auto()
+    """Small talk."""
+    LITTLE = auto()
+    """It names no subject, as "fix it"."""
+    ABOVE_THE_FLOOR = auto()
+    """A word or two, which look something up."""
+    SOMETHING = auto()
+    PERSONAL = auto()
+    """It speaks of something that the user has."""
+    THE_PAST = auto()
+    """Only a memory could answer it."""
+    A_LIST = auto()
+    """Only several could."""
+
+    @property
+    def is_generous(self) -> bool:
+        return self.value >= Need.SOMETHING.value
 
 
 def leans_on_earlier_turns(prompt: str) -> bool:
@@ -44,4 +99,28 @@ def leans_on_earlier_turns(prompt: str) -> bool:
     cue = _REFERS_BACK.search(lower)
     if not (cue or len(own) > _MOST_OWN_WORDS or _EMPTY_IT.search(lower)):
         cue = _PRONOUN.search(lower)
+    if cue and cue[0] in _OF_PEOPLE and _NAME.search(prompt, 0, cue.start()):
+        return False
     return bool(cue and not _OWN_ANTECEDENT.search(lower, 0, cue.start()))
+
+
+def need(prompt: str, *, follows_up: bool) -> Need:
+    """*follows_up* says that earlier turns give *prompt* a subject."""
+    lower = f"{prompt[:_ENDS]}\n{prompt[_ENDS:][-_ENDS:]}".lower().replace("’", "'")
+    of_the_past = _OF_THE_PAST.search(lower) or roles.asked_about(lower) == roles.ASSISTANT
+    if small_talk.says_nothing(prompt):
+        goes_on = follows_up and _ASKS.search(lower) and not _OF_THE_LISTENER.search(lower)
+        is_asked = of_the_past and _ASKS.search(lower)
+        return Need.THE_PAST if is_asked else Need.SOMETHING if goes_on else Need.NOTHING
+    own = set(Analyzer().content_terms(lower)) - small_talk.terms()
+    is_curt = prompt.isascii() and len(own) <= _CURT and not _ASKS.search(lower)
+    points_nowhere = is_curt and len(own) == 1 and _ENDS_IN_A_PRONOUN.search(lower)
+    is_own_question = _ASKS.search(lower) and _OF_THE_ASKER.search(lower)
+    if (points_nowhere or small_talk.is_vague(prompt)) and not (follows_up or is_own_question):
+        return Need.LITTLE
+    is_personal = _POSSESSIVE.search(lower) and not _HOW_TO.search(lower)
+    if of_the_past or _OF_A_HABIT.search(lower):
+        return Need.A_LIST if _FOR_A_LIST.search(lower) else Need.THE_PAST
+    if is_personal:
+        return Need.PERSONAL
+    return Need.ABOVE_THE_FLOOR if is_curt and not follows_up else Need.SOMETHING
