@@ -3,7 +3,7 @@
 import functools
 import json
 from collections.abc import Callable, Collection, Iterator, Mapping
-from datetime import UTC, datetime
+from datetime import UTC, date, datetime
 from pathlib import Path
 
 import attrs
@@ -190,7 +190,7 @@ class Writer:
             return
         content, characters = secrets.masked(note.content), budget * 6 // 5
         by = f", by {lines.one_line(note.author)}" if note.author else ""
-        heading = f"{frame.WORKING_STATE} ({note.updated_at.date()}{by})"
+        heading = f"{frame.WORKING_STATE} ({self._day(note.updated_at)}{by})"
         for line in content[:characters].splitlines():
             yield Entry(heading, f"> {lines.one_line(line)}")
         if len(content) > characters:
@@ -201,7 +201,7 @@ class Writer:
         if last is None or (last.thread and last.thread == self.thread):
             return
         on = f", on {lines.one_line(last.branch)}" if last.branch else ""
-        heading = f"{frame.LAST_SESSION} ({datetime.fromtimestamp(last.at, UTC).date()}{on})"
+        heading = f"{frame.LAST_SESSION} ({self._day(datetime.fromtimestamp(last.at, UTC))}{on})"
         messages, characters = capture.messages_of(self.store), budget // 5
         said = list(messages.list(thread=last.thread)) if last.thread else []
         said.sort(key=lambda each: each.updated_at)
@@ -230,10 +230,13 @@ class Writer:
         signals = self.store.inbox.list()
         for signal in signals[: max(budget // _TOKENS_A_SIGNAL, 1)]:
             memory = self.store.get(signal.memory_id)
-            label = f"signal, {signal.sent_at.date()}, from {signal.sender or 'the user'}"
+            label = f"signal, {self._day(signal.sent_at)}, from {signal.sender or 'the user'}"
             excerpt = secrets.masked(memory.content)[:_SIGNAL_CHARACTERS]
             line = lines.line(memory, label, excerpt).rstrip()
             yield Entry(f"{frame.SIGNALS} ({len(signals)})", line)
+
+    def _day(self, moment: datetime) -> date:
+        return moment.astimezone(self.store.timezone()).date()
 
     def _framed(self, found: list[Entry]) -> Notes:
         """Secrets are masked here too: the store may have been filled while it kept them."""

@@ -83,7 +83,9 @@ def bounds(
     return first, last
 
 
-def expiry(expires_at: object, *, ephemeral: bool, now: datetime, zone: tzinfo) -> datetime | None:
+def expiry(
+    expires_at: object, *, ephemeral: bool, now: datetime, zone: tzinfo = UTC
+) -> datetime | None:
     """The first moment at which a memory is no longer live, or `None` for never."""
     if expires_at is None:
         return now + EPHEMERAL if ephemeral else None
