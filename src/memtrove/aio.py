@@ -301,6 +301,7 @@ class AsyncMemoryStore(_Face[MemoryStore]):
     profile = _offloaded(MemoryStore.profile)
     remove_from_profile = _offloaded(MemoryStore.remove_from_profile)
     pin_in_profile = _offloaded(MemoryStore.pin_in_profile)
+    was_purged = _offloaded(MemoryStore.was_purged)
     threads = _offloaded(MemoryStore.threads)
     projects = _offloaded(MemoryStore.projects)
     get = _offloaded(MemoryStore.get)

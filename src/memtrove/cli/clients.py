@@ -8,7 +8,7 @@ from importlib.util import find_spec
 import attrs
 import click
 
-from memtrove.cli import options, terminal
+from memtrove.cli import options, terminal, transcripts
 from memtrove.cli.exits import Exit
 from memtrove.cli.invocation import Invocation, memtrove
 from memtrove.clients.catalogue import CLIENTS, Moment
@@ -73,6 +73,8 @@ def setup(
     changes = [{"path": str(file.path), "diff": file.diff()} for file in files]
     result = {"client": client, "changes": changes, "dry_run": dry_run}
     cli.report(result, text if remove and files else f"{text} {advice}".strip())
+    if not (dry_run or remove):
+        transcripts.offer(cli, may_ask=not yes)
     return Exit.OK
 
 

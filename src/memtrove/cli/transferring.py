@@ -2,7 +2,9 @@
 
 import contextlib
 import os
+import shutil
 import sys
+import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 from types import SimpleNamespace
@@ -10,20 +12,23 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from memtrove.cli import options, terminal
+from memtrove.cli import options, terminal, transcripts
 from memtrove.cli.exits import Exit
 from memtrove.cli.invocation import Invocation, memtrove
+from memtrove.model import checks
 from memtrove.text.plurals import counted
 
 if TYPE_CHECKING:
     from memtrove.transfer import ImportReport
 
 _FORMATS = ["memtrove", "mem0", "mcp", "beads", "markdown", "csv", "json", "chatgpt", "claude"]
+_FORMATS += [transcripts.FORMAT]
 _SHOWN = 100
 
 
 @memtrove.command("import")
-@click.argument("path")
+@click.argument("path", required=False)
+@click.option("--sessions", is_flag=True, help="Read this repository's coding agents' transcripts.")
 @click.option("--format", type=click.Choice(_FORMATS), help="Default: known by the content.")
 @click.option("--all", "everything", is_flag=True, help="Keep the projects that an export names.")
 @click.option("--sync", is_flag=True, help="Replace what has changed, and retire what is gone.")
@@ -34,12 +39,24 @@ _SHOWN = 100
 @click.option("--restore-purged", is_flag=True, help="Import again what has been purged.")
 @click.option("--encoding", metavar="NAME", help="Such as cp1250. Default: known by the content.")
 @click.option("--timezone", metavar="ZONE", help="Of times that have none. Default: UTC.")
-def import_(cli: Invocation, /, path: str, **given: Any) -> Exit:
-    """Read an export, notes, a table, or mem0's, MCP's, ChatGPT's or Claude's files."""
+def import_(cli: Invocation, /, path: str | None, sessions: bool, **given: Any) -> Exit:
+    """Read an export, notes, a table, a coding agent's transcript, or another tool's file."""
     from memtrove.transfer import import_memories
 
-    with _source(path) as source, terminal.progress("Importing") as progress:
-        report = import_memories(cli.store, source, progress=progress, **given)
+    if sessions == (path is not None):
+        raise click.UsageError("Give either a PATH or --sessions.")
+    if path is None:
+        found = transcripts.of_repository(cli)
+        return _show(cli, transcripts.take(transcripts.for_repository(cli), found, given))
+    with _source(path) as (source, file):
+        if found := transcripts.at(file, getattr(source, "name", path), given):
+            return _show(cli, transcripts.take(cli, found, given))
+        with terminal.progress("Importing") as progress:
+            report = import_memories(cli.store, source, progress=progress, **given)
+    return _show(cli, report)
+
+
+def _show(cli: Invocation, report: "ImportReport") -> Exit:
     for problem in report.problems:
         terminal.note(f"{problem.source}:{problem.line}: {problem.message}")
     for note in report.notes:
@@ -89,17 +106,21 @@ def _summarize(report: "ImportReport") -> None:
     terminal.say(f"{report.format}: {', '.join(counts)}{remark}")
     if report.users:
         terminal.table(["User", "Project"], report.users.items())
-    elif len(report.projects) > 1 or report.format in ("chatgpt", "claude"):
+    elif len(report.projects) > 1 or report.format in ("chatgpt", "claude", transcripts.FORMAT):
         terminal.table(["Project"], ([project] for project in report.projects))
 
 
 @contextlib.contextmanager
-def _source(path: str) -> Iterator[Any]:
-    """The path, or for a pipe its stream under the name that messages are to give it."""
-    if path == "-":
-        yield SimpleNamespace(name="standard input", read=options.standard_input().read)
-    elif os.path.exists(path) and Path(path).is_fifo():  # noqa: PTH110 (it never raises)
-        with Path(path).open("rb") as pipe:
-            yield pipe
-    else:
-        yield path
+def _source(path: str) -> Iterator[tuple[Any, Path]]:
+    """What to import, and where it can be looked at first: a pipe can be read only once."""
+    if path != "-" and not (os.path.exists(path) and Path(path).is_fifo()):  # noqa: PTH110
+        yield path, checks.path(path, "path", "the path of a file")
+        return
+    with contextlib.ExitStack() as stack:
+        is_named = path != "-"
+        pipe = stack.enter_context(Path(path).open("rb")) if is_named else options.standard_input()
+        copy = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="memtrove-")), "copy")
+        file = stack.enter_context(copy.open("w+b"))
+        shutil.copyfileobj(pipe, file)
+        file.seek(0)
+        yield SimpleNamespace(name=path if is_named else "standard input", read=file.read), copy

@@ -22,13 +22,16 @@ _CLIENTS_TAGS = """
     local-command-caveat local-command-stdout local-command-stderr bash-input bash-stdout
     bash-stderr ide_opened_file ide_selection ide_diagnostics hook_context session_context
     environment_context user_instructions user_shell_command turn_aborted subagent_notification
-    hook_prompt system_reminder
+    hook_prompt system_reminder state_snapshot
 """
 _CLIENTS_BLOCK = lazy(
     rf"(?s)(?<!`)<({'|'.join(_CLIENTS_TAGS.split())})(?:\s[^<>]*)?>(?:(?!\n<\1>).)*?</\1>"
     r"(?:\n(?:Read the output file to retrieve the result|Full transcript available at): [^\n]*)?"
 )
-_INTERRUPTION = lazy(r"(?m)^\[Request interrupted by user[^]\n]*\]$")
+_CLIENTS_LINES = lazy(
+    r"(?m)^\[Request interrupted by user[^]\n]*\]$"
+    r"|\A# Context from my IDE setup:(?s:.*?)^## My request for Codex:"
+)
 _PRIVATE_TAG = lazy(r"(?i)<\s*(/?)\s*private(?:\s[^<>]*)?>")
 _PRIVATE = "[private]"
 _WORD = lazy(r"\w+(?:[-.@]\w+)*")
@@ -59,7 +62,7 @@ class Conversation:
         text = checks.UNSTORABLE.sub("\ufffd", text)
         if "</" in text:
             text = _CLIENTS_BLOCK.sub("", text)
-        return frame.without_notes(_INTERRUPTION.sub("", text), [self.store, self.messages])
+        return frame.without_notes(_CLIENTS_LINES.sub("", text), [self.store, self.messages])
 
     def kept(self, author: str, text: str) -> str:
         """What may be stored of *text*. Its secrets are masked, whatever the store's policy."""

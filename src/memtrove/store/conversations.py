@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping
 from datetime import tzinfo
 from typing import Any
 
-from memtrove.conversations import facts, recording, threads
+from memtrove.conversations import facts, purged, recording, threads
 from memtrove.conversations.recording import Recorded
 from memtrove.conversations.threads import Thread
 from memtrove.engine import timezones
@@ -83,6 +83,23 @@ class Conversations:
             BackendError: The extractor fails, or a fact is refused. The other facts are stored.
         """
         return facts.extract_again(self._handle, ids)
+
+    def was_purged(self, content: str, *, thread: str) -> bool:
+        """Tell whether a message was purged, before you store it again from your own records.
+
+        Only a short fingerprint outlasts a purge, so one other text in 65,536 passes for it.
+
+        Args:
+            content: The message's text.
+            thread: The conversation's id.
+
+        Returns:
+            Whether a message of that thread, with that text, has been purged.
+
+        Raises:
+            InvalidInput: An argument is refused.
+        """
+        return purged.was_purged(self._handle, content, thread)
 
     def threads(self) -> list[Thread]:
         """List the threads of this handle's project.

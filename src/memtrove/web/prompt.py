@@ -47,7 +47,7 @@ def _other_projects(visit: Visit) -> dict[str, bool]:
 
 def _by_hook(store: MemoryStore, query: str) -> dict[str, Context]:
     """As if it were the first prompt of a session."""
-    writer = notes.Writer(store, folder=None, thread=None)
+    writer = notes.Writer(store, folder=None, thread=None, client=None, location=None)
     briefing = writer.briefing()
     relevant = writer.relevant(query, briefing.digests, briefing.standing)
     return {

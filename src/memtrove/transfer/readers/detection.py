@@ -5,7 +5,7 @@ import re
 
 from memtrove.errors import InvalidInput
 from memtrove.model.limits import Limits
-from memtrove.transfer.readers import beads, chats, json_records, mcp, mem0
+from memtrove.transfer.readers import beads, chats, json_records, mcp, mem0, transcripts
 from memtrove.transfer.readers.csv import HEAD, find_header, first_rows, possible_headers
 from memtrove.transfer.readers.records import Problem, Records
 from memtrove.transfer.readers.source import Source
@@ -57,6 +57,8 @@ def _json_format(source: Source) -> str:
             causes.append("none of its first records is a memory, an entity or a conversation")
     if not causes:
         return "mem0"  # an empty list
+    if transcripts.header_of(Records(source, Limits())):
+        raise InvalidInput(f"{source.name} is a coding agent's transcript: run memtrove import.")
     raise InvalidInput(
         f"{source.name} is not an export of memtrove, mem0, the MCP server, ChatGPT or Claude "
         f"({causes[0]})."
