@@ -73,6 +73,7 @@ CASES = [
     *((place, value) for place in LOOSE_PLACES for value in ("hunter2", RANDOM)),
     *((place, value) for place in TOKEN_PLACES for value in (RANDOM, HEX, UUID, f"{RANDOM}+/==")),
     ('PASSPHRASE="@@"', "correct horse battery staple"),
+    ("DB_PASSWORD=@@", "moose-enter-violet-sample-kiln"),
     ("DB_PASSWORD=@@", "123456"),
     ("APP_KEY=@@", f"base64:{RANDOM}="),
     ("Send Authorization: Basic @@ with it.", "YWRhOmdvbGQ"),

@@ -106,6 +106,8 @@ _STAND_INS = lazy(
     r"\b(?:your\w*|example|sample|placeholder|change ?(?:me|it|this)|replace|insert|enter|here"
     r"|redacted|dummy|fake|todo|tbd|must|should|required|invalid|incorrect)\b"
 )
+_PASSPHRASE = lazy(r"(?!.*(?:your|pass|change|replace))(?:\w+ ){4}")
+"""Among five words or more, any may happen to be a stand-in."""
 _FILLER = lazy(
     r"(?:(?:pass(?:word|wd|phrase)?|pwd?|secret|token|key|api|access|auth|client|my|the|a|new|old"
     r"|db|user|some|current|confirm|value|data|text|input|name|str(?:ing)?|bytes|int|bool(?:ean)?"
@@ -249,7 +251,9 @@ def _is_secret(value: str, kind: str, needs: _Needs) -> bool:
         return False
     words = " ".join(_WORDS.findall(value)).lower()
     has_digit, has_space = any(map(str.isdigit, value)), " " in value
-    if (has_space or not has_digit) and (_STAND_INS.search(words) or _FILLER.match(words)):
+    is_passphrase = kind == "password" and not has_space and _PASSPHRASE.match(words)
+    stands_in = _STAND_INS.search(words) and not is_passphrase
+    if (has_space or not has_digit) and (stands_in or _FILLER.match(words)):
         return False
     if has_space:  # A phrase, unless it reads like a form's caption or message.
         return needs == _Needs.ANYTHING and not (value[0].isupper() and not has_digit)
