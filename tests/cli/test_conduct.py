@@ -92,7 +92,8 @@ def example(run, tmp_path):
 
 
 def test_every_verb_has_an_example():
-    assert dict(commands()).keys() == {*EXAMPLES, "serve", "ui", "setup", "doctor", "hook"}
+    tested_apart = "serve", "ui", "setup", "doctor", "hook", "off", "on"
+    assert dict(commands()).keys() == {*EXAMPLES, *tested_apart}
 
 
 @pytest.mark.parametrize("verb", EXAMPLES)
