@@ -134,7 +134,7 @@ def hook(cli: Invocation, capture: bool, timeout: float) -> None:
         from memtrove.clients import hook
 
         with closing(cli):  # here, since closing may wait for a lock too
-            hook.handle(event, cli.store, reply, capture)
+            hook.handle(event, cli.store, reply, capture, cli.location)
 
     quiet.run(work, timeout, cli.log)
 

@@ -22,7 +22,7 @@ def handle(
     store: MemoryStore,
     reply: Callable[[str], None],
     captures: bool,
-    location: str | None = None,
+    location: str | None,
 ) -> None:
     """Give *reply* what the model should get at *event*, and then keep what is to be kept."""
     with state.given(store.project, event.listener) as given:

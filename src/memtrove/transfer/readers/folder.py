@@ -20,7 +20,16 @@ CONVERSATIONS = re.compile(r"(?i)conversations(?:[-_]\d+)?\.json")
 _CHATS = re.compile(rf"{CONVERSATIONS.pattern}|memories\.json")
 INNER_ZIP = re.compile(r"(?i)(?!\._).*conversations.*\.zip")
 _GIT_VARIABLES = "GIT_DIR", "GIT_WORK_TREE", "GIT_COMMON_DIR", "GIT_INDEX_FILE"
-_OTHER_PROGRAMS = {".git", ".hg", ".obsidian", ".trash", ".venv", "node_modules", "site-packages"}
+_OTHER_PROGRAMS = {
+    ".git",
+    ".hg",
+    ".memtrove",
+    ".obsidian",
+    ".trash",
+    ".venv",
+    "node_modules",
+    "site-packages",
+}
 
 
 def in_archive(whole: Source, stack: contextlib.ExitStack, is_inner: bool = False) -> list[Source]:
