@@ -13,6 +13,7 @@ class CachingEmbedder:
         self._model = model
         self.dimensions, self.id = model.dimensions, model.id  # loading may complete the id
         self.cosine_range = getattr(model, "cosine_range", None)
+        self.english_only = getattr(model, "english_only", None)
         self._db = sqlite3.connect(path or ":memory:", timeout=600)
         self._db.execute("PRAGMA synchronous = OFF")
         self._db.execute("CREATE TABLE IF NOT EXISTS vectors (key BLOB PRIMARY KEY, data BLOB)")

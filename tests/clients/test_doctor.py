@@ -57,6 +57,14 @@ def test_a_missing_model_fails(doctor, tmp_path):
     assert (verdict, "memtrove setup" in message) == ("failed", True)
 
 
+@pytest.mark.model
+def test_a_store_that_the_model_cannot_read_is_told_of_the_other(run, doctor):
+    for text in ("У меня две кошки", "Брат живёт в Казани", "Я работаю врачом"):
+        run("--embedder", "auto", "--project", "ru", "add", text)
+    verdict, message = doctor("--embedder", "auto", "--project", "ru")["model"]
+    assert (verdict, "reindex --embedder multilingual" in message) == ("warning", True)
+
+
 def test_a_program_that_a_repository_names_is_not_run(run, doctor, shop):
     run("setup", "cursor", "--yes", "--repo", "--directory", shop)
     program, hooks = shop / "python", shop / ".cursor/hooks.json"

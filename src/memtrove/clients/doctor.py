@@ -66,7 +66,8 @@ def _store_and_model(open_store: Callable[[], MemoryStore]) -> Iterator[Check]:
         try:
             store = open_store()
             store.search("a test", mode="keyword")
-            message = f"Project {store.project} can see {counted(store.stats().memories)}."
+            stats = store.stats()
+            message = f"Project {store.project} can see {counted(stats.memories)}."
         except MemtroveError as error:
             yield Check("store", Verdict.FAILED, str(error))
             return
@@ -77,7 +78,11 @@ def _store_and_model(open_store: Callable[[], MemoryStore]) -> Iterator[Check]:
             remedy = "Hooks never download. To fetch it, run memtrove setup again when online."
             yield Check("model", Verdict.FAILED, f"{error} {remedy}")
             return
-    if name:
+    if name and stats.wants_multilingual:
+        message = f"{name} reads only English, and {counted(stats.unreadable)} are not in English."
+        remedy = "For their meaning too, run: memtrove reindex --embedder multilingual"
+        yield Check("model", Verdict.WARNING, f"{message} {remedy}")
+    elif name:
         yield Check("model", Verdict.OK, f"{name} works.")
     else:
         remedy = 'install "memtrove[semantic]", and leave out --embedder none'

@@ -91,6 +91,11 @@ class OnnxEmbedder:
         """See `memtrove.protocols.Calibrated`. It is known for the default model only."""
         return (DEFAULT.unrelated, DEFAULT.related) if self._id == DEFAULT_MODEL else None
 
+    @property
+    def english_only(self) -> bool | None:
+        """Whether it reads no other language. A store finds that out for any but the default."""
+        return True if self._name == DEFAULT_MODEL else None
+
     def embed(self, texts: Sequence[str], *, purpose: Purpose) -> _Vectors:
         """Turn texts into vectors.
 

@@ -25,6 +25,7 @@ class Core:
     embedding: Embedding
     options: Options
     calibration: Calibration = attrs.field(factory=Calibration, init=False)
+    has_suggested_a_model: bool = attrs.field(default=False, init=False)
     closed: bool = attrs.field(default=False, init=False)
     _settings: StoredSettings = attrs.field(default=StoredSettings(UNSET), init=False)
 
@@ -40,6 +41,11 @@ class Core:
         """Where the cosines of the store's vectors lie."""
         choice = self.embedding.choice(settings.values.model)
         return self.calibration.scale(choice) if choice else DEFAULT
+
+    def is_english_only(self, settings: StoredSettings) -> bool:
+        """Whether the store's model finds all text in other languages alike."""
+        choice = self.embedding.choice(settings.values.model)
+        return choice is not None and self.calibration.is_english_only(choice)
 
     def commit(self, writes: Sequence[Write]) -> None:
         self.backend.storage.commit(writes)

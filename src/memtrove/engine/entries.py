@@ -11,7 +11,7 @@ from memtrove.model.records import Entry, Record
 from memtrove.text import bm25, roles, sameness
 from memtrove.text.analysis import Analyzer
 from memtrove.text.chunks import chunks, sentences
-from memtrove.text.traits import traits
+from memtrove.text.traits import FOREIGN, traits
 
 _LONGEST_PREFIX = 300
 """Topics take at most this much of a chunk, so that the model still reads the content."""
@@ -62,7 +62,8 @@ def fold(memory: Memory) -> int | None:
 def entry(record: Record, analyzer: Analyzer) -> Entry:
     memory = record.memory
     space = Space.of(memory)
-    terms = analyzer.terms("\n".join(passage(memory)))
+    guess = analyzer.guess(memory.content)
+    terms = analyzer.stored_terms("\n".join(passage(memory)), guess)
     return Entry(
         space=space.code,
         labels=labels.of(record),
@@ -74,7 +75,8 @@ def entry(record: Record, analyzer: Analyzer) -> Entry:
             memory.content,
             dated=bool(memory.occurred_at or memory.thread),
             by_agent=memory.author == memory.agent is not None,
-        ),
+        )
+        | FOREIGN * guess.is_foreign,
         thread=digest(space.project, space.owner, memory.thread) if memory.thread else None,
         fold=fold(memory),
     )

@@ -10,7 +10,9 @@ from memtrove.engine import project_settings
 from memtrove.engine.handle import Handle
 from memtrove.engine.settings import StoredSettings, analyzer_for
 from memtrove.model.records import Item
-from memtrove.text.analysis import MOST_QUERY_TERMS, Analyzer
+from memtrove.model.results import is_much
+from memtrove.system.logs import log
+from memtrove.text.analysis import MOST_QUERY_TERMS, NOT_ENGLISH, Analyzer
 
 KIND: Final = "language"
 
@@ -37,7 +39,7 @@ class Language:
 def of(handle: Handle, project: str, settings: StoredSettings | None = None) -> Language:
     settings = settings or handle.core.settings()
     item = project_settings.item(handle, project, KIND, settings)
-    return Language(item, settings.values.language)
+    return Language(item, settings.values.chosen_language)
 
 
 def analyzers(handle: Handle, settings: StoredSettings | None = None) -> list[Analyzer]:
@@ -51,6 +53,26 @@ def for_queries(handle: Handle, settings: StoredSettings | None = None) -> Analy
     """Reads a query in all of those languages."""
     each = analyzers(handle, settings)
     return each[0] if len(each) == 1 else _Multilingual(handle, each)
+
+
+def unreadable(handle: Handle, settings: StoredSettings) -> int:
+    """How many of the memories that the handle reads are lost on the store's model."""
+    statistics = handle.core.backend.text_index.statistics([NOT_ENGLISH], handle.spaces)
+    foreign = statistics.frequencies[NOT_ENGLISH]
+    return foreign if foreign and handle.core.is_english_only(settings) else 0
+
+
+def suggest_a_model(handle: Handle) -> None:
+    """For when the model could not read a query. A store logs this once."""
+    if handle.core.has_suggested_a_model:
+        return
+    statistics = handle.core.backend.text_index.statistics([NOT_ENGLISH], handle.spaces)
+    if is_much(statistics.frequencies[NOT_ENGLISH], statistics.documents):
+        handle.core.has_suggested_a_model = True
+        log.warning(
+            "The model reads only English, so many memories are found by keywords alone. "
+            'For meaning too, call store.reindex(embedder="multilingual").'
+        )
 
 
 class _Multilingual(Analyzer):

@@ -22,6 +22,8 @@ class Settings:
 
     model: Model | None = None
     language: str = "english"
+    is_language_stated: bool = False
+    """English that nobody has asked for stands for "auto", which earlier versions don't know."""
     project_languages: bool = False
     """Whether some project has had a language of its own. Until then, none is looked up."""
     timezone: str = "UTC"
@@ -29,7 +31,22 @@ class Settings:
     """As `project_languages`."""
     analysis: int = 0
     """The version of the text analysis that made the stored terms; zero while they are mixed."""
+    derived: tuple[int, int] | None = None
+    """While terms are made again, newest first: by which version, and down to which number."""
     types: dict[str, TypePolicy] = attrs.Factory(dict)
+
+    @property
+    def chosen_language(self) -> str:
+        is_default = self.language == "english" and not self.is_language_stated
+        return analysis.AUTO if is_default else self.language
+
+    def with_language(self, name: str) -> Self:
+        """The terms are then mixed, until all have been made again."""
+        is_stated = name != analysis.AUTO
+        language = name if is_stated else "english"
+        return attrs.evolve(
+            self, language=language, is_language_stated=is_stated, analysis=0, derived=None
+        )
 
 
 @attrs.frozen(slots=False)

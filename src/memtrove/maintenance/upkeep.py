@@ -2,8 +2,9 @@
 
 import contextlib
 import functools
+import math
+import time
 from collections.abc import Callable
-from typing import Any
 
 import attrs
 
@@ -32,6 +33,8 @@ _STEP_PATIENCE_SECONDS = 0.05
 """A step waits no longer for the write lock, since a search may be waiting for the step."""
 _SEARCH_PATIENCE_SECONDS = 1
 _OPENING_PATIENCE_SECONDS = 0.5
+_PER_NOTE = 500
+"""How many memories get new terms between two notes of progress."""
 _EVERYTHING = Filter(spaces=None, hidden=None)
 _UNEMBEDDED = Filter(spaces=None, unembedded=True)
 
@@ -44,10 +47,13 @@ def prepare(handle: Handle, choice: Choice | None) -> None:
     def agreed(stored: StoredSettings) -> Settings:
         values = stored.values
         if not stored.item.version:
-            values = Settings(language=language or values.language, analysis=analysis.VERSION)
+            values = values.with_language(language or analysis.AUTO)
+            values = attrs.evolve(values, analysis=analysis.VERSION)
             if handle.core.backend.folder and not timezone:
                 values = attrs.evolve(values, timezone=zones.of_machine())
-        if language not in (None, values.language):
+        if {values.chosen_language, language} == {"english", analysis.AUTO}:
+            values = values.with_language(str(language))  # Their plain terms are the same.
+        if language not in (None, values.chosen_language):
             raise InvalidInput(
                 f"language is {language!r}, but the store was indexed in {values.language!r}: "
                 f"open it without language, then call store.reindex(language={language!r})."
@@ -65,9 +71,10 @@ def prepare(handle: Handle, choice: Choice | None) -> None:
     embedding = handle.core.embedding
     own = Handle(handle.core, Scope(handle.project, None, ()))  # *handle* is closed too early.
     embedding.later = Background(functools.partial(_embed_step, own, {}))
+    patience = waiting.limited(math.inf)  # A hook's is a few seconds.
     # Whoever holds a lock for longer may be suspended, and must not keep a reader out.
     with contextlib.suppress(waiting.Busy):
-        waiting.at_most(_OPENING_PATIENCE_SECONDS, lambda: _update_terms(handle))
+        waiting.at_most(_OPENING_PATIENCE_SECONDS, lambda: _update_terms(handle, patience))
     with contextlib.suppress(BackendError):
         waiting.at_most(_OPENING_PATIENCE_SECONDS, lambda: scrubbing.finish(handle))
     if embedding.find and handle.records(_UNEMBEDDED, limit=1):
@@ -168,16 +175,20 @@ def reindex(
     handle: Handle, choice: Choice | None, language: str | None, progress: Progress | None
 ) -> None:
     core = handle.core
-    changes: dict[str, Any] = {}
-    if language is not None:  # The terms are now mixed, until this call or an open finishes.
-        changes |= {"language": known_language(language), "analysis": 0}
+    language = None if language is None else known_language(language)
     if choice is not None:
         choice.embed([PROBE], "document")  # It must work before the old vectors are dropped.
-        changes["model"] = choice.model
-    _change_settings(handle, lambda stored: attrs.evolve(stored.values, **changes))
+
+    def changed(stored: StoredSettings) -> Settings:
+        values = stored.values.with_language(language) if language else stored.values
+        return attrs.evolve(values, model=choice.model) if choice else values
+
+    _change_settings(handle, changed)
     if choice is not None:
         core.embedding = attrs.evolve(core.embedding, find=lambda _: choice)
-    _derive_all(handle, progress)
+    begun = core.settings().values
+    _rewrite(handle, _EVERYTHING, progress)
+    _note_progress(handle, begun, None)
     _embed_all(handle, progress, insist=True)
     for part in core.backend.parts:
         part.rebuild()
@@ -211,23 +222,36 @@ def _change_settings(handle: Handle, change: Callable[[StoredSettings], Settings
     transact(handle, decide)
 
 
-def _update_terms(handle: Handle) -> None:
-    """Finish a change of language or of the text analysis, if one is under way."""
-    if handle.core.settings().values.analysis != analysis.VERSION:
-        _derive_all(handle, None)
+def _update_terms(handle: Handle, seconds: float = math.inf) -> None:
+    """Go on with a change of language or of the text analysis, if one is under way.
+
+    It notes how far it has come, so any process takes up what another has left. After *seconds*
+    it leaves an upgrade, since an older analysis still finds what it found.
+    """
+    deadline = time.monotonic() + seconds
+    while (values := handle.core.settings().values).analysis != analysis.VERSION:
+        if values.analysis and time.monotonic() > deadline:
+            return
+        version, before = values.derived or (0, None)
+        before = before if version == analysis.VERSION else None
+        numbers = [r.number for r in handle.records(_EVERYTHING, before=before, limit=_PER_NOTE)]
+        if numbers:
+            _rewrite(handle, attrs.evolve(_EVERYTHING, numbers=numbers), None)
+        _note_progress(handle, values, numbers[-1] if len(numbers) == _PER_NOTE else None)
 
 
-def _derive_all(handle: Handle, progress: Progress | None) -> None:
-    """Make every entry again. If this leaves the terms mixed, the next opening starts over."""
-    language = handle.core.settings().values.language
-    _rewrite(handle, _EVERYTHING, progress)
+def _note_progress(handle: Handle, begun: Settings, down_to: int | None) -> None:
+    """*down_to* is the last number that was derived under *begun*, or `None` once all are."""
 
-    def finished(stored: StoredSettings) -> Settings:
-        if stored.values.language != language:  # Another reindex has changed it meanwhile.
-            return stored.values
-        return attrs.evolve(stored.values, analysis=analysis.VERSION)
+    def noted(stored: StoredSettings) -> Settings:
+        values = stored.values
+        if (values.chosen_language, values.derived) != (begun.chosen_language, begun.derived):
+            return values  # Another process is further, or has changed the language again.
+        if down_to is None:
+            return attrs.evolve(values, analysis=analysis.VERSION, derived=None)
+        return attrs.evolve(values, derived=(analysis.VERSION, down_to))
 
-    _change_settings(handle, finished)
+    _change_settings(handle, noted)
 
 
 def _embed_all(handle: Handle, progress: Progress | None, *, insist: bool) -> None:

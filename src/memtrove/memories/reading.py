@@ -18,6 +18,7 @@ from memtrove.model.batches import batched
 from memtrove.model.memory import Event, EventKind, Memory
 from memtrove.model.records import Record
 from memtrove.model.results import Stats
+from memtrove.text.analysis import AUTO
 
 _PAGE = 256
 _MOST_IDS = 1_000_000
@@ -146,7 +147,7 @@ def stats(handle: Handle) -> Stats:
         return handle.storage.count(handle.visible(**conditions))
 
     counts = {t: count(labels=handle.label(By.TYPE, t), live_at=now) for t in settings.policies}
-    live = sum(counts.values())
+    live, language = sum(counts.values()), languages.of(handle, handle.project, settings).names[0]
     return Stats(
         memories=live,
         by_type={type: count for type, count in counts.items() if count},
@@ -154,5 +155,6 @@ def stats(handle: Handle) -> Stats:
         forgotten=count(hidden=True),
         without_vectors=count(unembedded=True, live_at=now),
         embedder=settings.values.model.id if settings.values.model else None,
-        language=languages.of(handle, handle.project, settings).names[0],
+        language="english" if language == AUTO else language,
+        unreadable=languages.unreadable(handle, settings),
     )

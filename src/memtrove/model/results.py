@@ -129,3 +129,15 @@ class Stats(Value):
     embedder: str | None
     """The id of the model whose vectors the store holds."""
     language: str
+    """The one that was named, or else "english"."""
+    unreadable: int = 0
+    """How many memories are in languages that the model cannot read."""
+
+    @property
+    def wants_multilingual(self) -> bool:
+        """Whether so many are unreadable that `embedder="multilingual"` is advisable."""
+        return is_much(self.unreadable, self.memories)
+
+
+def is_much(part: int, whole: int) -> bool:
+    return part >= max(3, whole / 5)

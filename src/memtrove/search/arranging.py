@@ -168,7 +168,7 @@ def excerpt(handle: Handle, record: Record, queries: Sequence[Query]) -> str:
     """The stretch with most of the queries' words, or else the nearest in meaning."""
     terms = {term for each in queries for term in each.terms}
     nearest = functools.partial(nearest_piece, handle, record, queries)
-    return snippet(record.memory.content, terms, _likeliest(queries).analyzer.terms, nearest)
+    return snippet(record.memory.content, terms, _likeliest(queries).held_in, nearest)
 
 
 def nearest_piece(handle: Handle, record: Record, queries: Sequence[Query]) -> str:

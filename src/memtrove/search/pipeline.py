@@ -14,7 +14,7 @@ from memtrove.search.ranking.query import Mode, Query
 from memtrove.search.ranking.scoring import merge
 from memtrove.search.request import Request
 from memtrove.search.reranking import Opinions
-from memtrove.search.retrieval import parse, retrieve
+from memtrove.search.retrieval import is_readable, parse, retrieve
 
 DEPTH = 36
 """How many candidates each index is asked for in the first round."""
@@ -40,7 +40,7 @@ def begin(request: Request) -> tuple[list[Query], bool]:
     handle, queries, failed = request.handle, parse(request), False
     if queries[0].vector is not None:
         upkeep.expect_vectors(handle)
-    elif request.mode != Mode.KEYWORD:
+    elif request.mode != Mode.KEYWORD and is_readable(request, queries[0].analyzer, request.text):
         failed = handle.core.embedding.choice(request.settings.values.model) is not None
     return queries, failed
 

@@ -9,9 +9,10 @@ import numpy as np
 from memtrove.model import times
 from memtrove.model.arrays import Chunks
 from memtrove.model.memory import happened
+from memtrove.search import retrieval
 from memtrove.search.arranging import Order, Place
 from memtrove.search.ranking import kinship
-from memtrove.search.ranking.columns import Columns, Meanings
+from memtrove.search.ranking.columns import Columns
 from memtrove.search.ranking.query import Query
 from memtrove.text import bm25, patterns, roles
 
@@ -70,7 +71,7 @@ class Kin:
         columns = Columns.of(
             handle.storage.candidates(handle.visible(numbers=numbers - request.excluded))
         )
-        meanings = Meanings.of(chunks(columns.numbers.tolist()), len(columns))
+        meanings = retrieval.meanings(request, chunks(columns.numbers.tolist()), columns)
         return cls(order, kinship.Likeness.of(columns, meanings, query.scale, statistics))
 
     def newer(self, places: Sequence[Place]) -> dict[Place, list[Place]]:

@@ -34,7 +34,7 @@ class Opinions:
         texts = {number: stored[number] for number in best if number in stored}
         for number, text in texts.items():
             if len(text) > _LONGEST:
-                texts[number] = snippet(text, query.terms, query.analyzer.terms)
+                texts[number] = snippet(text, query.terms, query.held_in)
         new = [text for text in dict.fromkeys(texts.values()) if text not in self._by_text]
         try:
             scores = np.asarray(reranker.rerank(query.text, new) if new else [], np.float64)

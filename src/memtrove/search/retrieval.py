@@ -43,7 +43,10 @@ def parse(request: Request) -> list[Query]:
         keywords[0] = " ".join(_rarest_words(request, analyzer))
     by_meaning = request.mode != Mode.KEYWORD
     scale = request.handle.core.scale(request.settings) if by_meaning else DEFAULT
-    vectors = _embed(request, list(asked))
+    readable = [each for each in asked if is_readable(request, analyzer, each)]
+    if len(readable) < len(asked):
+        languages.suggest_a_model(request.handle)
+    vectors = dict(zip(readable, _embed(request, readable), strict=True))
     today, mode = request.now.date(), request.mode
     return [
         Query.of(
@@ -52,20 +55,31 @@ def parse(request: Request) -> list[Query]:
             today,
             keywords=words,
             mode=mode,
-            vector=vector,
+            vector=vectors.get(each),
             scale=scale,
             weight=weight,
         )
-        for (each, weight), words, vector in zip(asked.items(), keywords, vectors, strict=True)
+        for (each, weight), words in zip(asked.items(), keywords, strict=True)
     ]
+
+
+def is_readable(request: Request, analyzer: Analyzer, text: str) -> bool:
+    """Whether the vector of *text* would mean anything. A search by meaning alone must take it."""
+    if request.mode != Mode.HYBRID or not analyzer.guess(text).is_foreign:
+        return True
+    return not request.handle.core.is_english_only(request.settings)
 
 
 def retrieve(request: Request, query: Query, depth: int) -> tuple[Candidates, bool]:
     """The best *depth* of each index and the turns around them, and whether there are no more."""
     core, where = request.handle.core, request.where
-    terms = () if query.mode == Mode.SEMANTIC else query.terms
-    statistics = core.backend.text_index.statistics(terms, where.spaces or ())
+    forms = {} if query.mode == Mode.SEMANTIC else query.keywords.forms()
+    statistics = core.backend.text_index.statistics(forms, where.spaces or ())
     numbers, exhausted = _from_indexes(request, query, statistics, depth)
+    if forms and (stems := query.keywords.stems):  # A word is as common as its commonest form.
+        held = statistics.frequencies
+        merged = {term: max(held[form] for form in (term, *stems[term])) for term in stems}
+        statistics = attrs.evolve(statistics, frequencies={**held, **merged})
 
     # The indexes have tested the labels, and `Order` does so again for the hits.
     cards = _cards(request, attrs.evolve(where, labels=(), numbers=numbers))
@@ -86,12 +100,21 @@ def retrieve(request: Request, query: Query, depth: int) -> tuple[Candidates, bo
             small_talk = core.calibration.small_talk(choice)
     found = Candidates(
         columns=columns,
-        meanings=Meanings.of(chunks, len(columns)),
+        meanings=meanings(request, chunks, columns),
         proposed=np.fromiter(map(rows.__contains__, columns.numbers.tolist()), bool),
         statistics=statistics,
         small_talk=small_talk,
     )
     return found, exhausted
+
+
+def meanings(request: Request, chunks: Chunks, columns: Columns) -> Meanings:
+    """The cards' vectors, without those of text that the model cannot read."""
+    is_mixed = request.mode == Mode.HYBRID and columns.foreign[chunks.owners].any()
+    if is_mixed and request.handle.core.is_english_only(request.settings):
+        readable = ~columns.foreign[chunks.owners]
+        chunks = Chunks(chunks.matrix[readable], chunks.owners[readable])
+    return Meanings.of(chunks, len(columns))
 
 
 def _rarest_words(request: Request, analyzer: Analyzer) -> list[str]:
@@ -108,7 +131,7 @@ def _rarest_words(request: Request, analyzer: Analyzer) -> list[str]:
 def _embed(request: Request, texts: list[str]) -> Sequence[Vectors | None]:
     core = request.handle.core
     embedding, model = core.embedding, request.settings.values.model
-    if request.mode == Mode.KEYWORD:
+    if request.mode == Mode.KEYWORD or not texts:
         return [None] * len(texts)
     if request.mode == Mode.HYBRID:
         return embedding.attempt(model, texts, "query")
@@ -139,7 +162,7 @@ def _from_indexes(
     need not be among the best of all time.
     """
     backend, rarity = request.handle.core.backend, bm25.weights(statistics)
-    shares = zip(query.terms, query.shares, strict=True)
+    shares = query.keywords.forms().items()
     idf = {term: share * rarity[term] for term, share in shares if term in rarity}
 
     def ask(where: Filter, limit: int) -> list[list[int]]:

@@ -15,6 +15,7 @@ from memtrove.model.records import Record
 from memtrove.model.results import Hit
 from memtrove.text import bm25, traits
 from memtrove.text.analysis import Analyzer
+from memtrove.text.keywords import Keywords
 from memtrove.text.snippets import estimate_tokens, snippet
 
 _SAME_MEANING, _SAME_WORDING = 0.75, 0.5
@@ -70,16 +71,21 @@ def look_alikes(
     """
     now, analyzer = handle.now(), languages.for_queries(handle)
     where = attrs.evolve(among, live_at=times.micros(now))
-    terms = analyzer.query_terms(record.memory.content)
+    terms = _terms(record.memory, analyzer)
     cosines = _by_meaning(handle, record, where, limit + _SPARE)
     numbers = (cosines.keys() | _by_wording(handle, terms, where, limit + _SPARE)) - {record.number}
     others = handle.records(attrs.evolve(where, numbers=numbers))
+    foreign = [
+        r for r in (record, *others) if cosines and analyzer.guess(r.memory.content).is_foreign
+    ]
+    if foreign and handle.core.is_english_only(handle.core.settings()):
+        cosines = {} if foreign[0] is record else cosines | {each.number: 0.0 for each in foreign}
     succession = Succession.of(handle, others, now)
     neighbours = [
         _Neighbour(
             other.memory,
             cosines.get(other.number, 0.0),
-            _overlap(set(terms), set(analyzer.query_terms(other.memory.content))),
+            _overlap(set(terms), set(_terms(other.memory, analyzer))),
         )
         for other in others
         if entries.says_something(other.memory) and succession.is_current(other.memory)
@@ -87,6 +93,10 @@ def look_alikes(
     bar = _bar_for_a_correction(record.memory, terms, neighbours) if reworded else math.inf
     hits = [n.hit(terms, analyzer) for n in neighbours if n.is_alike or n.closeness >= bar]
     return sorted(hits, key=lambda hit: -hit.score)[:limit]
+
+
+def _terms(memory: Memory, analyzer: Analyzer) -> list[str]:
+    return list(Keywords.of(memory.content, analyzer, analyzer.guess(memory.content)).shares)
 
 
 def _bar_for_a_correction(new: Memory, terms: list[str], neighbours: list[_Neighbour]) -> float:

@@ -7,7 +7,7 @@ from functools import cache, lru_cache
 import tantivy
 
 from memtrove.errors import InvalidInput
-from memtrove.text import english, words
+from memtrove.text import english, languages, stems, words
 
 VERSION = 3
 """Raised whenever a memory's terms, traits or labels change, so that stored ones are made again."""
@@ -19,30 +19,57 @@ _WITH_STOP_WORDS = (
     *("danish", "dutch", "finnish", "french", "german", "hungarian", "italian", "norwegian"),
     *("portuguese", "russian", "spanish", "swedish"),
 )
-LANGUAGES = (
-    *sorted((*_WITH_STOP_WORDS, "arabic", "english", "greek", "romanian", "tamil", "turkish")),
-    "none",
-)
+_WITH_STEMMERS = {*_WITH_STOP_WORDS, "arabic", "english", "greek", "romanian", "tamil", "turkish"}
+"""In tantivy, which makes the plain terms. Other languages have only their loose stems."""
+AUTO = "auto"
+LANGUAGES = (AUTO, *sorted({*_WITH_STEMMERS, *languages.LATIN, *stems.BY_SCRIPT.values()}), "none")
+
+NOT_ENGLISH = "~"
+"""A term of each text that is not English, by which such texts are counted."""
+_MOST_READINGS = 2
 
 
 class Analyzer:
-    """Turns text into terms, with the stemmer and stop words of *language*. Thread-safe."""
+    """Turns text into terms, with the stemmer and stop words of *language*. Thread-safe.
 
-    def __init__(self, language: str = "english") -> None:
+    With "auto", those are English, and each text's own language is guessed for its loose stems.
+    """
+
+    def __init__(self, language: str = AUTO) -> None:
         if language not in LANGUAGES:
             raise InvalidInput(
                 f"language: there is no stemmer for {language!r}; "
                 f"use one of {', '.join(LANGUAGES)}."
             )
-        self._language = language
+        self._name = language
+        self._language = "english" if language == AUTO else language
 
     def __repr__(self) -> str:
-        return f"Analyzer({self._language!r})"
+        return f"Analyzer({self._name!r})"
 
     @property
     def language(self) -> str:
-        """The name of the stemmer, or ``"none"``."""
-        return self._language
+        """One of `LANGUAGES`."""
+        return self._name
+
+    def guess(self, text: str) -> languages.Guess:
+        """The language of *text*. A stated one stands, unless the text is plainly English."""
+        guess = languages.guess(text)
+        if self._name == "english":
+            return languages.Guess(guess.is_foreign and not guess.latin)
+        if self._name in languages.LATIN and guess != languages.ENGLISH:
+            return languages.Guess(True, (self._name,))
+        return guess
+
+    def stored_terms(self, text: str, guess: languages.Guess) -> list[str]:
+        """`terms`, and after them the loose stems of all that is not English."""
+        terms = self.terms(text)
+        if self._name != "none" and (guess.is_foreign or not text.isascii()):
+            likeliest = guess._replace(latin=guess.latin[: _MOST_READINGS * guess.is_foreign])
+            for word in words.prose(text):
+                if not is_grammar(word, likeliest):
+                    terms += stems.of_word(word, likeliest.latin)
+        return [*terms, NOT_ENGLISH] if guess.is_foreign else terms
 
     def terms(self, text: str) -> list[str]:
         """Return a document's terms in order, with repeats and stop words."""
@@ -68,6 +95,15 @@ class Analyzer:
             if len(terms) >= MOST_QUERY_TERMS:
                 break
         return list(terms)[:MOST_QUERY_TERMS]
+
+
+@lru_cache(maxsize=16_384)
+def is_grammar(word: str, guess: languages.Guess) -> bool:
+    """Whether *word* surely names no subject. Snowball's lists are the strict ones."""
+    if not guess.is_common(word):
+        return False
+    names = guess.latin if words.is_latin(word) else ("russian",)
+    return len(word) <= 3 or any(_is_stop_word(words.fold(word), word, name) for name in names)
 
 
 def _words(chunk: str, language: str) -> list[str]:
@@ -100,12 +136,12 @@ _cached_content_terms = lru_cache(maxsize=4_096)(_content_terms)
 
 @lru_cache(maxsize=32_768)
 def _stem(word: str, language: str) -> str:
-    if language == "none":
+    if language not in _WITH_STEMMERS:
         return word
     if language == "english":
         word = english.BASE_FORMS.get(word, word)
-    stems = _per_thread.analyzer("stemmer", language).analyze(word)
-    return "".join(stems)[: words.LONGEST_WORD] or word
+    stemmed = _per_thread.analyzer("stemmer", language).analyze(word)
+    return "".join(stemmed)[: words.LONGEST_WORD] or word
 
 
 def _is_stop_word(word: str, chunk: str, language: str) -> bool:

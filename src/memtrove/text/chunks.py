@@ -5,8 +5,6 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from memtrove.text import patterns
 
-__all__ = ["chunks", "sentences"]
-
 # Sizes are in estimated word pieces.
 _LARGEST = 200  # leaves room for a topic prefix, and for the estimate's error
 _SHORT = 128  # up to here a text is one chunk, however many paragraphs it has
@@ -15,16 +13,21 @@ _MOST_PARAGRAPHS = 64  # beyond about this many, neighbours share a chunk to bou
 _DILUTED = 80  # in a longer text, one sentence hardly moves the vector
 _MOST_SENTENCES = 48  # beyond about this many, neighbours share a vector
 
+FULL_STOPS = "。！？｡।॥؟۔։።፧။។"
+"""What ends a sentence in other scripts. No space need follow."""
+
 _WORD_PIECE = patterns.lazy(r"[A-Z]?[a-z]{1,6}|[A-Z]{1,2}|[0-9]{1,2}|\S")
 _HANGUL = patterns.lazy("[\uac00-\ud7a3]")  # a syllable is read as up to three letters
 _PARAGRAPH_END = patterns.lazy(r"(?:\r\n?+|\n)[ \t]*+[\r\n]\s*")
 _FINER_ENDS = (
     patterns.lazy(r"[\r\n]+"),
-    patterns.lazy(r"[.!?]\s+|[\u3002\uff01\uff1f]"),
+    patterns.lazy(rf"[.!?]\s+|[{FULL_STOPS}]"),
     patterns.lazy(r"\s+"),
     patterns.lazy(r".{32}", re.DOTALL),
 )
-_SENTENCE_END = patterns.lazy(r"(?:[.!?]\s|[\r\n\u3002\uff01\uff1f])\s*")
+_SENTENCE_END = patterns.lazy(  # Thai and Lao have only a space.
+    rf"(?:[.!?]\s|[\r\n]|[{FULL_STOPS}][」』”]?|(?<=[\u0e00-\u0eff]) (?=[\u0e00-\u0eff]))\s*"
+)
 
 
 def chunks(text: str) -> list[str]:

@@ -1,4 +1,4 @@
-"""The days that a query speaks of. Written forms are English."""
+"""The days that a query speaks of."""
 
 import re
 from collections.abc import Callable, Iterator
@@ -6,7 +6,7 @@ from contextlib import suppress
 from datetime import date, timedelta
 from typing import NamedTuple
 
-from memtrove.text import patterns
+from memtrove.text import foreign_dates, patterns
 
 _MOST_MENTIONS = 4
 _YEARS_BACK = 10
@@ -27,6 +27,11 @@ def find(text: str, today: date) -> list[list[Period]]:
 
 def split(text: str, today: date) -> tuple[list[list[Period]], str]:
     """What `find` gives, and the rest of *text* in lower case."""
+    mentions, rest = _split_english(foreign_dates.in_english(text), today)
+    return mentions, rest if mentions else text.lower()
+
+
+def _split_english(text: str, today: date) -> tuple[list[list[Period]], str]:
     if not _HINT.search(text := text.lower()):
         return [], text
     found: list[tuple[int, int, list[Period]]] = []

@@ -15,6 +15,38 @@ _STOP_WORDS = """
 """
 STOP_WORDS = frozenset(_STOP_WORDS.split())
 
+_ONLY_ENGLISH = """
+    the and you your with what which who why how when where this that these those they their there
+    have does did would should could from about it its she his our were not
+"""
+ONLY_ENGLISH = frozenset(_ONLY_ENGLISH.split())
+"""Common words that hardly any other language has."""
+
+_ALSO_ENGLISH = """
+    ada air akin alas ale ali alias alt amen ana anterior april asia aura ban bank bare bat ben bent
+    bet bin bio bland bra bravo cam car care cat cent certain china circa cite col com come comment
+    comparable con conform cos dan dana dat december deed del dell den design dice die dies
+    different dig din dine dir dire diverse dock doe dog dom don door dove drug due elf elk email
+    encore end era est eta etc even exact face fan far fare favor feb fin final fine fins fire folk
+    font force fun gal gene general global god gross gut haha halo ham hare hat hay heel hen hit hop
+    hue hum ill inc india inn iso jan jim jun kim kin kit lad lang later len les like link lite
+    local logo lot mac mag male man mar mare mat mate may mayor med media meg meme memes men mens
+    mere met mia min mind mine mint miss mit mod mode mon mrs multi multiple net nice non noon nov
+    nova november okay ole one opt ore pan par para parole part pat pendant per pet pic pie plus pod
+    pole polo possible pot pour pre premier press primer pro probable prof program proton pun pure
+    quasi quest rare recent relative res sale sam sans sap sara save sea sean seas sedan see seize
+    sense sent sept september sex sim sin sit six slab solo son sons soy start state stop store sub
+    sue suit tack tad tag take tale tan taps tar tel tempo ten tenant tend tens tie tied ties til
+    till tim toe tom ton tons total unique unit usa vain van var vase ver via vice vid vile visa
+    visas vol wake want war whatever word www zen zero dev env sed src int str ref val vim todo
+    todos meta prod repo idem ergo ciao salve prima toll perfect data auto café cafés résumé naïve
+    cliché fiancé fiancée déjà jalapeño jalapeños sauté sautéed entrée purée décor crème façade
+"""
+ALSO_ENGLISH = frozenset(_ALSO_ENGLISH.split())
+"""Words of English or of code that would otherwise speak for another language."""
+
+IN_NAMES = frozenset(("da", "de", "del", "der", "di", "dos", "du", "la", "le", "van", "von"))
+
 # Forms that are as often another word (bit, ground, left, rose, wound) are left out.
 _IRREGULAR = """
     arise:arose,arisen awake:awoke,awoken beat:beaten become:became begin:began,begun bend:bent

@@ -1,4 +1,4 @@
-"""Whether a prompt asks about some time, or only mentions one. It reads English."""
+"""Whether a prompt asks about some time, or only mentions one."""
 
 import re
 from datetime import date
@@ -6,7 +6,7 @@ from enum import Enum, auto
 
 import attrs
 
-from memtrove.text import dates, patterns
+from memtrove.text import dates, foreign_dates, languages, patterns
 from memtrove.text.dates import Period
 
 _LONGEST = 600
@@ -168,6 +168,11 @@ def find(prompt: str, today: date) -> Occasion | None:
         prompt = " ".join(line for line in (first, *lines[-1:]) if len(line) <= _LONGEST // 2)
     text = " ".join(_QUOTED.sub("quoted", prompt).lower().replace("’", "'").split())
     mentions, rest = dates.split(text, today)
+    if mentions and (guess := languages.guess(prompt)).is_foreign:
+        subject = foreign_dates.subject(rest, guess)
+        if foreign_dates.TALKED.search(text):
+            return Occasion(Asks.TALK, subject, mentions)
+        return Occasion(Asks.LIFE, subject, mentions) if foreign_dates.DID.search(text) else None
     if not mentions and _HINTS.isdisjoint(_WORD.findall(text)):
         return None
     text, rest = (_CHATTY.sub(lambda word: _IN_FULL[word[0]], each) for each in (text, rest))

@@ -10,6 +10,7 @@ from collections.abc import Iterator
 import attrs
 
 from memtrove.text import english, patterns
+from memtrove.text.chunks import FULL_STOPS
 
 _LONG, _LONG_IN_LINES = 400, 120
 """The length in characters from which a prompt counts as long."""
@@ -21,7 +22,7 @@ _LEAST_MERIT = 1.25
 _MARK = 2
 """The score for a question mark. A question word at the start scores one."""
 
-_SENTENCE_END = patterns.lazy(r"(?<=[.!?])[\"')]?[ \t]+|(?<=[。！？])|[\r\n]+")
+_SENTENCE_END = patterns.lazy(rf"(?<=[.!?])[\"')]?[ \t]+|(?<=[{FULL_STOPS}])|[\r\n]+")
 _ASKING = "what|which|when|where|who|why|how|remind me|tell me|can you|could you|do you|please"
 _ASKS = patterns.lazy(rf"\b(?:{_ASKING})\b", re.IGNORECASE)
 _STARTS_TO_ASK = patterns.lazy(

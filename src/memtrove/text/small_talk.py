@@ -1,8 +1,9 @@
-"""Words that keep a conversation going and name no subject. They are English."""
+"""Words that keep a conversation going and name no subject."""
 
 import functools
 import re
 
+from memtrove.text import keywords
 from memtrove.text.analysis import Analyzer
 
 _WORDS = """
@@ -59,5 +60,7 @@ def is_vague(prompt: str) -> bool:
 def _has_only(idle: frozenset[str], prompt: str) -> bool:
     if len(prompt) > _LONGEST:
         return prompt.isspace()
+    if keywords.is_small_talk(prompt):
+        return True
     plain = _DRAWN_OUT.sub(r"\1", _NO_WORD.sub(" ", prompt))
     return idle.issuperset(Analyzer().content_terms(plain)) and not _NAME.search(prompt)

@@ -8,6 +8,8 @@ from collections.abc import Callable, Collection, Sequence
 
 import attrs
 
+from memtrove.text import patterns
+
 __all__ = ["estimate_tokens", "snippet"]
 
 _LONGEST = 400
@@ -17,6 +19,8 @@ _SLACK = 30  # how far a cut may move to fall between words
 _WORD = re.compile(r"\S{1,120}")  # bounded, for scripts that are written without spaces
 _SPACE = re.compile(r"\s")
 _BATCH = 64
+_BY_THE_BYTE = patterns.lazy("[\u0530-\u058f\u0a00-\u0b7f\u0c00-\u0dff\u0e80-\u10ff\u1200-\u139f]")
+"""Scripts for which many tokenizers have no tokens, such as Armenian, Telugu, Lao and Ethiopic."""
 
 
 @attrs.frozen
@@ -27,12 +31,14 @@ class _Match:
 
 
 def estimate_tokens(text: str) -> int:
-    """A token for four ASCII characters or one CJK character; other scripts lie between.
+    """A token for four ASCII characters or one CJK character; most other scripts lie between.
 
     Rounded up, so the estimates of a text's parts add up to no less than that of the whole.
     """
-    extra_bytes = 0 if text.isascii() else len(text.encode(errors="surrogatepass")) - len(text)
-    return (2 * len(text) + 3 * extra_bytes + 7) // 8
+    if text.isascii():
+        return (len(text) + 3) // 4
+    extra_bytes = len(text.encode(errors="surrogatepass")) - len(text)
+    return (2 * len(text) + 3 * extra_bytes + 7) // 8 + len(_BY_THE_BYTE.findall(text))
 
 
 def snippet(

@@ -14,6 +14,8 @@ BY_AGENT = 64
 """Its author is only the agent that stored it."""
 CHANGE = 128
 """It says that something is no longer as it was."""
+FOREIGN = 256
+"""It is not in English."""
 
 TASTES = ("prefer", "dislik", "hate", "avoid", "allerg", "favorit", "favourit")
 TASTES_IN_TWO_TERMS = [

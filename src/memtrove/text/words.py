@@ -19,6 +19,8 @@ _UNSPACED = patterns.lazy(
     "[\u0e00-\u0eff\u1000-\u109f\u1100-\u11ff\u1780-\u17ff\u3005-\u3007\u3040-\u30ff\u31f0-\u31ff"
     "\u3400-\u9fff\uac00-\ud7ff\uf900-\ufaff\U00020000-\U000323af]"
 )
+_WITHOUT_BREAKS = patterns.lazy("[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff]")
+"""Those of them that are alphabets, in which a pair of letters says little."""
 _EMOJI = patterns.lazy("[\u2600-\u27bf\U0001f300-\U0001faff]")
 # Soft hyphen, joiners, variation selectors; the optional vowels of Hebrew and Arabic.
 _SILENT = patterns.lazy(
@@ -50,6 +52,7 @@ _PARTS = tuple(
         r"A{2,}a$|A+(?!a)[0+#]*|A?[a0+#]+",  # URLs, HTTP2, Server
     )
 )
+_PROSE = patterns.lazy(r"U+|(?<![aA0_/\\@$])(?:A?a+|A+)(?![aA0_/\\@]|\.[aA])")
 _NAME_AND_NUMBER = patterns.lazy(r"[aA]+0+|0+[aA]+")
 _NAME_NUMBER_NAME = patterns.lazy(r"[aA]+0+[aA]+")
 
@@ -85,6 +88,32 @@ def split(text: str) -> Iterator[str]:
         if "." in word:
             dotted = _DOTTED_PART.finditer(token[0])
             yield from (fold(word[part.start() : part.end()]) for part in dotted)
+
+
+def prose(text: str) -> list[str]:
+    """The words of *text* that are no part of an identifier, in lower case, with their accents."""
+    text = normalise(text).replace("\u0130", "i")
+    found = _PROSE.finditer("".join(map(_shape, text)))
+    return [text[word.start() : word.end()].lower() for word in found]
+
+
+def unspaced_runs(text: str) -> tuple[list[str], str]:
+    """The stretches of *text* in scripts that don't mark where words end, and the rest of it."""
+    runs = [run for run in prose(text) if is_unspaced(run)]
+    return runs, _UNSPACED.sub(" ", text)
+
+
+def is_unspaced(word: str) -> bool:
+    return bool(_UNSPACED.match(word))
+
+
+def is_latin(word: str) -> bool:
+    return word[0] < "\u0250" or "\u1e00" <= word[0] <= "\u1eff"
+
+
+def triples(run: str) -> list[str]:
+    """The letters of Thai, Lao, Burmese or Khmer, three at a time. Other scripts have none."""
+    return [run[at : at + 3] for at in range(len(run) - 2) if _WITHOUT_BREAKS.match(run, at)]
 
 
 @lru_cache(maxsize=16_384)

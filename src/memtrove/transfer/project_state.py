@@ -39,7 +39,7 @@ def of_all(handle: Handle) -> dict[str, ProjectState]:
     for name in sorted(names):
         project, language = Handle(handle.core, Scope(name, None, ())), languages.of(handle, name)
         is_chosen = (language.item and language.item.data.get("name")) or (
-            language.default != Settings().language
+            language.default != Settings().chosen_language
         )
         states[name] = ProjectState(
             working_state.look(project),

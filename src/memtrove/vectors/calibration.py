@@ -34,6 +34,9 @@ _PROBES = {
     "How did the exam go?": "He passed algebra with good marks.",
 }
 """Questions, each with an answer in other words. The others' answers are unrelated to it."""
+_UNKNOWN_TO_ENGLISH = ("熊猫睡觉", "股票涨跌")
+_IDENTICAL, _GOOD_AT_ENGLISH = 0.999, 3.5
+"""A cosine, and by how many standard deviations the answers lead."""
 _SMALL_TALK = (
     *("Hi, how are you doing?", "Thank you, that is very kind.", "Goodbye, have a good day!"),
     *("That sounds great!", "Oh no, I'm sorry to hear that.", "Haha, you are funny."),
@@ -62,6 +65,11 @@ class Calibration:
         """The mean vector of small talk, unless the embedder fails."""
         return self._once(_small_talk, choice)
 
+    def is_english_only(self, choice: Choice) -> bool:
+        """What the embedder states in an attribute `english_only`, or else what it shows."""
+        stated = getattr(choice.embedder, "english_only", None)
+        return bool(self._once(_is_english_only, choice) if stated is None else stated)
+
     def _once(self, measure: Callable[[Choice], T], choice: Choice) -> T | None:
         key = str(choice.embedder.id), measure
         if key not in self._known and time.monotonic() >= self._retries_at:
@@ -77,14 +85,29 @@ def _small_talk(choice: Choice) -> Vectors:
     return centre
 
 
-def _scale(choice: Choice) -> Scale:
-    if isinstance(choice.embedder, Calibrated) and (stated := choice.embedder.cosine_range):
-        return Scale(*stated) if stated[1] > stated[0] else DEFAULT
+def _is_english_only(choice: Choice) -> bool:
+    """Such a model has no tokens for most scripts, and yet it matches English by meaning."""
+    one, other = choice.embed(_UNKNOWN_TO_ENGLISH, "document")
+    if one @ other < _IDENTICAL:
+        return False
+    _, unrelated, related = _probed(choice)
+    return bool(related.mean() - unrelated.mean() > _GOOD_AT_ENGLISH * unrelated.std() > 0)
+
+
+def _probed(choice: Choice) -> tuple[Vectors, Vectors, Vectors]:
+    """The sample questions' vectors, and their cosines with wrong answers and with right ones."""
     questions = choice.embed(list(_PROBES), "query")
     cosines = questions @ choice.embed(list(_PROBES.values()), "document").T
     is_answer = np.eye(len(_PROBES), dtype=bool)
-    unrelated, noise = float(cosines[~is_answer].mean()), float(cosines[~is_answer].std())
-    lead, usual_lead = cosines[is_answer].mean() - unrelated, DEFAULT.related - DEFAULT.unrelated
+    return questions, cosines[~is_answer], cosines[is_answer]
+
+
+def _scale(choice: Choice) -> Scale:
+    if isinstance(choice.embedder, Calibrated) and (stated := choice.embedder.cosine_range):
+        return Scale(*stated) if stated[1] > stated[0] else DEFAULT
+    questions, wrong, right = _probed(choice)
+    unrelated, noise = float(wrong.mean()), float(wrong.std())
+    lead, usual_lead = right.mean() - unrelated, DEFAULT.related - DEFAULT.unrelated
     if lead <= 2 * noise:  # the embedder matches words, not meaning
         lead = (1 - unrelated) * usual_lead
     else:  # a noisier model must not be stretched so far that chance passes for an answer

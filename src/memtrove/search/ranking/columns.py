@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from memtrove.model.arrays import Cards, Chunks, Codes, Integers, codes
 from memtrove.model.records import Statistics, Vectors
+from memtrove.text.traits import FOREIGN
 
 Flags = NDArray[np.bool_]
 Values = NDArray[np.float64]
@@ -75,6 +76,11 @@ class Columns:
     def has_neighbours(self) -> bool:
         """Whether any thread has more than one card."""
         return len(self.starts) < len(self.numbers)
+
+    @property
+    def foreign(self) -> Flags:
+        """Whether each card is in another language than English."""
+        return self.traits & FOREIGN > 0
 
     def terms_of(self, row: int) -> Codes:
         return self.terms[self.ends[row - 1] if row else 0 : self.ends[row]]

@@ -9,7 +9,7 @@ from memtrove.model import policies
 from memtrove.model.arrays import Cards
 from memtrove.model.policies import TypePolicy
 from memtrove.search.ranking import signals, threads
-from memtrove.search.ranking.columns import Candidates, Values, distinct
+from memtrove.search.ranking.columns import Candidates, Columns, Values, distinct
 from memtrove.search.ranking.query import Mode, Query
 from memtrove.text import bm25
 
@@ -38,7 +38,7 @@ class Features:
 def measure(query: Query, found: Candidates) -> Features:
     """Every signal but `strength`, which depends on the time and not on the query."""
     columns = found.columns
-    counts = columns.counts(query.terms)
+    counts = _counts(query, columns)
     cosines = _cosines(query, found)
     named = signals.named_authors(columns, query)
     meaning = np.zeros(len(columns))
@@ -61,6 +61,16 @@ def measure(query: Query, found: Candidates) -> Features:
     periods = [period for readings in query.mentions for period in readings]
     values["date"] = signals.closeness(columns.cards.rows["happened"], periods)
     return Features(found, values, counts, cosines)
+
+
+def _counts(query: Query, columns: Columns) -> Values:
+    """A stem counts as its term. The word itself has both, and so counts for more."""
+    counts, stems = columns.counts(query.terms), query.keywords.stems
+    if stems and (columns.foreign.any() or not query.text.isascii()):
+        for at, term in enumerate(query.terms):
+            if term in stems:
+                counts[:, at] += columns.counts(stems[term]).max(axis=1)
+    return counts
 
 
 def _cosines(query: Query, found: Candidates) -> Values:

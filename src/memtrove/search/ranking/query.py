@@ -2,7 +2,6 @@
 
 import itertools
 import re
-from collections.abc import Iterable
 from datetime import date
 from enum import StrEnum
 from typing import Self
@@ -13,6 +12,7 @@ from memtrove.model.records import Vectors
 from memtrove.model.scale import DEFAULT, Scale
 from memtrove.text import dates, roles, traits
 from memtrove.text.analysis import MOST_QUERY_TERMS, Analyzer
+from memtrove.text.keywords import Keywords
 
 _IDENTIFIER = re.compile(
     r"\w[_/\\]\w|\w\.[a-z]{2}|\b[a-z]{2,}[A-Z][a-z]|[A-Za-z][-.]?\d{3}|\d[a-z]\d"
@@ -21,7 +21,6 @@ _IDENTIFIER = re.compile(
 """Code, paths and reference numbers; not names such as GitHub, S3 or C++."""
 _LABEL = re.compile(r"\W*(?:\d{2,}|[A-Z]{3,})\W*")
 """A number or an acronym."""
-_WHOLE = 0.6
 
 
 class Mode(StrEnum):
@@ -39,9 +38,10 @@ class Query:
     text: str
     mode: Mode
     analyzer: Analyzer
+    keywords: Keywords
     terms: tuple[str, ...]
     shares: tuple[float, ...]
-    """How much of a word each term is. A compound with its parts is little more than one."""
+    """Those two are the keywords', in order."""
     vector: Vectors | None
     scale: Scale
     """Turns a cosine of this vector's model into one of the default model."""
@@ -77,9 +77,9 @@ class Query:
     ) -> Self:
         """*keywords* stands in for the words of a *text* that has too many."""
         keywords = text if keywords is None else keywords
-        terms, words = tuple(analyzer.query_terms(keywords)), keywords.split()[:MOST_QUERY_TERMS]
+        read = Keywords.of(keywords, analyzer, analyzer.guess(text))
+        terms, words = tuple(read.shares), keywords.split()[:MOST_QUERY_TERMS]
         by_word = list(map(analyzer.terms, words))
-        shares = _shares(each for word, each in zip(words, by_word, strict=True) if word.isascii())
         mentions = dates.find(text, today)
         labels = [] if mentions or text.isupper() else list(filter(_LABEL.fullmatch, words))
         pairs = [(one[-1], other[0]) for one, other in itertools.pairwise(filter(None, by_word))]
@@ -87,8 +87,9 @@ class Query:
             text=text,
             mode=mode,
             analyzer=analyzer,
+            keywords=read,
             terms=terms,
-            shares=tuple(shares.get(term, 1.0) for term in terms),
+            shares=tuple(read.shares.values()),
             vector=vector,
             scale=scale,
             identifiers=frozenset(_wholes(list(filter(_IDENTIFIER.search, words)), analyzer)),
@@ -101,24 +102,15 @@ class Query:
             weight=weight,
         )
 
+    def held_in(self, text: str) -> list[str]:
+        """The terms of *text*, with those of the query of which it has another form."""
+        return self.keywords.held_in(text, self.analyzer)
+
     def place_of(self, author: str) -> tuple[int, tuple[str, ...]] | None:
         """Where the query names *author*, by first or last name, and with which terms."""
         said = (*self.terms, *self.names)
         used = tuple(term for term in _wholes(author.split(), self.analyzer) if term in said)
         return (said.index(used[0]), used) if used else None
-
-
-def _shares(by_word: Iterable[list[str]]) -> dict[str, float]:
-    shares: dict[str, float] = {}
-    for terms in by_word:
-        if len(terms) == 1:
-            shares[terms[0]] = 1.0
-        elif terms:
-            whole = max(terms, key=len)
-            for term in terms:
-                share = _WHOLE if term == whole else _WHOLE / (len(terms) - 1)
-                shares[term] = max(share, shares.get(term, 0.0))
-    return shares
 
 
 def _wholes(words: list[str], analyzer: Analyzer) -> tuple[str, ...]:

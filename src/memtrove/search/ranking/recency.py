@@ -88,7 +88,7 @@ class _Claim:
         ):
             return False
         shared = len(self.terms & old.terms) / max(min(len(self.terms), len(old.terms)), 1)
-        asked, alike = set(codes(query.terms).tolist()), 0.0
+        asked, alike = set(codes(query.keywords.forms()).tolist()), 0.0
         if self.vector is not None and old.vector is not None and query.vector is not None:
             ours, theirs = (query.scale(float(v @ query.vector)) for v in (self.vector, old.vector))
             if ours < theirs - _WORSE_ANSWER:

@@ -16,6 +16,7 @@ from memtrove.search.ranking.features import Features
 from memtrove.search.ranking.query import Mode, Query
 from memtrove.search.ranking.scoring import Ranking
 from memtrove.text import bm25, small_talk, traits
+from memtrove.text.keywords import COMMON
 
 FLOOR = 0.3
 """The relevance at the bar, and what `context` asks of a hit by default."""
@@ -37,8 +38,8 @@ _WORDS_UNIT, _MOST_WORDS = 0.25, 3
 _FEW_MEMORIES, _WORDS_BAR_BESIDE_MEANING, _MORE_IN_THREADS = 8, 1.2, 0.9
 """Where there is a vector and more than a few memories, words alone have to be that convincing."""
 _LOOKED_UP = 2.5
-_LONG = 40
-"""Terms. A longer text has more words with which to match by chance."""
+_LONG, _LONG_IF_FOREIGN = 40, 100
+"""Terms. A longer text has more words with which to match by chance. Stems and pairs add terms."""
 _SMALL_TALK_WORD = 0.3
 _NEIGHBOURS = 2
 
@@ -48,6 +49,14 @@ _LEADERS, _FOR_TRAILING, _FOR_TRAILING_IN_THREADS = 10, 7.0, 9.5
 _CROWDING = 2.0
 """How much trailing can cost a card that clears the bar itself: nothing among a few memories."""
 _SUREST = 5.0
+
+_FOREIGN_COSINE, _FOREIGN_WORDS, _FOREIGN_WORDS_BAR = 0.035, 0.15, 0.4
+"""Added to a cosine, outright and for words, and a factor of the words' bar beside meaning. In
+other languages, no cues tell a question about oneself or a request for advice."""
+_FOREIGN_HIGHEST_BAR = 0.25
+"""Stop words are less well known, and not every pair of characters is a word."""
+_FOREIGN_TRAILING = 0.4
+"""A factor. With fewer signals to go by, the order is less sure."""
 
 
 def judge(query: Query, measured: Features, ranking: Ranking) -> Ranking:
@@ -60,6 +69,8 @@ def judge(query: Query, measured: Features, ranking: Ranking) -> Ranking:
     trailing = (1 - ranking.scores / (ranking.scores[0] or 1.0)) ** 2 * (1 + max(best, 0) / 2)
     threaded = measured.candidates.columns.threaded[ranking.rows]
     trailing *= np.where(threaded, _FOR_TRAILING_IN_THREADS, _FOR_TRAILING)
+    if query.keywords.guess.is_foreign:
+        trailing *= _FOREIGN_TRAILING
     margin = _OWN_PART * own + (1 - _OWN_PART) * best - trailing
     crowding = _growth(measured, _FEW_MEMORIES) * _CROWDING
     margin = np.maximum(margin, own - min(crowding, _SUREST - 1))
@@ -71,17 +82,22 @@ def _margins(query: Query, measured: Features) -> Values:
     """Each candidate's margin by meaning, or by its words if that is higher."""
     growth = _growth(measured, _SMALL_STORE)
     words = _words_held(query, measured)
-    bar = np.full(len(words), min(_WORDS_BAR + _WORDS_BAR_RISE * growth, _HIGHEST_WORDS_BAR))
+    is_foreign = query.keywords.guess.is_foreign
+    highest = _FOREIGN_HIGHEST_BAR if is_foreign else _HIGHEST_WORDS_BAR
+    bar = np.full(len(words), min(_WORDS_BAR + _WORDS_BAR_RISE * growth, highest))
     by_meaning = np.full(len(words), -np.inf)
     if query.vector is not None:
         embedded = ~np.isnan(measured.cosines)
         cosines = measured.cosines + _FOR_WORDS * words.clip(0, 1.5)
         cosines += _circumstances(query, measured)
+        if is_foreign:
+            cosines += _FOREIGN_COSINE + _FOREIGN_WORDS * np.sqrt(words.clip(0, 1))
         excess = cosines - (_COSINE_BAR + _COSINE_BAR_RISE * growth)
         by_meaning[embedded] = excess[embedded] / _COSINE_UNIT
         if _growth(measured, _FEW_MEMORIES):
             threaded = measured.candidates.columns.threaded[embedded]
             bar[embedded] = _WORDS_BAR_BESIDE_MEANING + _MORE_IN_THREADS * threaded
+            bar[embedded] *= _FOREIGN_WORDS_BAR if is_foreign else 1
     by_words = np.where(words > 0, (words - bar) / _WORDS_UNIT, -_SUREST)
     margins: Values = np.maximum(by_meaning, by_words).clip(-_SUREST, _SUREST)
     return margins
@@ -112,12 +128,14 @@ def _words_held(query: Query, measured: Features) -> Values:
     held = threads.nearby(columns, counts > 0, _NEIGHBOURS)
     share = held @ rarity / rarity.sum()
     words: Values = share * (held @ shares).clip(0, _MOST_WORDS)
-    words /= np.sqrt(np.maximum(columns.lengths / _LONG, 1))
+    words /= np.sqrt(
+        np.maximum(columns.lengths / np.where(columns.foreign, _LONG_IF_FOREIGN, _LONG), 1)
+    )
     if not query.identifiers and len(query.terms) > 1:
         return words
     identifiers = [term in query.identifiers for term in query.terms]
     looked_up = counts[:, identifiers].any(axis=1)
-    if not idle.issuperset(query.terms) and len(query.terms) == 1:
+    if len(query.terms) == 1 and query.terms[0] not in idle and query.shares[0] > COMMON:
         looked_up |= (counts[:, 0] > 0) & ~columns.threaded
     return np.where(looked_up, np.maximum(words, _LOOKED_UP), words)
 
@@ -139,7 +157,7 @@ def _circumstances(query: Query, measured: Features) -> Values:
     if centre is not None and vector is not None and centre.shape == vector.shape:
         exposed = threaded | (query.scale.usual_query is not None)
         excess = max(query.scale(float(centre @ vector)) - _CHATTY, 0)
-        personal = about_oneself or wants_advice or author.any()
+        personal = about_oneself or wants_advice or author.any() or query.keywords.guess.is_foreign
         values -= exposed * excess * (_AGAINST_PERSONAL_CHAT if personal else _AGAINST_CHAT)
     return values
 
