@@ -1,14 +1,15 @@
 """Who gets in, and what a request may do."""
 
+import queue
 import re
 import signal
 import subprocess
 import sys
-import threading
 import webbrowser
 
 import httpx2
 import pytest
+from starlette.testclient import TestClient
 
 from memtrove.cli import main
 from memtrove.integrations.listening import Listener
@@ -96,16 +97,25 @@ class TestOnEveryBackend:
         assert store.working_state.read() == note
 
 
-def test_the_command_opens_the_address_that_it_prints(monkeypatch, capsys):
-    opened, done = [], threading.Event()
-    monkeypatch.setattr(webbrowser, "open", lambda url: (opened.append(url), done.set()))
-    monkeypatch.setattr(Listener, "serve", lambda self, app: self.socket.close())
-    assert main(["--embedder", "none", "ui", "--no-browser"]) == 0
+def test_the_browser_gets_an_address_that_works_once(monkeypatch, capsys):
+    opened, answers = queue.Queue(), []
+
+    def serve(listener, app):
+        listener.socket.close()
+        for url in [opened.get(timeout=30)] * 2 + capsys.readouterr().out.splitlines() * 2:
+            answers.append(TestClient(app).get(url).status_code)
+
+    monkeypatch.setattr(webbrowser, "open", opened.put)
+    monkeypatch.setattr(Listener, "serve", serve)
     assert main(["--embedder", "none", "ui"]) == 0
-    assert done.wait(30)
-    first, second = capsys.readouterr().out.splitlines()
-    assert opened == [second]
-    assert first.partition("token=")[2] != second.partition("token=")[2]
+    assert answers == [200, 401, 200, 200]
+
+
+def test_each_start_has_a_token_of_its_own(monkeypatch, capsys):
+    monkeypatch.setattr(Listener, "serve", lambda self, app: self.socket.close())
+    for _ in range(2):
+        assert main(["--embedder", "none", "ui", "--no-browser"]) == 0
+    assert len({line.partition("token=")[2] for line in capsys.readouterr().out.splitlines()}) == 2
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="needs SIGINT")

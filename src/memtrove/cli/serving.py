@@ -72,11 +72,11 @@ def ui(cli: Invocation, port: int, no_browser: bool) -> None:
     from memtrove import web
     from memtrove.integrations.listening import LOOPBACK, Listener
 
-    secret = secrets.token_urlsafe()
-    app, listener = web.create_app(cli.store, secret), Listener.open(LOOPBACK, port)
-    url = f"{listener.url}/?token={secret}"
-    terminal.say(url)
+    secret, once = secrets.token_urlsafe(), secrets.token_urlsafe()
+    app, listener = web.create_app(cli.store, secret, once=once), Listener.open(LOOPBACK, port)
+    terminal.say(f"{listener.url}/?token={secret}")
     terminal.note("Whoever has this address can change the whole store. Ctrl-C stops the page.")
     if not no_browser:  # some browsers do not return until they are closed
+        url = f"{listener.url}/?token={once}"  # other users can read its command line
         threading.Thread(target=webbrowser.open, args=[url], daemon=True).start()
     listener.serve(app)

@@ -20,22 +20,24 @@ _MOST_BYTES = 8 * 1024 * 1024
 """A form holds the longest memory twice, and a character takes up to 12 bytes in it."""
 
 
-def create_app(store: MemoryStore, token: str) -> Starlette:
+def create_app(store: MemoryStore, token: str, *, once: str | None = None) -> Starlette:
     """Make the ASGI application that `memtrove ui` runs. Serve it on loopback only.
 
     Args:
         store: The store to show, all of it. The page starts at this handle's project and agent.
         token: The secret that opens the page, at `/?token=…`.
+        once: A second token that opens it only once, for a browser's command line.
 
     Returns:
         The application.
 
     Raises:
-        InvalidInput: *token* is blank or not text.
+        InvalidInput: A token is blank or not text.
     """
+    unused = set() if once is None else {checks.identifier(once, "once")}
     app = Starlette(
         routes=[*ROUTES, Mount("/static", StaticFiles(packages=[("memtrove.web", "static")]))],
-        middleware=[Middleware(Guard, token=checks.identifier(token, "token"))],
+        middleware=[Middleware(Guard, token=checks.identifier(token, "token"), unused=unused)],
         exception_handlers={MemtroveError: _failure, HTTPException: _failure},
         max_body_size=_MOST_BYTES,
     )

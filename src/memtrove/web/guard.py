@@ -38,6 +38,8 @@ class Guard:
 
     app: ASGIApp
     token: str = attrs.field(repr=False)
+    unused: set[str] = attrs.field(repr=False)
+    """The tokens that work once."""
     _cookie: str = attrs.field(factory=secrets.token_urlsafe, init=False, repr=False)
     _root: str = attrs.field(factory=lambda: f"/{secrets.token_hex(16)}", init=False, repr=False)
 
@@ -66,7 +68,9 @@ class Guard:
         if origin != f"http://{host[0]}" and not (only_reads and origin is None):
             return PlainTextResponse("This request did not come from the page itself.", 403)
         path = request.url.path
-        if only_reads and _matches(request.query_params.get("token"), self.token):
+        given = request.query_params.get("token")
+        if only_reads and any(_matches(given, each) for each in (self.token, *self.unused)):
+            self.unused.discard(given or "")
             url = request.url.remove_query_params("token")
             response = RedirectResponse(
                 url.replace(path=self._root + path.removeprefix(self._root)), 303
