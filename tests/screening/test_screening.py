@@ -291,7 +291,7 @@ def test_a_secret_that_was_kept_is_not_replayed_into_prompts(location, open_stor
 def test_no_part_of_a_stored_secret_is_in_a_tools_excerpt(open_store):
     store, body = open_store("memory://"), "\n".join(["MadeUp00" * 8] * 20)
     text = f"Deploy\n-----BEGIN PRIVATE KEY-----\n{body}\n-----END PRIVATE KEY-----\non Fridays"
-    store.view(secrets="keep").add(text)
+    id = store.view(secrets="keep").add(text).memory.id
     tools = {tool.__name__: tool for tool in memory_tools(store, raise_errors=True)}
-    replies = [tools["memory_search"]("Fridays"), tools["memory_list"]()]
+    replies = [tools["memory_search"]("Fridays"), tools["memory_get"](id, offset=20)]
     assert all("Fridays" in str(reply) and "MadeUp" not in str(reply) for reply in replies)

@@ -97,7 +97,7 @@ def read(handle: Handle, thread: str, most: int | None) -> tuple[list[Slot], boo
     cards = handle.storage.cards(
         attrs.evolve(where, labels=(), numbers=[r.number for r in records])
     )
-    positions = {card.number: card.position or 0 for card in cards}
+    positions: dict[float, int] = {card.number: card.position or 0 for card in cards}
     slots = _of_records(handle, records)
     for trace in traces.of_thread(handle, thread):
         if whole or trace.number > records[-1].number:
@@ -119,7 +119,7 @@ def was_retired_with_its_branch(handle: Handle, record: Record) -> bool:
     return [each.detail for each in events if each.kind == EventKind.RETIRED][-1:] == [DISCARDED]
 
 
-def _of_records(handle: Handle, records: Sequence[Record]) -> dict[int, Slot]:
+def _of_records(handle: Handle, records: Sequence[Record]) -> dict[float, Slot]:
     firsts = ((record, as_first_stored(handle, record)) for record in records)
     messages = [(record, first) for record, first in firsts if first.type == "message"]
     rivals = {older: record.number for record, _ in messages for older in record.supersedes}

@@ -3,6 +3,8 @@
 from datetime import tzinfo
 from typing import Any, Literal
 
+import attrs
+
 from memtrove.errors import InvalidInput
 from memtrove.integrations.tools import results
 from memtrove.integrations.tools.arguments import Texts
@@ -11,6 +13,7 @@ from memtrove.integrations.tools.projects import Projects
 from memtrove.integrations.tools.results import Result
 from memtrove.model import checks
 from memtrove.model.results import Page
+from memtrove.screening.policy import Secrets
 
 
 @tool(Effect.READS, results=list, est_tokens=int, next_offset=int)
@@ -67,8 +70,9 @@ def memory_get(projects: Projects, memory_id: str, *, offset: int = 0) -> Result
     steps. For the rest of a long one, pass next_offset as offset.
     """
     memory = projects.find(memory_id, to_change=False)
-    whole = projects.reading(memory.project).get(memory.id)
-    return results.whole(whole, projects.store.timezone(), offset)
+    memory = projects.reading(memory.project).get(memory.id)
+    content = Secrets(projects.store.secrets or Secrets.MASK).hide(memory.content)  # before a cut
+    return results.whole(attrs.evolve(memory, content=content), projects.store.timezone(), offset)
 
 
 @tool(Effect.READS, results=list, next_offset=int)
