@@ -2,6 +2,7 @@
 
 import itertools
 from collections.abc import Iterable, Iterator
+from datetime import tzinfo
 from typing import Self
 
 import attrs
@@ -22,9 +23,9 @@ class Entry:
     memory: Memory | None = None
 
     @classmethod
-    def of(cls, heading: str, memory: Memory, text: str | None = None) -> Self:
+    def of(cls, heading: str, memory: Memory, zone: tzinfo, text: str | None = None) -> Self:
         """*text* is a part of the content that has been masked. By default, all of it is given."""
-        label, text = lines.label(memory, [], []), text or secrets.masked(memory.content)
+        label, text = lines.label(memory, [], [], zone), text or secrets.masked(memory.content)
         return cls(heading, lines.line(memory, label, text).rstrip(), memory)
 
     def remarking(self, remarks: list[str]) -> Self:

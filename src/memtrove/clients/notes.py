@@ -83,7 +83,8 @@ class Writer:
         def compose(budget: int) -> Notes:
             context = store.context("", budget=budget, profile=False, exclude_ids=needless)
             found = list(entries.of_context(context))
-            wishes = (Entry.of(frame.PREFERENCES, each) for each in _missing(personal, found))
+            zone = self.store.timezone()
+            wishes = (Entry.of(frame.PREFERENCES, each, zone) for each in _missing(personal, found))
             found += entries.within(int(budget * _PREFERENCES_SHARE), wishes)
             standing = tuple(entry.memory.id for entry in found if entry.memory)
             found += _left_out(_missing(directives, found), "directive", "directives")
@@ -128,7 +129,9 @@ class Writer:
                     is_brief = hit.est_tokens < _PROMPT_TOKENS / 3 or memory.type == "directive"
                     is_whole = is_brief or secrets.find(memory.content)
                     text = None if is_whole else hit.snippet
-                    found[memory.id] = Entry.of(frame.ABOUT_FILES, memory, text)
+                    found[memory.id] = Entry.of(
+                        frame.ABOUT_FILES, memory, self.store.timezone(), text
+                    )
 
         def compose(budget: int) -> Notes:
             kept = entries.within(budget, found.values())

@@ -8,6 +8,7 @@ from memtrove.memories.succession import Succession
 from memtrove.model.memory import Event, Memory, happened
 from memtrove.model.records import Record
 from memtrove.model.results import Hit
+from memtrove.model.zones import in_zone
 from memtrove.search import lines
 from memtrove.search.request import Request
 
@@ -68,12 +69,14 @@ class Cautions:
             notes.append("outdated" if all(outdated) else "partly outdated")
         later = dict.fromkeys(heir.memory.id for _, heirs in facts for heir in heirs)
         notes += (f"see {id}" for id in later)
-        return lines.label(memory, self._history(memory) if with_history else [], notes)
+        events = self._history(memory) if with_history else []
+        return lines.label(memory, events, notes, self._request.zone)
 
     def _history(self, memory: Memory) -> list[Event]:
         """Its events, if they could change a label. New text confirms, and `stale` costs trust."""
         handle = self._request.handle
-        confirmed_later = memory.confirmed_at.date() != happened(memory).date()
+        local = in_zone(memory, self._request.zone)
+        confirmed_later = local.confirmed_at.date() != happened(local).date()
         doubted = memory.confidence < 1 or memory.type == "directive"
         if memory.version == 1 or not (confirmed_later or doubted):
             return []

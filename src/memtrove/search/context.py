@@ -5,7 +5,6 @@ from collections.abc import Mapping, Sequence
 
 import attrs
 
-from memtrove.engine import timezones
 from memtrove.engine.handle import Handle
 from memtrove.engine.labels import By
 from memtrove.filters.selection import Selection
@@ -14,7 +13,7 @@ from memtrove.model import checks, times
 from memtrove.model.memory import Memory, happened
 from memtrove.model.results import Context
 from memtrove.profile.lines import Line
-from memtrove.search import lines, profile_section
+from memtrove.search import lines, profile_section, timeline
 from memtrove.search.cautions import Cautions
 from memtrove.search.evidence import Chosen, Evidence
 from memtrove.search.packing import Bullet, pack
@@ -58,10 +57,11 @@ def context(
         min_relevance=0 if min_relevance is None else min_relevance,
         filters=filters or {},
     )
+    current_talk = prompt.given | _excluded(handle, exclude_thread, None)
     request = attrs.evolve(
         request,
         subjects=tuple(handle.secrets.hide(_readable(each)) for each in prompt.subjects),
-        excluded=prompt.given | _excluded(handle, exclude_thread, exclude_ids),
+        excluded=current_talk | _excluded(handle, None, exclude_ids),
     )
     most = budget // _SMALLEST_ENTRY if checks.flag(standing, "standing") else 0
     always = {title: _newest(request, selection, most) for title, selection in _STANDING.items()}
@@ -71,6 +71,7 @@ def context(
     leading = {place.id for place in evidence.leading}
     about = profile_section.Section.of(profile, budget, always["Directives"], request, leading)
     chosen = evidence.choose(budget, about)
+    chosen = timeline.for_context(request, chosen, budget - about.tokens, current_talk)
     cautions = Cautions(request, chosen.hits)
     sections = _sections(request, chosen, cautions, always, about)
     budget -= about.tokens
@@ -160,13 +161,13 @@ def _in_conversations(request: Request, messages: Sequence[Bullet]) -> None:
     """Move *messages* to their own section, with a heading for each day of a conversation."""
     if not messages:
         return
-    handle, zone = request.handle, timezones.of(request.handle, request.settings)
+    handle, zone = request.handle, request.zone
     ids = handle.storage.values(handle.visible(ids=[each.memory.id for each in messages]), "id")
     numbers = {id: number for number, id in ids.items()}
     today = lines.day(request.now.astimezone(zone))
     title = f"\n## From earlier conversations\nToday is {today}.\n"
     for bullet in messages:
         memory = bullet.memory
-        at = happened(memory).astimezone(zone)
+        at = times.local(happened(memory), zone)
         day = (memory.project, memory.thread), f"### {lines.day(at)}\n"
         bullet.headings, bullet.said = ((None, title), day), (at, numbers.get(memory.id, 0))

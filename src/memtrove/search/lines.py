@@ -2,9 +2,9 @@
 
 import itertools
 import re
-from datetime import datetime
+from datetime import datetime, tzinfo
 
-from memtrove.model import places, speakers
+from memtrove.model import places, speakers, times
 from memtrove.model.memory import Event, EventKind, Memory
 
 _LOW_CONFIDENCE = 0.5
@@ -14,7 +14,7 @@ _RESTATING = (EventKind.MATCHED, EventKind.UPDATED)
 _CONTROL = re.compile(r"[\x00-\x08\x0e-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 
 
-def label(memory: Memory, events: list[Event], notes: list[str]) -> str:
+def label(memory: Memory, events: list[Event], notes: list[str], zone: tzinfo) -> str:
     """What stands before a memory's text: its kind, its date, and any reason for caution."""
     parts = [memory.type, *([str(memory.status)] if memory.type == "task" else [])]
     written = _written(events)
@@ -24,11 +24,12 @@ def label(memory: Memory, events: list[Event], notes: list[str]) -> str:
             for before, event in itertools.pairwise(events)
             if event.kind in _RESTATING and event.memory.confirmed_at > before.memory.confirmed_at
         ]
-        parts.append(str(max([written.at if written else memory.created_at, *stated]).date()))
+        latest = max([written.at if written else memory.created_at, *stated])
+        parts.append(str(times.local(latest, zone).date()))
     else:
-        parts.append(str(memory.occurred_at.date()))
+        parts.append(str(times.local(memory.occurred_at, zone).date()))
         if written and written.kind == EventKind.EDITED:
-            parts.append(f"edited {written.at.date()}")
+            parts.append(f"edited {times.local(written.at, zone).date()}")
     if name := speakers.name_of(memory):
         parts.append(f"by {memory.author} {name}")
     elif memory.author not in (None, memory.agent):

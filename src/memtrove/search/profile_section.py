@@ -5,7 +5,7 @@ from datetime import tzinfo
 
 import attrs
 
-from memtrove.engine import timezones
+from memtrove.model import times
 from memtrove.model.memory import Memory
 from memtrove.model.results import Context
 from memtrove.profile import wording
@@ -44,7 +44,7 @@ class Section:
         """
         if not profile:
             return cls([], "")
-        zone = timezones.of(request.handle, request.settings)
+        zone = request.zone
         needed = sum(estimate_tokens(each.content) + _LABEL for each in directives)
         room = min(int(budget * _SHARE), budget - needed) - estimate_tokens(HEADING) - 1
         written = {line: _written(line, zone) for line in profile if not line.memory.pinned}
@@ -85,12 +85,12 @@ def _written(line: Line, zone: tzinfo) -> tuple[str, int]:
     """A line's text and its tokens. What was stored on purpose keeps its id."""
     if zone not in line.written:
         shown, memory = line.shown, line.memory
-        day = shown.said_at.astimezone(zone).date()
+        day = times.local(shown.said_at, zone).date()
         if memory.type == "message":
             asked = f' (asked "{shown.question}")' if shown.question else ""
             text = lines.one_line(f"- {day}{asked}: {shown.text}") + "\n"
         else:
-            text = lines.line(memory, lines.label(memory, [], []), shown.text)
+            text = lines.line(memory, lines.label(memory, [], [], zone), shown.text)
         line.written[zone] = text, estimate_tokens(text)
     return line.written[zone]
 

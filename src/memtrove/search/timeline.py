@@ -13,8 +13,10 @@ from memtrove.model.filters import Filter
 from memtrove.model.records import Card
 from memtrove.model.results import Hit, Page
 from memtrove.search import pipeline
+from memtrove.search.evidence import Chosen
 from memtrove.search.ranking import days
 from memtrove.search.ranking.query import Mode
+from memtrove.search.ranking.relevance import FLOOR
 from memtrove.search.request import Request
 from memtrove.text import occasions, roles, small_talk, told
 from memtrove.text.dates import Period
@@ -27,10 +29,10 @@ _MOST_CONVERSATIONS = 60
 _MOST_ON_THE_SUBJECT = 6
 _SURELY_ON_THE_SUBJECT = 0.5
 _MOST_TOLD = 8
-_SHARE_OF_BUDGET = 0.7
-_LABEL_TOKENS = 15
-_SHORTEST_OPENING = 80
-"""Characters."""
+_SHARE_OF_BUDGET, _SHARE_IF_CROWDED, _CROWD = 0.6, 0.95, 10
+_LABEL_TOKENS = 20
+_SHORTEST_OPENING = 36
+"""Tokens, with its label."""
 _SMALL_TALK_TERMS = 8
 _SURELY_THEN = 0.2
 """The least `told.fit`. "Last month" passes for any of its days, and "last year" for a month."""
@@ -41,19 +43,24 @@ T = TypeVar("T")
 Conversation = list[Card]
 
 
-def for_context(request: Request, page: Page, budget: int, current: Collection[int]) -> Page:
-    """*page*, with what the prompt asks of a time. *current* are its conversation's messages."""
+def for_context(request: Request, found: Chosen, budget: int, current: Collection[int]) -> Chosen:
+    """The hits for a prompt, given those that its words have *found*.
+
+    *current* are the numbers of the messages of the conversation that it belongs to.
+    """
     occasion = occasions.find(request.text, request.today)
     if occasion is None or (occasion.asks == Asks.BARE and not _follows_up(request, occasion)):
-        return page
-    room = int(budget * _SHARE_OF_BUDGET)
-    hits = _hits(request, occasion, current, room)
-    # Without a subject, what the words alone find is talk about time, said at other times.
-    if occasion.subject or (occasion.asks != Asks.TALK and not hits):
-        shown = {hit.memory.id for hit in hits}
-        others = [hit for hit in page.hits if hit.memory.id not in shown]
-        hits = [*hits, *others]
-    return attrs.evolve(page, hits=hits)
+        return found
+    hits = _hits(request, occasion, current, budget)
+    if not hits and (occasion.subject or occasion.asks != Asks.TALK):
+        return found
+    if not occasion.subject:  # The words alone find talk about time, said at other times.
+        return Chosen(hits)
+    # What was done at some time may have been told at any other.
+    kept = {h.memory.id for h in found.hits if h.relevance >= FLOOR or occasion.asks == Asks.LIFE}
+    kept.update(id for newer in found.newer.values() for id in newer)
+    kept.difference_update(hit.memory.id for hit in hits)
+    return Chosen([*hits, *(hit for hit in found.hits if hit.memory.id in kept)], found.newer)
 
 
 def search(request: Request) -> Page:
@@ -81,9 +88,9 @@ def _follows_up(request: Request, occasion: Occasion) -> bool:
 
 
 def _hits(
-    request: Request, occasion: Occasion, current: Collection[int], room: int | None
+    request: Request, occasion: Occasion, current: Collection[int], budget: int | None
 ) -> list[Hit]:
-    """Those that matter most come first. Together they take about *room* tokens at most."""
+    """Those that matter most come first. Together they fit in *budget*."""
     own = attrs.evolve(request.where, spaces=request.handle.own().spaces)
     if occasion.conversation is None:
         conversations = _during(request, own, occasion)
@@ -98,13 +105,17 @@ def _hits(
     # The words that were taken for a subject may be none, as in "What did I grumble about?".
     is_answered = any(hit.relevance >= _SURELY_ON_THE_SUBJECT for hit in on_the_subject)
     is_wanted = not is_answered or occasion.wants_the_end
-    rest = _openings_first(conversations, occasion.wants_the_end) if is_wanted else []
-    if room and occasion.subject:
-        room //= 2
-    most = request.handle.limits.results if room is None else room // _LABEL_TOKENS
-    loaded = _loaded(request, [*telling[:_MOST_TOLD], *rest[:most]])
-    if room is not None:
-        loaded = _fitted(loaded, room, len(conversations) + len(telling[:_MOST_TOLD]))
+    conversations, telling = conversations if is_wanted else [], telling[:_MOST_TOLD]
+    if budget is None:
+        rest = _openings_first(conversations, occasion.wants_the_end)
+        loaded = _loaded(request, [*telling, *rest[: request.handle.limits.results]])
+    else:
+        share = _SHARE_IF_CROWDED if len(conversations) > _CROWD else _SHARE_OF_BUDGET
+        room = int(budget * share) // (2 if occasion.subject else 1)
+        conversations = _spread(conversations, max(room // _SHORTEST_OPENING, 2))
+        rest = _openings_first(conversations, occasion.wants_the_end)
+        loaded = _loaded(request, [*telling, *rest[: room // _LABEL_TOKENS + 1]])
+        loaded = list(_fitted(loaded, room, len(conversations) + len(telling)))
     return list({hit.memory.id: hit for hit in (*on_the_subject, *loaded)}.values())
 
 
@@ -202,7 +213,9 @@ def _on_the_subject(request: Request, subject: str, cards: Sequence[Card]) -> li
     happened = [card.happened for card in cards]
     where = _between(request.where, min(happened), max(happened))
     narrowed = attrs.evolve(request, text=subject, subjects=(), where=where, offset=0)
-    return pipeline.search(attrs.evolve(narrowed, limit=_MOST_ON_THE_SUBJECT)).hits
+    floor = max(request.min_relevance, FLOOR)
+    narrowed = attrs.evolve(narrowed, limit=_MOST_ON_THE_SUBJECT, min_relevance=floor)
+    return pipeline.search(narrowed).hits
 
 
 def _conversations(cards: Collection[Card]) -> list[Conversation]:
@@ -260,11 +273,11 @@ def _loaded(request: Request, cards: Sequence[Card]) -> list[Hit]:
 
 def _fitted(hits: Sequence[Hit], room: int, openings: int) -> Iterator[Hit]:
     """The first of *hits* that fit, with excerpts that are short enough for each opening to."""
-    length = max(4 * (room // max(openings, 1) - _LABEL_TOKENS), _SHORTEST_OPENING)
+    tokens = max(room // max(openings, 1), _SHORTEST_OPENING) - _LABEL_TOKENS - 1
     for hit in hits:
         text = hit.snippet
-        if len(text) > length:
-            text = text[:length].rsplit(" ", 1)[0] + "…"
+        if (whole := estimate_tokens(text)) > tokens:
+            text = text[: len(text) * tokens // whole].rsplit(" ", 1)[0] + "…"
         room -= estimate_tokens(text) + _LABEL_TOKENS
         if room < 0 and hit is not hits[0]:
             return

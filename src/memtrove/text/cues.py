@@ -2,7 +2,7 @@
 
 from enum import Enum, auto
 
-from memtrove.text import patterns, roles, small_talk
+from memtrove.text import occasions, patterns, roles, small_talk
 from memtrove.text.analysis import Analyzer
 
 _LONGEST = 240
@@ -94,7 +94,7 @@ def leans_on_earlier_turns(prompt: str) -> bool:
         prompt = prompt[opening.end() :]
     lower = prompt.lower().replace("’", "'")
     own = set(Analyzer().content_terms(prompt)) - small_talk.terms()
-    if not own:
+    if not own or occasions.names_only_a_time(prompt):
         return True
     cue = _REFERS_BACK.search(lower)
     if not (cue or len(own) > _MOST_OWN_WORDS or _EMPTY_IT.search(lower)):

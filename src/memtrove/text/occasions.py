@@ -205,6 +205,12 @@ def find(prompt: str, today: date) -> Occasion | None:
     return Occasion(asks, subject, mentions, _PARTS[part[1]] if part else None, is_rough)
 
 
+def names_only_a_time(prompt: str) -> bool:
+    """As "And yesterday?"."""
+    found = find(prompt, date(2000, 1, 1))  # It is the same on any day.
+    return found is not None and found.asks == Asks.BARE
+
+
 def _conversation(text: str, subject: str, is_talk: bool) -> Occasion | None:
     """The conversation that a prompt without a date asks about, if any."""
     which, left_off = _WHICH_CONVERSATION.search(text), _LEFT_OFF.search(text)
