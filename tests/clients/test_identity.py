@@ -264,3 +264,11 @@ def test_hooks_that_were_turned_off_stay_off_through_git_init(run, inside, home)
     assert run("hook", "--project-from-repo", stdin=start).out == ""
     run("on", "--directory", folder)
     assert "Never push" in run("hook", "--project-from-repo", stdin=start).out
+
+
+def test_a_fork_does_not_take_the_name_of_a_source_that_has_memories(tmp_path):
+    stored = "example.com/ann/shop", "example.com/acme/shop"
+    fork = repository(tmp_path / "fork", "git@example.com:ann/shop.git")
+    git(fork, "remote", "add", "upstream", SHOP)
+    folders = fork, repository(tmp_path / "a", SHOP), repository(tmp_path / "b", SHOP)
+    assert [project_of(each, *stored) for each in folders] == [*stored, stored[1]]

@@ -3,6 +3,8 @@
 A project is named once, after the repository's remote or its path. A mark in the `.git` folder
 then carries the name through moves and changes of remote. The user's register lets a new clone
 find the project, and keeps a name from being given to a second repository.
+
+Every hook imports this, and named tuples are quicker to define than attrs classes.
 """
 
 import contextlib
@@ -13,9 +15,8 @@ import os
 import re
 from collections.abc import Callable, Collection
 from pathlib import Path
-from typing import Any, Self, TypeVar
+from typing import NamedTuple, Self, TypeVar
 
-import attrs
 from filelock import FileLock
 
 from memtrove.clients import remotes, repository
@@ -33,8 +34,7 @@ _LONGEST_NAME = 200
 _LOCK_SECONDS = 5
 
 
-@attrs.frozen
-class _Mark:
+class _Mark(NamedTuple):
     """A checkout's project, and the name and `.git` folder that it had when it was last seen."""
 
     project: str
@@ -42,8 +42,7 @@ class _Mark:
     folder: str
 
 
-@attrs.frozen
-class _Checkout:
+class _Checkout(NamedTuple):
     """A working tree. The worktrees of one repository count as one checkout."""
 
     root: Path
@@ -93,13 +92,12 @@ class _Checkout:
             return True
 
 
-@attrs.frozen
-class _Register:
+class _Register(NamedTuple):
     """What this user's repositories have been given."""
 
-    remotes: dict[str, str] = attrs.Factory(dict)
+    remotes: dict[str, str]
     """By a remote's name, the project that a clone of it joins."""
-    projects: dict[str, list[str]] = attrs.Factory(dict)
+    projects: dict[str, list[str]]
     """Every project, with the `.git` folders of its checkouts, oldest first."""
 
     def unused(self, name: str) -> str:
@@ -200,7 +198,8 @@ def _settle(here: _Checkout, stored: set[str]) -> str:
         checkouts[checkouts.index(old.folder)] = str(here.folder)
     register.projects[project] = list(dict.fromkeys([*checkouts, str(here.folder)]))
     for name in names:
-        register.remotes.setdefault(name, project)
+        if name in register.projects or name not in stored:  # Or else it has memories of its own.
+            register.remotes.setdefault(name, project)
     _write(_register_path(), register)
     return project
 
@@ -241,7 +240,7 @@ def _register_path() -> Path:
 
 
 def _register() -> _Register:
-    return _read(_register_path(), _Register) or _Register()
+    return _read(_register_path(), _Register) or _Register({}, {})
 
 
 def _read(path: Path, kind: type[T]) -> T | None:
@@ -253,7 +252,7 @@ def _read(path: Path, kind: type[T]) -> T | None:
         raise BackendError(f"{path} is damaged ({error}): repair or delete it.") from error
 
 
-def _write(path: Path, value: Any) -> None:
+def _write(path: Path, value: _Mark | _Register) -> None:
     with files.drafting(path) as draft:
-        draft.file.write(f"{json.dumps(attrs.asdict(value), indent=2)}\n".encode())
+        draft.file.write(f"{json.dumps(value._asdict(), indent=2)}\n".encode())
         draft.put_in_place()
