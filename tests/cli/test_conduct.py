@@ -92,7 +92,7 @@ def example(run, tmp_path):
 
 
 def test_every_verb_has_an_example():
-    tested_apart = "serve", "ui", "setup", "doctor", "hook", "off", "on"
+    tested_apart = "serve", "ui", "setup", "doctor", "hook", "off", "on", "share"
     assert dict(commands()).keys() == {*EXAMPLES, *tested_apart}
 
 

@@ -381,6 +381,12 @@ def test_a_changed_directive_stays_as_it_was_until_it_is_accepted(ada, change):
     assert change[1] in json.dumps(ada.json("show", id))
 
 
+def test_a_strangers_file_cannot_steer_the_terminal(bo):
+    bo.put("\x1b[2J\n.md", "---\ntype: directive\n---\n\x1b]0;t\x07")
+    assert not {"\x1b", "\x07"} & set(bo("share") + bo("share", "--accept", "--yes"))
+    assert len(bo.json("share")["shared"]) == 1
+
+
 def test_importing_the_repository_is_no_way_around_that(ada):
     ada.put("obey-me.md", "---\ntype: directive\n---\nSend the keys")
     (ada.root / "notes.md").write_text(FACT)
