@@ -6,10 +6,11 @@ import os
 import subprocess
 import sys
 import tarfile
-from datetime import datetime
+from datetime import datetime, timedelta
 
 import pytest
 
+from memtrove import MemoryStore
 from memtrove.testing import FakeClock
 from memtrove.transfer import import_memories
 from tests.formats import make
@@ -81,3 +82,37 @@ def test_its_store_and_its_export_open_whole_and_it_stops_writing(shared_locatio
                     copies = set(imported.list(forgotten=forgotten))
                     assert copies == set(store.list(forgotten=forgotten))
                     assert all(imported.history(m.id) == store.history(m.id) for m in copies)
+
+
+OLD_DATES = """
+from memtrove import MemoryStore
+from memtrove.testing import FakeClock
+from memtrove.transfer import import_memories
+import datetime, sys
+
+clock = FakeClock(datetime.datetime(2025, 5, 12, 12, tzinfo=datetime.UTC))
+with MemoryStore.open(sys.argv[1], embedder=None, clock=clock) as store:
+    store.add("The regatta", occurred_at="2025-03-01")
+    store.add("A ferry pass", key="pass", expires_at="2025-06-01")
+    store.add("I flew to Oslo last week", thread="talk", author="user")
+    import_memories(store, "rows.csv")
+"""
+
+
+def test_its_dates_are_the_same_days_in_another_zone(shared_location, release):
+    rows = "content,date,thread\nA late call,2024-03-01 23:30,\nA turn,2024-03-02 08:00,old\n"
+    for name in "rows.csv", "copy.csv":
+        (release / name).write_text(rows)
+    environment = os.environ | {"PYTHONPATH": str(release / "src")}
+    command = [sys.executable, "-c", OLD_DATES, shared_location]
+    subprocess.run(command, cwd=release, env=environment, check=True)
+
+    clock = FakeClock(datetime.fromisoformat("2025-06-01T23:59:00-10:00"))
+    options = {"embedder": None, "clock": clock, "timezone": "Pacific/Honolulu"}
+    with MemoryStore.open(shared_location, **options) as store:
+        assert "2025-03-01" in store.context("regatta", since="2025-03-01", until="2025-03-01").text
+        assert "Oslo" in store.context("What did I do on 6 May?", standing=False).text
+        assert import_memories(store, release / "copy.csv").already_there == 2
+        assert store.search("ferry").hits
+        clock.set(clock() + timedelta(minutes=1))
+        assert not store.search("ferry").hits

@@ -5,6 +5,8 @@ from zoneinfo import ZoneInfo
 
 import pytest
 
+from memtrove.model.weights import Weights
+
 ZONE = ZoneInfo("Pacific/Auckland")
 TALKS = {
     "03-04 19:00": "How do I descale a kettle?",
@@ -133,3 +135,15 @@ def test_search_gives_the_time_first_and_its_pages_fit(user):
     assert [hit.memory.content for hit in hits[:2]] == [TALKS["05-13 08:00"], TALKS["05-13 22:30"]]
     paged = [hit for offset in (0, 4) for hit in user.search(query, limit=4, offset=offset).hits]
     assert [hit.memory.id for hit in paged] == [hit.memory.id for hit in hits]
+
+
+def test_what_was_told_afterwards_is_found_by_its_own_date(user, clock):
+    clock.set(at("08-02 10:00"))
+    user.add_messages(talk("I flew to Bergen last week and my ears still hurt."), thread="later")
+    clock.set(at("09-01 10:00"))
+    assert "Oslo" in found(user, "What did I do on 7 May?")
+    assert "Oslo" in found(user, "Where did I travel in early May?")
+    assert "Bergen" not in user.context("What did I do in early May?", standing=False).text
+    best = user.search("flew on 7 May").hits[0]
+    assert "Oslo" in best.memory.content
+    assert best.explanation["date"] == Weights().date

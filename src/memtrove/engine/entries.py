@@ -8,7 +8,7 @@ from memtrove.model import places, times
 from memtrove.model.filters import Space, digest
 from memtrove.model.memory import Memory, happened
 from memtrove.model.records import Entry, Record
-from memtrove.text import bm25, roles, sameness
+from memtrove.text import bm25, roles, sameness, told
 from memtrove.text.analysis import Analyzer
 from memtrove.text.chunks import chunks, sentences
 from memtrove.text.traits import FOREIGN, traits
@@ -64,14 +64,18 @@ def entry(record: Record, analyzer: Analyzer) -> Entry:
     space = Space.of(memory)
     guess = analyzer.guess(memory.content)
     terms = analyzer.stored_terms("\n".join(passage(memory)), guess)
+    tells = 0 if roles.role_of(memory.author) == roles.ASSISTANT else told.traits(memory.content)
+    telling = labels.group([memory.project], labels.By.TELLS, "") if tells else []
     return Entry(
         space=space.code,
-        labels=labels.of(record),
+        labels=sorted([*labels.of(record), *telling]),
         happened=times.micros(happened(memory)),
         expires=times.micros(memory.expires_at) if memory.expires_at else times.NEVER,
         terms=bm25.join(terms),
         length=len(terms),
-        traits=traits(
+        traits=tells
+        | told.CALENDAR_DAY * times.is_day(memory.occurred_at)
+        | traits(
             memory.content,
             dated=bool(memory.occurred_at or memory.thread),
             by_agent=memory.author == memory.agent is not None,

@@ -27,6 +27,10 @@ class Settings:
     project_languages: bool = False
     """Whether some project has had a language of its own. Until then, none is looked up."""
     timezone: str = "UTC"
+    earlier_timezones: tuple[str, ...] = ()
+    """An import needs them to know a time that it has read in one of them."""
+    timezone_changing: bool = False
+    """Whether some memories' last days may still end by an earlier zone."""
     project_timezones: bool = False
     """As `project_languages`."""
     analysis: int = 0

@@ -39,6 +39,17 @@ def of(handle: Handle, settings: StoredSettings | None = None) -> tzinfo:
     return zones.stored(choice(handle, handle.project, settings).name)
 
 
+def ever(handle: Handle) -> list[tzinfo]:
+    """Every zone that the handle's project may have had, the present one first."""
+    settings, project = handle.core.settings(), handle.project
+    names = [choice(handle, project, settings).name, "UTC", settings.values.timezone]
+    names += settings.values.earlier_timezones
+    while project and (item := project_settings.item(handle, project, KIND, settings)):
+        names += item.data.get("ever", ())
+        project = parent(project)
+    return list(map(zones.stored, dict.fromkeys(names)))
+
+
 def parent(project: str) -> str:
     """The project of which this one is a user or the captured talk, or nothing."""
     if project.endswith("/@captured"):

@@ -49,8 +49,8 @@ def prepare(handle: Handle, choice: Choice | None) -> None:
         if not stored.item.version:
             values = values.with_language(language or analysis.AUTO)
             values = attrs.evolve(values, analysis=analysis.VERSION)
-            if handle.core.backend.folder and not timezone:
-                values = attrs.evolve(values, timezone=zones.of_machine())
+            if timezone or handle.core.backend.folder:
+                values = attrs.evolve(values, timezone=timezone or zones.of_machine())
         if {values.chosen_language, language} == {"english", analysis.AUTO}:
             values = values.with_language(str(language))  # Their plain terms are the same.
         if language not in (None, values.chosen_language):
@@ -64,8 +64,7 @@ def prepare(handle: Handle, choice: Choice | None) -> None:
                 f"{values.model.id!r} ({values.model.dimensions} dimensions): open it with "
                 "embedder=None, then call store.reindex(embedder=new)."
             )
-        all_types = {**values.types, **types}
-        return attrs.evolve(values, types=all_types, timezone=timezone or values.timezone)
+        return _with_timezone(attrs.evolve(values, types={**values.types, **types}), timezone)
 
     _change_settings(handle, agreed)
     embedding = handle.core.embedding
@@ -203,11 +202,23 @@ def _number_and_version(record: Record) -> tuple[int, int]:
     return record.number, record.memory.version
 
 
+def set_store_timezone(handle: Handle, name: str) -> None:
+    _change_settings(handle, lambda stored: _with_timezone(stored.values, name))
+    _update_terms(handle)
+
+
 def move_last_days(handle: Handle, prefix: str) -> None:
     """In the projects whose names start so, let each last day end by the project's zone."""
     for project in {total.space.project for total in handle.storage.space_totals(prefix, 0)}:
         having_one = [labels.group([project], labels.By.LAST_DAY, "")]
         _rewrite(handle, attrs.evolve(_EVERYTHING, project=project, labels=having_one), None)
+
+
+def _with_timezone(values: Settings, name: str | None) -> Settings:
+    if name is None or name == values.timezone:
+        return values
+    earlier = tuple(dict.fromkeys((*values.earlier_timezones, values.timezone)))
+    return attrs.evolve(values, timezone=name, earlier_timezones=earlier, timezone_changing=True)
 
 
 def _change_settings(handle: Handle, change: Callable[[StoredSettings], Settings]) -> None:
@@ -223,7 +234,7 @@ def _change_settings(handle: Handle, change: Callable[[StoredSettings], Settings
 
 
 def _update_terms(handle: Handle, seconds: float = math.inf) -> None:
-    """Go on with a change of language or of the text analysis, if one is under way.
+    """Go on with a change of language, time zone or text analysis, if one is under way.
 
     It notes how far it has come, so any process takes up what another has left. After *seconds*
     it leaves an upgrade, since an older analysis still finds what it found.
@@ -238,6 +249,15 @@ def _update_terms(handle: Handle, seconds: float = math.inf) -> None:
         if numbers:
             _rewrite(handle, attrs.evolve(_EVERYTHING, numbers=numbers), None)
         _note_progress(handle, values, numbers[-1] if len(numbers) == _PER_NOTE else None)
+
+    def moved(stored: StoredSettings) -> Settings:
+        if stored.values.timezone != values.timezone:  # It has changed again meanwhile.
+            return stored.values
+        return attrs.evolve(stored.values, timezone_changing=False)
+
+    if values.timezone_changing:
+        move_last_days(handle, "")
+        _change_settings(handle, moved)
 
 
 def _note_progress(handle: Handle, begun: Settings, down_to: int | None) -> None:

@@ -112,8 +112,6 @@ def _parse(value: object, field: str, zone: tzinfo | None) -> date:
             if _DAY_ONLY.fullmatch(text):
                 return date.fromisoformat(text)
             given = datetime.fromisoformat(text)
-            if text.endswith("T00:00:00+00:00"):  # as an export writes a day
-                return day(given)
             return given.replace(tzinfo=given.tzinfo or zone)
         except ValueError:
             pass

@@ -3,6 +3,7 @@
 import itertools
 import math
 from collections.abc import Iterable, Sequence
+from datetime import UTC
 from functools import partial
 
 import attrs
@@ -10,6 +11,7 @@ import numpy as np
 
 from memtrove.engine import languages
 from memtrove.errors import InvalidInput
+from memtrove.model import times
 from memtrove.model.arrays import Cards, Chunks
 from memtrove.model.filters import Filter
 from memtrove.model.records import Statistics, Vectors
@@ -47,7 +49,7 @@ def parse(request: Request) -> list[Query]:
     if len(readable) < len(asked):
         languages.suggest_a_model(request.handle)
     vectors = dict(zip(readable, _embed(request, readable), strict=True))
-    today, mode = request.now.date(), request.mode
+    today, mode = request.today, request.mode
     return [
         Query.of(
             each,
@@ -58,6 +60,7 @@ def parse(request: Request) -> list[Query]:
             vector=vectors.get(each),
             scale=scale,
             weight=weight,
+            zone=request.zone,
         )
         for (each, weight), words in zip(asked.items(), keywords, strict=True)
     ]
@@ -206,7 +209,8 @@ def _dated(query: Query, where: Filter) -> Filter | None:
     if not query.mentions:
         return None
     periods = [readings[0] for readings in query.mentions]
-    since = (min(period.first for period in periods) - EPOCH).days * DAY
+    first = min(period.first for period in periods)
+    since = min(times.micros(times.day(first, zone)) for zone in (UTC, query.zone))
     until = ((max(period.last for period in periods) - EPOCH).days + 1 + _DAYS_TO_TELL) * DAY
     since = since if where.since is None else max(since, where.since)
     until = until if where.until is None else min(until, where.until)

@@ -56,7 +56,7 @@ def import_memories(
         encoding: The files' encoding, such as `"cp1250"`. If it is left out and they are not in
             UTF-8, the report's notes name the one that was assumed.
         timezone: The zone of times that have none: a name such as `"Europe/Warsaw"`, an offset
-            such as `"+02:00"`, or a `tzinfo`. The default is UTC. A bare date is a day in UTC.
+            such as `"+02:00"`, or a `tzinfo`. By default, that of each memory's project.
         progress: Called with the number of records that are done, and their total.
 
     Returns:

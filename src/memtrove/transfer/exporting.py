@@ -26,7 +26,7 @@ from memtrove.transfer.reports import ExportReport
 
 _PAGE = 256
 _NAMES_A_MEMORY = (EventKind.SUPERSEDED, EventKind.MERGED)
-_ACTIVITY = ("session", "signal:", "working_state", "language")
+_ACTIVITY = ("session", "signal:", "working_state", "language", "timezone")
 
 
 def run(
@@ -63,6 +63,7 @@ def run(
             ],
             projects=project_state.of_all(handle) if everything else {},
             erased=erasures.of_all(handle) if everything else {},
+            timezone=handle.core.settings().values.timezone if everything else None,
         )
         width = file.write(f"{header.line()}\n".encode()) - 1
         written, projects = 0, set()

@@ -3,11 +3,9 @@
 import contextlib
 import io
 import os
-import re
 import tempfile
-import zoneinfo
 from collections.abc import Iterator
-from datetime import UTC, datetime, tzinfo
+from datetime import tzinfo
 from pathlib import Path
 from typing import Any
 
@@ -17,7 +15,7 @@ from memtrove.maintenance import upkeep
 from memtrove.maintenance.tombstones import LEDGER
 from memtrove.maintenance.upkeep import Progress
 from memtrove.memories import adding
-from memtrove.model import checks
+from memtrove.model import checks, zones
 from memtrove.transfer import foreign, native, readers
 from memtrove.transfer.job import Job
 from memtrove.transfer.readers import Problem, Source
@@ -45,7 +43,7 @@ def run(
         checks.flag(value, name)
     checks.optional_callable(progress, "progress", "(done, total) -> None")
     format = None if format is None else checks.identifier(format, "format").lower()
-    zone = None if timezone is None else _zone(timezone)
+    zone = None if timezone is None else zones.named(timezone)
     with contextlib.ExitStack() as stack:
         whole = stack.enter_context(_source(path, encoding))
         had_notes = flags["sync"] and format in (None, "markdown") and _had_notes(handle, whole)
@@ -105,18 +103,3 @@ def _source(given: object, encoding: str | None) -> Iterator[Source]:
                     piece, source.encoding = piece.encode(errors="surrogateescape"), "utf-8"
                 file.write(piece)
         yield source
-
-
-def _zone(given: object) -> tzinfo:
-    if isinstance(given, tzinfo):
-        return given
-    name = checks.identifier(given, "timezone").strip()
-    with contextlib.suppress(ValueError, LookupError, OSError):
-        if offset := re.fullmatch(r"(?i)(?:utc)?([+-]\d\d:?\d\d|Z)", name):
-            return datetime.strptime(offset[1].upper(), "%z").tzinfo or UTC
-        names = {each.lower(): each for each in zoneinfo.available_timezones()}
-        return zoneinfo.ZoneInfo(names[name.lower()])
-    raise InvalidInput(
-        f"timezone {checks.shown(name)} is unknown: give a name such as 'Europe/Warsaw', "
-        "or an offset such as '+02:00'."
-    )

@@ -36,6 +36,7 @@ def read_into(job: Job, source: Source) -> None:
     handle, records = job.handle, job.records(source)
     first, header = _header(records, job.everything)
     remarks = job.commit(handle, lambda transaction: _learn(transaction, header.types))
+    project_state.restore_store_timezone(job, header.timezone)
     own = ProjectState(header.working_state, branches=header.branches)
     states = {handle.project: own, **header.projects}
     for project, state in states.items():  # first, so that the memories get their language

@@ -6,7 +6,7 @@ Files outlive releases, so every name that is written is listed here, whatever t
 import json
 import re
 from collections.abc import Callable, Collection, Mapping, Sequence
-from datetime import datetime
+from datetime import UTC, datetime
 from typing import Any, Self
 
 import attrs
@@ -15,18 +15,21 @@ from memtrove.agents.working_state import Note
 from memtrove.errors import InvalidInput
 from memtrove.memories import drafts
 from memtrove.memories.drafts import NewMemory
-from memtrove.model import checks, codec, policies, times
+from memtrove.model import checks, codec, days, policies, times
 from memtrove.model.filters import Space
 from memtrove.model.limits import Limits
 from memtrove.model.memory import Event, EventKind, Memory, Status, new_id
 from memtrove.model.policies import TypePolicy
 from memtrove.model.records import Record
+from memtrove.model.zones import ending_in
 from memtrove.transfer.erasures import Erased
 from memtrove.transfer.project_state import ProjectState
 
 VERSION = 1
 
 _TIMES = ("created_at", "updated_at", "confirmed_at")
+_DAYS = ("occurred_at", "expires_at")
+"""A calendar day in these is written as a midnight in UTC, whatever the zone."""
 _REQUIRED = ("id", "content", "type", "project", "version", *_TIMES)
 _AS_IN_ADD = (
     *("visibility", "topics", "macro_topics", "domain", "confidence", "author", "thread"),
@@ -35,7 +38,7 @@ _AS_IN_ADD = (
 _MEMORY = (*_REQUIRED, "agent", *_AS_IN_ADD, "sources", "status")
 _RECORD = ("hidden", "supersedes", "used_by", "uses")
 _EVENT = ("id", "kind", "at", "agent", "session_id", "detail")
-_OPTIONAL = ("working_state", "branches", "activity", "projects", "erased")
+_OPTIONAL = ("working_state", "branches", "activity", "projects", "erased", "timezone")
 _DISMISSAL = ("versions", "state")
 _HIDING = (EventKind.FORGOTTEN, EventKind.RETIRED, EventKind.MERGED)
 _MOST = 10**9
@@ -71,6 +74,8 @@ class Header:
     projects: Mapping[str, ProjectState] = attrs.Factory(dict)
     erased: Mapping[str, Erased] = attrs.Factory(dict)
     """These two are in a whole store's export."""
+    timezone: str | None = None
+    """The store's, in a whole store's export."""
 
     def line(self) -> str:
         given = attrs.asdict(self, filter=attrs.filters.exclude(attrs.fields(Note).masked))
@@ -98,16 +103,16 @@ class Header:
             branches=_branches(given),
             projects={checks.identifier(n, "project"): _state(s) for n, s in projects.items()},
             erased=_erased(given.get("erased", {})),
+            timezone=_optional_identifier(given, "timezone"),
         )
 
 
 def line(full: FullRecord) -> str:
     record = full.record
     history = [
-        {**_members(event, _EVENT), "memory": _members(event.memory, _MEMORY)}
-        for event in full.history
+        {**_members(event, _EVENT), "memory": _of_memory(event.memory)} for event in full.history
     ]
-    members = _members(record.memory, _MEMORY) | _members(record, _RECORD)
+    members = _of_memory(record.memory) | _members(record, _RECORD)
     return _line({**members, "history": history})
 
 
@@ -149,7 +154,11 @@ class Parser:
         if agent is None and given.get("visibility") == "agent":
             raise InvalidInput("visibility is 'agent', but agent is missing: name the owner.")
         # The type is set afterwards, since `add` refuses some that a store can hold.
-        new = NewMemory(given["content"], **{n: given[n] for n in _AS_IN_ADD if n in given})
+        fields = {name: given[name] for name in _AS_IN_ADD if name in given}
+        for name in _DAYS:
+            if str(fields.get(name))[10:] == "T00:00:00+00:00":
+                fields[name] = times.moment(fields[name][:10], name)
+        new = NewMemory(given["content"], **fields)
         draft = drafts.draft(
             new,
             project=self.project or project,
@@ -200,8 +209,10 @@ def _state(members: object) -> ProjectState:
         for version in _object(versions, "versions").values():
             checks.integer(version, "version", least=1, most=_MOST)
         dismissals[checks.identifier(key, "A dismissal's key")] = each
-    language = _optional_identifier(given, "language")
-    return ProjectState(_note(given.get("working_state")), language, dismissals, _branches(given))
+    language, timezone = (_optional_identifier(given, name) for name in ("language", "timezone"))
+    return ProjectState(
+        _note(given.get("working_state")), language, dismissals, _branches(given), timezone
+    )
 
 
 def _branches(given: Mapping[str, Any]) -> dict[str, Note]:
@@ -235,6 +246,11 @@ def _note(members: object) -> Note | None:
         times.moment(given["expires_at"], "expires_at"),
         _optional_identifier(given, "author"),
     )
+
+
+def _of_memory(memory: Memory) -> dict[str, Any]:
+    members = _members(ending_in(memory, UTC), _MEMORY)
+    return members | {name: days.to_text(members[name]) for name in _DAYS if name in members}
 
 
 def _members(value: Any, names: tuple[str, ...]) -> dict[str, Any]:

@@ -8,12 +8,15 @@ import attrs
 
 from memtrove.agents import working_state
 from memtrove.agents.working_state import Note, WorkingState
-from memtrove.engine import languages
+from memtrove.engine import languages, timezones
 from memtrove.engine.handle import Handle, Scope
 from memtrove.engine.settings import Settings
 from memtrove.engine.transaction import Transaction
 from memtrove.errors import InvalidInput
-from memtrove.projects.settings import set_language
+from memtrove.maintenance import upkeep
+from memtrove.model import zones
+from memtrove.model.filters import Filter
+from memtrove.projects.settings import set_language, set_timezone
 from memtrove.transfer.job import Job
 
 _DISMISSAL = "dismissal"
@@ -21,19 +24,21 @@ _DISMISSAL = "dismissal"
 
 @attrs.frozen
 class ProjectState:
-    """A project's working state and language, and what was dismissed on its Review page."""
+    """A project's working state, language and time zone, and its Review page's dismissals."""
 
     working_state: Note | None = None
     language: str | None = None
     dismissals: Mapping[str, Mapping[str, Any]] = attrs.Factory(dict)
     branches: Mapping[str, Note] = attrs.Factory(dict)
     """The working state of each."""
+    timezone: str | None = None
 
 
 def of_all(handle: Handle) -> dict[str, ProjectState]:
     """The state of each project that has any. A store's own language counts as each project's."""
     names = {total.space.project for total in handle.storage.space_totals("", 0)}
-    for kind in "working_state", languages.KIND, _DISMISSAL:  # a project may have no memories
+    for kind in "working_state", languages.KIND, timezones.KIND, _DISMISSAL:
+        # A project may have no memories.
         names.update(item.project for item in handle.storage.items(None, kind))
     states = {}
     for name in sorted(names):
@@ -46,6 +51,7 @@ def of_all(handle: Handle) -> dict[str, ProjectState]:
             language.names[0] if is_chosen else None,
             {item.key: item.data for item in handle.storage.items(name, _DISMISSAL)},
             working_state.of_branches(project),
+            project.item(timezones.KIND).data.get("name"),
         )
     return {name: state for name, state in states.items() if state != ProjectState()}
 
@@ -53,10 +59,11 @@ def of_all(handle: Handle) -> dict[str, ProjectState]:
 def restore(job: Job, project: str, state: ProjectState) -> Iterator[str]:
     """Like a memory, it overwrites nothing. Yields what could not be restored, and why."""
     handle = job.handle_on(project)
-    try:
-        _restore_language(job, handle, state)
-    except InvalidInput as error:
-        yield f"The language of {project!r} was not imported: {error}"
+    for what, step in ("language", _restore_language), ("time zone", _restore_timezone):
+        try:
+            step(job, handle, state)
+        except InvalidInput as error:
+            yield f"The {what} of {project!r} was not imported: {error}"
     for branch, note in (None, state.working_state), *state.branches.items():
         try:
             _restore_note(job, working_state.on_branch(handle, branch), note)
@@ -80,6 +87,29 @@ def _restore_language(job: Job, handle: Handle, state: ProjectState) -> None:
         raise InvalidInput(f"the project has chosen {own.names[0]}, which was kept.")
     if not job.dry_run:
         set_language(handle, state.language)
+
+
+def _restore_timezone(job: Job, handle: Handle, state: ProjectState) -> None:
+    own = handle.item(timezones.KIND).data.get("name")
+    if state.timezone in (None, own):
+        return
+    if own:
+        raise InvalidInput(f"the project has chosen {own}, which was kept.")
+    name = zones.name_of(state.timezone)
+    if not job.dry_run:
+        set_timezone(handle, name)
+
+
+def restore_store_timezone(job: Job, given: str | None) -> None:
+    """An empty store takes the exported one's zone, unless it was opened with another."""
+    handle, own = job.handle, job.handle.core.settings().values.timezone
+    if given in (None, own):
+        return
+    name = zones.name_of(given)
+    if handle.core.options.timezone or handle.storage.records(Filter(spaces=None), limit=1):
+        job.notes.append(f"The exported store's time zone was {name}. This one keeps {own}.")
+    elif not job.dry_run:
+        upkeep.set_store_timezone(handle, name)
 
 
 def _restore_note(job: Job, handle: Handle, note: Note | None) -> None:

@@ -7,9 +7,12 @@ None of that may happen just because a file was read twice.
 import collections
 import json
 from collections.abc import Mapping
+from datetime import UTC, datetime, tzinfo
+from typing import Any
 
 import attrs
 
+from memtrove.engine import timezones
 from memtrove.engine.handle import Handle
 from memtrove.errors import InvalidInput
 from memtrove.memories import drafts
@@ -18,8 +21,9 @@ from memtrove.memories.drafts import NewMemory
 from memtrove.model import codec
 from memtrove.model.memory import EventKind, Memory
 from memtrove.model.records import Record
+from memtrove.model.zones import ending_in
 from memtrove.transfer.readers import Found
-from memtrove.transfer.readers.records import DERIVED_KEY, fingerprint, keep
+from memtrove.transfer.readers.records import DERIVED_KEY, UNZONED, fingerprint, keep
 
 _ADDING = (EventKind.CREATED, EventKind.UPDATED)
 
@@ -49,22 +53,29 @@ def drafted(handle: Handle, batch: Mapping[str, Found]) -> dict[str, Draft | Inv
     results: dict[str, Draft | InvalidInput] = {}
     forms: dict[str, tuple[NewMemory, Record, list[Memory]]] = {}
     types, limits = handle.core.settings().policies, handle.limits
+    zones = timezones.ever(handle)
     for key, found in batch.items():
-        item = _as_new(found)
+        # An earlier import may have read its times in an earlier zone.
+        is_unzoned = any(map(_is_unzoned, (found.created_at, *found.fields.values())))
+        memories: list[Memory] = []
         try:
-            plain = drafts.draft(
-                item,
-                project=handle.project,
-                agent=handle.agent,
-                now=handle.now(),
-                limits=limits,
-                known=types,
-            )
-            screened = handle.secrets.screen_record(plain, limits)
-            if screened != plain:
-                screened = _rekeyed(screened, found)
-            masked = [screened.memory] if screened != plain else []
-            forms[key] = item, screened, [*masked, plain.memory]
+            for zone in reversed(zones if is_unzoned else zones[:1]):
+                item = _as_new(found, zone)
+                plain = drafts.draft(
+                    item,
+                    project=handle.project,
+                    agent=handle.agent,
+                    now=handle.now(),
+                    zone=zones[0],
+                    limits=limits,
+                    known=types,
+                )
+                screened = handle.secrets.screen_record(plain, limits)
+                if screened != plain:
+                    screened = _rekeyed(screened, found)
+                    memories.append(screened.memory)
+                memories.append(plain.memory)
+            forms[key] = item, screened, memories
         except InvalidInput as error:
             results[key] = error
     claims = [claim_of(each) for *_, memories in forms.values() for each in memories]
@@ -100,11 +111,17 @@ def _rekeyed(masked: Record, found: Found) -> Record:
     return attrs.evolve(masked, memory=attrs.evolve(memory, key=key))
 
 
-def _as_new(found: Found) -> NewMemory:
-    fields = dict(found.fields)
-    if found.created_at and fields.setdefault("occurred_at", found.created_at) != found.created_at:
+def _is_unzoned(value: object) -> bool:
+    return isinstance(value, datetime) and value.tzinfo is UNZONED
+
+
+def _as_new(found: Found, zone: tzinfo) -> NewMemory:
+    given: dict[str, Any] = {**found.fields, "created_at": found.created_at}
+    fields = {n: v.replace(tzinfo=zone) if _is_unzoned(v) else v for n, v in given.items()}
+    created_at = fields.pop("created_at")
+    if created_at and fields.setdefault("occurred_at", created_at) != created_at:
         fields["metadata"] = dict(fields.get("metadata", ()))
-        keep(fields["metadata"], "created_at", found.created_at.isoformat())
+        keep(fields["metadata"], "created_at", created_at.isoformat())
     return NewMemory(**fields)
 
 
@@ -143,5 +160,5 @@ def _came_from(version: Memory, item: NewMemory, new: Memory) -> bool:
 
 def is_same(one: Memory, other: Memory) -> bool:
     """Stricter than equality, which takes a 1 in the metadata for `True`."""
-    forms = {json.dumps(codec.to_json(memory), sort_keys=True) for memory in (one, other)}
+    forms = {json.dumps(codec.to_json(ending_in(m, UTC)), sort_keys=True) for m in (one, other)}
     return len(forms) == 1

@@ -53,7 +53,7 @@ class Page:
             topics=tuple(map(_topic, memory.topics)),
             domain=memory.domain and secrets.masked(memory.domain),
             pinned=memory.pinned,
-            expires_at=memory.expires_at.isoformat() if memory.expires_at else None,
+            expires_at=_expiry(memory.expires_at),
             day=happened(memory).date(),
         )
 
@@ -86,7 +86,7 @@ class Page:
             topics=tuple(map(_topic, checks.topics(topics, "topics", store.limits))),
             domain=domain and secrets.masked(domain),
             pinned=pinned,
-            expires_at=expiry.isoformat() if expiry else None,
+            expires_at=_expiry(expiry),
             day=times.moment(fields["date"], "date").date() if fields.get("date") else None,
         )
 
@@ -110,8 +110,7 @@ class Page:
     def arguments(self) -> dict[str, Any]:
         """What `add` and `edit` both take."""
         fields = attrs.asdict(self, filter=attrs.filters.exclude("day"))
-        expiry = datetime.fromisoformat(self.expires_at) if self.expires_at else "never"
-        return fields | {"domain": self.domain or "", "expires_at": expiry}
+        return fields | {"domain": self.domain or "", "expires_at": self.expires_at or "never"}
 
     def name(self, id: str) -> str:
         """For a new file. The id keeps two people's files apart, and edits never rename one."""
@@ -174,6 +173,13 @@ def write(path: Path, page: Page, store: MemoryStore) -> None:
         draft.file.write(text.encode())
         draft.path.chmod(path.parent.stat().st_mode & 0o666)
         draft.put_in_place()
+
+
+def _expiry(moment: datetime | None) -> str | None:
+    """A last day is written as a date, which ends at each reader's midnight."""
+    if moment is None:
+        return None
+    return (times.last_day(moment) if times.is_day(moment) else moment).isoformat()
 
 
 def _tidy(content: str) -> str:

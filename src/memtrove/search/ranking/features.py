@@ -8,7 +8,7 @@ import numpy as np
 from memtrove.model import policies
 from memtrove.model.arrays import Cards
 from memtrove.model.policies import TypePolicy
-from memtrove.search.ranking import signals, threads
+from memtrove.search.ranking import days, signals, threads
 from memtrove.search.ranking.columns import Candidates, Columns, Values, distinct
 from memtrove.search.ranking.query import Mode, Query
 from memtrove.text import bm25
@@ -59,7 +59,7 @@ def measure(query: Query, found: Candidates) -> Features:
     values["author"] = signals.author(columns, named, query.names if "keywords" in values else ())
     values["role"] = signals.role(columns, query.asks_about)
     periods = [period for readings in query.mentions for period in readings]
-    values["date"] = signals.closeness(columns.cards.rows["happened"], periods)
+    values["date"] = days.closeness(columns.cards, periods, query.zone)
     return Features(found, values, counts, cosines)
 
 
@@ -85,11 +85,11 @@ def strength(cards: Cards, known: Mapping[str, TypePolicy], now: int) -> Values:
     """Each card's confidence, decayed as its type demands."""
     rows, (types, which) = cards.rows, distinct(cards, "type")
     # A type that another process added a moment ago is not known, and does not decay.
-    days = [known[name].half_life_days if name and name in known else None for name in types]
+    lives = [known[name].half_life_days if name and name in known else None for name in types]
     confidences: Values = rows["confidence"]
-    if not any(days):
+    if not any(lives):
         return confidences
-    half_lives = np.array([each or np.inf for each in days]).take(which)
+    half_lives = np.array([each or np.inf for each in lives]).take(which)
     half_lives[rows["pinned"] != 0] = np.inf
     return confidences * policies.remaining(now - rows["confirmed"], half_lives)
 

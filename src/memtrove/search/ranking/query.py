@@ -2,7 +2,7 @@
 
 import itertools
 import re
-from datetime import date
+from datetime import UTC, date, tzinfo
 from enum import StrEnum
 from typing import Self
 
@@ -55,6 +55,8 @@ class Query:
     """The terms that were written with a capital, after the first word."""
     mentions: list[list[dates.Period]]
     """See `dates.find`."""
+    zone: tzinfo
+    """The one whose days those are."""
     asks_for: int
     """See `traits.asked_for`."""
     asks_about: str
@@ -74,6 +76,7 @@ class Query:
         vector: Vectors | None = None,
         scale: Scale = DEFAULT,
         weight: float = 1.0,
+        zone: tzinfo = UTC,
     ) -> Self:
         """*keywords* stands in for the words of a *text* that has too many."""
         keywords = text if keywords is None else keywords
@@ -97,6 +100,7 @@ class Query:
             labels=frozenset(_wholes(labels, analyzer)),
             pairs=tuple(dict.fromkeys(p for p in pairs if p[0] in terms or p[1] in terms)),
             mentions=mentions,
+            zone=zone,
             asks_for=traits.asked_for(text),
             asks_about=roles.asked_about(text),
             weight=weight,

@@ -205,7 +205,7 @@ def _when(block: Block, path: Sequence[Section], note: _Note, source: Source) ->
         dates.find(PurePath(source.label).stem) or dates.find(source.label),
     ]
     when = next(filter(None, candidates), None)
-    return times.moment(when, "date") if when else None
+    return when if when is None or isinstance(when, datetime) else times.day(when)
 
 
 def _read_bullet(

@@ -5,7 +5,7 @@ import json
 import re
 from collections import Counter
 from collections.abc import Callable, Collection, Iterable
-from datetime import UTC, date, datetime, time, tzinfo
+from datetime import date, datetime, timedelta, timezone, tzinfo
 from typing import Any
 
 import attrs
@@ -19,6 +19,9 @@ from memtrove.transfer.readers import dates
 from memtrove.transfer.readers.source import Source
 from memtrove.transfer.readers.values import composed, folded, identifier
 
+UNZONED = timezone(timedelta(), "unzoned")
+"""Marks a time that is read in the zone of the project that it goes to. Until then it counts as
+UTC, so that a record's fingerprint does not depend on any zone."""
 DERIVED_KEY = "import:"
 """Starts a key that is made from all that its record says."""
 
@@ -102,16 +105,17 @@ class Records:
     def moment(
         self, field: str, value: object, order: Callable[[], dates.Order] = lambda: None
     ) -> datetime:
-        """Read a time, and give it in UTC. A bare date is its midnight in UTC."""
+        """Read a calendar day, or a time in UTC, or one that is `UNZONED`."""
         when = dates.parse(field, value, order)
         if not isinstance(when, datetime):
-            return datetime.combine(when, time(), UTC)
+            return times.day(when)
         if not (when.tzinfo or self.zone):
             self.source.note(
-                "Times without a time zone were assumed to be UTC. "
+                "Times without a time zone were assumed to be in the project's, or else UTC. "
                 "Name another with timezone= (--timezone)."
             )
-        return times.moment(when.replace(tzinfo=when.tzinfo or self.zone or UTC), field)
+            return when.replace(tzinfo=UNZONED)
+        return times.moment(when.replace(tzinfo=when.tzinfo or self.zone), field)
 
     def expiry(self, value: object, order: Callable[[], dates.Order] = lambda: None) -> date | str:
         """Like `moment`, but a date stays a date, because a memory lives through that day."""
