@@ -13,6 +13,7 @@ from statistics import fmean
 
 from benchmarks import tracks
 from benchmarks.assistant import conversations, matches, read_json
+from memtrove import MemoryStore
 from memtrove.profile import judging
 from memtrove.text.snippets import estimate_tokens
 
@@ -56,6 +57,18 @@ def measure(users, filler, least, budget):
     return {name: fmean(each) for name, each in sorted(figures.items())}
 
 
+def languages(embedder):
+    """For each language of our sample, the share of its messages that give a line."""
+    rows = {}
+    for name, messages in read_json(tracks.SAMPLES / "profile-languages.json")["languages"].items():
+        with MemoryStore.open("memory://", embedder=embedder) as store:
+            for text in (*messages["lasting"], *messages["passing"]):
+                store.add_messages([("user", text)], thread=text)
+            kept = {store.get(line.source).content for line in store.profile()}
+        rows[name] = {key: fmean(text in kept for text in each) for key, each in messages.items()}
+    return rows
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("paths", nargs="+", type=Path, metavar="CASES", help="labelled users")
@@ -63,7 +76,10 @@ def main():
     parser.add_argument("--users", nargs="+", metavar="ID", help="default: all in the files")
     parser.add_argument("--least", nargs="+", type=float, default=[judging.LEAST_SCORE])
     parser.add_argument("--budget", type=int, default=625, help="in tokens")
+    parser.add_argument("--languages", action="store_true", help="try the multilingual model too")
     options = parser.parse_args()
+    if options.languages:
+        print(tracks.table("Messages that give a line", languages("multilingual")))
     filler = read_json(options.filler)
     unseen = filler[len(filler) * 2 // 3 :]
     for path in options.paths:

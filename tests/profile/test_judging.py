@@ -169,3 +169,37 @@ def test_statements_are_verbatim_in_order_and_apart(text):
         end = each.end
         assert each.start < end <= len(text)
         assert 0 <= each.score <= 1
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "A member sent in this piece, can you trim it? I am a glazier. I live in Cork with my son.",
+        "Applicant's note, any good? I am a nurse and I live in Hull. I have two children.",
+        "Help me learn my part, I'm the duke. I own a castle and I have six daughters.",
+        "My colleague's husband is allergic to peanuts.",
+        "My foreman has diabetes.",
+    ],
+)
+def test_what_is_said_of_or_by_someone_else_is_left_out(text):
+    assert kept(text) == []
+
+
+@pytest.mark.parametrize(
+    "opening", ["Hi!", "Some background first.", "Can you help me plan meals?", "Is this safe?"]
+)
+def test_people_may_introduce_themselves(opening):
+    assert kept(f"{opening} {FACT} I have coeliac disease.")[-1] == "I have coeliac disease."
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "My doctor says I have coeliac disease.",
+        "My son's asthma is bad in winter.",
+        "My little one is allergic to eggs.",
+        "My blood pressure is high and I take ramipril.",
+    ],
+)
+def test_the_health_of_the_household_is_kept(text):
+    assert kept(text) == [text]

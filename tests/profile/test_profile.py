@@ -227,7 +227,7 @@ def test_messages_that_were_stored_without_statements_get_them_on_opening(
 ):
     with monkeypatch.context() as earlier:
         earlier.setattr("memtrove.text.analysis.VERSION", 2)
-        earlier.setattr("memtrove.engine.statements.derived", lambda _, records, __: records)
+        earlier.setattr("memtrove.engine.statements.derived", lambda _, records, *__: records)
         with MemoryStore.open(folder_location, embedder=None) as store:
             game = [("user", "Let's pretend that I am a spy."), ("user", HOME)]
             store.add_messages([("user", DRUG), *game[:1]], thread="t")

@@ -106,6 +106,7 @@ def history(cli: Invocation, id: str) -> None:
 @click.option("--budget", type=int, default=2000, help="The most tokens. Default: 2000.")
 @click.option("--min-relevance", type=float, help="The least relevance; 0 for any. Default: 0.3.")
 @click.option("--exclude-thread", metavar="NAME", help="Leave out this conversation.")
+@click.option("--profile/--no-profile", default=True, help="Give the user's profile. Default: yes.")
 @options.filters
 def context(cli: Invocation, /, query: str, **given: Any) -> None:
     """Write what an agent should know, as Markdown for a prompt."""

@@ -181,7 +181,7 @@ class _Reading:
     def _lines_of(self, record: Record, facts: Sequence[tuple[Memory, bool]]) -> Iterator[Line]:
         handle, memory = self.handle, record.memory
         masked = attrs.evolve(memory, content=handle.secrets.hide(memory.content))
-        for statement, key in zip(record.statements, shelves.keys(record), strict=True):
+        for statement, key in zip(record.statements or (), shelves.keys(record), strict=True):
             said = memory.content[statement.start : statement.end]
             text = said if masked.content == memory.content else handle.secrets.hide(said)
             choices = {self.choices.get(k) for k in wording.keys(said)} if self.choices else set()

@@ -13,11 +13,13 @@ from memtrove.engine import labels
 from memtrove.engine.handle import Handle
 from memtrove.model.filters import Filter, Space
 from memtrove.model.memory import EventKind, Memory, new_id
-from memtrove.model.records import Item, Record
+from memtrove.model.records import Item, Record, Vectors
 from memtrove.model.statements import Statement
 from memtrove.model.writes import Erase, EraseItem, PutItem, Write
 from memtrove.profile import judging, voice
+from memtrove.profile.weighing import HEADS, Reader
 from memtrove.text import roles
+from memtrove.vectors.embedding import Embedding, Model
 
 REVISION = "profile revision"
 """An item that changes whenever a project's profile may have, so that readers can keep theirs."""
@@ -26,29 +28,59 @@ _BACKGROUND = 2 * voice.PRETENCE_LASTS + 2
 
 
 def derived(
-    handle: Handle, records: Sequence[Record], olds: Sequence[Record | None]
+    handle: Handle,
+    records: Sequence[Record],
+    olds: Sequence[Record | None],
+    reader: Reader | None = None,
 ) -> list[Record]:
-    """*records* with their statements. Each has the version that it replaces in *olds*."""
+    """*records* with their statements. Each has the version that it replaces in *olds*.
+
+    A message is judged when its text is new, and again when it is embedded later with a *reader*.
+    """
     found: dict[int, Sequence[Statement]] = {}
     threads: dict[tuple[Space, str | int], dict[int, Record]] = collections.defaultdict(dict)
     for at, (record, old) in enumerate(zip(records, olds, strict=True)):
         memory = record.memory
-        if memory.type == "preference" or (memory.type == "constraint" and memory.sources):
-            kind = "preference" if memory.type == "preference" else "safety"
-            found[at] = [Statement(0, len(memory.content), kind, 1.0)]  # type: ignore[arg-type]
-        elif old and old.memory.version != memory.version and _said(old.memory) == _said(memory):
+        is_same = old and _said(old.memory) == _said(memory) and not (reader and record == old)
+        if memory.type == "preference":
+            found[at] = [Statement(0, len(memory.content), "preference", 1.0)]
+        elif memory.type == "constraint" and memory.sources:
+            found[at] = [Statement(0, len(memory.content), "safety", 1.0)]
+        elif memory.type == "message" and old and is_same and old.statements is not None:
             found[at] = old.statements
         elif memory.type == "message":
             threads[Space.of(memory), memory.thread or at][at] = record
     for turns in threads.values():
-        if any(roles.role_of(each.memory.author) == roles.USER for each in turns.values()):
-            found.update(zip(turns, _judged(handle, list(turns.values())), strict=True))
+        own = {at for at, it in turns.items() if roles.role_of(it.memory.author) == roles.USER}
+        judged = _judged(handle, list(turns.values()), reader) if own else ()
+        found |= {at: each for at, each in zip(turns, judged, strict=False) if at in own}
     return [
-        attrs.evolve(record, statements=tuple(found.get(at, ())))
-        if found.get(at) or record.statements
+        attrs.evolve(record, statements=tuple(found[at]) if at in found else None)
+        if at in found or record.statements is not None
         else record
         for at, record in enumerate(records)
     ]
+
+
+def reader(
+    embedding: Embedding,
+    model: Model | None,
+    embedded: dict[tuple[Model | None, str], Vectors | None],
+) -> Reader | None:
+    """The second opinion of the store's embedder, if there are weights for it.
+
+    *embedded* has the vectors that were made for this commit, and gets those of single sentences.
+    """
+    choice = embedding.choice(model)
+    if choice is None or (id := str(choice.embedder.id)) not in HEADS:
+        return None
+
+    def embed(text: str) -> Vectors | None:
+        if (model, text) not in embedded:
+            (embedded[model, text],) = embedding.attempt(model, [text], "document")
+        return embedded[model, text]
+
+    return Reader(id, embed)
 
 
 def revised(handle: Handle, records: Sequence[Record], writes: Sequence[Write]) -> list[Write]:
@@ -70,7 +102,9 @@ def _said(memory: Memory) -> tuple[str | None, ...]:
     return memory.type, memory.author, memory.thread, memory.content
 
 
-def _judged(handle: Handle, turns: Sequence[Record]) -> list[list[Statement]]:
+def _judged(
+    handle: Handle, turns: Sequence[Record], reader: Reader | None
+) -> list[list[Statement]]:
     """The statements of some messages of one thread, in the light of those before them.
 
     Most messages have none, so the thread is read further back only for those that seem to.
@@ -95,7 +129,7 @@ def _judged(handle: Handle, turns: Sequence[Record]) -> list[list[Statement]]:
         places = {each.memory.id: at for at, each in enumerate(ordered)}
         start = min(places[each.memory.id] for each in turns)
         said = [(each.memory.author, each.memory.content) for each in ordered]
-        judged = judging.statements(said, start=start)
+        judged = judging.statements(said, start=start, reader=reader)
         found = [judged[places[each.memory.id] - start] for each in turns]
         if len(stored) < limit or not any(found):
             break

@@ -156,7 +156,10 @@ class Transaction:
         language = {name: languages.of(self.handle, name, self.settings) for name in projects}
         guards = [*self._guards, *(ExpectItem(it.item) for it in language.values() if it.item)]
         olds = [staged.old for staged in self._staged.values()]
-        records = statements.derived(self.handle, list(self.staged()), olds)
+        has_vectors = any(len(matrix) for matrix in vectors.values())
+        embedding, model = self.handle.core.embedding, self.settings.values.model
+        reader = statements.reader(embedding, model, embedded) if has_vectors else None
+        records = statements.derived(self.handle, list(self.staged()), olds, reader)
         puts = [
             Put(
                 record,
@@ -167,7 +170,6 @@ class Transaction:
             for record, old in zip(records, olds, strict=True)
         ]
         others = statements.revised(self.handle, [*records, *filter(None, olds)], self._others)
-        has_vectors = any(len(matrix) for matrix in vectors.values())
         return [self._settings_guard(has_vectors), *guards, *puts, *others]
 
     def _zone(self, project: str) -> tzinfo:

@@ -41,8 +41,8 @@ class Record:
     used_by: tuple[str, ...] = ()
     """The agents that confirmed using it."""
     uses: int = 0
-    statements: tuple[Statement, ...] = attrs.field(default=(), eq=False)
-    """What it gives its project's profile. Like an `Entry`, it can be derived again."""
+    statements: tuple[Statement, ...] | None = attrs.field(default=None, eq=False)
+    """What it gives its project's profile, once it is judged. It can be derived again."""
     number: int = attrs.field(default=0, eq=False)
     """Its place in write order, from 1 up and never reused. Storage assigns it."""
     unknown: Mapping[str, Any] = attrs.field(factory=dict, eq=False, repr=False)

@@ -6,8 +6,17 @@ import re
 from itertools import pairwise
 from pathlib import Path
 
-from memtrove.profile import voice
-from memtrove.text import patterns
+from memtrove.text import english, patterns
+
+QUOTED = patterns.lazy(
+    r"```.*?(?:```|\Z)|\"\"\".*?(?:\"\"\"|\Z)|^[ \t]*>[^\n]*"
+    r"|(?<!\w)\"[^\"]*(?:\"|\Z)|“[^”]*(?:”|\Z)|«[^»]*(?:»|\Z)|「[^」]*(?:」|\Z)"
+    r"|„[^“”]*(?:[“”]|\Z)"
+    r"|(?<!\w)['‘](?=\w)(?:[^'‘’\n]|(?<=\w)['’](?=\w))*+['’]",
+    re.DOTALL | re.MULTILINE,
+)
+OF_OTHERS = "only another's health"
+"""A feature of a sentence in which an illness or a diet is that of someone outside the family."""
 
 _WORD = patterns.lazy(r"[^\W_]+(?:['-][^\W_]+)*|[,;:(—–]|\s-\s")
 _BREAKS = frozenset([*",;:(—–", " - "])
@@ -15,6 +24,8 @@ _JOINTS = frozenset({"because", "cause", "cuz", "but", "so", "although", "though
 _BEFORE_A_SUBJECT = frozenset({"and", "as", "since", "given", "while"})
 _SUBJECTS = frozenset({"I", "MY", "THEY"})
 _PERSONS = frozenset({"HOUSEHOLD", "PARENT", "PET", "OTHER", "CONTACT"})
+_OUTSIDERS = frozenset({"OTHER", "CONTACT", "JOB"})
+_CONDITIONS = frozenset({"ILLNESS", "ALLERGY", "DIET"})
 _GROUPS = {
     kind: group
     for group, kinds in {
@@ -55,11 +66,14 @@ def clauses(sentence: str, question: str = "") -> list[set[str]]:
         asked = {kind for part in _split(question) for _, kind in part}
         shared |= {f"asked {kind}" for kind in asked if kind.isupper()}
     found = []
-    subject = "nobody"
+    subject, patients = "nobody", set()
     for part in parts:
         words, kinds = zip(*part, strict=True)
         # A clause that names nobody goes on about whoever came before.
         subject = _subject(kinds) or subject
+        if not _CONDITIONS.isdisjoint(kinds):
+            is_shared = not {"I", "me", "us"}.isdisjoint(kinds) or kinds.count("MY") > 1
+            patients.add("I" if is_shared else subject)
         topics = {kind for kind in kinds if kind.isupper()}
         topics.update([_GROUPS[kind] for kind in topics if kind in _GROUPS])
         features = {*words, *kinds, *topics, *shared, f"^ {words[0]}", f"^ {' '.join(kinds[:2])}"}
@@ -67,7 +81,16 @@ def clauses(sentence: str, question: str = "") -> list[set[str]]:
         features.update(map(" ".join, zip(kinds, kinds[1:], kinds[2:], strict=False)))
         features.update([f"{subject}: {topic}" for topic in ("", *topics)])
         found.append(features)
+    if patients and patients <= _OUTSIDERS and not classes & {"HOUSEHOLD", "PARENT", "PET", "us"}:
+        found[0].add(OF_OTHERS)
     return found
+
+
+def is_english(text: str) -> bool:
+    """Whether the cues can read it: at least one word in four is English that they know."""
+    words = _WORD.findall(text[:400].lower().replace("’", "'"))
+    known = sum(word in english.STOP_WORDS or word in _classes() for word in words if len(word) > 2)
+    return 4 * (known + words.count("i") + words.count("my")) >= sum(len(w) > 2 for w in words)
 
 
 def scale(clause: set[str]) -> float:
@@ -86,6 +109,8 @@ def _split(sentence: str) -> list[list[tuple[str, str]]]:
         word, kind = _classify(written)
         if kind == "NAME" and not last:
             kind = _classify(word)[1]
+        if kind in _PERSONS and _is_an_outsiders(parts[-1]):
+            kind = "OTHER"
         if word in _JOINTS:
             parts.append([])
         elif kind in _SUBJECTS and last in _BEFORE_A_SUBJECT and parts[-1]:
@@ -95,9 +120,15 @@ def _split(sentence: str) -> list[list[tuple[str, str]]]:
     return [part for part in parts if part]
 
 
+def _is_an_outsiders(before: list[tuple[str, str]]) -> bool:
+    """Whether the next word belongs to someone outside the family, as in "a colleague's wife"."""
+    word, kind = before[-1] if before else ("", "")
+    return word.endswith("'s") and kind in ("_", *_OUTSIDERS) and word not in english.STOP_WORDS
+
+
 def _words(sentence: str) -> list[str]:
     """The words and breaks. A phrase that has a class is one word, and a quotation is a name."""
-    words = _WORD.findall(voice.QUOTED.sub("Quoted", sentence).replace("’", "'"))
+    words = _WORD.findall(QUOTED.sub("Quoted", sentence).replace("’", "'"))
     openings, known = _openings(), _classes()
     for at in reversed([at for at, word in enumerate(words) if word.lower() in openings]):
         for end in (at + 3, at + 2):
@@ -111,7 +142,10 @@ def _subject(kinds: tuple[str, ...]) -> str | None:
     """Whom a clause is about: the first one named. "My sister" is not "I", but "my knee" is."""
     for at, kind in enumerate(kinds):
         if kind == "MY":
-            return next((each for each in kinds[at + 1 : at + 3] if each in _PERSONS), "I")
+            owned = kinds[at + 1 : at + 3]
+            if len(owned) == 2 and owned[1] in ("has", "is") and owned[0] in ("_", "JOB"):
+                return "JOB" if owned[0] == "JOB" else "MY THING"
+            return next((each for each in owned if each in _PERSONS), "I")
         if kind in ("I", "THEY", "OTHER", "you"):
             return kind
     return None

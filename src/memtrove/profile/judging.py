@@ -1,31 +1,21 @@
-"""Which of a user's sentences will matter later, by a linear model of English cues.
+"""Which of a user's sentences will matter later.
 
-`python -m benchmarks.fit_profile` fits the weights.
+English cues pick the candidates, and a model's vector of each has a say if there is one. Other
+languages go by a multilingual model's vectors alone.
 """
 
-import functools
-import json
-import math
 from collections.abc import Iterable, Iterator
-from itertools import repeat
-from pathlib import Path
+
+import attrs
 
 from memtrove.model.statements import Kind, Statement
-from memtrove.profile import features, voice
+from memtrove.profile import features, voice, weighing
+from memtrove.profile.weighing import Reader, chance
 from memtrove.text import patterns
 
 KINDS: tuple[Kind, ...] = ("safety", "instruction", "fact")
-WEIGHTS = Path(__file__).with_name("weights.json")
 LEAST_SCORE = 0.2
-
-_LEAST_FOR_A_CHANGE = 0.03
-_LONGEST, _LONGEST_NEIGHBOUR = 400, 160
-_LEANS = patterns.lazy(
-    r"(?:\w+ ){0,2}?(?:he|she|they|hes|shes|that|those|it|both)\b|.*\b(?:he|she|they)\b"
-    r"|(?!.*\b(?:i|im|my|we|our)\b)(?:\S+\s+){0,3}\S+$"
-)
-"""A sentence that refers to something before it, or a few words that name nobody."""
-_SUBJECTS = {
+SUBJECTS = {
     "health": "DRUG ILLNESS ALLERGY",
     "diet": "DIET FOOD",
     "home": "HOME",
@@ -40,11 +30,25 @@ _SUBJECTS = {
     "form": "FORM",
 }
 """The classes of words that tell what a statement is about."""
-_SUBJECT_OF = {f"in {kind}": name for name, kinds in _SUBJECTS.items() for kind in kinds.split()}
+
+_CANDIDATE = 0.03
+"""The score at which a sentence is worth a vector, or is kept in case it outdates a statement."""
+_DOUBT = 1.5
+"""In log odds, against how someone feels today, and against the illness of "my" somebody."""
+_STATES = ("in AILMENT", "in MOOD")
+_SIGNS_OF_LASTING = ("in SPAN", "in HABIT", "in ALWAYS", "in DRUG", "in ALLERGY", "in JOB")
+_LONGEST, _LONGEST_NEIGHBOUR = 400, 160
+_LEANS = patterns.lazy(
+    r"(?:\w+ ){0,2}?(?:he|she|they|hes|shes|that|those|it|both)\b|.*\b(?:he|she|they)\b"
+    r"|(?!.*\b(?:i|im|my|we|our)\b)(?:\S+\s+){0,3}\S+$"
+)
+"""A sentence that refers to something before it, or a few words that name nobody."""
+_SUBJECT_OF = {f"in {kind}": name for name, kinds in SUBJECTS.items() for kind in kinds.split()}
 _SUBJECT_CUES = patterns.lazy(
     r"\b(?:(?P<home>(?:i|we)(?:'ve| have|'re| are|'m| am)?(?: \w+)? (?:mov(?:ed|ing)|live|living)"
     r"|relocat\w+|emigrated|settled in|the move)"
     r"|(?P<work>(?:started|work|working) (?:at|as|for)|joined|resigned|redundant|employer)"
+    r"|(?P<contact>mrs?|ms|dr|prof|taken? over|took over|in place of)"
     r"|(?P<partner>broke up|split up|my ex)|(?P<gear>drive|driving)|(?P<diet>eat|eating))\b"
 )
 _CHANGES = patterns.lazy(
@@ -54,7 +58,10 @@ _CHANGES = patterns.lazy(
 
 
 def statements(
-    turns: Iterable[tuple[str | None, str]], least: float = LEAST_SCORE, start: int = 0
+    turns: Iterable[tuple[str | None, str]],
+    least: float = LEAST_SCORE,
+    start: int = 0,
+    reader: Reader | None = None,
 ) -> list[list[Statement]]:
     """For each turn of a conversation, an author and a text, what it says that will last.
 
@@ -63,46 +70,74 @@ def statements(
     *least*, for the case that it outdates a statement.
     """
     turns = list(turns)
-    spoken = list(zip(turns, voice.own_sentences(turns), strict=True))[start:]
-    return [list(_judged(text, sentences, least)) for (_, text), sentences in spoken]
+    spoken = list(zip(turns, voice.own_sentences(turns, reader), strict=True))[start:]
+    return [list(_judged(text, sentences, least, reader)) for (_, text), sentences in spoken]
 
 
-def _judged(text: str, sentences: list[voice.Sentence], least: float) -> Iterator[Statement]:
+def describe(said: str, cues: set[str]) -> tuple[tuple[str, ...], bool]:
+    """The subjects of an English sentence, and whether it tells of a change."""
+    lower = said.lower().replace("’", "'")
+    subjects = {_SUBJECT_OF[each] for each in cues & _SUBJECT_OF.keys()}
+    subjects.update(cue.lastgroup or "" for cue in _SUBJECT_CUES.finditer(lower))
+    return tuple(sorted(subjects)), "in CHANGE" in cues or bool(_CHANGES.search(lower))
+
+
+def _judged(
+    text: str, sentences: list[voice.Sentence], least: float, reader: Reader | None
+) -> Iterator[Statement]:
     free = None  # the sentence before, unless it is a statement itself
+    is_foreign = bool(sentences) and not features.is_english(text)
     for sentence in sentences:
-        start, end, question = sentence
-        said = text[start:end]
-        clauses = features.clauses(said, question) if len(said) <= _LONGEST else []
-        merits = [merit(_weights()["lasting"], clause) for clause in clauses]
-        score = 1 / (1 + math.exp(-max(-30, *merits))) if merits else 0
-        whole = set().union(*clauses) if score >= _LEAST_FOR_A_CHANGE else set()
-        lower = said.lower().replace("’", "'")
-        changes = bool(whole) and ("in CHANGE" in whole or bool(_CHANGES.search(lower)))
-        if not whole or (score < least and (not changes or "in nobody" in whole)):
-            free = sentence
-            continue
-        kind = max(KINDS, key=lambda each: merit(_weights()[each], whole))
-        subjects = {_SUBJECT_OF[each] for each in whole & _SUBJECT_OF.keys()}
-        subjects.update(cue.lastgroup or "" for cue in _SUBJECT_CUES.finditer(lower))
+        said = text[sentence.start : sentence.end]
+        if len(said) > _LONGEST:
+            found = None
+        elif reader and is_foreign and reader.is_multilingual:
+            found = _by_vector(said, sentence, least, reader)
+        else:
+            found = _by_cues(said, sentence, least, reader)
         if (
-            free
-            and start - free.start <= _LONGEST_NEIGHBOUR
-            and text[free.end : start].isspace()
-            and _LEANS.match(lower)
+            found
+            and free
+            and found.start - free.start <= _LONGEST_NEIGHBOUR
+            and text[free.end : found.start].isspace()
+            and not is_foreign
+            and _LEANS.match(said.lower())
         ):
-            start = free.start
-        free = None
-        about = tuple(sorted(subjects))
-        yield Statement(start, end, kind, round(score, 3), about, changes, bool(question))
+            found = attrs.evolve(found, start=free.start)
+        free = None if found and found.score >= least else sentence
+        if found:
+            yield found
 
 
-def merit(weights: dict[str, int], clause: set[str]) -> float:
-    """The log odds that *weights* give a clause."""
-    return sum(map(weights.get, clause, repeat(0))) * features.scale(clause) / 100
+def _by_cues(
+    said: str, sentence: voice.Sentence, least: float, reader: Reader | None
+) -> Statement | None:
+    clauses = features.clauses(said, sentence.question)
+    odds = max((weighing.odds("lasting", clause) for clause in clauses), default=-30)
+    if chance(odds) < _CANDIDATE or features.OF_OTHERS in clauses[0]:
+        return None
+    if reader and not sentence.question:
+        odds = reader.odds(said, "lasting", odds)
+    cues = set().union(*clauses)
+    is_for_now = (
+        "in TODAY" in cues and not cues.isdisjoint(_STATES) and cues.isdisjoint(_SIGNS_OF_LASTING)
+    )
+    is_anothers = not cues.isdisjoint({"MY THING: ILLNESS", "MY THING: DIET"})
+    score = round(chance(odds - _DOUBT * (is_anothers or is_for_now)), 3)
+    subjects, changes = describe(said, cues)
+    if score < least and not (changes and score >= _CANDIDATE and "in nobody" not in cues):
+        return None
+    kind = max(KINDS, key=lambda each: weighing.odds(each, cues))
+    answers = bool(sentence.question)
+    return Statement(sentence.start, sentence.end, kind, score, subjects, changes, answers)
 
 
-@functools.cache
-def _weights() -> dict[str, dict[str, int]]:
-    """In hundredths, for "lasting" and for each kind."""
-    weights: dict[str, dict[str, int]] = json.loads(WEIGHTS.read_bytes())
-    return weights
+def _by_vector(
+    said: str, sentence: voice.Sentence, least: float, reader: Reader
+) -> Statement | None:
+    if (score := round(chance(reader.odds(said, "lasting")), 3)) < least:
+        return None
+    kind = max(KINDS, key=lambda each: reader.odds(said, each))
+    subjects = tuple(name for name in sorted(SUBJECTS) if reader.odds(said, name) > 0)
+    changes = reader.odds(said, "change") > 0
+    return Statement(sentence.start, sentence.end, kind, score, subjects, changes)

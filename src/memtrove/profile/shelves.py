@@ -25,7 +25,7 @@ def of(statement: Statement) -> str:
 def keys(record: Record) -> list[str]:
     """The key of each of its statements."""
     content = record.memory.content
-    return [wording.key(content[each.start : each.end]) for each in record.statements]
+    return [wording.key(content[each.start : each.end]) for each in record.statements or ()]
 
 
 def signature(record: Record) -> str:

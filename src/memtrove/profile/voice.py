@@ -1,9 +1,10 @@
 """Which sentences of a conversation users say as themselves: not pasted, quoted or pretended."""
 
-import re
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
+from memtrove.profile import features, weighing
+from memtrove.profile.weighing import Reader, chance
 from memtrove.text import patterns, roles
 
 PRETENCE_LASTS = 12
@@ -11,17 +12,15 @@ PRETENCE_LASTS = 12
 _EDGE = 1_500
 """Of a longer message, only so many characters at each end are read. The rest is a paste."""
 _SHORT_ANSWER = 80
+_LONGEST_OPENING = 200
+_WORTH_A_VECTOR = 0.02
+_BARS = (0.6, 0.4, 0.15)
+"""How likely an opening must be before no clause of self-description, before one, and more."""
 
 _SENTENCE = patterns.lazy(
-    r"[^\s,;:](?:[^.!?\n]++|[.!?]++(?![\"”')]?(?:\s|$))"
+    r"[^\s,;:](?:[^.!?\n。！？]++|[.!?]++(?![\"”')]?(?:\s|$))"
     r"|(?<=\b[DMdm]r)\.|(?<=\b[Mm]rs)\.|(?<=\b(?:Ms|St|vs))\.|(?<=\bProf)\.|(?<=\b\w\.\w)\.)*+"
-    r"[.!?]*+[\"”')]?"
-)
-QUOTED = patterns.lazy(
-    r"```.*?(?:```|\Z)|\"\"\".*?(?:\"\"\"|\Z)|^[ \t]*>[^\n]*"
-    r"|(?<!\w)\"[^\"]*(?:\"|\Z)|“[^”]*(?:”|\Z)|«[^»]*(?:»|\Z)|„[^“”]*(?:[“”]|\Z)"
-    r"|(?<!\w)['‘](?=\w)(?:[^'‘’\n]|(?<=\w)['’](?=\w))*+['’]",
-    re.DOTALL | re.MULTILINE,
+    r"[.!?。！？]*+[\"”')]?"
 )
 _OPENS_QUOTE = patterns.lazy(r"[:\s]*(?:[\"“«„‘'>]|```)")
 _BREAK = patterns.lazy(r"[.!?]\s|\n")
@@ -44,6 +43,8 @@ _PASTE_AFTER_COLON = patterns.lazy(
     rf"\b(?:(?:{_EDIT})\w*|(?:{_TEXT}|{_SENT}|following|below|grammar|spelling|typos)\b"
     r"|(?:this|form)\b)[^:]{0,80}:(?!\d|//)"
     r"|^(?:from|subject|fwd?):|:$"
+    r"|(?:übersetz|korrigier|schreibt|schrieb|tradu[czi]|corri[gj]|escribió|écrit|перев[ео]д|исправ"
+    r"|провер|написал|пишет|翻译|修改|润色|写道)[^:]{0,60}:"
 )
 _INTRODUCES_THEMSELVES = patterns.lazy(
     r"[^:]*\b(?:mind|know|remember|rules?|always|every|future|from now|things?|context|background"
@@ -105,7 +106,8 @@ _PRETENDS = patterns.lazy(
     r"|i(?:'?m| am) (?:the|an?) [^.!?]{1,40}(?:and|,) (?:you'?re|you are|ur) (?:the|an?|my)"
     r"|(?:let'?s|let us|can we|we will|shall we|^we) (?:do|make|play|try|have) (?:\w+ ){0,2}"
     r"(?:game|scene|skit|sketch|bit(?! of| more)|dialog(?:ue)?|theat(?:re|er)|simulation)"
-    r"|(?:in|for) (?:this|the) (?:game|scene|skit|scenario),? i|imagine (?:that )?(?:you|u|ur)"
+    r"|(?:in|for) (?:this|the) (?:game|scene|skit|scenario|round|run|exercise),? i"
+    r"|imagine (?:that )?(?:you|u|ur)"
     r"|(?:you'?re|you are|ur|u r|u be) (?!an? |right|wrong|correct|so |very |too |not |\w+ing\b)"
     r"(?:\w+ ){0,3}\w+(?:,| and| n| &|, and) (?:i(?:'?m| am)|i'?ll be|i will be)"
     r"|(?:dungeon|game) master|(?:do|run|play|start) (?:a |some )?(?:dnd|d&d)"
@@ -115,7 +117,7 @@ _PRETENDS = patterns.lazy(
 _CASTS = patterns.lazy(
     r"(?:^|[,:] |\band )(?:you'?re|you are|you will be|ur|u r|be (?:the|my|an?)) "
 )
-_GAME = patterns.lazy(r"\b(?:game|play|practi[sc]\w+|rehears\w+|scene|story|fun|drama)\b", re.I)
+_GAME = patterns.lazy(r"(?i)\b(?:game|play|practi[sc]\w+|rehears\w+|scene|story|fun|drama)\b")
 """To cast the assistant, as a tutor say, is no pretence, unless the message speaks of a game."""
 _PASTIME = patterns.lazy(
     r"\b(?:i|we) (?:do|love|like|enjoy|teach|take)\b|\b(?:loves|likes|enjoys)\b"
@@ -130,6 +132,26 @@ _STOPS_PRETENDING = patterns.lazy(
     r"|real (?:question|talk|life)|for real|seriously though|serious question|unrelated"
     r"|(?:different|new|another|separate) (?:topic|subject|question|matter))\b"
 )
+_PLAYFUL = patterns.lazy(
+    r"\b(?:game|play|pretend|simulat|scen[ea]|rehears|audition|cast|cues|lines|part\b|role|act\b"
+    r"|drama|bluff|mock|quest\b|exercise|practi[sc]|dialog|persona\b|character|story|let'?s|round\b"
+    r"|(?:you'?re|you are|ur|be|i'?m|i am|as) (?:the|an?|my)\b"
+    r"|spiel|tu so|stell dir|du bist|jueg|jug[au]|fin[gj]|eres|jeu|jou[eo]|comme si|tu es"
+    r"|\w*игра|представь|ролев)|扮演|假装|游戏|演戏|你是"
+)
+"""A word that may set up pretence. Other sentences are not weighed for it."""
+_ASKS_FOR_ADVICE = patterns.lazy(
+    r"\b(?:safe|dangerous|risky|normal|healthy|suitable|serious|(?:good|bad) (?:idea|for)|recipe"
+    r"|(?:ok|okay|fine|right|work) for|can i|should i (?:eat|take|worry|try|buy|get))\b"
+)
+"""What follows such a question is the asker's own situation."""
+_SELF_PORTRAIT = patterns.lazy(
+    r"(?i)(?:[.!?\n]\s*|^\s*|, |\b(?:and|und|y|et|и) )"
+    r"(?:(?:i|we|my|im|ich|wir|meine?|soy|tengo|vivo|mi|je|j|mon|ma|я|мы|у меня|мо[йя])\b"
+    r"(?! (?:need|want|think|don't know|can't tell|would)\b)(?![^.!?\n]*\?))"
+    r"|(?:[。！？，]|^)\s*我"
+)
+"""The start of a clause in which someone tells of themselves, and asks nothing."""
 _ASKS_OF_THE_USER = patterns.lazy(r"[^.!?\n]*\byour?\b[^.!?\n]*\?\s*\Z")
 
 
@@ -142,7 +164,9 @@ class Sentence(NamedTuple):
     """The assistant's question, if this is the short answer to one."""
 
 
-def own_sentences(turns: Iterable[tuple[str | None, str]]) -> Iterator[list[Sentence]]:
+def own_sentences(
+    turns: Iterable[tuple[str | None, str]], reader: Reader | None = None
+) -> Iterator[list[Sentence]]:
     """For each turn, an author and a text, the sentences that the user says in earnest."""
     pretence = 0
     heard = ""
@@ -154,16 +178,17 @@ def own_sentences(turns: Iterable[tuple[str | None, str]]) -> Iterator[list[Sent
             continue
         question = question_in(heard) if len(text) <= _SHORT_ANSWER else ""
         found: list[Sentence] = []
-        for start, end, said in () if _ASKS_FOR_PASTE.search(heard.lower()) else _typed(text):
+        for start, end, said in () if _ASKS_FOR_PASTE.search(heard.lower()) else typed(text):
+            opens = None if pretence else _opens(text, start, end, reader)
             if pretence and _STOPS_PRETENDING.search(said):
                 pretence = 0
-            elif _begins_pretence(said, text):
+            elif opens == "pretence" or _begins_pretence(said, text):
                 pretence = 1 + PRETENCE_LASTS
                 if said.startswith("you"):  # whoever casts the assistant has cast themselves
                     found.clear()
             if _PASTE_CAME_BEFORE.search(said):
                 found.clear()
-            if _SUPPOSES.search(said):
+            if opens == "paste" or _SUPPOSES.search(said):
                 break
             if not pretence and not _WISHES.match(said):
                 found.append(Sentence(start, end, question))
@@ -177,22 +202,50 @@ def question_in(text: str) -> str:
     return asked[0].strip() if asked else ""
 
 
+def _opens(text: str, start: int, end: int, reader: Reader | None) -> str | None:
+    """Whether the fitted weights take a sentence for the start of a "paste" or of "pretence".
+
+    People mention themselves in passing. So less doubt is enough before a run of sentences that
+    do nothing else.
+    """
+    said, rest = text[start:end], text[end : end + _EDGE]
+    run = 0 if _OPENS_QUOTE.match(rest) else len(_SELF_PORTRAIT.findall(rest))
+    if len(said) > _LONGEST_OPENING or not (run or _PLAYFUL.search(said.lower())):
+        return None
+    if features.is_english(text):
+        cues = set().union(*features.clauses(said))
+        odds = {question: weighing.odds(question, cues) for question in ("paste", "pretence")}
+        for question, each in odds.items():
+            if reader and chance(each) >= _WORTH_A_VECTOR:
+                odds[question] = reader.odds(said, question, each)
+    elif reader and reader.is_multilingual:
+        odds = {question: reader.odds(said, question) for question in ("paste", "pretence")}
+    else:
+        return None
+    paste, pretence = chance(odds["paste"]), chance(odds["pretence"])
+    bar = _BARS[min(run, 2)]
+    if pretence >= max(bar, paste, _BARS[1]):
+        return "pretence"
+    is_paste = run and paste + pretence >= bar and not _ASKS_FOR_ADVICE.search(said.lower())
+    return "paste" if is_paste else None
+
+
 def _begins_pretence(said: str, message: str) -> bool:
     if cue := _PRETENDS.search(said):
         return not _PASTIME.search(said, 0, cue.start())
     return bool(_CASTS.search(said) and _GAME.search(message, 0, _EDGE))
 
 
-def _typed(text: str) -> Iterator[tuple[int, int, str]]:
+def typed(text: str) -> Iterator[tuple[int, int, str]]:
     """The sentences before any paste, each also in lower case. Only quotation marks end a paste."""
     for start, end in unquoted(text):
-        said = text[start:end].lower().replace("’", "'")
+        said = text[start:end].lower().replace("’", "'").replace("：", ":")
         if (
             ":" in said
             and _PASTE_AFTER_COLON.search(said)
             and not _INTRODUCES_THEMSELVES.match(said)
         ):
-            end = text.index(":", start)
+            end = start + text[start:end].replace("：", ":").index(":")
             yield start, end, said.partition(":")[0]
         elif cue := _PASTE_FOLLOWS.search(said):
             if cue.start() and not _FIRST_PERSON.search(said, cue.end()):
@@ -207,7 +260,7 @@ def _typed(text: str) -> Iterator[tuple[int, int, str]]:
 def unquoted(text: str) -> Iterator[tuple[int, int]]:
     """The sentences outside of code and quotations. A quoted name or phrase stays in its own."""
     stretches, start = [], 0
-    for quote in QUOTED.finditer(text):
+    for quote in features.QUOTED.finditer(text):
         if len(quote[0]) > 40 or _BREAK.search(quote[0]):
             stretches.append((start, quote.start()))
             start = quote.end()

@@ -10,7 +10,7 @@ from memtrove.text.snippets import estimate_tokens
 
 READ_ONLY = {"search", "recall", "get", "list", "audit"}
 ADDING = {"activate", "remember", "write", "consolidate", "commit"}
-ALTERING = {"edit", "forget", "feedback", "workingstate"}
+ALTERING = {"profile", "edit", "forget", "feedback", "workingstate"}
 
 
 @pytest.fixture
@@ -57,7 +57,7 @@ def test_annotations(tools):
         return {name for name, tool in tools.items() if getattr(tool.annotations, hint)}
 
     assert having("read_only_hint") == READ_ONLY
-    assert having("idempotent_hint") == READ_ONLY | {"forget"}
+    assert having("idempotent_hint") == READ_ONLY | {"forget", "profile"}
     assert having("destructive_hint") == ALTERING
     assert having("open_world_hint") == set()
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 
 from memtrove.errors import InvalidInput
-from memtrove.integrations.tools import reading, sessions, writing
+from memtrove.integrations.tools import profile, reading, sessions, writing
 from memtrove.integrations.tools.definition import Tool
 from memtrove.model import checks
 
@@ -18,6 +18,7 @@ TOOLS = {
         reading.memory_recall,
         reading.memory_get,
         reading.memory_list,
+        profile.memory_profile,
         sessions.memory_workingstate,
         sessions.memory_feedback,
         writing.memory_forget,
