@@ -28,9 +28,9 @@ from memtrove.projects import captured, users
 from memtrove.search.lines import is_reported_stale
 from memtrove.text import roles
 
-_PAGE = 40
-_FROM_A_SHELF = {"safety": 120, "instruction": 40, "preference": 40, "change": 30}
-_FROM_THE_REST = 100
+_PAGE = 24
+_FROM_A_SHELF = {"safety": 120, "instruction": 40, "preference": 40, "change": 16}
+_FROM_THE_REST = 48
 """For a context, so many memories are read at most, the newest of the best shelves first."""
 _RECENT_SPEAKERS = 20
 _MOST_KEPT = 128
@@ -135,8 +135,9 @@ class _Reading:
             facts = self._facts([record.memory for record in records])
             for record in records:
                 self._seen.add(record.number)
-                lines = list(self._lines_of(record, facts[record.memory.id]))
-                signature = shelves.signature(record) if record.statements else ""
+                keys = shelves.keys(record)
+                lines = list(self._lines_of(record, keys, facts[record.memory.id]))
+                signature = shelves.signature(keys)
                 # Another speaker's, or an outdated one, cannot stand for those before it.
                 if not (facts[record.memory.id] or speakers.name_of(record.memory)):
                     self._signatures[signature] += 1
@@ -178,10 +179,12 @@ class _Reading:
             outdated[id] = [*facts[id], (attrs.evolve(messages[0], content=""), False)]
         return collections.defaultdict(list, outdated)
 
-    def _lines_of(self, record: Record, facts: Sequence[tuple[Memory, bool]]) -> Iterator[Line]:
+    def _lines_of(
+        self, record: Record, keys: Sequence[str], facts: Sequence[tuple[Memory, bool]]
+    ) -> Iterator[Line]:
         handle, memory = self.handle, record.memory
         masked = attrs.evolve(memory, content=handle.secrets.hide(memory.content))
-        for statement, key in zip(record.statements or (), shelves.keys(record), strict=True):
+        for statement, key in zip(record.statements or (), keys, strict=True):
             said = memory.content[statement.start : statement.end]
             text = said if masked.content == memory.content else handle.secrets.hide(said)
             choices = {self.choices.get(k) for k in wording.keys(said)} if self.choices else set()

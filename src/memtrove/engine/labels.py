@@ -89,8 +89,8 @@ def _facets(record: Record) -> Iterator[tuple[By, str]]:
     yield from ((By.SOURCE, source) for source in memory.sources)
     if record.statements:
         yield from ((By.SHELF, shelves.of(statement)) for statement in record.statements)
-        yield from ((By.STATEMENT, key) for key in shelves.keys(record))
-        yield By.STATEMENT, shelves.signature(record)
+        keys = shelves.keys(record)
+        yield from ((By.STATEMENT, key) for key in (*keys, shelves.signature(keys)))
     for by, value in (
         (By.AUTHOR, memory.author),
         (By.THREAD, memory.thread),

@@ -72,7 +72,8 @@ def reader(
     *embedded* has the vectors that were made for this commit, and gets those of single sentences.
     """
     choice = embedding.choice(model)
-    if choice is None or (id := str(choice.embedder.id)) not in HEADS:
+    id = str(choice.embedder.id).partition("?max_tokens=")[0] if choice else ""
+    if id not in HEADS:
         return None
 
     def embed(text: str) -> Vectors | None:

@@ -87,10 +87,10 @@ def clauses(sentence: str, question: str = "") -> list[set[str]]:
 
 
 def is_english(text: str) -> bool:
-    """Whether the cues can read it: at least one word in four is English that they know."""
+    """Whether the cues can read it: over a quarter of its words are English that they know."""
     words = _WORD.findall(text[:400].lower().replace("’", "'"))
     known = sum(word in english.STOP_WORDS or word in _classes() for word in words if len(word) > 2)
-    return 4 * (known + words.count("i") + words.count("my")) >= sum(len(w) > 2 for w in words)
+    return 4 * (known + words.count("i") + words.count("my")) > sum(len(w) > 2 for w in words)
 
 
 def scale(clause: set[str]) -> float:

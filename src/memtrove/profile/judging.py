@@ -94,7 +94,7 @@ def _judged(
         elif reader and is_foreign and reader.is_multilingual:
             found = _by_vector(said, sentence, least, reader)
         else:
-            found = _by_cues(said, sentence, least, reader)
+            found = _by_cues(said, sentence, least, None if is_foreign else reader)
         if (
             found
             and free
@@ -135,7 +135,7 @@ def _by_cues(
 def _by_vector(
     said: str, sentence: voice.Sentence, least: float, reader: Reader
 ) -> Statement | None:
-    if (score := round(chance(reader.odds(said, "lasting")), 3)) < least:
+    if (score := round(chance(reader.odds(said, "lasting") - weighing.CAUTION), 3)) < least:
         return None
     kind = max(KINDS, key=lambda each: reader.odds(said, each))
     subjects = tuple(name for name in sorted(SUBJECTS) if reader.odds(said, name) > 0)

@@ -1,5 +1,6 @@
 """A profile's lines: which of them change which, and which fit into a context."""
 
+import collections
 import functools
 from collections.abc import Iterator, Mapping, Sequence
 from datetime import tzinfo
@@ -54,21 +55,25 @@ def linked(lines: Sequence[Line]) -> list[Line]:
     """*lines* in the order in which they were said, each knowing what changes it."""
     ordered = sorted(lines, key=lambda it: (it.shown.said_at, it.number, it.statement.start))
     latest: dict[str, Line] = {}
-    changes: list[Line] = []  # the newest first
-    for line in reversed(ordered):
+    changes = collections.defaultdict[str, set[int]](set)  # places, by word and by "#subject"
+    for place, line in reversed(list(enumerate(ordered))):
         subjects = set(line.statement.subjects)
+        about = {f"#{name}" for name in subjects}
         if not line.is_weak:
-            later = [each for each in changes if each.memory is not line.memory]
-            by_word = [each for each in later if not each.stems.isdisjoint(line.stems)]
-            by_subject = [e for e in later if not subjects.isdisjoint(e.statement.subjects)]
-            by_both = [each for each in by_word if each in by_subject]
+            by_word, by_subject = (
+                {at for each in keys for at in changes.get(each, ())}
+                for keys in (line.stems if changes else (), about)
+            )
+            later = [at for at in by_word | by_subject if ordered[at].memory is not line.memory]
+            later.sort(key=lambda at: (at in by_subject, at in by_word, at), reverse=True)
+            nearest = later[:_MOST_CHANGES] + [at for at in later if at in by_word][:1]
             restated = [latest[name] for name in sorted(subjects & latest.keys())]
-            found = [*by_both, *by_subject][:_MOST_CHANGES] + by_word[:1] + restated
+            found = [ordered[at] for at in nearest] + restated
             line.changed_by = [e for e in dict.fromkeys(found) if e.memory is not line.memory]
         if line.statement.score >= shelves.LIKELY:
             latest = dict.fromkeys(subjects & _ONE_AT_A_TIME, line) | latest
-        if line.statement.changes:
-            changes.append(line)
+        for each in line.stems | about if line.statement.changes else ():
+            changes[each].add(place)
     needed = {later for line in ordered for later in line.changed_by}
     return [line for line in ordered if not line.is_weak or line in needed]
 

@@ -1,5 +1,7 @@
 """How statements are filed, so that the best of thousands are found without reading the rest."""
 
+from collections.abc import Iterable
+
 from memtrove.model.records import Record
 from memtrove.model.statements import Statement
 from memtrove.profile import wording
@@ -28,6 +30,6 @@ def keys(record: Record) -> list[str]:
     return [wording.key(content[each.start : each.end]) for each in record.statements or ()]
 
 
-def signature(record: Record) -> str:
+def signature(keys: Iterable[str]) -> str:
     """Equal for memories that give a profile the same lines."""
-    return "only " + " ".join(sorted(set(keys(record))))
+    return "only " + " ".join(sorted(set(keys)))

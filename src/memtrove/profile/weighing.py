@@ -24,8 +24,8 @@ HEADS = {
     ),
 }
 """By an embedder's id. With any other, the cues decide alone."""
-_CAUTION = 0.9
-"""In log odds. A blend is fitted with far less idle talk than conversations have."""
+CAUTION = 0.9
+"""In log odds. A head is fitted with far less idle talk than conversations have."""
 
 
 @attrs.frozen
@@ -47,7 +47,7 @@ class Reader:
         own = float(head.weights @ vector) + head.bias
         if cues is None:
             return own
-        return head.blend[0] * cues + head.blend[1] * own + head.blend[2] - _CAUTION
+        return head.blend[0] * cues + head.blend[1] * own + head.blend[2] - CAUTION
 
 
 @attrs.frozen
