@@ -19,13 +19,13 @@ def of(handle: Handle) -> dict[str, str]:
 
 
 def change(handle: Handle, choices: Mapping[str, str | None]) -> None:
-    """Store *choices*, in which `None` withdraws a pin. What was taken out stays out."""
+    transact(handle, lambda transaction: stage(transaction, choices))
 
-    def decide(transaction: Transaction) -> None:
-        item = handle.item(KIND)
-        old = item.data.get("lines", {})
-        new = old | {id: choice for id, choice in choices.items() if old.get(id) != REMOVED}
-        if new != old:
-            transaction.put_item(item, {"lines": {id: each for id, each in new.items() if each}})
 
-    transact(handle, decide)
+def stage(transaction: Transaction, choices: Mapping[str, str | None]) -> None:
+    """In *choices*, `None` withdraws a pin. What was taken out stays out."""
+    item = transaction.handle.item(KIND)
+    old = item.data.get("lines", {})
+    new = old | {id: choice for id, choice in choices.items() if old.get(id) != REMOVED}
+    if new != old:
+        transaction.put_item(item, {"lines": {id: each for id, each in new.items() if each}})

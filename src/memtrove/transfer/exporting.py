@@ -12,6 +12,7 @@ from typing import IO, Any
 import attrs
 
 from memtrove.agents import working_state
+from memtrove.conversations import profile_choices
 from memtrove.engine.handle import Handle
 from memtrove.errors import BackendError, InvalidInput
 from memtrove.maintenance.upkeep import Progress
@@ -64,6 +65,7 @@ def run(
             projects=project_state.of_all(handle) if everything else {},
             erased=erasures.of_all(handle) if everything else {},
             timezone=handle.core.settings().values.timezone if everything else None,
+            profile={} if everything else profile_choices.of(handle),
         )
         width = file.write(f"{header.line()}\n".encode()) - 1
         written, projects = 0, set()

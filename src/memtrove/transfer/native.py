@@ -37,7 +37,7 @@ def read_into(job: Job, source: Source) -> None:
     first, header = _header(records, job.everything)
     remarks = job.commit(handle, lambda transaction: _learn(transaction, header.types))
     project_state.restore_store_timezone(job, header.timezone)
-    own = ProjectState(header.working_state, branches=header.branches)
+    own = ProjectState(header.working_state, branches=header.branches, profile=header.profile)
     states = {handle.project: own, **header.projects}
     for project, state in states.items():  # first, so that the memories get their language
         remarks += project_state.restore(job, project, state)

@@ -12,6 +12,7 @@ from typing import Any, Self
 import attrs
 
 from memtrove.agents.working_state import Note
+from memtrove.conversations.profile_choices import PINNED, REMOVED
 from memtrove.errors import InvalidInput
 from memtrove.memories import drafts
 from memtrove.memories.drafts import NewMemory
@@ -38,7 +39,7 @@ _AS_IN_ADD = (
 _MEMORY = (*_REQUIRED, "agent", *_AS_IN_ADD, "sources", "status")
 _RECORD = ("hidden", "supersedes", "used_by", "uses")
 _EVENT = ("id", "kind", "at", "agent", "session_id", "detail")
-_OPTIONAL = ("working_state", "branches", "activity", "projects", "erased", "timezone")
+_OPTIONAL = ("working_state", "branches", "activity", "projects", "erased", "timezone", "profile")
 _DISMISSAL = ("versions", "state")
 _HIDING = (EventKind.FORGOTTEN, EventKind.RETIRED, EventKind.MERGED)
 _MOST = 10**9
@@ -76,6 +77,8 @@ class Header:
     """These two are in a whole store's export."""
     timezone: str | None = None
     """The store's, in a whole store's export."""
+    profile: Mapping[str, str] = attrs.Factory(dict)
+    """As in `ProjectState`, in one project's export."""
 
     def line(self) -> str:
         given = attrs.asdict(self, filter=attrs.filters.exclude(attrs.fields(Note).masked))
@@ -104,6 +107,7 @@ class Header:
             projects={checks.identifier(n, "project"): _state(s) for n, s in projects.items()},
             erased=_erased(given.get("erased", {})),
             timezone=_optional_identifier(given, "timezone"),
+            profile=_profile(given),
         )
 
 
@@ -210,9 +214,16 @@ def _state(members: object) -> ProjectState:
             checks.integer(version, "version", least=1, most=_MOST)
         dismissals[checks.identifier(key, "A dismissal's key")] = each
     language, timezone = (_optional_identifier(given, name) for name in ("language", "timezone"))
-    return ProjectState(
-        _note(given.get("working_state")), language, dismissals, _branches(given), timezone
-    )
+    note = _note(given.get("working_state"))
+    return ProjectState(note, language, dismissals, _branches(given), timezone, _profile(given))
+
+
+def _profile(given: Mapping[str, Any]) -> dict[str, str]:
+    choices = _object(given.get("profile", {}), "profile")
+    for id, choice in choices.items():
+        if choice not in (PINNED, REMOVED):
+            raise InvalidInput(f"profile: {checks.shown(id)} must be {PINNED!r} or {REMOVED!r}.")
+    return {checks.identifier(id, "A line's id"): choice for id, choice in choices.items()}
 
 
 def _branches(given: Mapping[str, Any]) -> dict[str, Note]:

@@ -8,6 +8,7 @@ import attrs
 
 from memtrove.agents import working_state
 from memtrove.agents.working_state import Note, WorkingState
+from memtrove.conversations import profile_choices
 from memtrove.engine import languages, timezones
 from memtrove.engine.handle import Handle, Scope
 from memtrove.engine.settings import Settings
@@ -32,12 +33,14 @@ class ProjectState:
     branches: Mapping[str, Note] = attrs.Factory(dict)
     """The working state of each."""
     timezone: str | None = None
+    profile: Mapping[str, str] = attrs.Factory(dict)
+    """The lines that were pinned or taken out, by their ids."""
 
 
 def of_all(handle: Handle) -> dict[str, ProjectState]:
     """The state of each project that has any. A store's own language counts as each project's."""
     names = {total.space.project for total in handle.storage.space_totals("", 0)}
-    for kind in "working_state", languages.KIND, timezones.KIND, _DISMISSAL:
+    for kind in "working_state", languages.KIND, timezones.KIND, _DISMISSAL, profile_choices.KIND:
         # A project may have no memories.
         names.update(item.project for item in handle.storage.items(None, kind))
     states = {}
@@ -52,6 +55,7 @@ def of_all(handle: Handle) -> dict[str, ProjectState]:
             {item.key: item.data for item in handle.storage.items(name, _DISMISSAL)},
             working_state.of_branches(project),
             project.item(timezones.KIND).data.get("name"),
+            profile_choices.of(project),
         )
     return {name: state for name, state in states.items() if state != ProjectState()}
 
@@ -75,6 +79,7 @@ def restore(job: Job, project: str, state: ProjectState) -> Iterator[str]:
         for key, data in state.dismissals.items():
             if not (item := handle.item(_DISMISSAL, key)).version:
                 transaction.put_item(item, data)
+        profile_choices.stage(transaction, state.profile)
 
     job.commit(handle, decide)
 
