@@ -280,3 +280,12 @@ def test_a_message_purged_without_a_trace_stays_away_between_others(store, monke
     store.purge(messages[0].id, messages[2].id)
     assert send(store, "a B c D e") == "e"
     assert send(store, "a B D e F") == "F"
+
+
+def test_a_purged_message_is_known_in_its_own_thread(store):
+    said = [("user", "I keep bees"), ("assistant", "How many hives?")]
+    first, _ = store.add_messages(said, thread="garden").messages
+    assert not store.was_purged("I keep bees", thread="garden")
+    store.purge(first.id)
+    assert store.was_purged("I keep bees", thread="garden")
+    assert not store.was_purged("I keep bees", thread="kitchen")

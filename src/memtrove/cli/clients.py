@@ -105,7 +105,7 @@ def hook(cli: Invocation, capture: bool, timeout: float) -> None:
 
     It always exits with 0. What goes wrong is left for doctor.
     """
-    from memtrove.clients import quiet, state, switch
+    from memtrove.clients import last_session, quiet, state, switch
     from memtrove.clients.events import Event
     from memtrove.text import small_talk
 
@@ -131,10 +131,13 @@ def hook(cli: Invocation, capture: bool, timeout: float) -> None:
             with state.given(cli.project, event.listener) as given:
                 if set(given.files).issuperset(event.files):
                     return
-        from memtrove.clients import hook
-
         with closing(cli):  # here, since closing may wait for a lock too
-            hook.handle(event, cli.store, reply, capture, cli.location)
+            if capture or event.moment is not Moment.ANSWER:
+                from memtrove.clients import hook
+
+                hook.handle(event, cli.store, reply, capture, cli.location)
+            if event.moment is Moment.ANSWER and not event.subagent:
+                last_session.note_answer(cli.project, event.folder, event.session)
 
     quiet.run(work, timeout, cli.log)
 

@@ -55,7 +55,7 @@ class Conversation:
 
     @property
     def thread(self) -> str | None:
-        return self.session and f"session:{state.digest(self.session)}"
+        return state.thread_of(self.session)
 
     def own_words(self, text: str) -> str:
         """*text* less what a client or the hook wrote."""

@@ -39,8 +39,6 @@ def handle(
         heard = [] if author == capture.USER else store.list(ids=given.memories.keys())
         for item in conversation.items(author, said, heard):
             conversation.messages.add(**item)
-    if event.moment is Moment.ANSWER and not event.subagent:
-        last_session.note_answer(store.project, event.folder, conversation.thread, given)
 
 
 def _notes(

@@ -47,10 +47,11 @@ def begin(given: state.Given, folder: Path | None) -> None:
             given.began_on = repository.git(root, "rev-parse", "--verify", "HEAD").strip()
 
 
-def note_answer(project: str, folder: Path | None, thread: str | None, given: state.Given) -> None:
-    files = _changed(folder, given) if folder and given.began_at else []
+def note_answer(project: str, folder: Path | None, session: str | None) -> None:
+    with state.given(project, session) as given:
+        files = _changed(folder, given) if folder and given.began_at else []
     last = LastSession(
-        thread=thread,
+        thread=state.thread_of(session),
         branch=repository.branch_of(folder),
         at=time.time(),
         files=files[:_MOST_FILES],

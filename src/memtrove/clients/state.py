@@ -55,6 +55,11 @@ def digest(*parts: str) -> str:
     return hashlib.sha256(json.dumps(parts).encode()).hexdigest()[:24]
 
 
+def thread_of(session: str | None) -> str | None:
+    """The thread in which a session is captured."""
+    return session and f"session:{digest(session)}"
+
+
 @contextlib.contextmanager
 def given(project: str, session: str | None) -> Iterator[Given]:
     """A session's record, to read and change. An event that comes twice at once takes turns."""
