@@ -32,6 +32,7 @@ _PARTS = {
     "down_norm": "output.LayerNorm",
 }
 """The inputs of `bert_layer.onnx`, and what the weights' file calls them."""
+_WORDS = "embeddings.word_embeddings.weight"
 _TYPES = {"F32": "<f4", "F16": "<f2", "BF16": "<u2"}
 
 
@@ -44,6 +45,8 @@ class Encoder:
             if config.get(name) not in values:
                 raise ValueError(f"with the {name} {config.get(name)!r}, it needs an ONNX file")
         tensors = _tensors(folder / files.WEIGHTS)
+        if _WORDS not in tensors:
+            raise ValueError("it has a head, as a cross-encoder does, so it needs an ONNX file")
         heads = config["num_attention_heads"]
         shape = {
             "by_head": np.array([0, heads, -1], np.int64),
@@ -60,7 +63,7 @@ class Encoder:
             for number in range(config["num_hidden_layers"])
         ]
         first = 0 if config["model_type"] == "bert" else config["pad_token_id"] + 1
-        self._words = tensors["embeddings.word_embeddings.weight"]
+        self._words = tensors[_WORDS]
         self._positions = _floats(tensors["embeddings.position_embeddings.weight"][first:])
         self._types = _floats(tensors["embeddings.token_type_embeddings.weight"])
         self._gain = _floats(tensors["embeddings.LayerNorm.weight"])
@@ -74,7 +77,7 @@ class Encoder:
         x = x / np.sqrt(x.var(axis=1, keepdims=True) + _EPSILON) * self._gain + self._bias
         for weights in self._layers:
             (x,) = self._session.run(None, {"x": x, **weights})
-        return x
+        return np.asarray(x, np.float32)
 
 
 def _tensors(path: Path) -> dict[str, NDArray[Any]]:

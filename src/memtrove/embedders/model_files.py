@@ -96,7 +96,9 @@ def _download(name: str) -> Path | None:
     from huggingface_hub import hf_hub_download
 
     download = functools.partial(hf_hub_download, name, revision=REVISIONS.get(name))
-    graph = next((file for file in _GRAPHS if _on_hub(name, file)), None)
+    # Its ONNX file would have to be read whole, and the weights are only mapped.
+    wanted = [WEIGHTS] if name == MULTILINGUAL_MODEL else _GRAPHS
+    graph = next((file for file in wanted if _on_hub(name, file)), None)
     if graph is None:
         return None
     # The tokenizer comes last, so that an interrupted download never passes for a whole one.

@@ -19,6 +19,8 @@ class Scale:
     related: float
     usual_query: Vectors | None = attrs.field(default=None, eq=False)
     """The mean vector of the sample questions, if the scale was measured."""
+    generality: Vectors | None = attrs.field(default=None, eq=False)
+    """Points from questions about someone's life and work to those that anyone could answer."""
 
     @property
     def is_narrow(self) -> bool:

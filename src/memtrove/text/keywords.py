@@ -89,7 +89,7 @@ def _foreign_shares(
                 if word and guess.is_common(word):
                     found += [] if is_grammar(word, guess) else [(terms[0], COMMON)]
                 elif word and stems.is_tonal(word, guess.latin):
-                    found.append((*stems.of_word(word, guess.latin), _SYLLABLE))
+                    found += [(stem, _SYLLABLE) for stem in stems.of_word(word, guess.latin)]
                 else:
                     known = _by_compound([terms])
                     found += [(term, known[term]) for term in terms]

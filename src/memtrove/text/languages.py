@@ -39,7 +39,9 @@ LATIN = {
     "polish": Latin("pl", "ąćęłńóśźż", "rz|cz|sz|dz|owy$|[ay]ch$(?<!each)(?<!tach)(?<!oach)"),
     "czech": Latin("cs", "áčďéěíňóřšťúůýž", "uje$|ovat$"),
     "turkish": Latin("tr", "çğıöşüâ", "[ıiuü]yor|l[ae]r[ıi]n?|[dt][ıi]r$(?<!stir)"),
-    "hungarian": Latin("hu", "áéíóöőúüű", "sz|gy[aeo]|zs|...(b[ae]n|n[ae]k)$"),
+    "hungarian": Latin(
+        "hu", "áéíóöőúüű", "sz|gy[aeo]|zs|ny[aeá]|[áé]b[ae]|...(b[ae]n|n[ae]k|v[ae]l|ként|[^t]ik)$"
+    ),
     "romanian": Latin("ro", "ăâîșțşţ", "ului$|ilor$(?<!ailor)"),
     "indonesian": Latin("id", "", "nya$|..kan$|^me(ng[aeghiu]|ny|mp)|^ber[^r].{3}"),
     "catalan": Latin("ca", "àçèéíïòóúü"),

@@ -29,11 +29,14 @@ _AS_RUSSIAN = str.maketrans("іїєґ", "ииег")
 _LAST_VOWELS = patterns.lazy("(?<=...)[aeiouyаеиоуыэюяйьαεηιουω]+$")
 
 _PARTICIPLE, _DOUBLED = ("^ge(.{3,}?)(?:[dt]|en|te[nmrs]?)$", r"\1en"), (r"(.)\1", r"\1")
+_DIPHTHONGS = ("(?<![jqg])ue", "o"), ("(?<=j)ue", "u"), ("(?<=.)ie", "e")
 _MISSED = {
     "german": [_PARTICIPLE, ("(?<=...[^s])t$", "en")],
     "dutch": [_PARTICIPLE, _DOUBLED],
     "finnish": [_DOUBLED],
-    "swedish": [("(?<=..)e([lnr])$", r"\1")],
+    "swedish": [("(?<=..)e([lnr])$", r"\1"), ("(?<=...)an$", "a")],
+    "spanish": [(f"{two}(?=[^aeiou]+[aeo][sn]?$)", one) for two, one in _DIPHTHONGS],
+    "italian": [("(?<=[cg])h(?=[ei]$)", "")],
     "portuguese": [("[ãõ]es$", "ão")],
     "turkish": [("(?<=..[aeıioöuü])s[ıiuü](?:n.*)?$", "")],
     "polish": [("(?<=.)i?e([kcsńw])$", r"\1a")],

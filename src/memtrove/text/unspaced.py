@@ -42,7 +42,7 @@ _HIRAGANA = "\u3040-\u309f"
 _KANA = patterns.lazy(f"[{_HIRAGANA}]")
 _KATAKANA = patterns.lazy("[\u30a0-\u30ff]")
 _KANA_WORD = patterns.lazy(
-    f"(?<![{_HIRAGANA}])(?:[はがをにでとのも]|^)([{_HIRAGANA}]{{2,5}}?)(?=[はがを]|$)(?<![すかたいるのね])"
+    f"(?<![{_HIRAGANA}])(?:[はがをにでとのも]|^)(?![しすさ][たてるれな])([{_HIRAGANA}]{{2,5}}?)(?=[はがを]|$)(?<![すかたいるのね])"
 )
 """A noun in hiragana stands between particles."""
 
@@ -71,14 +71,14 @@ def shares(run: str) -> Iterator[tuple[str, float]]:
         return
     for noun in _KANA_WORD.findall(SMALL_TALK.sub("。", run)):
         yield from ((pair, _SYLLABLES) for pair in _pairs(noun))
-    for part in re.finditer(r"\S+", kept):
-        for character in part[0]:
+    for found in re.finditer(r"\S+", kept):
+        for character in found[0]:
             if not _KATAKANA.match(character):
-                yield character, _CHARACTER if len(part[0]) > 1 else _LONE_CHARACTER
-        for pair in _pairs(part[0]):
+                yield character, _CHARACTER if len(found[0]) > 1 else _LONE_CHARACTER
+        for pair in _pairs(found[0]):
             yield pair, _SYLLABLES if _KATAKANA.match(pair) else _PAIR
         # What was taken for grammar may be half of a word, as in 首都 and 食べる.
-        start, end = part.span()
+        start, end = found.span()
         edges = run[start - 1 : start + 1], run[end - 1 : end + 1]
         yield from ((pair, _ACROSS) for pair in edges if len(pair) == 2 and not _KANA.match(pair))
 

@@ -34,6 +34,17 @@ _PROBES = {
     "How did the exam go?": "He passed algebra with good marks.",
 }
 """Questions, each with an answer in other words. The others' answers are unrelated to it."""
+_GENERAL = (
+    "Write a poem about the sea. Make up a story for children. Tell me a joke or a riddle. "
+    "Why do stars shine? Explain how gravity works. Who invented the printing press? "
+    "What is the capital of Kenya? What does this word mean? What is twelve times thirty? "
+    "When did the ancient empire fall?"
+)
+_PERSONAL = (
+    "What is her job? Where does he live? What do I like to eat? What is my sister's name? "
+    "Does she have a car? What are his hobbies? When is my appointment? "
+    "How do we deploy our service? Which database do we use? How much do I pay each month?"
+)
 _UNKNOWN_TO_ENGLISH = ("熊猫睡觉", "股票涨跌")
 _IDENTICAL, _GOOD_AT_ENGLISH = 0.999, 3.5
 """A cosine, and by how many standard deviations the answers lead."""
@@ -114,4 +125,6 @@ def _scale(choice: Choice) -> Scale:
         lead = np.sqrt(lead * usual_lead * noise / _DEFAULT_NOISE)
     if lead < 1e-6:
         return DEFAULT
-    return Scale(unrelated, unrelated + float(lead), questions.mean(axis=0))
+    general, personal = choice.embed([_GENERAL, _PERSONAL], "query")
+    generality = (general - personal) * float(usual_lead / lead)
+    return Scale(unrelated, unrelated + float(lead), questions.mean(axis=0), generality)

@@ -50,9 +50,10 @@ _CROWDING = 2.0
 """How much trailing can cost a card that clears the bar itself: nothing among a few memories."""
 _SUREST = 5.0
 
-_FOREIGN_COSINE, _FOREIGN_WORDS, _FOREIGN_WORDS_BAR = 0.035, 0.15, 0.4
-"""Added to a cosine, outright and for words, and a factor of the words' bar beside meaning. In
-other languages, no cues tell a question about oneself or a request for advice."""
+_FOREIGN_COSINE, _FOREIGN_WORDS, _FOREIGN_WORDS_BAR = 0.05, 0.15, 0.4
+"""Added to a cosine, outright and for words, and a factor of the words' bar beside meaning."""
+_AGAINST_GENERAL, _MOST_PERSONAL = 0.7, -0.1
+"""The cues for a question about oneself are English. In other languages, its vector has to tell."""
 _FOREIGN_HIGHEST_BAR = 0.25
 """Stop words are less well known, and not every pair of characters is a word."""
 _FOREIGN_TRAILING = 0.4
@@ -92,6 +93,9 @@ def _margins(query: Query, measured: Features) -> Values:
         cosines += _circumstances(query, measured)
         if is_foreign:
             cosines += _FOREIGN_COSINE + _FOREIGN_WORDS * np.sqrt(words.clip(0, 1))
+            general = query.scale.generality
+            if general is not None and general.shape == query.vector.shape:
+                cosines -= _AGAINST_GENERAL * max(float(general @ query.vector), _MOST_PERSONAL)
         excess = cosines - (_COSINE_BAR + _COSINE_BAR_RISE * growth)
         by_meaning[embedded] = excess[embedded] / _COSINE_UNIT
         if _growth(measured, _FEW_MEMORIES):

@@ -146,7 +146,9 @@ def author(columns: Columns, named: Mapping[str, tuple[str, ...]], names: Sequen
     }
     subjects = [term for terms in (names, *named.values()) for term in terms]
     values: Values = np.array([credit.get(name, 0.0) for name in columns.authors])[columns.speakers]
-    if subjects and len(alone := (~columns.threaded & (columns.lengths > 0)).nonzero()[0]):
+    # In other languages, a capital need not make a name, and a name changes its form.
+    (alone,) = (~columns.threaded & ~columns.foreign & (columns.lengths > 0)).nonzero()
+    if subjects and len(alone):
         firsts = columns.terms[columns.ends[alone] - columns.cards.rows["length"][alone]]
         values[alone[(firsts == codes(subjects)[:, None]).any(axis=0)]] = 1.0
     return values
