@@ -6,9 +6,21 @@ from collections import defaultdict
 
 from benchmarks import stores, tracks
 from memtrove.embedders.cross_encoder import OnnxReranker
+from memtrove.search.lines import one_line
 
 _FOR_THREADS, _THREADS = 50, 5
 _UNRELATED_PER_TRACK = 440
+
+
+def delivered(question, context, evidence):
+    """The share of the evidence in *context*. A passage counts if it has the labelled answer."""
+    found = set()
+    for memory in context.memories:
+        line = context.text.partition(f"[{memory.id}]")[2].partition("\n")[0].lower()
+        has_answer = question.answer and question.answer.lower() in line
+        if one_line(memory.content) in context.text or has_answer:
+            found |= evidence[memory.id]
+    return len(question.evidence & found) / len(question.evidence)
 
 
 def measure(store, filled, unrelated):
@@ -23,12 +35,15 @@ def measure(store, filled, unrelated):
             for name, some in (("", hits), (", among ten hits", hits[: tracks.HITS])):
                 first = list(dict.fromkeys(memory.thread for memory in some))[:_THREADS]
                 yield f"Every session@5{name}", question.threads <= set(first)
-        given = store.context(question.text).memories
+        context = store.context(question.text)
+        given = context.memories
+        yield "Delivered", delivered(question, context, filled.evidence)
+        yield "Tokens in context", context.est_tokens
         yield "Memories in context", len(given)
         if recall:
             yield "Answer kept", any(filled.evidence[m.id] & question.evidence for m in given)
     for prompt in unrelated:
-        yield "Silent", not store.context(prompt).memories
+        yield "Silent", not store.context(prompt, standing=False).memories
 
 
 def main(arguments=None):
@@ -38,6 +53,7 @@ def main(arguments=None):
     parser.add_argument(
         "--prompts", default="unrelated-held-out.txt", help="a file in benchmarks/samples"
     )
+    parser.add_argument("--only-model", action="store_true", help="skip the run without a model")
     options = parser.parse_args(arguments)
     reranker = options.reranker and OnnxReranker(options.reranker)
     prompts = [line for line in tracks.own_lines(options.prompts) if not line.startswith("[")]
@@ -46,7 +62,7 @@ def main(arguments=None):
     for filled in stores.each(options):
         # The prompts are dealt to a track's stores, so that each track gets about as many.
         step = max(filled.of * len(prompts) // _UNRELATED_PER_TRACK, 1)
-        for model in (True,) if reranker else (True, False):
+        for model in (True,) if reranker or options.only_model else (True, False):
             with filled.open(model=model, reranker=reranker) as store:
                 for name, value in measure(store, filled, prompts[filled.number % step :: step]):
                     values[name if model else f"{name}, no model"][filled.track].append(value)

@@ -20,9 +20,15 @@ def add_options(parser):
     parser.add_argument("paths", nargs="+", type=Path, metavar="FILE", help="labelled data")
     parser.add_argument("--tracks", nargs="+", metavar="NAME", help="default: all in the files")
     parser.add_argument("--most", type=int, metavar="N", help="the most stores of each track")
+    for part in ("stores", "questions"):
+        parser.add_argument(f"--{part}", type=_slice, default=":", help="a slice, such as 1::2")
     parser.add_argument("--model", default=DEFAULT_MODEL, help="an OnnxEmbedder's id")
     parser.add_argument("--keep", type=Path, metavar="DIR", help="keep vectors and stores here")
     parser.add_argument("--store", metavar="URL", help="use this database and not folders")
+
+
+def _slice(text):
+    return slice(*(int(part) if part else None for part in text.split(":")))
 
 
 @attrs.frozen
@@ -61,7 +67,8 @@ def each(options):
         if options.tracks and track not in options.tracks:
             continue
         asked = [sample for sample in samples if sample.questions][: options.most]
-        for number, sample in enumerate(asked):
+        for number, whole in list(enumerate(asked))[options.stores]:
+            sample = attrs.evolve(whole, questions=whole.questions[options.questions])
             print(f"{track} {number + 1}", end="\r", file=sys.stderr)
             with _place(options, f"{track}-{number}") as (location, project, index):
                 filled = Filled(track, number, len(asked), sample, {}, location, project, embedder)
