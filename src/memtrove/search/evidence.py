@@ -5,12 +5,14 @@ a missing one costs more than a spare one, so those below the floor are given to
 """
 
 import itertools
-from collections.abc import Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Self
 
 import attrs
 
 from memtrove.model.results import Hit
+from memtrove.profile.lines import chosen
 from memtrove.search import passages, pipeline, related
 from memtrove.search.arranging import Order, Place
 from memtrove.search.profile_section import Section
@@ -27,7 +29,7 @@ _LEAST_IF_PERSONAL = 0.1
 """The relevance from which a prompt that only says "my" needs memories."""
 _IF_VAGUE, _IF_ASKED, _USUAL = 2, 5, 16
 """How many hits are given: at most, at least, and whatever their scores."""
-_NEAR_THE_BEST, _AT_BUDGET = 0.52, 2_000
+_NEAR_THE_BEST, _AT_BUDGET = 0.55, 2_000
 """Further hits need this share of the best score. A larger budget lowers it."""
 _SMALL_STORE, _MEMORIES_A_SPARE = 8, 4
 """A small store has few spare hits to give: the floor misses little there."""
@@ -67,6 +69,8 @@ class Evidence:
         if not request.text.strip() or (need == Need.NOTHING and floor != 0):
             return cls(need)
         queries, failed = pipeline.begin(request)
+        if need == Need.A_LIST and floor is None:
+            request = attrs.evolve(request, limit=2 * request.limit)
         requests = [request]
         if len(request.handle.projects) > 1:
             own = attrs.evolve(request.where, spaces=request.handle.own().spaces)
@@ -84,27 +88,32 @@ class Evidence:
         """The hits that add to *profile*."""
         if not self._orders:
             return Chosen()
-        order, asked = self._orders[-1], self._need
+        order = self._orders[-1]
         texts = _in_turns([self._worth_giving(each, budget, profile) for each in self._orders])
-        if asked == Need.LITTLE:
-            current = (place for place in texts if place.is_current)
-            texts = {place: texts[place] for place in itertools.islice(current, _IF_VAGUE)}
         in_profile = {line.number for line in profile.lines}
-        older = [
-            *itertools.islice(texts, _MAY_BE_OUTDATED),
-            *(place for place in self.leading if place.record.number in in_profile),
-        ]
+        standing = [place for place in self.leading if place.record.number in in_profile]
+        older = [*itertools.islice(texts, _MAY_BE_OUTDATED), *standing]
         kin = related.Kin.read(order, self._queries[0], [*texts, *self.leading], older)
-        newer = kin.newer([*texts, *older]) if asked != Need.LITTLE else {}
+        newer = kin.newer([*texts, *standing])
         added = [each for later in newer.values() for each in later if each not in texts]
+        worth = kin.repeats_last(list(texts))
         texts |= passages.own_words(order.request, added, self._queries)
+
+        ranked: dict[Place, None] = {}
+
+        def put(places: Iterable[Place]) -> None:
+            for place in places:
+                if place in texts and place not in ranked:
+                    put(newer.get(place, ()))
+                    ranked[place] = None
+
         # What outdates a line of the profile comes first, since that line is given anyway.
-        ranked = [each for old in newer if old.record.number in in_profile for each in newer[old]]
-        for place in kin.repeats_last(list(texts)):
-            ranked += (*newer.get(place, ()), place)
+        put(each for place in standing for each in newer.get(place, ()))
+        put(place for place in worth if place.is_current or self._need != Need.LITTLE)
+        most = _IF_VAGUE if self._need == Need.LITTLE else None
         return Chosen(
-            [place.hit(texts[place]) for place in dict.fromkeys(ranked) if place in texts],
-            {old.id: [each.id for each in later if each in texts] for old, later in newer.items()},
+            [place.hit(texts[place]) for place in itertools.islice(ranked, most)],
+            {old.id: [each.id for each in later] for old, later in newer.items()},
         )
 
     def _worth_giving(self, order: Order, budget: int, profile: Section) -> dict[Place, str]:
@@ -114,13 +123,16 @@ class Evidence:
         spare = self._spare(order, sure, budget)
         given = [*sure, *(place for place in spare if not place.role)]
         texts = {place: passages.of(request, place, self._queries) for place in given}
-        wants_reply = need == Need.THE_PAST or (need.is_generous and request.subjects)
+        wants_reply = need == Need.THE_PAST or (need >= Need.SOMETHING and request.subjects)
         replies = related.replies(order, sure[0]) if sure and wants_reply else []
         replies = [place for place in replies if place not in texts]
         texts |= passages.own_words(request, replies, self._queries)
-        room = _CHAT_TOKENS_FOR_A_LIST if need == Need.A_LIST else _CHAT_TOKENS
+        room = _CHAT_TOKENS_FOR_A_LIST if need >= Need.A_LIST else _CHAT_TOKENS
         room = room * max(budget, _AT_BUDGET) // _AT_BUDGET - profile.tokens
         room -= sum(_cost(text) for p, text in texts.items() if not profile.holds(p.id, text))
+        if need == Need.THE_USER:
+            texts = _rest_of(profile, order, room) | texts
+            room -= sum(map(_cost, texts.values()))
         turns = [place for place in spare if place.role and place not in texts]
         texts |= self._spare_turns(order, turns, room, profile)
         # A reply goes after the best hit, whatever its own rank.
@@ -131,9 +143,9 @@ class Evidence:
         """The hits below the floor that may be given: none, unless the prompt needs memories."""
         need, places = self._need, order.places
         best = max((place.relevance for place in places), default=0)
-        is_asked = need in (Need.THE_PAST, Need.A_LIST)
+        is_asked = need >= Need.THE_PAST
         is_personal = need == Need.PERSONAL and best >= _LEAST_IF_PERSONAL
-        if not (places and need.is_generous and (sure or is_asked or is_personal)):
+        if not (places and need >= Need.SOMETHING and (sure or is_asked or is_personal)):
             return []
         share = _NEAR_THE_BEST * min(1, _AT_BUDGET / max(budget, 1)) ** 0.4
         bar = share * max(place.own_score for place in places)
@@ -146,8 +158,8 @@ class Evidence:
         request = order.request
         index = request.handle.core.backend.text_index
         size = index.statistics((), request.where.spaces or ()).documents
-        least = _IF_ASKED if need == Need.A_LIST or not sure else 0
-        return spare[: max((size - _SMALL_STORE) // _MEMORIES_A_SPARE, least)]
+        most = max((size - _SMALL_STORE) // _MEMORIES_A_SPARE, 0 if sure else _IF_ASKED)
+        return [place for at, place in enumerate(spare) if at < most or (is_asked and place.role)]
 
     def _spare_turns(
         self, order: Order, turns: Sequence[Place], room: int, profile: Section
@@ -170,6 +182,17 @@ class Evidence:
                 if text and not profile.holds(place.id, text):
                     cuts[place], room = text, room - _cost(text)
         return passages.in_earnest(order.request, cuts)
+
+
+def _rest_of(profile: Section, order: Order, room: int) -> dict[Place, str]:
+    """The lines that got no room in *profile*, as far as they fit into *room*."""
+    lines = chosen(
+        {line: _cost(line.shown.text) for line in profile.rest}, room, defaultdict(float)
+    )
+    said = defaultdict(list)
+    for line in lines:
+        said[line.number].append(line.shown.text)
+    return {place: " … ".join(said[place.record.number]) for place in order.include(list(said))}
 
 
 def _in_turns(sides: Sequence[Mapping[Place, str]]) -> dict[Place, str]:

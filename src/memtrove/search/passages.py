@@ -14,9 +14,13 @@ _LONGEST_WHOLE, _LONGEST_PIECE = 600, 400
 _GAP = " … "
 _TURNS_READ = 2 * voice.PRETENCE_LASTS + 2
 _OF_ONESELF = patterns.lazy(
-    r"(?i)\b(?:my|our|we|i(?!(?:'d| would| will|'ll| want| need| can| could| should| think| guess"
-    r"| see| wonder| hope| understand| appreciate| mean| meant)\b)(?<!can i)(?<!do i)(?<!ould i))\b"
+    r"\b(?:my|our|(?:i|we)(?!(?:'d| would| will|'ll| want| need| can| could| should| think| guess"
+    r"| see| wonder| hope| understand| appreciate| mean| agree| had no idea| never knew"
+    r"|(?:'m| am) (?:glad|curious|not sure|interested|looking))\b)"
+    r"(?<!can i)(?<!do i)(?<!ould i)(?<!can we)(?<!do we)(?<!ould we)(?<!have we))\b"
 )
+_TELLS_OF_THE_PAST = patterns.lazy(r"\b(?:yesterday|ago|last \w+|back from|again)\b|^[a-z]{3,}ed\b")
+"""People who write briefly leave out the "I"."""
 
 
 def of(request: Request, place: Place, queries: Sequence[Query]) -> str:
@@ -46,8 +50,9 @@ def about_oneself(text: str, known: Collection[str]) -> str:
     spans = [
         (start, end)
         for start, end in voice.unquoted(text)
-        if _OF_ONESELF.search(text[start:end].replace("’", "'"))
-        and not any(text[start:end] in line for line in known)
+        if _OF_ONESELF.search(said := text[start:end].lower().replace("’", "'"))
+        or _TELLS_OF_THE_PAST.search(said)
+        if not any(text[start:end] in line for line in known)
     ]
     return _parts(text, spans)
 

@@ -27,6 +27,8 @@ class Section:
 
     lines: Sequence[Line]
     text: str
+    rest: Sequence[Line] = ()
+    """Those that got none."""
 
     @classmethod
     def of(
@@ -52,7 +54,8 @@ class Section:
         taken = list(costs)
         if sum(costs.values()) > room:
             taken = chosen(costs, room, _bearing(taken, request.text, found))
-        return cls(taken, HEADING + "".join(written[line][0] for line in taken) if taken else "")
+        text = HEADING + "".join(written[line][0] for line in taken) if taken else ""
+        return cls(taken, text, [line for line in costs if line not in taken])
 
     @property
     def tokens(self) -> int:

@@ -1,6 +1,6 @@
 """What a prompt needs beside its own words: the turns before it, or the past. It reads English."""
 
-from enum import Enum, auto
+from enum import IntEnum, auto
 
 from memtrove.text import occasions, patterns, roles, small_talk
 from memtrove.text.analysis import Analyzer
@@ -46,7 +46,10 @@ _OF_THE_PAST = patterns.lazy(
     r"(?:said|told|mentioned|asked|talked|discussed|spoke)\b"
     r"|\b(?:which|what|where|how many)\b[^.?!,]* (?:i|we)(?:'ve| have(?! to)| had) \w+"
     r"|\bremind me\b(?! to\b)|\b(?:you|u) (?:remember|recall)\b"
-    r"|\b(?:about|on|of|concerning|regarding) (?:me|us|myself|my life)\b|\bwho am i\b"
+)
+_OF_THE_USER = patterns.lazy(
+    r"\b(?:about|on|concerning|regarding|know of|describe|summari[sz]e) (?:me|myself|my life)\b"
+    r"|\bwho (?:am i|i am)\b|\b(?:you|u) (?:know|remember) (?:me\b|about (?:us|my family))"
 )
 _OF_A_HABIT = patterns.lazy(
     r"\b(?:wh(?:at|en|ere|ich|o)|how (?:old|often|many|much))\b[^.?!,]*"
@@ -63,8 +66,8 @@ _FOR_A_LIST = patterns.lazy(
 )
 
 
-class Need(Enum):
-    """What a prompt's wording says of its need for memories."""
+class Need(IntEnum):
+    """What a prompt's wording says of its need for memories, from the least to the most."""
 
     NOTHING = auto()
     """Small talk."""
@@ -79,10 +82,8 @@ class Need(Enum):
     """Only a memory could answer it."""
     A_LIST = auto()
     """Only several could."""
-
-    @property
-    def is_generous(self) -> bool:
-        return self.value >= Need.SOMETHING.value
+    THE_USER = auto()
+    """It asks for all that is known of the user."""
 
 
 def leans_on_earlier_turns(prompt: str) -> bool:
@@ -107,6 +108,8 @@ def leans_on_earlier_turns(prompt: str) -> bool:
 def need(prompt: str, *, follows_up: bool) -> Need:
     """*follows_up* says that earlier turns give *prompt* a subject."""
     lower = f"{prompt[:_ENDS]}\n{prompt[_ENDS:][-_ENDS:]}".lower().replace("’", "'")
+    if _OF_THE_USER.search(lower):
+        return Need.THE_USER
     of_the_past = _OF_THE_PAST.search(lower) or roles.asked_about(lower) == roles.ASSISTANT
     if small_talk.says_nothing(prompt):
         goes_on = follows_up and _ASKS.search(lower) and not _OF_THE_LISTENER.search(lower)

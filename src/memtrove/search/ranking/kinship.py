@@ -11,7 +11,7 @@ from memtrove.model.scale import Scale
 from memtrove.search.ranking.columns import Columns, Flags, Meanings, Values
 from memtrove.text import roles, traits
 
-_SAME_CLAIM, _SAME_SUBJECT, _SAME_SUBJECT_WITH_A_WORD = 0.6, 0.4, 0.2
+_SAME_CLAIM, _SAME_SUBJECT, _SAME_SUBJECT_WITH_A_WORD = 0.6, 0.5, 0.2
 """Cosines. The last two count if the later memory reports a change."""
 _LONGEST_CLAIM = 24
 """Terms. Longer texts on one subject are near in meaning without contradicting each other."""
