@@ -2,7 +2,7 @@
 
 import functools
 import itertools
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import attrs
 import numpy as np
@@ -14,10 +14,12 @@ from memtrove.model import times
 from memtrove.model.records import Record
 from memtrove.model.results import Hit
 from memtrove.search.ranking.query import Query
-from memtrove.search.ranking.scoring import Ranking
+from memtrove.search.ranking.scoring import NOTHING, Ranking
 from memtrove.search.request import Request
 from memtrove.text import roles, sameness
 from memtrove.text.snippets import estimate_tokens, snippet
+
+_BATCH = 10
 
 
 @attrs.frozen(eq=False)
@@ -71,6 +73,8 @@ class Order:
 
     request: Request
     places: list[Place] = attrs.field(factory=list, init=False)
+    ranking: Ranking = attrs.field(default=NOTHING, init=False)
+    """The candidates that it last took places from."""
     _included: list[Place] = attrs.field(factory=list, init=False)
     _seen: set[int] = attrs.field(factory=set, init=False)
     _by_fold: dict[int | None, list[Place]] = attrs.field(factory=dict, init=False)
@@ -80,6 +84,7 @@ class Order:
 
     def extend(self, ranking: Ranking, count: int) -> None:
         """Go on with *ranking* until there are *count* places, or no more candidates."""
+        self.ranking = ranking
         request, numbers = self.request, ranking.numbers.tolist()
         waiting = (i for i, number in enumerate(numbers) if number not in self._seen)
         while batch := list(itertools.islice(waiting, max(count - len(self), 0))):
@@ -89,8 +94,18 @@ class Order:
                 if len(self) < count and (record := records.get(numbers[i])):
                     self._place(record, succession, ranking, i)
 
-    def fold_the_rest(self, ranking: Ranking) -> None:
+    def __iter__(self) -> Iterator[Place]:
+        """The places of all candidates, read a few at a time for as long as they are asked for."""
+        for at in itertools.count():
+            if at == len(self):
+                self.extend(self.ranking, at + _BATCH)
+            if at == len(self):
+                return
+            yield self.places[at]
+
+    def fold_the_rest(self) -> None:
         """Twins that rank below the last place still belong in their hit's `collapsed`."""
+        ranking = self.ranking
         ranked = zip(ranking.numbers.tolist(), ranking.folds.tolist(), strict=True)
         folds = {n: fold for n, fold in ranked if fold in self._by_fold and n not in self._seen}
         if folds:

@@ -74,11 +74,13 @@ class Cautions:
 
     def _history(self, memory: Memory) -> list[Event]:
         """Its events, if they could change a label. New text confirms, and `stale` costs trust."""
+        if memory.version == 1:
+            return []
         handle = self._request.handle
         local = in_zone(memory, self._request.zone)
         confirmed_later = local.confirmed_at.date() != happened(local).date()
         doubted = memory.confidence < 1 or memory.type == "directive"
-        if memory.version == 1 or not (confirmed_later or doubted):
+        if not (confirmed_later or doubted):
             return []
         stored = handle.records(handle.visible(ids=[memory.id], hidden=None))
         own = [record for record in stored if record.memory.project == memory.project]

@@ -15,14 +15,11 @@ from memtrove.model.results import Context
 from memtrove.profile.lines import Line
 from memtrove.search import lines, profile_section, timeline
 from memtrove.search.cautions import Cautions
-from memtrove.search.evidence import Chosen, Evidence
+from memtrove.search.evidence import LEADING, Chosen, Evidence
 from memtrove.search.packing import Bullet, pack
 from memtrove.search.prompts import Prompt
 from memtrove.search.request import Request
 
-_LEAST_HITS, _TOKENS_A_HIT = 64, 32
-"""How many hits are looked at: more for a large budget."""
-_MOST_HITS = 200
 _SMALLEST_ENTRY = 12
 """Tokens. No more entries are read than could fit at this size."""
 
@@ -53,7 +50,7 @@ def context(
     request = Request.parse(
         handle,
         _readable(prompt.text),
-        limit=min(max(_LEAST_HITS, budget // _TOKENS_A_HIT), _MOST_HITS, handle.limits.results),
+        limit=min(LEADING, handle.limits.results),
         min_relevance=0 if min_relevance is None else min_relevance,
         filters=filters or {},
     )
@@ -65,12 +62,12 @@ def context(
     )
     most = budget // _SMALLEST_ENTRY if checks.flag(standing, "standing") else 0
     always = {title: _newest(request, selection, most) for title, selection in _STANDING.items()}
-    evidence = Evidence.find(request, min_relevance)
+    evidence = Evidence.find(request, min_relevance, budget)
     # Without the given messages, the profile stays the same while their conversation grows.
     profile = [line for line in profile if line.number not in request.excluded]
     leading = {place.id for place in evidence.leading}
     about = profile_section.Section.of(profile, budget, always["Directives"], request, leading)
-    chosen = evidence.choose(budget, about)
+    chosen = evidence.choose(about)
     chosen = timeline.for_context(request, chosen, budget - about.tokens, current_talk)
     cautions = Cautions(request, chosen.hits)
     sections = _sections(request, chosen, cautions, always, about)

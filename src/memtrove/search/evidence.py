@@ -5,8 +5,9 @@ a missing one costs more than a spare one, so those below the floor are given to
 """
 
 import itertools
+import math
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import Self
 
 import attrs
@@ -23,7 +24,7 @@ from memtrove.text import cues, roles
 from memtrove.text.cues import Need
 from memtrove.text.snippets import estimate_tokens
 
-_LEADING = 10
+LEADING = 10
 """The hits that say what the prompt is about, whatever their relevance."""
 _LEAST_IF_PERSONAL = 0.1
 """The relevance from which a prompt that only says "my" needs memories."""
@@ -35,8 +36,12 @@ _SMALL_STORE, _MEMORIES_A_SPARE = 8, 4
 """A small store has few spare hits to give: the floor misses little there."""
 _CHAT_TOKENS, _CHAT_TOKENS_FOR_A_LIST = 820, 1_300
 """A chat's spare turns are given until the profile and the hits take so much."""
+_TURNS_READ = 39
 _LINE = 14
 """The tokens that a hit takes beside its text."""
+_LOOK_AHEAD = 1.25
+_WIDEST = 8
+"""A large budget, or a question for a list, has up to so many times the usual candidates."""
 _MAY_BE_OUTDATED = 3
 """Of the best hits, so many are searched for later statements."""
 
@@ -56,40 +61,40 @@ class Evidence:
     """What a search has found for a prompt."""
 
     _need: Need
-    _floor: float = FLOOR
+    _floor: float
+    _budget: int
     _queries: Sequence[Query] = ()
     _orders: Sequence[Order] = ()
     """With `also_reads`, the project's own memories are first ranked by themselves."""
     embedder_failed: bool = False
 
     @classmethod
-    def find(cls, request: Request, floor: float | None) -> Self:
+    def find(cls, request: Request, floor: float | None, budget: int) -> Self:
         """A *floor* that the caller gave holds for every hit."""
         need = cues.need(request.text, follows_up=bool(request.subjects))
         if not request.text.strip() or (need == Need.NOTHING and floor != 0):
-            return cls(need)
+            return cls(need, FLOOR, budget)
+        if floor is not None:
+            need = Need.ABOVE_THE_FLOOR
         queries, failed = pipeline.begin(request)
-        if need == Need.A_LIST and floor is None:
-            request = attrs.evolve(request, limit=2 * request.limit)
         requests = [request]
         if len(request.handle.projects) > 1:
             own = attrs.evolve(request.where, spaces=request.handle.own().spaces)
             requests.insert(0, attrs.evolve(request, where=own))
-        orders = [pipeline.arrange(each, queries, at_once=True) for each in requests]
-        if floor is None:
-            return cls(need, FLOOR, queries, orders, failed)
-        return cls(Need.ABOVE_THE_FLOOR, floor, queries, orders, failed)
+        wider = max(min(budget // _AT_BUDGET, _WIDEST), 2 if need == Need.A_LIST else 1)
+        orders = [pipeline.arrange(each, queries, wider * pipeline.DEPTH) for each in requests]
+        return cls(need, FLOOR if floor is None else floor, budget, queries, orders, failed)
 
     @property
     def leading(self) -> list[Place]:
-        return self._orders[0].places[:_LEADING] if self._orders else []
+        return self._orders[0].places[:LEADING] if self._orders else []
 
-    def choose(self, budget: int, profile: Section) -> Chosen:
+    def choose(self, profile: Section) -> Chosen:
         """The hits that add to *profile*."""
         if not self._orders:
             return Chosen()
         order = self._orders[-1]
-        texts = _in_turns([self._worth_giving(each, budget, profile) for each in self._orders])
+        texts = _in_turns([self._worth_giving(each, profile) for each in self._orders])
         in_profile = {line.number for line in profile.lines}
         standing = [place for place in self.leading if place.record.number in in_profile]
         older = [*itertools.islice(texts, _MAY_BE_OUTDATED), *standing]
@@ -116,72 +121,74 @@ class Evidence:
             {old.id: [each.id for each in later] for old, later in newer.items()},
         )
 
-    def _worth_giving(self, order: Order, budget: int, profile: Section) -> dict[Place, str]:
+    def _worth_giving(self, order: Order, profile: Section) -> dict[Place, str]:
         """The hits of one search, best first, each with its passage."""
-        request, need, places = order.request, self._need, order.places
-        sure = [place for place in places if place.relevance >= self._floor]
-        spare = self._spare(order, sure, budget)
-        given = [*sure, *(place for place in spare if not place.role)]
-        texts = {place: passages.of(request, place, self._queries) for place in given}
-        wants_reply = need == Need.THE_PAST or (need >= Need.SOMETHING and request.subjects)
-        replies = related.replies(order, sure[0]) if sure and wants_reply else []
-        replies = [place for place in replies if place not in texts]
-        texts |= passages.own_words(request, replies, self._queries)
+        request, need = order.request, self._need
+        texts = self._sure(order)
+        best = max(order.ranking.relevance, default=0)
+        is_asked = need >= Need.THE_PAST or (need == Need.PERSONAL and best >= _LEAST_IF_PERSONAL)
+        if need < Need.SOMETHING or not (texts or is_asked):
+            return texts
+        replies = []
+        if texts and (need == Need.THE_PAST or request.subjects):
+            replies = [p for p in related.replies(order, next(iter(texts))) if p not in texts]
+            texts |= passages.own_words(request, replies, self._queries)
         room = _CHAT_TOKENS_FOR_A_LIST if need >= Need.A_LIST else _CHAT_TOKENS
-        room = room * max(budget, _AT_BUDGET) // _AT_BUDGET - profile.tokens
-        room -= sum(_cost(text) for p, text in texts.items() if not profile.holds(p.id, text))
+        room = room * max(self._budget, _AT_BUDGET) // _AT_BUDGET - profile.tokens
         if need == Need.THE_USER:
             texts = _rest_of(profile, order, room) | texts
-            room -= sum(map(_cost, texts.values()))
-        turns = [place for place in spare if place.role and place not in texts]
-        texts |= self._spare_turns(order, turns, room, profile)
+        room -= sum(_cost(text) for p, text in texts.items() if not profile.holds(p.id, text))
+        texts |= passages.in_earnest(request, self._spare(order, texts, room, profile))
         # A reply goes after the best hit, whatever its own rank.
-        ranks = {place: rank for rank, place in enumerate(places) if place not in replies}
+        ranks = {place: rank for rank, place in enumerate(order.places) if place not in replies}
         return {place: texts[place] for place in sorted(texts, key=lambda p: ranks.get(p, 0.5))}
 
-    def _spare(self, order: Order, sure: Sequence[Place], budget: int) -> list[Place]:
-        """The hits below the floor that may be given: none, unless the prompt needs memories."""
-        need, places = self._need, order.places
-        best = max((place.relevance for place in places), default=0)
-        is_asked = need >= Need.THE_PAST
-        is_personal = need == Need.PERSONAL and best >= _LEAST_IF_PERSONAL
-        if not (places and need >= Need.SOMETHING and (sure or is_asked or is_personal)):
-            return []
-        share = _NEAR_THE_BEST * min(1, _AT_BUDGET / max(budget, 1)) ** 0.4
-        bar = share * max(place.own_score for place in places)
-        spare = [
-            place
-            for rank, place in enumerate(places)
-            if place.relevance < self._floor and place.is_current
-            if place.role or rank < _USUAL or place.own_score >= bar
-        ]
-        request = order.request
+    def _sure(self, order: Order) -> dict[Place, str]:
+        """The hits that reach the floor. More than fit are taken, since some may be repeats."""
+        ranking, room = order.ranking, max(self._budget, _AT_BUDGET) * _LOOK_AHEAD
+        least = min(ranking.scores[ranking.relevance >= self._floor], default=math.inf)
+        texts: dict[Place, str] = {}
+        for rank, place in enumerate(order):
+            if place.relevance >= self._floor:
+                texts[place] = passages.of(order.request, place, self._queries)
+                room -= _cost(texts[place])
+            if room < 0 or (place.score < least and rank + 1 >= len(order)):
+                break
+        return texts
+
+    def _spare(
+        self, order: Order, given: Collection[Place], room: int, profile: Section
+    ) -> dict[Place, str]:
+        """The hits below the floor. Those from a chat with an assistant get about *room* tokens.
+
+        Most of such a chat is about the world. So past its first few hits, only what the user says
+        about themselves is given.
+        """
+        request, side = order.request, self._queries[0].asks_about
         index = request.handle.core.backend.text_index
         size = index.statistics((), request.where.spaces or ()).documents
-        most = max((size - _SMALL_STORE) // _MEMORIES_A_SPARE, 0 if sure else _IF_ASKED)
-        return [place for at, place in enumerate(spare) if at < most or (is_asked and place.role)]
-
-    def _spare_turns(
-        self, order: Order, turns: Sequence[Place], room: int, profile: Section
-    ) -> dict[Place, str]:
-        """Of a chat with an assistant, most of which is about the world and not about the user.
-
-        So past the first few, only what the user says about themselves is given.
-        """
-        first = order.places[:_IF_ASKED]
-        side = self._queries[0].asks_about
-        cuts: dict[Place, str] = {}
-        for place in turns:
-            is_first = place in first
-            if room < _LINE and not is_first:
+        most = max((size - _SMALL_STORE) // _MEMORIES_A_SPARE, 0 if given else _IF_ASKED)
+        share = _NEAR_THE_BEST * min(1, _AT_BUDGET / max(self._budget, 1)) ** 0.4
+        bar = share * max((place.own_score for place in order.places), default=0)
+        texts: dict[Place, str] = {}
+        for rank, place in enumerate(order):
+            is_first, is_near = rank < _IF_ASKED, rank < _USUAL or place.own_score >= bar
+            is_full = room < _LINE or rank >= _TURNS_READ * (3 if self._need == Need.A_LIST else 1)
+            if rank >= _USUAL and (is_full if place.role else place.score < bar):
                 break
-            if place.role == roles.USER or place.role == side:
-                text = passages.of(order.request, place, self._queries)
+            if place in given or not place.is_current:
+                continue
+            if not place.role:
+                if is_near and len(texts) < most:
+                    texts[place] = passages.of(request, place, self._queries)
+            elif place.role in (roles.USER, side) and (is_first or room >= _LINE):
+                text = passages.of(request, place, self._queries)
                 if place.role == roles.USER and not is_first:
                     text = passages.about_oneself(text, profile.said_in(place.id))
-                if text and not profile.holds(place.id, text):
-                    cuts[place], room = text, room - _cost(text)
-        return passages.in_earnest(order.request, cuts)
+                is_allowed = len(texts) < most or self._need >= Need.THE_PAST
+                if text and is_allowed and not profile.holds(place.id, text):
+                    texts[place], room = text, room - _cost(text)
+        return texts
 
 
 def _rest_of(profile: Section, order: Order, room: int) -> dict[Place, str]:

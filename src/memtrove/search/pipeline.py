@@ -45,11 +45,10 @@ def begin(request: Request) -> tuple[list[Query], bool]:
     return queries, failed
 
 
-def arrange(request: Request, queries: Sequence[Query], *, at_once: bool = False) -> Order:
+def arrange(request: Request, queries: Sequence[Query], depth: int = DEPTH) -> Order:
     """Candidates come in rounds of growing depth, and each round fills a fixed stretch of places.
 
-    So the order does not depend on the page that is asked for, and pages fit together. What has no
-    pages can take its places *at_once*, from the first round that has a stretch's worth.
+    So the order does not depend on the page that is asked for, and pages fit together.
     """
     handle = request.handle
     rules = handle.core.options.weights, request.settings.policies, times.micros(request.now)
@@ -58,7 +57,7 @@ def arrange(request: Request, queries: Sequence[Query], *, at_once: bool = False
     for scale in (_GROWTH**round for round in itertools.count()):
         rankings, exhausted = [], True
         for query in queries:
-            found, is_all = retrieve(request, query, DEPTH * scale)
+            found, is_all = retrieve(request, query, depth * scale)
             ranking = rank(query, found, *rules)
             if scores := opinions[query].on(ranking):
                 ranking = rank(query, found, *rules, scores)
@@ -68,8 +67,8 @@ def arrange(request: Request, queries: Sequence[Query], *, at_once: bool = False
         if request.min_relevance:
             ranking = ranking.only(np.flatnonzero(ranking.relevance >= request.min_relevance))
             exhausted |= len(ranking) < _PLACES * scale  # A deeper search would be in vain.
-        order.extend(ranking, end + 1 if exhausted or at_once else min(end + 1, _PLACES * scale))
-        if exhausted or len(order) > end or (at_once and len(order) >= _PLACES):
+        order.extend(ranking, end + 1 if exhausted else min(end + 1, _PLACES * scale))
+        if exhausted or len(order) > end:
             break
-    order.fold_the_rest(ranking)
+    order.fold_the_rest()
     return order
