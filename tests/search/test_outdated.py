@@ -41,7 +41,7 @@ def test_a_message_is_outdated_with_its_fact_and_comes_after_the_latest_successo
     say(chat, "desk is upstairs", "one")
     say(chat, "desk is outside", "two")
     (latest,) = say(chat, "desk is gone", "three")
-    context = chat.context("diary upstairs", min_relevance=0)
+    context = chat.context("diary upstairs", min_relevance=0, profile=False)
     assert f"outdated, see {latest.id})" in line_with("upstairs", context)
     assert "outdated" not in line_with("Diary, desk is gone", context)
     assert context.memories[0].id == latest.id

@@ -1,5 +1,6 @@
 """The candidates' signals, as arrays with a value for each card."""
 
+import itertools
 from collections.abc import Mapping
 
 import attrs
@@ -11,7 +12,7 @@ from memtrove.model.policies import TypePolicy
 from memtrove.search.ranking import days, signals, threads
 from memtrove.search.ranking.columns import Candidates, Columns, Values, distinct
 from memtrove.search.ranking.query import Mode, Query
-from memtrove.text import bm25
+from memtrove.text import bm25, patterns
 
 _REPLY_AS_MATCH = 0.25
 _LABEL = 0.55
@@ -20,6 +21,8 @@ _PLAIN = 0.3
 """The part of the plain cosine in `thread_meaning`: a thread should be on the subject at all."""
 _AUTHOR_AS_KEYWORD = 0.2
 """What is left of a term's weight once it has served to name an author."""
+_MOST_OF_A_QUERY = 0.5
+_QUOTATION = patterns.lazy(r"(?<!\w)[\"“'‘]([^\"“”]{3,200}?)[\"”'’](?!\w)")
 
 
 @attrs.frozen
@@ -57,7 +60,8 @@ def measure(query: Query, found: Candidates) -> Features:
         naming = {term for terms in named.values() for term in terms}
         values = _from_text(query, found, counts, meaning, cosines, naming)
     values["author"] = signals.author(columns, named, query.names if "keywords" in values else ())
-    values["role"] = signals.role(columns, query.asks_about)
+    role = signals.role(columns, query.asks_about)
+    values["role"] = _with_phrases(role, query, columns, counts) if role.any() else role
     periods = [period for readings in query.mentions for period in readings]
     values["date"] = days.closeness(columns.cards, periods, query.zone)
     return Features(found, values, counts, cosines)
@@ -71,6 +75,29 @@ def _counts(query: Query, columns: Columns) -> Values:
             if term in stems:
                 counts[:, at] += columns.counts(stems[term]).max(axis=1)
     return counts
+
+
+def _with_phrases(role: Values, query: Query, columns: Columns, counts: Values) -> Values:
+    """*role*, shared with the cards that have a phrase of the query which that side never said.
+
+    A phrase is an identifier, the whole query, or most of its terms side by side. One in quotation
+    marks leaves no doubt, so the other side's cards get the credit alone.
+    """
+    for quotation in _QUOTATION.findall(query.text):
+        if adjacent := list(itertools.pairwise(query.analyzer.terms(quotation))):
+            holders = columns.holds(adjacent).all(axis=1)
+            if holders.any() and not role[holders].any():
+                return holders.astype(np.float64)
+    terms = query.terms
+    phrases = [counts[:, at] > 0 for at, term in enumerate(terms) if term in query.identifiers]
+    if query.pairs:
+        held = columns.holds(query.pairs)
+        telling = [[t in pair and set(pair) <= set(terms) for t in terms] for pair in query.pairs]
+        phrases.append((held @ np.array(telling)).mean(axis=1) > _MOST_OF_A_QUERY)
+        phrases.append(held.all(axis=1) & (len(terms) > 1))
+    unsaid = [holders for holders in phrases if not role[holders].any()]
+    shared: Values = np.maximum.reduce([role, *unsaid])
+    return shared
 
 
 def _cosines(query: Query, found: Candidates) -> Values:
