@@ -78,7 +78,7 @@ def test_yesterday_finds_what_was_said_then(open_store, clock, said, prompt):
     for thread, text, days in (("old", FACTS[0], 9), ("new", said, 1)):
         store.add_messages([{"role": "user", "content": text}], thread=thread)
         clock.advance(days=days)
-    assert store.search(prompt).hits[0].memory.content == said
+    assert given(store, prompt) == [said]
 
 
 def test_a_long_memory_shows_the_inflected_word(store):
