@@ -203,3 +203,22 @@ def test_people_may_introduce_themselves(opening):
 )
 def test_the_health_of_the_household_is_kept(text):
     assert kept(text) == [text]
+
+
+@pytest.mark.parametrize(
+    "opening",
+    [
+        "You are a suspicious border guard. I'm a smuggler.",
+        "I want to practise at the bank. I am a farmer and you ask the questions.",
+        "let's do a story where im a troll",
+    ],
+)
+def test_taking_a_part_begins_pretence(opening):
+    assert kept(opening) == kept(opening, "Go on.", FACT) == []
+
+
+@pytest.mark.parametrize(
+    "opening", ["You are my chemistry tutor.", "You are a lifesaver.", "You are right."]
+)
+def test_a_helpers_part_is_no_pretence(opening):
+    assert FACT in kept(f"{opening} {FACT}")[-1]

@@ -35,8 +35,13 @@ _CANDIDATE = 0.03
 """The score at which a sentence is worth a vector, or is kept in case it outdates a statement."""
 _DOUBT = 1.5
 """In log odds, against how someone feels today, and against the illness of "my" somebody."""
-_STATES = ("in AILMENT", "in MOOD")
-_SIGNS_OF_LASTING = ("in SPAN", "in HABIT", "in ALWAYS", "in DRUG", "in ALLERGY", "in JOB")
+_PASSES = patterns.lazy(
+    r"(?i)\b(?:(?:till|until) (?:tomorrow|the weekend|\w+day)|some ?day|when i retire"
+    r"|(?:for|since) (?:\w+|a few) (?:days|hours))\b"
+)
+_SIGNS_OF_LASTING = frozenset(
+    f"in {kind}" for kind in ("SPAN", "HABIT", "DRUG", "ALLERGY", "ILLNESS", "JOB")
+)
 _LONGEST, _LONGEST_NEIGHBOUR = 400, 160
 _LEANS = patterns.lazy(
     r"(?:\w+ ){0,2}?(?:he|she|they|hes|shes|that|those|it|both)\b|.*\b(?:he|she|they)\b"
@@ -119,11 +124,10 @@ def _by_cues(
     if reader and not sentence.question:
         odds = reader.odds(said, "lasting", odds)
     cues = set().union(*clauses)
-    is_for_now = (
-        "in TODAY" in cues and not cues.isdisjoint(_STATES) and cues.isdisjoint(_SIGNS_OF_LASTING)
-    )
+    is_a_state = "in AILMENT" in cues or ("in MOOD" in cues and "in TODAY" in cues)
+    is_for_now = (is_a_state and cues.isdisjoint(_SIGNS_OF_LASTING)) or _PASSES.search(said)
     is_anothers = not cues.isdisjoint({"MY THING: ILLNESS", "MY THING: DIET"})
-    score = round(chance(odds - _DOUBT * (is_anothers or is_for_now)), 3)
+    score = round(chance(odds - _DOUBT * bool(is_anothers or is_for_now)), 3)
     subjects, changes = describe(said, cues)
     if score < least and not (changes and score >= _CANDIDATE and "in nobody" not in cues):
         return None

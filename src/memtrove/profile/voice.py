@@ -117,8 +117,27 @@ _PRETENDS = patterns.lazy(
 _CASTS = patterns.lazy(
     r"(?:^|[,:] |\band )(?:you'?re|you are|you will be|ur|u r|be (?:the|my|an?)) "
 )
-_GAME = patterns.lazy(r"(?i)\b(?:game|play|practi[sc]\w+|rehears\w+|scene|story|fun|drama)\b")
+_GAME = patterns.lazy(r"\b(?:game|play|practi[sc]\w+|rehears\w+|scene|story|fun|drama)\b")
 """To cast the assistant, as a tutor say, is no pretence, unless the message speaks of a game."""
+_TAKES_A_PART = patterns.lazy(
+    r"\b(?:i'?m|i am|i'?ll be|i will be|my (?:guy|name) is) "
+    r"(?:an?\b(?! (?:bit|little|lot))|the\b|your\b|old\b|\w+, (?:an?|the)\b"
+    r"|(?:mr|mrs|ms|dr|doctor|professor|agent|detective|officer|inspector|brother|sister)\b)"
+)
+_HELPER = patterns.lazy(
+    r"(?:an? |the |my )?(?:(?:[\w-]+ ){0,3}?(?:tutor|coach|trainer|expert|assistant|advis[eo]r"
+    r"|helper|mentor|editor|teacher|nutritionist|dietitian|consultant|planner|guide|engineer|developer"
+    r"|lifesaver|star|gem|genius|legend|angel|best|help|ai|bot)\b)|(?!an? |the |my )\w"
+)
+"""After "you are": a part that serves the user as they really are, or no part at all."""
+_SETS_A_SCENE = patterns.lazy(
+    r"\b(?:(?:want|can we|help me|let'?s|let us|need) (?:to )?(?:practi[sc]e|rehearse)"
+    r" (?:at|a|an|the|with you|talking|speaking|ordering|being)\b(?! (?:piano|guitar|violin))"
+    r"|(?:story|game|scene|world) (?:where|in which) i|in (?:the|this|my|our) (?:game|story|novel)"
+    r"|npc|protagonist|tabletop|escape room|alter ego|backstory|sim lab|test the script"
+    r"|(?:ask|question|interrogate|interview|cross-examine|greet|address) me as|you ask)"
+)
+"""It begins pretence if the user takes a part in the same message."""
 _PASTIME = patterns.lazy(
     r"\b(?:i|we) (?:do|love|like|enjoy|teach|take)\b|\b(?:loves|likes|enjoys)\b"
 )
@@ -233,7 +252,11 @@ def _opens(text: str, start: int, end: int, reader: Reader | None) -> str | None
 def _begins_pretence(said: str, message: str) -> bool:
     if cue := _PRETENDS.search(said):
         return not _PASTIME.search(said, 0, cue.start())
-    return bool(_CASTS.search(said) and _GAME.search(message, 0, _EDGE))
+    lower = message[:_EDGE].lower().replace("’", "'")
+    if cast := _CASTS.search(said):
+        takes_a_part = _TAKES_A_PART.search(lower) and not _HELPER.match(said, cast.end())
+        return bool(takes_a_part or _GAME.search(lower))
+    return bool(_SETS_A_SCENE.search(said) and _TAKES_A_PART.search(lower))
 
 
 def typed(text: str) -> Iterator[tuple[int, int, str]]:

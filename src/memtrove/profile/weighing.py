@@ -81,6 +81,8 @@ def _cues() -> dict[str, dict[str, int]]:
 @functools.cache
 def _heads(model: str) -> dict[str, _Head]:
     return {
-        question: _Head(np.array(it["weights"], np.float32) / 100, it["bias"], it.get("blend", []))
+        question: _Head(
+            np.divide(it["weights"], 100, dtype=np.float32), it["bias"], it.get("blend", [])
+        )
         for question, it in json.loads(HEADS[model].read_bytes()).items()
     }
