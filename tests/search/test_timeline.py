@@ -65,6 +65,12 @@ def test_a_time_finds_what_was_said_then(user):
         "I slept badly yesterday.": "",
     }
     assert {prompt: found(user, prompt) for prompt in expected} == expected
+    assert found(user, "Why did my cake sink yesterday?", min_relevance=0.3) == ""
+
+
+def test_last_time_keeps_the_subject_of_the_conversation(user):
+    messages = talk("My terracotta pot needs glue.", "Oh dear.", "What did you suggest last time?")
+    assert "leaflet 06" in user.context(messages).text
 
 
 def test_a_subject_narrows_the_time(user):

@@ -41,6 +41,9 @@ def cases(text):
     05-13 Can we continue yesterday's discussion?
     05-13 Let's pick up from yesterday.
     05-13 What did I bug you about yesterday?
+    05-11 I was here three days ago, what for?
+    05-13 The thing we were on last night, bring it back up
+    04-01 Anything I raised in April that is still open?
     05-12 What came up the day before yesterday?
     05-12 What did I ask on Monday?
     05-12 remind me what we did monday
@@ -98,6 +101,10 @@ def test_a_question_about_the_talk_of_some_days(case):
     -1 What have we been talking about lately?
     -1 Can we carry on with what we were doing?
     -1 what was the last thing we did
+    -1 What did we end on?
+    -1 What was the gist of our last one?
+    -1 What did we speak of when I was last here?
+    -1 I've lost track - what were we in the middle of?
     -2 What did we cover in the conversation before last?
     0 What was our very first conversation about?
     0 What was the first thing I ever asked you?

@@ -19,6 +19,7 @@ from memtrove.search.evidence import LEADING, Chosen, Evidence
 from memtrove.search.packing import Bullet, pack
 from memtrove.search.prompts import Prompt
 from memtrove.search.request import Request
+from memtrove.text.cues import Need
 
 _SMALLEST_ENTRY = 12
 """Tokens. No more entries are read than could fit at this size."""
@@ -62,13 +63,18 @@ def context(
     )
     most = budget // _SMALLEST_ENTRY if checks.flag(standing, "standing") else 0
     always = {title: _newest(request, selection, most) for title, selection in _STANDING.items()}
-    evidence = Evidence.find(request, min_relevance, budget)
+    occasion = timeline.asked(request)
+    if timeline.is_all_that_is_asked(request, occasion):
+        evidence = Evidence(Need.NOTHING, floor=1, budget=0)
+    else:
+        evidence = Evidence.find(request, min_relevance, budget)
     # Without the given messages, the profile stays the same while their conversation grows.
     profile = [line for line in profile if line.number not in request.excluded]
     leading = {place.id for place in evidence.leading}
     about = profile_section.Section.of(profile, budget, always["Directives"], request, leading)
     chosen = evidence.choose(about)
-    chosen = timeline.for_context(request, chosen, budget - about.tokens, current_talk)
+    if occasion:
+        chosen = timeline.added_to(chosen, request, occasion, budget - about.tokens, current_talk)
     cautions = Cautions(request, chosen.hits)
     sections = _sections(request, chosen, cautions, always, about)
     budget -= about.tokens

@@ -43,21 +43,36 @@ T = TypeVar("T")
 Conversation = list[Card]
 
 
-def for_context(request: Request, found: Chosen, budget: int, current: Collection[int]) -> Chosen:
-    """The hits for a prompt, given those that its words have *found*.
-
-    *current* are the numbers of the messages of the conversation that it belongs to.
-    """
+def asked(request: Request) -> Occasion | None:
+    """The time that the prompt of a context asks about, if any."""
     occasion = occasions.find(request.text, request.today)
-    if occasion is None or (occasion.asks == Asks.BARE and not _follows_up(request, occasion)):
-        return found
+    if occasion and occasion.asks == Asks.BARE and not _follows_up(request, occasion):
+        return None
+    return occasion
+
+
+def is_all_that_is_asked(request: Request, occasion: Occasion | None) -> bool:
+    """If so, the prompt's words would only find talk about time, said at other times."""
+    if occasion is None or occasion.subject or occasion.asks != Asks.TALK:
+        return False
+    return occasion.wants_the_end or not request.subjects
+
+
+def added_to(
+    found: Chosen, request: Request, occasion: Occasion, budget: int, current: Collection[int]
+) -> Chosen:
+    """The hits for *occasion*, and then what counts of those that the prompt's words have *found*.
+
+    *current* are the numbers of the messages of the conversation that the prompt belongs to.
+    """
     hits = _hits(request, occasion, current, budget)
-    if not hits and (occasion.subject or occasion.asks != Asks.TALK):
+    if not hits:
         return found
-    if not occasion.subject:  # The words alone find talk about time, said at other times.
+    if not occasion.subject and (occasion.asks == Asks.BARE or not request.subjects):
         return Chosen(hits)
-    # What was done at some time may have been told at any other.
-    kept = {h.memory.id for h in found.hits if h.relevance >= FLOOR or occasion.asks == Asks.LIFE}
+    # What was done at some time may have been told at any other, and "last time" is said loosely.
+    is_loose = occasion.asks == Asks.LIFE or not occasion.subject
+    kept = {hit.memory.id for hit in found.hits if is_loose or hit.relevance >= FLOOR}
     kept.update(id for newer in found.newer.values() for id in newer)
     kept.difference_update(hit.memory.id for hit in hits)
     return Chosen([*hits, *(hit for hit in found.hits if hit.memory.id in kept)], found.newer)
@@ -104,7 +119,7 @@ def _hits(
         conversations = [[card for card in each if not _is_answer(card)] for each in conversations]
     # The words that were taken for a subject may be none, as in "What did I grumble about?".
     is_answered = any(hit.relevance >= _SURELY_ON_THE_SUBJECT for hit in on_the_subject)
-    is_wanted = not is_answered or occasion.wants_the_end
+    is_wanted = (occasion.is_open and not is_answered) or occasion.wants_the_end
     conversations, telling = conversations if is_wanted else [], telling[:_MOST_TOLD]
     if budget is None:
         rest = _openings_first(conversations, occasion.wants_the_end)

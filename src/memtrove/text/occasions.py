@@ -9,6 +9,8 @@ import attrs
 from memtrove.text import dates, foreign_dates, languages, patterns
 from memtrove.text.dates import Period
 
+_LONGEST_DOUBTFUL_SUBJECT = 6
+"""Words. More than these are surely about something."""
 _LONGEST = 600
 """Characters. Of a longer prompt, only its first and its last line may ask."""
 
@@ -40,6 +42,8 @@ class Occasion:
     conversation: int | None = None
     """An index into the conversations, oldest first: -1 for the last."""
     wants_the_end: bool = False
+    is_open: bool = True
+    """Whether all of that time will do, if nothing then is on the subject."""
 
 
 _SAY = (
@@ -74,6 +78,7 @@ _BETWEEN_US = _any(
     rf"\b(?:i|we)(?:'d|'ve)? {_THEN}(?:{_SAID}) (?:(?:\w+ ){{0,3}}(?:to|with|for|of|by) )?you\b",
     rf"\b(?:did|didn't|was|were) (?:i|we) {_THEN}(?:\w+ ){{1,3}}your?\b",
     rf"\b(?:as|like|what|that|which|things?|stuff|everything) {_WE}(?:{_SAID}|doing|did)\b",
+    rf"\b(?:\w*things?|topics|questions) i {_THEN}(?:raised|asked|mentioned|said)\b",
     rf"\b(?:did|didn't|were|have|had) {_WE}(?:{_SAY}|{_SAID}|do|doing|up to){_WITH_NO_OTHER}",
     rf"\b(?:did|didn't|was|have|had) i {_THEN}(?:ask|mention|bring|brought|[ei]nquir|discuss|talk"
     rf"|chat|say|said|rais|(?:going )?on about|want|after\b|need|work|wonder)\w*{_WITH_NO_OTHER}",
@@ -93,8 +98,8 @@ _PERHAPS_BETWEEN_US = _any(
 _RECALLS = _any(
     r"\b(?:remind|recap|re(?:member|call|fresh|sume|visit|peat|state)|summar\w+|rundown|jog)\b",
     r"\b(?:forg[eo]t\w*|again|continu\w+|carry on|back to|(?:go|get|going|come) back|list)\b",
-    r"\b(?:pick(?:ing)?|catch|pull|bring) (?:\w+ )?up\b|\bshow me\b",
-    r"\bwh\w+ (?:\w+ ){0,2}(?:was|were|did|happened)\b",
+    r"\b(?:pick(?:ing)?|catch|pull|bring) (?:\w+ ){0,2}up\b|\bshow me\b",
+    r"\bwh\w+ (?:\w+ ){0,2}(?:was|were|did|happened)\b|\b(?:i was|we were)\b.*\bwh(?:at|y)\b",
 )
 _OWN_LIFE = _any(
     r"(?:^|[.?!,;] *|\b(?:wh\w+|how)\b[^.?!]*)\b(?:did|didn't|was|were|had|have) (?:i|we|my|our)\b",
@@ -106,6 +111,7 @@ _OWN_LIFE = _any(
 _WHICH_CONVERSATION = _any(
     rf"\b(?:(?P<first>first|earliest)|last|previous|prior|earlier|latest|most recent) "
     rf"(?:{_CONVERSATION}|question|thing|time|occasion)\b(?! of)",
+    r"\bour (?:last|previous) one\b|\b(?:was|were) (?:last here|here last)\b",
     rf"\b(?:{_CONVERSATION}|time|one) (?P<second>before (?:the )?last)\b",
     r"\b(?P<vague>last|previously|earlier|before|recently|lately)\b"
     r"(?=\W*$|[.?!,]| (?:talk|spoke|speak|chat|discuss|ask|work))",
@@ -115,7 +121,8 @@ _LEFT_OFF = _any(
     r"|(?:stop(?:ped)?|(?:get|got|gotten) (?:up )?to)(?=[.?!]|$| last| with| yesterday| on))",
     r"\bwhere (?:were we|we were|was i)(?: again| at| up to)?(?=[.?!]|$| last time| with)",
     r"\b(?:continue|resume|carry on|pick up) from (?:last time|before)\b",
-    r"\bhow far (?:did|had) we\b",
+    r"\bhow far (?:did|had) we\b|\bwhat (?:did we (?:end|finish|stop) (?:on|with|at)\W*$"
+    r"|(?:were we|we were) in the middle of)",
 )
 _UNDATED_TALK = _any(
     r"\bwhat (?:was it )?(?:were we|we were|have we been) (?:talk|discuss|chatt|work|do)ing\b"
@@ -141,7 +148,7 @@ _BARE = frozenset(
 )
 _NO_SUBJECT = _BARE.union(
     """
-    rundown happened me a quick brief can could you catch up history again us our ever lol
+    idea clue rundown happened me a quick brief can could you catch up history again us our ever lol
     i i'd i'm i've we we'd we've my your you'd it it's that this those these there here they them
     an is are was were be been am do did didn't does doing done have had has having would will
     can't don't not no or but if as at by for with into through off out all any some something
@@ -156,7 +163,7 @@ _NO_SUBJECT = _BARE.union(
 _HINTS = frozenset(
     """
     last previous previously prior earlier latest recent recently lately first earliest before
-    where where'd far ago talking discussing chatting working doing
+    where where'd end finish stop middle far ago talking discussing chatting working doing
     """.split()  # noqa: SIM905
 )
 
@@ -202,7 +209,11 @@ def find(prompt: str, today: date) -> Occasion | None:
         return None
     part = _PART.search(text)
     is_rough = any(word in text for word in (" ago", "s back", "k back"))
-    return Occasion(asks, subject, mentions, _PARTS[part[1]] if part else None, is_rough)
+    is_open = len(own) <= _LONGEST_DOUBTFUL_SUBJECT and (
+        asks != Asks.LIFE or not own or bool(_RECALLS.search(text) and "my" not in words)
+    )
+    hours = _PARTS[part[1]] if part else None
+    return Occasion(asks, subject, mentions, hours, is_rough, is_open=is_open)
 
 
 def names_only_a_time(prompt: str) -> bool:
@@ -222,4 +233,7 @@ def _conversation(text: str, subject: str, is_talk: bool) -> Occasion | None:
         return None
     index = 0 if which and which["first"] else -2 if which and which["second"] else -1
     wants_the_end = bool(left_off) or "last thing" in text or "last question" in text
-    return Occasion(Asks.TALK, subject, conversation=index, wants_the_end=wants_the_end)
+    is_open = len(subject.split()) <= _LONGEST_DOUBTFUL_SUBJECT or wants_the_end
+    return Occasion(
+        Asks.TALK, subject, conversation=index, wants_the_end=wants_the_end, is_open=is_open
+    )
