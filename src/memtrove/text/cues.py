@@ -19,8 +19,9 @@ _REFERS_BACK = patterns.lazy(
     r"|the (?:same|usual|former|latter)|in that regard|last time)\b|\b(?:before|again)\W*$"
 )
 _PRONOUN = patterns.lazy(
-    r"\b(?:its?|they|them|their|he|him|his|she|her|th[eo]se|there\b(?<!is there)(?<!are there)"
-    r"(?! is| are|'s)|(?:that|this)\b(?! (?:i|you|we|morning|evening|week|weekend|month|year)\b))\b"
+    r"\b(?:it|they|them|he|him|his|she|her|th[eo]se|there\b(?<!is there)(?<!are there)"
+    r"(?! is| are|'s)|(?:that|this)\b"
+    r"(?!:| (?:i|you|we|the|an?|morning|evening|week|weekend|month|year)\b))\b"
 )
 _EMPTY_IT = patterns.lazy(
     r"\b(?:time|day|date|year) is it\b|\bit takes? (?:to|for)\b|\bit (?:rain|snow)"
@@ -29,8 +30,15 @@ _EMPTY_IT = patterns.lazy(
 _OWN_ANTECEDENT = patterns.lazy(
     r"\b(?:an?|the|my|our|some) \w+.*(?:[,.;:?!]| (?:and|but|so|if|when|because|before|after)) "
 )
+_GOES_ON = patterns.lazy(r"\W*(?:and|(?:what|how) about)\b")
+_OF_ANY_SUBJECT = """
+    buy pay order choose pick use end decide settle suggest recommend advise advice remind mention
+    normally usually generally brand kind type sort size price cost cause reason problem trouble
+    matter wrong fix solution answer result turn happen best option
+"""
+"""A question with only these words asks them of something else."""
 _OPENS_WITH_THANKS = patterns.lazy(r"[^.!?,;]{0,40}[.!?,;]\s+(?=\w)")
-_OF_PEOPLE = ("he", "him", "his", "she", "her", "they", "them", "their")
+_OF_PEOPLE = ("he", "him", "his", "she", "her", "they", "them")
 _NAME = patterns.lazy(r" [A-Z][a-z]")
 
 _ENDS = 400
