@@ -1,4 +1,4 @@
-"""Reads the messages of OpenAI, Anthropic, Gemini and LangChain by shape, importing none of them.
+"""Reads the messages of OpenAI, Anthropic, Gemini, LangChain and Pydantic AI by their shape.
 
 Nothing here knows a store: the text comes out as it was sent, whatever its length.
 """
@@ -74,6 +74,9 @@ def author_of(role: str) -> str:
 
 def _parts(message: Any, where: str) -> Iterator[Message]:
     """What the message's author said, and the tool traffic that it carries."""
+    if _field(message, "kind") in ("request", "response") and _field(message, "role") is None:
+        yield from _pydantic_ai_parts(message, where)
+        return
     if isinstance(message, tuple | list) and len(message) == 2:
         message = {"role": message[0], "content": message[1]}
     elif _field(message, "role") is None and isinstance(_field(message, "data"), Mapping):
@@ -94,6 +97,34 @@ def _parts(message: Any, where: str) -> Iterator[Message]:
         yield from map(_tool_message, calls if author != "assistant" else ())
         yield Message(author, _text(_checked(blocks, where)), name, None if id == _NO_ID else id)
         yield from map(_tool_message, calls if author == "assistant" else ())
+
+
+def _pydantic_ai_parts(message: object, where: str) -> Iterator[Message]:
+    """There the parts have the roles. Thoughts, files and the framework's notices are left out."""
+    parts = _field(message, "parts")
+    if not isinstance(parts, list | tuple) or not all(_field(p, "part_kind") for p in parts):
+        raise InvalidInput(f"{where} must have a list of parts, each with a part_kind.")
+    speaker = "user" if _field(message, "kind") == "request" else "assistant"
+    said: list[Message] = []
+    for part in parts:
+        kind, content = str(_field(part, "part_kind")), _field(part, "content")
+        if kind.endswith("tool-call"):
+            call = {"name": _field(part, "tool_name"), "args": _field(part, "args")}
+            said.append(_tool_message(call))
+        elif kind.endswith("tool-return"):
+            said.append(Message("tool", _written(content)))
+        elif kind in ("system-prompt", "user-prompt", "text", "speech"):
+            content = _field(part, "transcript") or content
+            blocks = content if isinstance(content, list | tuple) else [content]
+            texts = [
+                _field(block, "content") if _field(block, "kind") == "text-content" else block
+                for block in blocks
+            ]
+            text = "\n".join(each for each in texts if isinstance(each, str) and each)
+            if speaker == "assistant" and said and said[-1].author == speaker:  # one answer
+                text = "\n".join(filter(None, (said.pop().content, text)))
+            said.append(Message("system" if kind == "system-prompt" else speaker, text))
+    yield from said
 
 
 def _is_silent(item: object) -> bool:
