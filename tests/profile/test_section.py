@@ -137,3 +137,12 @@ def test_another_process_is_seen_at_once(shared_location, open_store):
 def test_a_sessions_briefing_has_no_chat_lines(user, say):
     say(DRUG)
     assert user.sessions.activate("Fix the login").context.text == ""
+
+
+def test_saying_a_line_again_in_the_given_conversation_changes_nothing(user, say, clock):
+    say(DRUG), say(HOME)
+    before = section(user.context("What is a haiku?"))
+    clock.advance(days=9)
+    chat = [("user", DRUG), ("assistant", "Noted.")]
+    user.add_messages(chat, thread="t")
+    assert section(user.context([*chat, ("user", "What is a haiku?")])) == before

@@ -44,6 +44,8 @@ class _Kept:
     since: datetime
     until: datetime | None
     lines: list[Line]
+    repeats: set[int]
+    """The numbers of the lines that were also said earlier."""
 
 
 _kept = weakref.WeakKeyDictionary[Core, dict[object, _Kept]]()
@@ -54,22 +56,28 @@ def whole(handle: Handle) -> list[Line]:
     return _Reading(handle, handle.now(), profile_choices.of(handle)).lines(bounded=False)
 
 
-def best(handle: Handle) -> list[Line]:
-    """The lines that may get room in a context, at a cost that does not grow with the project."""
+def best(handle: Handle, given: frozenset[int]) -> list[Line]:
+    """The lines that may get room in a context, at a cost that does not grow with the project.
+
+    Where one of the *given* messages only says a line again, the earlier saying stands.
+    """
     revision, now = handle.item(statements.REVISION), handle.now()
     if not revision.version:
         return []
     choices, kept = profile_choices.of(handle), _kept.get(handle.core, {})
     whose, items = (handle.project, handle.agent, handle.secrets), (revision.data, choices)
-    old = kept.get(whose)
-    if old and old.items == items and old.since <= now and not (old.until and old.until <= now):
-        return old.lines
-    reading = _Reading(handle, now, choices)
-    lines = reading.lines(bounded=True)
-    until = min((at for at in reading.expiries if at and at > now), default=None)
-    others = [each for each in kept.items() if each[0] != whose][-_MOST_KEPT:]
-    _kept[handle.core] = dict([*others, (whose, _Kept(items, now, until, lines))])
-    return lines
+    it = kept.get(whose)
+    if not (it and it.items == items and it.since <= now and not (it.until and it.until <= now)):
+        reading = _Reading(handle, now, choices)
+        lines = reading.lines(bounded=True)
+        until = min((at for at in reading.expiries if at and at > now), default=None)
+        repeats = {line.number for line in lines if reading.sayings[line.shown.id] > 1}
+        it = _Kept(items, now, until, lines, repeats)
+        others = [each for each in kept.items() if each[0] != whose][-_MOST_KEPT:]
+        _kept[handle.core] = dict([*others, (whose, it)])
+    if given.isdisjoint(it.repeats):
+        return it.lines
+    return _Reading(handle, now, choices, seen=set(given)).lines(bounded=True)
 
 
 def remove(handle: Handle, id: object) -> None:
@@ -103,6 +111,8 @@ class _Reading:
     choices: Mapping[str, str]
     expiries: set[datetime | None] = attrs.Factory(set)
     """Of all that the result rests on."""
+    sayings: collections.Counter[str] = attrs.Factory(collections.Counter)
+    """How often each line was met."""
     _seen: set[int] = attrs.Factory(set)
     _signatures: collections.Counter[str] = attrs.Factory(collections.Counter)
 
@@ -136,6 +146,7 @@ class _Reading:
             for record in records:
                 self._seen.add(record.number)
                 keys = shelves.keys(record)
+                self.sayings.update(keys)
                 lines = list(self._lines_of(record, keys, facts[record.memory.id]))
                 signature = shelves.signature(keys)
                 # Another speaker's, or an outdated one, cannot stand for those before it.

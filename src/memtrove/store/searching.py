@@ -134,14 +134,15 @@ class Searching:
             InvalidInput: An argument is refused.
         """
         handle = past.as_of(self._handle, filters.get("as_of"))
+        prompt = given.read(handle, query)
         with_profile = checks.flag(profile, "profile") and checks.flag(standing, "standing")
         return context.context(
             handle,
-            given.read(handle, query),
+            prompt,
             budget=budget,
             min_relevance=min_relevance,
             standing=standing,
-            profile=best_lines(handle) if with_profile else (),
+            profile=best_lines(handle, prompt.given) if with_profile else (),
             exclude_thread=exclude_thread,
             exclude_ids=exclude_ids,
             filters=filters,
