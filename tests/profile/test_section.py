@@ -146,3 +146,14 @@ def test_saying_a_line_again_in_the_given_conversation_changes_nothing(user, say
     chat = [("user", DRUG), ("assistant", "Noted.")]
     user.add_messages(chat, thread="t")
     assert section(user.context([*chat, ("user", "What is a haiku?")])) == before
+
+
+@pytest.mark.model
+def test_a_line_may_bear_on_the_prompt_by_its_meaning_alone(open_store):
+    user = open_store("memory://", embedder="auto")
+    cello = "I have played the cello in an amateur orchestra on most weekends for twenty years."
+
+    user.add_messages([("user", cello)], thread="t")
+    crowd(user)
+    assert "cello" not in section(user.context("Trains to Ashby?", budget=300))
+    assert "cello" in section(user.context("Recommend some sheet music", budget=300))

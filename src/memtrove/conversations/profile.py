@@ -30,7 +30,7 @@ from memtrove.text import roles
 
 _PAGE = 24
 _FROM_A_SHELF = {"safety": 120, "instruction": 40, "preference": 40, "change": 16}
-_FROM_THE_REST = 48
+_FROM_THE_REST = 64
 """For a context, so many memories are read at most, the newest of the best shelves first."""
 _RECENT_SPEAKERS = 20
 _MOST_KEPT = 128

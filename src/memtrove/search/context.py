@@ -71,7 +71,9 @@ def context(
     # Without the given messages, the profile stays the same while their conversation grows.
     profile = [line for line in profile if line.number not in request.excluded]
     leading = {place.id for place in evidence.leading}
-    about = profile_section.Section.of(profile, budget, always["Directives"], request, leading)
+    about = profile_section.Section.of(
+        profile, budget, always["Directives"], request, leading, evidence.vector
+    )
     chosen = evidence.choose(about)
     if occasion:
         chosen = timeline.added_to(chosen, request, occasion, budget - about.tokens, current_talk)

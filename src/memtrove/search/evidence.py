@@ -12,6 +12,7 @@ from typing import Self
 
 import attrs
 
+from memtrove.model.records import Vectors
 from memtrove.model.results import Hit
 from memtrove.profile.lines import chosen
 from memtrove.search import passages, pipeline, related
@@ -88,6 +89,10 @@ class Evidence:
     @property
     def leading(self) -> list[Place]:
         return self._orders[0].places[:LEADING] if self._orders else []
+
+    @property
+    def vector(self) -> Vectors | None:
+        return self._queries[0].vector if self._queries else None
 
     def choose(self, profile: Section) -> Chosen:
         """The hits that add to *profile*."""

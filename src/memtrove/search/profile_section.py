@@ -4,9 +4,11 @@ from collections.abc import Collection, Sequence
 from datetime import tzinfo
 
 import attrs
+import numpy as np
 
 from memtrove.model import times
 from memtrove.model.memory import Memory
+from memtrove.model.records import Vectors
 from memtrove.model.results import Context
 from memtrove.profile import wording
 from memtrove.profile.lines import Line, chosen
@@ -38,11 +40,12 @@ class Section:
         directives: Sequence[Memory],
         request: Request,
         found: Collection[str],
+        vector: Vectors | None,
     ) -> "Section":
         """All of *profile* if it fits, so that the text is the same for every prompt.
 
         It takes a share of *budget*, but none of what the *directives* need. *found* are the ids
-        of the best hits.
+        of the best hits, and *vector* is the prompt's.
         """
         if not profile:
             return cls([], "")
@@ -53,7 +56,7 @@ class Section:
         costs = {line: cost for line, (_, cost) in written.items()}
         taken = list(costs)
         if sum(costs.values()) > room:
-            taken = chosen(costs, room, _bearing(taken, request.text, found))
+            taken = chosen(costs, room, _bearing(taken, request, found, vector))
         text = HEADING + "".join(written[line][0] for line in taken) if taken else ""
         return cls(taken, text, [line for line in costs if line not in taken])
 
@@ -98,10 +101,21 @@ def _written(line: Line, zone: tzinfo) -> tuple[str, int]:
     return line.written[zone]
 
 
-def _bearing(profile: Sequence[Line], prompt: str, found: Collection[str]) -> dict[Line, float]:
-    """How much each line bears on the prompt: by the words they share, or as a part of a hit."""
-    asked = wording.stems(prompt[:2_000] + " " + prompt[-2_000:])
+def _bearing(
+    profile: Sequence[Line], request: Request, found: Collection[str], vector: Vectors | None
+) -> dict[Line, float]:
+    """How much each line bears on the prompt: by words, as a part of a hit, or by meaning."""
+    asked = wording.stems(request.text[:2_000] + " " + request.text[-2_000:])
+    nearness = np.zeros(len(profile))
+    if vector is not None:
+        handle, numbers = request.handle, np.array([line.number for line in profile], np.int64)
+        numbers, places = np.unique(numbers, return_inverse=True)
+        chunks = handle.core.backend.vector_index.chunks(handle.spaces, numbers, len(vector))
+        cosines = np.zeros(len(numbers))
+        np.maximum.at(cosines, chunks.owners, chunks.matrix @ vector)
+        # Models differ in their cosines, so each line is compared with the others.
+        nearness = ((cosines - cosines.mean()) / (3 * cosines.std() + 1e-6)).clip(0)[places]
     return {
-        line: min(1, 0.6 * len(asked & line.stems) + 0.6 * (line.memory.id in found))
-        for line in profile
+        line: min(1, 0.6 * len(asked & line.stems) + 0.3 * (line.memory.id in found) + near)
+        for line, near in zip(profile, nearness.tolist(), strict=True)
     }
