@@ -25,6 +25,7 @@ def answer(hook):
     [
         ("<system-reminder>\nx\n</system-reminder>\nGo on", "Go on"),
         ("<task-notification><id>1</id></task-notification>", None),
+        ("<task-notification>1</task-notification>\nRead the output file to see it: a.txt", None),
         ("Why is <system-reminder> here? <b>Bold</b>", ...),
         ("Parse `<system-reminder>x</system-reminder>`", ...),
         ("a <private>x\ny</private> b <PRIVATE>z</Private> c", "a [private] b [private] c"),

@@ -33,6 +33,7 @@ def remarks(hook):
         ("conf/", "rm -r conf", "conf is gone"),
         ("src/pay", "mv src/pay src/billing", "src/pay was renamed to src/billing"),
         ("flags.toml", "mv conf settings", ""),
+        ("x" * 300 + ".py", "rm src/vat.py", ""),
         ("src/vat.py", "rm conf/flags.toml", ""),
         ("Node.js and/or src/planned.py, e.g. https://x.org/src/vat.py", "rm src/vat.py", ""),
     ],

@@ -24,12 +24,9 @@ _CLIENTS_TAGS = """
     environment_context user_instructions user_shell_command turn_aborted subagent_notification
     hook_prompt system_reminder state_snapshot
 """
-_CLIENTS_BLOCK = lazy(
-    rf"(?s)(?<!`)<({'|'.join(_CLIENTS_TAGS.split())})(?:\s[^<>]*)?>(?:(?!\n<\1>).)*?</\1>"
-    r"(?:\n(?:Read the output file to retrieve the result|Full transcript available at): [^\n]*)?"
-)
 _CLIENTS_LINES = lazy(
     r"(?m)^\[Request interrupted by user[^]\n]*\]$"
+    r"|(?<=</task-notification>)\n(?:Read the output file|Full transcript available) .*"
     r"|\A# Context from my IDE setup:(?s:.*?)^## My request for Codex:"
 )
 _PRIVATE_TAG = lazy(r"(?i)<\s*(/?)\s*private(?:\s[^<>]*)?>")
@@ -59,10 +56,13 @@ class Conversation:
 
     def own_words(self, text: str) -> str:
         """*text* less what a client or the hook wrote."""
-        text = checks.UNSTORABLE.sub("\ufffd", text)
-        if "</" in text:
-            text = _CLIENTS_BLOCK.sub("", text)
-        return frame.without_notes(_CLIENTS_LINES.sub("", text), [self.store, self.messages])
+        text = _CLIENTS_LINES.sub("", checks.UNSTORABLE.sub("\ufffd", text))
+        for tag in _CLIENTS_TAGS.split():
+            above, closing, rest = text.rpartition(f"</{tag}>")  # No block opens after the last.
+            if closing:
+                block = rf"(?s)(?<!`)<{tag}(?:\s[^<>]*)?>.*?{closing}"
+                text = re.sub(block, "", above + closing) + rest
+        return frame.without_notes(text, [self.store, self.messages])
 
     def kept(self, author: str, text: str) -> str:
         """What may be stored of *text*. Its secrets are masked, whatever the store's policy."""

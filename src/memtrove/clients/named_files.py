@@ -2,6 +2,7 @@
 
 import contextlib
 import functools
+import os
 import re
 import time
 from collections.abc import Iterable, Iterator
@@ -52,6 +53,7 @@ class Changes:
         new = [memory for memory in memories if memory.id not in self._notes]
         self._notes |= {memory.id: [] for memory in new}
         named = [(m, name) for m in new for name in names(m, self._root)[:_MOST_NAMES]]
+        named = [(m, name) for m, name in named if not _is_older(self._root / name, _written(m))]
         self._deadline = self._deadline or time.monotonic() + _MOST_SECONDS
         if named:
             with contextlib.suppress(BackendError):  # such as a repository without a commit
@@ -61,13 +63,15 @@ class Changes:
 
     def _look_up(self, named: list[tuple[Memory, str]]) -> Iterator[tuple[Memory, str]]:
         listed = self._git("ls-files", "-z", "--", *_patterns(name for _, name in named))
-        tracked = [path for path in listed.split("\0") if path and (self._root / path).exists()]
+        tracked = [
+            path for path in listed.split("\0") if path and os.path.lexists(self._root / path)
+        ]
         missing = []
         for memory, name in named:
             if files := _below(name, tracked):
                 if self._is_much_changed(name, files, _written(memory)):
                     yield memory, f"{name} has changed much since"
-            elif not any(self._root.glob(re.sub(r"([*?[])", r"[\1]", name))):
+            elif not os.path.lexists(self._root / name):
                 missing.append((memory, name))
         if not missing:
             return
@@ -84,7 +88,7 @@ class Changes:
 
     def _is_much_changed(self, name: str, files: list[str], since: float) -> bool:
         """Whether half of its lines are new, or half of those that it had are gone."""
-        if all((self._root / path).stat().st_mtime <= since for path in files):
+        if all(_is_older(self._root / path, since) for path in files):
             return False
         if sum(means(name, path) for path in files) > 1:  # It does not say which one.
             return False
@@ -120,6 +124,10 @@ class Changes:
     def _git(self, *arguments: str) -> str:
         seconds = self._deadline - time.monotonic()
         return repository.git(self._root, "--no-optional-locks", *arguments, seconds=seconds)
+
+
+def _is_older(file: Path, than: float) -> bool:
+    return os.path.isfile(file) and file.stat().st_mtime <= than  # noqa: PTH113 (it never raises)
 
 
 def _written(memory: Memory) -> float:
