@@ -2,6 +2,8 @@
 
     python -m benchmarks.fit_profile [FILLER…] [--keep FILE]
 
+It fits weights for the English cues, and heads on the vectors of two models, which it loads.
+
 The examples are samples/statements-*.txt. A filler file is a list of conversations, and may be
 gzipped. Its users' sentences count as passing, but weigh less, since a few are not. Its last third
 is left out, for `benchmarks.profile` to measure with. A file of stores, as in `benchmarks.tracks`,

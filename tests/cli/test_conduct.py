@@ -44,6 +44,7 @@ EXAMPLES = {
     "stats": [],
     "add-messages": ['[{{"role": "user", "content": "Hello"}}]', "--thread", "{text}"],
     "projects": [],
+    "profile": [],
     "threads": [],
     "language": [],
     "timezone": [],

@@ -31,6 +31,8 @@ def verbs(store, id):
         *((verb, {}) for verb in (store.list, store.view, store.reindex, store.archivist.run)),
         (store.for_user, {"id": "ada"}),
         (store.projects, {}),
+        (store.profile, {}),
+        (store.remove_from_profile, {"id": id}),
         (store.set_language, {"language": None}),
         (store.set_timezone, {"timezone": None}),
         (store.timezone, {}),
