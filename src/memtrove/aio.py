@@ -306,6 +306,7 @@ class AsyncMemoryStore(_Face[MemoryStore]):
     projects = _offloaded(MemoryStore.projects)
     get = _offloaded(MemoryStore.get)
     find = _offloaded(MemoryStore.find)
+    entities = _offloaded(MemoryStore.entities)
     domains = _offloaded(MemoryStore.domains)
     history = _offloaded(MemoryStore.history)
     predecessors = _offloaded(MemoryStore.predecessors)

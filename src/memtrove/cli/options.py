@@ -94,6 +94,7 @@ filters = together(
     several("--type", "types", metavar="TYPE", help="Of this type."),
     several("--topic", "-t", "topics", metavar="TOPIC", help="With this topic."),
     domain,
+    click.option("--entity", metavar="NAME", help="Naming this person, place, file or the like."),
     click.option("--author", metavar="NAME", help="Said by this author."),
     click.option("--thread", metavar="NAME", help="In this thread."),
     click.option("--since", metavar="WHEN", help="From this date or time on."),

@@ -66,6 +66,15 @@ def list_(cli: Invocation, /, limit: int | None, **given: Any) -> None:
 
 
 @memtrove.command()
+@options.filters
+def entities(cli: Invocation, /, **given: Any) -> None:
+    """Count the people, places, products, files and identifiers that memories name."""
+    counts = cli.store.entities(**given)
+    rows = ((count, name) for name, count in counts.items())
+    cli.table(counts, ["Memories", "Entity"], rows, empty="No entities.")
+
+
+@memtrove.command()
 @click.argument("id")
 def show(cli: Invocation, id: str) -> None:
     """Show one memory in full, even a forgotten one."""

@@ -12,6 +12,7 @@ from memtrove.engine.transaction import Transaction, transact
 from memtrove.errors import BackendError, InvalidInput, MemtroveError
 from memtrove.memories import adding, drafts, traces
 from memtrove.memories.drafts import NewMemory
+from memtrove.memories.entities import without_secrets
 from memtrove.memories.succession import Succession, current
 from memtrove.model import checks, policies, times
 from memtrove.model.batches import batched
@@ -23,6 +24,7 @@ from memtrove.search import pipeline
 from memtrove.search.request import Request
 from memtrove.system.logs import log
 from memtrove.system.offloading import awaited
+from memtrove.text import entities
 
 _MESSAGES_PER_CALL = 20
 _EARLIER_MESSAGES = 6
@@ -149,7 +151,17 @@ def _draft(
         raise InvalidInput("it supersedes a message, and messages are kept as they are.")
     cited = [shown[id] for id in sources if shown[id].type == "message"] or messages
     occurred_at = max((each.occurred_at for each in cited if each.occurred_at), default=None)
-    new = NewMemory(fact.content, type=fact.type, occurred_at=occurred_at, supersedes=supersedes)
+    content = checks.text(fact.content, "content", handle.limits.content)
+    names = checks.several(fact.entities, "entities", handle.limits.batch)
+    names = tuple(checks.text(name, "entities", entities.LONGEST) for name in names)
+    added = without_secrets(names, "\n".join([content, *(each.content for each in cited)]))
+    new = NewMemory(
+        content,
+        type=fact.type,
+        occurred_at=occurred_at,
+        supersedes=supersedes,
+        metadata={entities.KEY: added} if added else None,
+    )
     record = adding.draft(handle, new)
     if record.memory.type in _OUT_OF_REACH:
         raise InvalidInput(f"an extractor cannot write the type {record.memory.type!r}.")

@@ -14,10 +14,12 @@ from memtrove.model import times
 from memtrove.model.filters import digest
 from memtrove.model.records import Record
 from memtrove.profile import shelves
-from memtrove.text import sameness
+from memtrove.text import entities, sameness
 
 MAX_METADATA_LABELS = 64
 """A memory with more values than this is a candidate for every metadata filter."""
+MAX_ENTITY_LABELS = 64
+"""One whose names have more words than this is a candidate for every entity."""
 
 
 class By(StrEnum):
@@ -38,13 +40,15 @@ class By(StrEnum):
     SOURCE = "source"
     SHELF = "shelf"
     STATEMENT = "statement"
+    ENTITY = "entity"
+    """A word of a name in it: see `text/entities.py`."""
     TELLS = "tells"
     """It tells when something happened: see `text/told.py`."""
     LAST_DAY = "last_day"
     """It expires at the end of a calendar day."""
 
 
-MUCH_METADATA = ""
+MUCH_METADATA = MANY_ENTITIES = ""
 ANY_SUMMARY = digest("", By.TYPE, "summary")
 """The one label that all projects share, since a summary may quote another project's memory."""
 
@@ -110,3 +114,10 @@ def _facets(record: Record) -> Iterator[tuple[By, str]]:
     if len(values) > MAX_METADATA_LABELS:
         values = [MUCH_METADATA]
     yield from ((By.METADATA, value) for value in values)
+    named: set[str] = set()
+    for key in entities.keys(memory):
+        named.update(key)
+        if len(named) > MAX_ENTITY_LABELS:
+            named = {MANY_ENTITIES}
+            break
+    yield from ((By.ENTITY, word) for word in named)

@@ -10,11 +10,13 @@ import attrs
 from memtrove.engine import labels, timezones
 from memtrove.engine.handle import Handle
 from memtrove.engine.labels import By
+from memtrove.errors import InvalidInput
 from memtrove.filters import conditions
 from memtrove.filters.conditions import Condition
 from memtrove.model import checks, policies, times
 from memtrove.model.filters import Filter
 from memtrove.model.memory import Memory, happened
+from memtrove.text import entities
 
 
 class Filters(TypedDict, total=False):
@@ -26,6 +28,8 @@ class Filters(TypedDict, total=False):
     """Keep those that have all of these topics."""
     domain: str | None
     """Keep those at or below this path."""
+    entity: str | None
+    """Keep those that name this person, place, product, file or identifier."""
     author: str | None
     thread: str | None
     since: times.When | None
@@ -51,6 +55,7 @@ class Selection:
     domain: str | None = None
     anchored: bool = True
     """Whether a memory's domain must start with `domain`, or may hold it anywhere."""
+    entity: entities.Key | None = None
     author: str | None = None
     thread: str | None = None
     since: datetime | None = None
@@ -77,6 +82,7 @@ class Selection:
             types=tuple(policies.known_type(name, known, "types") for name in types),
             topics=checks.topics(given.get("topics"), "topics", limits),
             domain=checks.domain(given.get("domain"), limits),
+            entity=_entity(given.get("entity")),
             author=checks.optional_name(given.get("author"), "author", limits),
             thread=checks.optional_name(given.get("thread"), "thread", limits),
             since=None if since is None else times.first_moment(since, "since", zone),
@@ -114,6 +120,7 @@ class Selection:
             and self._covers(memory.domain)
             and _holds(memory.metadata, self.metadata)
             and all(each.holds(memory.metadata) for each in self.conditions)
+            and (self.entity is None or entities.is_named(self.entity, memory))
         )
 
     def _covers(self, domain: str | None) -> bool:
@@ -128,6 +135,8 @@ class Selection:
             yield By.PINNED, [""]
         if self.thread is not None:
             yield By.THREAD, [self.thread]
+        for word in (self.entity or ())[:_MOST_GROUPS]:
+            yield By.ENTITY, [word, labels.MANY_ENTITIES]
         if self.domain is not None and self.anchored:
             yield By.DOMAIN, [self.domain.casefold()]
         elif self.domain is not None:
@@ -146,6 +155,15 @@ class Selection:
 
 
 _MOST_GROUPS = 16
+
+
+def _entity(name: object) -> entities.Key | None:
+    if name is None:
+        return None
+    key = entities.key(checks.text(name, "entity", entities.LONGEST))
+    if not key:
+        raise InvalidInput("entity has no word in it: give a name, as entities() lists them.")
+    return key
 
 
 def _holds(actual: Mapping[str, Any], wanted: Mapping[str, Any]) -> bool:

@@ -12,6 +12,7 @@ from memtrove.model import checks, policies, times
 from memtrove.model.limits import Limits
 from memtrove.model.memory import Memory, Status, Visibility, new_id
 from memtrove.model.records import Record
+from memtrove.text import entities
 
 Names = str | Iterable[str]
 """Several names, or just one."""
@@ -119,9 +120,13 @@ def merged_with(record: Record, duplicate: Memory, now: datetime, limits: Limits
     # Macro topics that find no room still filter and match as ordinary ones.
     topics = dict.fromkeys(memory.topics + duplicate.topics + macro[checks.MAX_MACRO_TOPICS :])
     sources = dict.fromkeys(id for id in memory.sources + duplicate.sources if id != memory.id)
+    names = list(dict.fromkeys(entities.given(memory) + entities.given(duplicate)))
     return record.revised(
         now,
         sources=tuple(sources),
+        metadata=checks.metadata(memory.metadata | {entities.KEY: names}, limits)
+        if names
+        else memory.metadata,
         topics=checks.several(topics.keys(), "topics, with those stored already,", limits.topics),
         macro_topics=macro[: checks.MAX_MACRO_TOPICS],
         expires_at=memory.expires_at

@@ -18,3 +18,5 @@ class Fact(Value):
     """The ids of the related memories that it makes outdated."""
     type: str = attrs.field(default="fact", kw_only=True)
     """A `preference` or a `constraint` goes into the user's profile."""
+    entities: Sequence[str] = attrs.field(default=(), kw_only=True)
+    """Names that `entity=` should find it by, beside those that are plain from its text."""

@@ -7,7 +7,8 @@ from typing import Unpack
 from memtrove import past
 from memtrove.engine.handle import Handle
 from memtrove.filters.selection import Filters
-from memtrove.memories import prefixes, reading
+from memtrove.memories import entities, prefixes, reading
+from memtrove.model import checks
 from memtrove.model.memory import Event, Memory
 from memtrove.model.results import Stats
 
@@ -83,6 +84,21 @@ class Reading:
             expired=expired,
             order=order,
         )
+
+    def entities(self, **filters: Unpack[Filters]) -> dict[str, int]:
+        """Count the people, places, products, files and identifiers that live memories name.
+
+        Args:
+            **filters: Any of the `Filters`. Every memory that passes them is read.
+
+        Returns:
+            Each name with the number of memories that name it, the commonest first.
+
+        Raises:
+            InvalidInput: A filter is refused.
+        """
+        checks.arguments(filters, "entities", known=Filters.__annotations__)
+        return entities.count(self.list(**filters))
 
     def domains(self, below: str | None = None) -> dict[str, Memory]:
         """Find the domains that hold a live memory, without reading all of their memories.

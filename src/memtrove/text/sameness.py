@@ -6,7 +6,7 @@ import unicodedata
 from memtrove.model.filters import Space
 from memtrove.model.memory import Memory
 from memtrove.model.unicode import normalized
-from memtrove.text import patterns
+from memtrove.text import entities, patterns
 
 _SAME_CHARACTER = ("<wide>", "<narrow>", "<initial>", "<medial>", "<final>", "<isolated>")
 _LIGATURES = "ﬀﬁﬂﬃﬄﬅﬆ"
@@ -46,7 +46,7 @@ def circumstances(memory: Memory) -> str:
             memory.project,
             Space.of(memory).owner,
             memory.domain and memory.domain.casefold(),
-            memory.metadata,
+            {name: value for name, value in memory.metadata.items() if name != entities.KEY},
             memory.occurred_at and memory.occurred_at.isoformat(),
         ],
         sort_keys=True,

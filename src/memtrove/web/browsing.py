@@ -15,12 +15,13 @@ _LABELS = {
     "query": "The text",
     "types": "The type",
     "topics": "The topic",
+    "entity": "The entity",
     "thread": "The thread",
     "author": "The author",
     "since": "The first day",
     "until": "The last day",
 }
-_FILTERS = ("types", "topics", "thread", "author", "since", "until")
+_FILTERS = ("types", "topics", "entity", "thread", "author", "since", "until")
 _SHELVES = ("pinned", "expired", "forgotten")
 _HITS = 20
 _SAMPLE = 200
@@ -74,6 +75,13 @@ def projects(visit: Visit) -> Response:
     ]
     found.sort(key=lambda each: each.user is not None)
     return visit.show("projects.html", page=visit.slice(found), total=len(found))
+
+
+@route("GET", "/entities")
+def entities(visit: Visit) -> Response:
+    wanted, counts = visit.param("name").strip().casefold(), visit.store.entities()
+    page = visit.slice(each for each in counts.items() if wanted in each[0].casefold())
+    return visit.show("entities.html", page=page)
 
 
 @route("GET", "/threads")

@@ -158,3 +158,12 @@ def test_a_search_shows_relevance_and_can_leave_out_the_unrelated(call, store):
     first, last = call("search", query="logins time out")["results"]
     assert 1 >= first["relevance"] > 0.3 > last["relevance"] >= 0
     assert call.ids("search", query="logins time out", min_relevance=0.3) == [wanted]
+
+
+def test_entities_are_counted_and_filter_searches_and_lists(call, store):
+    wanted = store.add("We fly to Oslo with Ann").memory.id
+    store.add("We fly to Rome with Ann")
+    counted = call("list", entities=True, limit=1)
+    assert counted == {"results": [{"entity": "Ann", "memories": 2}], "next_offset": 1}
+    for found in (call("list", entity="oslo"), call("search", query="fly", entity="oslo")):
+        assert [each["memory_id"] for each in found["results"]] == [wanted]

@@ -24,6 +24,7 @@ def memory_search(
     types: Texts | None = None,
     topics: Texts | None = None,
     domain: str | None = None,
+    entity: str | None = None,
     since: str | None = None,
     until: str | None = None,
     project: str | None = None,
@@ -32,14 +33,13 @@ def memory_search(
     limit: int = 10,
     offset: int = 0,
 ) -> Result:
-    """Search memories by words and meaning. Call it before you ask or work out what may be known
-    already. Results are excerpts: est_tokens is the cost of the whole, succeeded_by names newer
-    memories to trust instead, and collapsed names duplicates. Pass next_offset as offset for more.
+    """Search memories by words and meaning. Call it before you ask or work out what may be known.
+    Results are excerpts; succeeded_by names newer ones. Pass next_offset as offset for more.
 
     Args:
-        topics: Tags; all must be present.
-        since: A date or RFC 3339 time, as is until.
-        min_relevance: 0 to 1. Under 0.3, a result is probably unrelated.
+        topics: All must be present.
+        since: A date or time, as is until.
+        min_relevance: 0 to 1. Under 0.3 is probably unrelated.
     """
     options: dict[str, Any] = dict(locals())
     del options["projects"], options["project"]
@@ -66,8 +66,8 @@ def memory_recall(
 
 @tool(Effect.READS, memory_id=str, content=str, version=int, next_offset=int)
 def memory_get(projects: Projects, memory_id: str, *, offset: int = 0) -> Result:
-    """Read one memory in full. Call it when an excerpt is not enough, and before editing a task's
-    steps. For the rest of a long one, pass next_offset as offset.
+    """Read one memory in full. Call it if an excerpt is too short, and before editing a task's
+    steps. For the rest, pass next_offset as offset.
     """
     memory = projects.find(memory_id, to_change=False)
     memory = projects.reading(memory.project).get(memory.id)
@@ -82,28 +82,35 @@ def memory_list(
     types: Texts | None = None,
     topics: Texts | None = None,
     domain: str | None = None,
+    entity: str | None = None,
     project: str | None = None,
     inbox: bool = False,
+    entities: bool = False,
     limit: int = 20,
     offset: int = 0,
 ) -> Result:
-    """Browse memories without a query, newest first. Call it to see open tasks (type task) or
-    your inbox.
+    """Browse memories, newest first. Call it for open tasks (type task) or your inbox.
 
     Args:
-        topics: Tags; all must be present.
+        entities: Count the names in them instead, for entity.
         inbox: List your unread signals instead. Clear each with memory_feedback.
     """
     store = projects.reading(project)
     size = results.page_size(store, limit)
-    if not checks.flag(inbox, "inbox"):
-        memories = store.list(types=types, topics=topics, domain=domain)
-        zone = store.timezone()
-        return results.page_of((results.brief(each, zone) for each in memories), size, offset)
-    if types or topics or domain or project:
-        raise InvalidInput("inbox lists every unread signal: leave out the filters.")
-    projects.need_agent("inbox")
-    return results.page_of(results.signals(projects.writable.values()), size, offset)
+    filters: dict[str, Any] = {"types": types, "topics": topics, "domain": domain, "entity": entity}
+    if checks.flag(inbox, "inbox"):
+        if any(filters.values()) or project or entities:
+            raise InvalidInput("inbox lists every unread signal: leave out the filters.")
+        projects.need_agent("inbox")
+        return results.page_of(results.signals(projects.writable.values()), size, offset)
+    if checks.flag(entities, "entities"):
+        counts = store.entities(**filters).items()
+        return results.page_of(
+            ({"entity": name, "memories": n} for name, n in counts), size, offset
+        )
+    zone = store.timezone()
+    briefs = (results.brief(each, zone) for each in store.list(**filters))
+    return results.page_of(briefs, size, offset)
 
 
 @tool(Effect.READS, results=list, total=int, next_offset=int)
