@@ -145,7 +145,7 @@ def test_the_core_tools_fit_in_2500_tokens_and_the_rest_are_an_option_away(home,
     assert estimate_tokens(json.dumps(core)) <= 2500
     assert set(re.findall(r"memory_(?!id)\w+", json.dumps(core))) == {t["name"] for t in core}
     run("setup", "claude", "--yes", "--tools", "all")
-    assert (len(core), len(asyncio.run(listed()))) == (8, 14)
+    assert (len(core), len(asyncio.run(listed()))) == (8, 15)
 
 
 def test_a_running_server_follows_git_init_and_the_branch(home, tmp_path, run, inside):
