@@ -74,6 +74,8 @@ def test_a_message_cannot_forge_a_heading_and_keeps_every_budget(store):
         ("deploy this", Need.LITTLE),
         ("login timeout", Need.ABOVE_THE_FLOOR),
         ("How do I descale my kettle?", Need.SOMETHING),
+        ("Who wrote Emma?", Need.OF_THE_WORLD),
+        ("Book the hotel I liked", Need.PERSONAL),
         ("The form wants my employer", Need.PERSONAL),
         ("Where do I work?", Need.THE_PAST),
         ("What did I say?", Need.THE_PAST),

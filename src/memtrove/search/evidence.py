@@ -29,12 +29,14 @@ LEADING = 10
 """The hits that say what the prompt is about, whatever their relevance."""
 _LEAST_IF_PERSONAL = 0.1
 """The relevance from which a prompt that only says "my" needs memories."""
+_LEAST_OF_THE_WORLD = 0.4
+"""A chat has asked the assistant much that is a little like any question about the world."""
 _IF_VAGUE, _IF_ASKED, _USUAL = 2, 5, 16
 """How many hits are given: at most, at least, and whatever their scores."""
 _NEAR_THE_BEST, _AT_BUDGET = 0.55, 2_000
 """Further hits need this share of the best score. A larger budget lowers it."""
-_SMALL_STORE, _MEMORIES_A_SPARE = 8, 4
-"""A small store has few spare hits to give: the floor misses little there."""
+_SMALL_STORE = 12
+"""Among so few memories the floor misses little. Each further one allows a spare hit."""
 _CHAT_TOKENS, _CHAT_TOKENS_FOR_A_LIST = 820, 1_300
 """A chat's spare turns are given until the profile and the hits take so much."""
 _TURNS_READ = 39
@@ -132,7 +134,10 @@ class Evidence:
         texts = self._sure(order)
         best = max(order.ranking.relevance, default=0)
         is_asked = need >= Need.THE_PAST or (need == Need.PERSONAL and best >= _LEAST_IF_PERSONAL)
-        if need < Need.SOMETHING or not (texts or is_asked):
+        is_by_chance = all(each.role and each.relevance < _LEAST_OF_THE_WORLD for each in texts)
+        if need == Need.OF_THE_WORLD and is_by_chance:
+            return {}
+        if need <= Need.ABOVE_THE_FLOOR or not (texts or is_asked):
             return texts
         replies = []
         if texts and (need == Need.THE_PAST or request.subjects):
@@ -172,7 +177,7 @@ class Evidence:
         request, side = order.request, self._queries[0].asks_about
         index = request.handle.core.backend.text_index
         size = index.statistics((), request.where.spaces or ()).documents
-        most = max((size - _SMALL_STORE) // _MEMORIES_A_SPARE, 0 if given else _IF_ASKED)
+        most = max(size - _SMALL_STORE, 0 if given else _IF_ASKED)
         share = _NEAR_THE_BEST * min(1, _AT_BUDGET / max(self._budget, 1)) ** 0.4
         bar = share * max((place.own_score for place in order.places), default=0)
         texts: dict[Place, str] = {}

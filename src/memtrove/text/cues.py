@@ -2,7 +2,7 @@
 
 from enum import IntEnum, auto
 
-from memtrove.text import occasions, patterns, roles, small_talk
+from memtrove.text import occasions, patterns, roles, small_talk, traits
 from memtrove.text.analysis import Analyzer
 
 _LONGEST = 240
@@ -57,19 +57,32 @@ _OF_THE_PAST = patterns.lazy(
 )
 _OF_THE_USER = patterns.lazy(
     r"\b(?:about|on|concerning|regarding|know of|describe|summari[sz]e) (?:me|myself|my life)\b"
+    r"|\bsum me up\b|\b(?:on file|stored|saved|picture|profile|summary|rundown) (?:of|for) me\b"
+    r"|\b(?:what|everything|all)(?: \w+){0,3} (?:you|u)(?:'ve| have)? "
+    r"(?:know|remember|learned|learnt|gathered|picked up)(?: about us| so far)?\W*$"
+    r"|\b(?:sort|kind) of person i\b|\bwhat am i like\b"
     r"|\bwho (?:am i|i am)\b|\b(?:you|u) (?:know|remember) (?:me\b|about (?:us|my family))"
 )
 _OF_A_HABIT = patterns.lazy(
     r"\b(?:wh(?:at|en|ere|ich|o)|how (?:old|often|many|much))\b[^.?!,]*"
-    r"\b(?:do|am|are) (?:i|we)\b(?! (?:need|have to|get|do if|do when|do about|supposed))"
-    r"|\b(?:do|are) we\b|^do i\b(?! (?:need|have to))"
+    r"\b(?:do|am|are) (?:i|we)\b(?! (?:need|have to|get|find|do if|do when|do about|supposed))"
+    r"|\b(?:i|we) (?:usually|normally)\b|\b(?:do|are) we\b|^do i\b(?! (?:need|have to))"
 )
 _POSSESSIVE = patterns.lazy(
     r"\b(?:my|our|mine|ours)\b(?! (?:bad|god|goodness|pleasure|friend\W*$))"
 )
+_OF_ONESELF = patterns.lazy(
+    r"(?<=\w )(?<!can )(?<!ould )(?<!all )(?<!ill )(?<!may )(?<!do )(?<!if )(?:i|we)\b"
+    r"(?!'d|'ll| (?:can|could|should|would|will|might|need|want|have to|wonder|think|guess))"
+    r"|\bam i\b(?! (?:allowed|supposed|right))"
+)
+"""As in "the hotel I liked". A sentence that begins with "I" is more often small talk."""
+_OF_THE_WORLD = patterns.lazy(
+    r"(?!.*\b(?:i|me|my|we|us|our|user)\b)(?:wh(?:at|en|ere|ich|o|y)|how)\b"
+)
 _HOW_TO = patterns.lazy(r"\b(?:how (?:do|can|should|to)|why|what should)\b")
 _FOR_A_LIST = patterns.lazy(
-    r"\b(?:all|list|every|everything|how many|total|altogether|so far|times"
+    r"\b(?:all|list|count|every|everything|how many|total|altogether|so far|times"
     r"|(?:which|what) (?:\w+ ){0,2}(?!was\b|is\b|does\b|has\b)\w+[^su\W]s)\b"
 )
 
@@ -83,6 +96,8 @@ class Need(IntEnum):
     """It names no subject, as "fix it"."""
     ABOVE_THE_FLOOR = auto()
     """A word or two, which look something up."""
+    OF_THE_WORLD = auto()
+    """A question that does not mention the user."""
     SOMETHING = auto()
     PERSONAL = auto()
     """It speaks of something that the user has."""
@@ -104,6 +119,10 @@ def leans_on_earlier_turns(prompt: str) -> bool:
     lower = prompt.lower().replace("’", "'")
     own = set(Analyzer().content_terms(prompt)) - small_talk.terms()
     if not own or occasions.names_only_a_time(prompt):
+        return True
+    if len(own) == 1 and _GOES_ON.match(lower):
+        return True
+    if own <= set(Analyzer().terms(_OF_ANY_SUBJECT)) and not _POSSESSIVE.search(lower):
         return True
     cue = _REFERS_BACK.search(lower)
     if not (cue or len(own) > _MOST_OWN_WORDS or _EMPTY_IT.search(lower)):
@@ -129,9 +148,10 @@ def need(prompt: str, *, follows_up: bool) -> Need:
     is_own_question = _ASKS.search(lower) and _OF_THE_ASKER.search(lower)
     if (points_nowhere or small_talk.is_vague(prompt)) and not (follows_up or is_own_question):
         return Need.LITTLE
-    is_personal = _POSSESSIVE.search(lower) and not _HOW_TO.search(lower)
     if of_the_past or _OF_A_HABIT.search(lower):
         return Need.A_LIST if _FOR_A_LIST.search(lower) else Need.THE_PAST
-    if is_personal:
-        return Need.PERSONAL
+    if (_POSSESSIVE.search(lower) or _OF_ONESELF.search(lower)) and not _HOW_TO.search(lower):
+        return Need.A_LIST if _FOR_A_LIST.match(lower) else Need.PERSONAL
+    if _OF_THE_WORLD.match(lower) and not (follows_up or traits.asks_for_advice(lower)):
+        return Need.OF_THE_WORLD
     return Need.ABOVE_THE_FLOOR if is_curt and not follows_up else Need.SOMETHING
