@@ -2,6 +2,9 @@
 
 `python -m tests.postgres_server COMMAND...` runs a command with MEMTROVE_TEST_POSTGRES set. The
 server's programs are looked for in MEMTROVE_POSTGRES_BIN, or else on the PATH.
+
+If that variable is set already, it names the server to use. The tests make and drop schemas,
+databases and roles there, so its URL must be a superuser's. The pooler's tests need `pgbouncer`.
 """
 
 import contextlib

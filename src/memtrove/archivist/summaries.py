@@ -1,4 +1,8 @@
-"""Summaries: which memories belong in one, who writes it, and who may read it."""
+"""Summaries: which memories belong in one, who writes it, and who may read it.
+
+The synthesizer gets the directives of every project that the handle reads, and private ones only
+for a private summary. A dry run does not ask it. If it fails on a group, a run warns and goes on.
+"""
 
 import collections
 from collections.abc import Iterable, Iterator, Sequence

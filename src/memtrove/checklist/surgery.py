@@ -5,6 +5,9 @@ from `## Summary` to the next heading of that level or above, or to the first st
 
 In Markdown a line's meaning depends on its neighbours. So each operation proposes rewrites,
 the least intrusive first, and keeps the first that reads back as intended.
+
+A caller's text cannot add steps or shift indices: a step's line breaks become spaces, and
+checkboxes and headings in a summary are escaped.
 """
 
 import bisect

@@ -1,4 +1,9 @@
-"""Adding memories: one at a time, or many in few commits."""
+"""Adding memories: one at a time, or many in few commits.
+
+Matching ignores Unicode form and outer whitespace. A key is unique among a project's shared
+memories, and among each agent's private ones. Adding it again brings a forgotten memory back, and
+with new text that memory is no longer superseded.
+"""
 
 import collections
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence

@@ -1,4 +1,8 @@
-"""Editing, as a pure function from a memory and a change to a new memory."""
+"""Editing, as a pure function from a memory and a change to a new memory.
+
+An edit that changes nothing makes no new version. Only a change of text or topics is embedded
+again, and a toggle is not.
+"""
 
 import json
 from collections.abc import Iterable, Mapping

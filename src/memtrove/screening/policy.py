@@ -1,4 +1,7 @@
-"""What a store does with a secret that is on its way in: keep it, mask it or refuse it."""
+"""What a store does with a secret that is on its way in: keep it, mask it or refuse it.
+
+Backups, migrations and `reindex` change no text, whatever the policy.
+"""
 
 from collections.abc import Mapping
 from enum import StrEnum

@@ -1,4 +1,20 @@
-"""A store in PostgreSQL with pgvector: records, terms and vectors commit together."""
+"""A store in PostgreSQL with pgvector: records, terms and vectors commit together.
+
+The project is the first column of every key and B-tree, and each HNSW index covers one project, so
+the tables can be partitioned with no setting. With the writers stopped, recreate each table but
+`memtrove_format` as `(LIKE old INCLUDING ALL) PARTITION BY HASH (project)` and copy its rows. Copy
+any `graph_…` index and `check_format` trigger by its definition. A test does this to a small store;
+speed and HNSW indexes on partitions are not tested.
+
+Connecting may take 5 s (`?connect_timeout=`), and waiting for a lock 120 s. A host that stalls for
+60 s inside a commit is disconnected. A change of settings and a purge lock the whole store for
+their commit. Reads wait only for a commit that drops an HNSW index, in a change of embedder.
+
+Of a store's 8 connections, two are kept for reads, and an idle one is closed after 30 s. Behind a
+pooler, settings last for one transaction and each statement is planned anew. Only PgBouncer 1.18 is
+tested. Formats are numbered apart from a folder's, and a trigger stops the writes of an older
+client that is still connected.
+"""
 
 import importlib.util
 

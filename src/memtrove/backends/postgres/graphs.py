@@ -2,6 +2,10 @@
 
 One graph over all projects would make every write pay for it, and every search wade through
 other tenants' vectors. A small space is scanned faster than a graph is walked, and exactly.
+
+Above 2,000 dimensions a graph has half precision. A search falls back to the scan if the graph
+cannot fill a page for its filter, or if it ends among repeated texts. Thousands of identical
+vectors in one space still weaken the graph, so that it misses some other memories.
 """
 
 from typing import NamedTuple
