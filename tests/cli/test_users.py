@@ -51,3 +51,13 @@ def test_a_projects_language(run):
     assert run("language", "french", "--user", "ada").out == "french\n"
     assert run("language").out == "english\n"
     assert run("language", "default", "--user", "ada").out == "english\n"
+
+
+def test_a_conversation_and_a_user_are_deleted(run, ask, add):
+    first, second, third = (add("Tea", "--user", "ada", "--thread", name) for name in "abc")
+    add("Tea", "--user", "bob", "--thread", "a")
+    assert ask("forget-thread", "a", "--user", "ada") == {"forgotten": [first]}
+    assert run("purge-thread", "b", "--user", "ada").code == run("purge-user", "ada").code == 1
+    assert ask("purge-thread", "b", "--user", "ada", "--yes")["erased"] == [second]
+    assert set(ask("purge-user", "ada", "--yes")["erased"]) == {first, third}
+    assert [each["user"] for each in ask("projects")] == ["bob"]

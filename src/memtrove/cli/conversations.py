@@ -5,7 +5,9 @@ from typing import Any
 import click
 
 from memtrove.cli import options, terminal
+from memtrove.cli.exits import Exit
 from memtrove.cli.invocation import Invocation, memtrove
+from memtrove.cli.writing import agreed, report_purge, without_asking
 from memtrove.text.plurals import counted
 
 
@@ -40,6 +42,35 @@ def threads(cli: Invocation) -> None:
     found = cli.store.threads()
     rows = ((each.memories, each.last_activity, each.name) for each in found)
     cli.table(found, ["Memories", "Last activity", "Thread"], rows, empty="No threads.")
+
+
+@memtrove.command("forget-thread")
+@click.argument("name")
+def forget_thread(cli: Invocation, name: str) -> None:
+    """Hide a conversation and what was made from it."""
+    ids = cli.store.forget_thread(name)
+    cli.report({"forgotten": ids}, f"forgot {counted(len(ids))}")
+
+
+@memtrove.command("purge-thread")
+@click.argument("name")
+@without_asking
+def purge_thread(cli: Invocation, name: str, yes: bool) -> Exit:
+    """Erase a conversation for good."""
+    if not agreed(yes, [f"Thread {name!r} of {cli.project!r}, and all that was made from it."]):
+        return Exit.INCOMPLETE
+    return report_purge(cli, cli.store.purge_thread(name), cli.project)
+
+
+@memtrove.command("purge-user")
+@click.argument("id")
+@without_asking
+def purge_user(cli: Invocation, id: str, yes: bool) -> Exit:
+    """Erase all of a user's memories for good."""
+    project = cli.store.for_user(id).project
+    if not agreed(yes, [f"All of {project!r}, with every agent's private memories."]):
+        return Exit.INCOMPLETE
+    return report_purge(cli, cli.store.purge_user(id), project, whole=True)
 
 
 @memtrove.command()

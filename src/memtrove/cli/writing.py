@@ -9,7 +9,10 @@ from memtrove.cli.exits import Exit
 from memtrove.cli.invocation import Invocation, memtrove
 from memtrove.cli.reading import excerpt
 from memtrove.model.memory import Status, Visibility
+from memtrove.model.results import Purged
 from memtrove.text.plurals import counted
+
+without_asking = click.option("--yes", "-y", is_flag=True, help="Don't ask.")
 
 
 @memtrove.command()
@@ -79,13 +82,11 @@ def restore(cli: Invocation, id: str) -> None:
     "--whole-project", metavar="P", help="Erase this project, with every agent's private memories."
 )
 @click.option("--users", is_flag=True, help="With --whole-project: erase its users too.")
-@click.option("--yes", "-y", is_flag=True, help="Don't ask.")
+@without_asking
 def purge(
     cli: Invocation, ids: tuple[str, ...], whole_project: str | None, users: bool, yes: bool
 ) -> Exit:
     """Erase memories and their history for good."""
-    from memtrove.clients.sharing.purging import after_purge
-
     if bool(ids) == (whole_project is not None):
         raise click.UsageError("Give either ids or --whole-project P.")
     if whole_project is None:
@@ -95,8 +96,7 @@ def purge(
         project = cli.store.view(project=whole_project, agent=None)
         doomed = [f"All of project {whole_project!r}, with every agent's private memories."]
         doomed += ["The memories of every one of its users."] if users else []
-    if not (yes or options.confirmed("Erase for good?", doomed)):
-        terminal.note("Nothing was erased. To erase without being asked, add --yes.")
+    if not agreed(yes, doomed):
         return Exit.INCOMPLETE
     if whole_project is None:
         purged = cli.store.purge(*memories)
@@ -105,11 +105,24 @@ def purge(
 
         with switch.purging(project):
             purged = project.purge_project(whole_project, users=users)
+    return report_purge(cli, purged, whole_project or cli.project, whole=whole_project is not None)
+
+
+def agreed(yes: bool, doomed: list[str]) -> bool:
+    if yes or options.confirmed("Erase for good?", doomed):
+        return True
+    terminal.note("Nothing was erased. To erase without being asked, add --yes.")
+    return False
+
+
+def report_purge(cli: Invocation, purged: Purged, project: str, *, whole: bool = False) -> Exit:
+    """Tell what was erased, and delete the files in which it was shared."""
+    from memtrove.clients.sharing.purging import after_purge
+
     cli.report(purged, f"erased {counted(len(purged.erased))}")
     if purged.derived:
         terminal.note(f"Made from them, and erased too: {', '.join(purged.derived)}")
-    erased, whole = {*purged.erased, *purged.derived}, whole_project is not None
-    if warning := after_purge(whole_project or cli.project, erased, whole=whole):
+    if warning := after_purge(project, {*purged.erased, *purged.derived}, whole=whole):
         terminal.note(warning)
     return Exit.OK if purged.complete else Exit.INCOMPLETE
 

@@ -1,13 +1,18 @@
-"""Which threads a project holds."""
+"""Which threads a project holds, and deleting one."""
 
 from datetime import datetime
 
 import attrs
 
 from memtrove.engine.handle import Handle
-from memtrove.model import times
+from memtrove.engine.labels import By
+from memtrove.engine.transaction import Transaction, transact
+from memtrove.memories import editing, erasure
+from memtrove.model import checks, times
 from memtrove.model.batches import batched
-from memtrove.model.memory import happened
+from memtrove.model.memory import EventKind, happened
+from memtrove.model.records import Record
+from memtrove.model.results import Purged
 from memtrove.model.values import Value
 
 _BATCH = 500
@@ -42,3 +47,27 @@ def threads(handle: Handle) -> list[Thread]:
             known = found.get(name, empty)  # a thread's private members are counted apart
             found[name] = attrs.evolve(known, memories=known.memories + total.matches)
     return list(found.values())
+
+
+def forget(handle: Handle, name: str) -> tuple[str, ...]:
+    def decide(transaction: Transaction) -> tuple[str, ...]:
+        members = {record.memory.id: record for record in _members(transaction, name)}
+        records = [*members.values(), *erasure.made_from(transaction, members).values()]
+        for record in records:
+            if record.hidden in (None, EventKind.RETIRED):  # A retired branch could come back.
+                editing.hide(transaction, record, EventKind.FORGOTTEN)
+        return erasure.listed(handle, (record for record in records if record.hidden is None))
+
+    return transact(handle, decide)
+
+
+def purge(handle: Handle, name: str) -> Purged:
+    return erasure.purge_found(handle, lambda transaction: _members(transaction, name))
+
+
+def _members(transaction: Transaction, name: str) -> list[Record]:
+    """Oldest first, and hidden ones too."""
+    handle = transaction.handle
+    name = checks.text(name, "thread", handle.limits.name_length)
+    found = transaction.read(handle.own(labels=handle.label(By.THREAD, name), hidden=None))
+    return [record for record in reversed(found) if record.memory.thread == name]

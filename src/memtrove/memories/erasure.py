@@ -1,6 +1,6 @@
 """Purging memories, with the copies that were merged into them and what was made from them."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 
 import attrs
 
@@ -21,10 +21,15 @@ from memtrove.model.results import Purged
 def purge(handle: Handle, ids: Sequence[str]) -> Purged:
     if not ids:
         raise InvalidInput("purge needs at least one id. To erase a project, use purge_project.")
+    return purge_found(handle, lambda _: [handle.find_own(id, hidden=None) for id in ids])
 
+
+def purge_found(handle: Handle, find: Callable[[Transaction], Sequence[Record]]) -> Purged:
     def decide(transaction: Transaction) -> tuple[tuple[str, ...], tuple[str, ...]]:
-        erased = _with_merged_copies(handle, [handle.find_own(id, hidden=None) for id in ids])
-        derived = _made_from(transaction, erased)
+        erased = _with_merged_copies(handle, find(transaction))
+        if not erased:
+            return (), ()
+        derived = made_from(transaction, erased)
         _erase(transaction, erased, derived)
         own = list(derived.values())
         own += erase_summaries_elsewhere(transaction, [*erased.values(), *own])
@@ -51,7 +56,7 @@ def erase_summaries_elsewhere(transaction: Transaction, erased: Sequence[Record]
         project = made[0].memory.project
         there = transaction.on(Handle(handle.core, Scope(project, None, ())))
         derived = {r.memory.id: r for r in made if r.memory.project == project}
-        derived |= _made_from(there, derived)
+        derived |= made_from(there, derived)
         _erase(there, {}, derived)
         gone |= {(project, id): record for id, record in derived.items()}
         summaries = [r for r in summaries if (r.memory.project, r.memory.id) not in gone]
@@ -88,7 +93,7 @@ def _with_merged_copies(handle: Handle, records: Sequence[Record]) -> dict[str, 
     return doomed
 
 
-def _made_from(transaction: Transaction, erased: dict[str, Record]) -> dict[str, Record]:
+def made_from(transaction: Transaction, erased: dict[str, Record]) -> dict[str, Record]:
     """What any agent of the project made from *erased*, at any remove.
 
     One source among several is enough, since the text may quote it. A source that a memory gained

@@ -8,13 +8,15 @@ from memtrove.conversations import facts, purged, recording, threads
 from memtrove.conversations.recording import Recorded
 from memtrove.conversations.threads import Thread
 from memtrove.engine import timezones
-from memtrove.engine.handle import Handle
+from memtrove.engine.handle import Handle, Scope
 from memtrove.memories.drafts import Names
 from memtrove.model.memory import Memory
+from memtrove.model.results import Purged
 from memtrove.model.times import When
-from memtrove.projects import listing
+from memtrove.projects import listing, users
 from memtrove.projects.listing import Project
 from memtrove.projects.settings import set_language, set_timezone
+from memtrove.system.tracing import traced
 
 
 class Conversations:
@@ -22,6 +24,7 @@ class Conversations:
 
     _handle: Handle
 
+    @traced(messages=lambda result: len(result.messages), facts=lambda result: len(result.facts))
     def add_messages(
         self,
         messages: Iterable[object],
@@ -37,9 +40,9 @@ class Conversations:
         """Store what is new in a conversation, as memories of type `message`.
 
         Args:
-            messages: OpenAI's, Anthropic's, Gemini's or LangChain's messages, in order. Give the
-                whole conversation, its last part, or only the new ones. A role becomes the
-                `author`, and a `name` and an `id` go into `metadata["sent_as"]`.
+            messages: OpenAI's, Anthropic's, Gemini's, LangChain's or Pydantic AI's messages, in
+                order. Give the whole conversation, its last part, or only the new ones. A role
+                becomes the `author`, and a `name` and an `id` go into `metadata["sent_as"]`.
             thread: The conversation's id.
             include: `"system"` to keep system prompts too, `"tool"` for tool calls and results.
             append: Whether all are known to be new, so that none is compared with the thread.
@@ -53,6 +56,7 @@ class Conversations:
             The messages that were stored, and the facts that the store's extractor drew from them.
             If that fails, the result and a warning say so, and the messages are kept. It also
             tells which messages were cut or repaired, and which were discarded by a new branch.
+            With `defer_extraction`, the facts come later, and are not in the result.
 
         Raises:
             InvalidInput: An argument is refused, or something is no message. Nothing is stored.
@@ -111,6 +115,56 @@ class Conversations:
             BackendError: The store cannot be read.
         """
         return threads.threads(self._handle)
+
+    def forget_thread(self, name: str) -> tuple[str, ...]:
+        """Hide a thread, and all in the project that was made from it, such as facts.
+
+        Args:
+            name: The thread's name. If there is no such thread, nothing happens.
+
+        Returns:
+            The ids of what is now hidden. `restore` brings each back.
+
+        Raises:
+            InvalidInput: *name* is blank or not text.
+        """
+        return threads.forget(self._handle, name)
+
+    def purge_thread(self, name: str) -> Purged:
+        """Erase a thread as `purge` does, with its forgotten messages. This cannot be undone.
+
+        What other agents keep privately in the thread stays, unless it was made from the rest.
+
+        Args:
+            name: The thread's name. If there is no such thread, nothing happens.
+
+        Returns:
+            What was erased, what was made from it and went too, and whether the files are clean.
+
+        Raises:
+            InvalidInput: *name* is blank or not text.
+        """
+        return threads.purge(self._handle, name)
+
+    def purge_user(self, id: users.UserId) -> Purged:
+        """Erase all that `for_user(id)` holds, as `purge_project` does. This cannot be undone.
+
+        Every agent's private memories go too, and so do any users that this user has in turn.
+
+        Args:
+            id: The user's id. If there is no such user, nothing is erased.
+
+        Returns:
+            What was erased, what was made from it and went too, and whether the files are clean.
+
+        Raises:
+            InvalidInput: *id* is `None`, blank or of another type.
+        """
+        from memtrove.projects.erasure import purge_project
+
+        handle = self._handle
+        project = users.project_of(users.user_name(id, handle.limits), handle.project)
+        return purge_project(Handle(handle.core, Scope(project, None, ())), project, users=True)
 
     def set_language(self, language: str | None) -> None:
         """Give this handle's project a language of its own, and index its memories in it.
