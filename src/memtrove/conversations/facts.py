@@ -1,7 +1,7 @@
 """Showing messages to the extractor, and storing what it may make of them."""
 
 import itertools
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 
 import attrs
 
@@ -26,7 +26,7 @@ from memtrove.system.logs import log
 from memtrove.system.offloading import awaited
 from memtrove.text import entities
 
-_MESSAGES_PER_CALL = 20
+MESSAGES_PER_CALL = 20
 _EARLIER_MESSAGES = 6
 _HITS_PER_MESSAGE = 5
 _RELATED = 20
@@ -66,20 +66,35 @@ def extract(handle: Handle, messages: Sequence[Memory]) -> Extraction:
     """No lock is held while the extractor runs. Its first failure ends the work."""
     extraction = Extraction()
     try:
-        for batch in batched(messages, _MESSAGES_PER_CALL):
-            related = _related(handle, batch)
-            shown = {memory.id: memory for memory in (*batch, *related)}
-            records = []
-            for fact in _ask(handle, batch, related):
-                try:
-                    records.append(_draft(handle, fact, batch, shown))
-                except InvalidInput as error:
-                    extraction.problems.append(f"A fact was left out: {error}")
-            extraction.facts += _store(handle, records, shown)
+        for batch in batched(messages, MESSAGES_PER_CALL):
+            drawn = draw(handle, batch)
+            extraction.facts += drawn.facts
+            extraction.problems += drawn.problems
     except MemtroveError as error:
         extraction.problems.append(str(error))
     log.debug("Drew %d facts from %d messages.", len(extraction.facts), len(messages))
     return extraction
+
+
+def draw(
+    handle: Handle,
+    batch: Sequence[Memory],
+    finish: Callable[[Transaction], bool] = lambda _: True,
+) -> Extraction:
+    """Call the extractor once. *finish* joins the commit of the facts, and can call it off."""
+    related = _related(handle, batch)
+    shown = {memory.id: memory for memory in (*batch, *related)}
+    records, problems = [], []
+    for fact in _ask(handle, batch, related):
+        try:
+            records.append(_draft(handle, fact, batch, shown))
+        except InvalidInput as error:
+            problems.append(f"A fact was left out: {error}")
+
+    def decide(transaction: Transaction) -> list[Memory]:
+        return _stage(transaction, records, shown) if finish(transaction) and records else []
+
+    return Extraction(transact(handle, decide), problems)
 
 
 def _related(handle: Handle, messages: Sequence[Memory]) -> list[Memory]:
@@ -168,16 +183,16 @@ def _draft(
     return drafts.made_from(record, dict.fromkeys((*(each.id for each in cited), *sources)))
 
 
-def _store(handle: Handle, records: Sequence[Record], shown: Mapping[str, Memory]) -> list[Memory]:
-    def decide(transaction: Transaction) -> list[Memory]:
-        stored = transaction.read(handle.own(ids=list(shown)))
-        intact = {r.memory.id for r in stored if r.memory.content == shown[r.memory.id].content}
-        succession = Succession.of(handle, stored, transaction.now)
-        discarded = {r.memory.id for r in stored if not succession.is_current(r.memory)}
-        due = (each for each in records if not discarded.issuperset(each.memory.sources))
-        return [adding.admit(transaction, each).memory for each in _still_due(due, intact)]
-
-    return transact(handle, decide) if records else []
+def _stage(
+    transaction: Transaction, records: Sequence[Record], shown: Mapping[str, Memory]
+) -> list[Memory]:
+    handle = transaction.handle
+    stored = transaction.read(handle.own(ids=list(shown)))
+    intact = {r.memory.id for r in stored if r.memory.content == shown[r.memory.id].content}
+    succession = Succession.of(handle, stored, transaction.now)
+    discarded = {r.memory.id for r in stored if not succession.is_current(r.memory)}
+    due = (each for each in records if not discarded.issuperset(each.memory.sources))
+    return [adding.admit(transaction, each).memory for each in _still_due(due, intact)]
 
 
 def _still_due(records: Iterable[Record], intact: set[str]) -> Iterator[Record]:

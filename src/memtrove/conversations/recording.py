@@ -89,6 +89,10 @@ def add_messages(
         }
         for record in new.values():
             transaction.save(record, None, EventKind.CREATED)
+        if handle.core.options.defer_extraction:
+            from memtrove.conversations import deferring
+
+            deferring.stage(transaction, [record.memory for record in new.values()])
         return Recorded(
             [record.memory for record in new.values()],
             problems=tuple(filter(None, (sent[at].problem for at in new))),
@@ -98,6 +102,9 @@ def add_messages(
 
     recorded = transact(handle, decide)
     if not recorded.messages or handle.core.options.extractor is None:
+        return recorded
+    if handle.core.options.defer_extraction:
+        handle.core.extracting.nudge()
         return recorded
     extraction = facts.extract(handle, recorded.messages)
     if extraction.error:

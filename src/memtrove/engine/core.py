@@ -9,6 +9,7 @@ from memtrove.engine.settings import UNSET, StoredSettings
 from memtrove.model.scale import DEFAULT, Scale
 from memtrove.model.writes import Write
 from memtrove.protocols import Backend
+from memtrove.system.background import Background
 from memtrove.system.logs import log
 from memtrove.vectors.calibration import Calibration
 from memtrove.vectors.embedding import Embedding
@@ -26,6 +27,9 @@ class Core:
     options: Options
     calibration: Calibration = attrs.field(factory=Calibration, init=False)
     has_suggested_a_model: bool = attrs.field(default=False, init=False)
+    extracting: Background = attrs.field(factory=lambda: Background(lambda: False), init=False)
+    """Draws facts from messages, in a store that defers that."""
+    is_closing: bool = attrs.field(default=False, init=False)
     closed: bool = attrs.field(default=False, init=False)
     _settings: StoredSettings = attrs.field(default=StoredSettings(UNSET), init=False)
 
@@ -54,7 +58,9 @@ class Core:
             part.nudge()
 
     def close(self) -> None:
+        self.is_closing = True
         try:
+            self.extracting.hold(self.extracting.close)  # An answer under way has been paid for.
             self.embedding.later.close()
         finally:
             self.closed = True

@@ -65,6 +65,11 @@ class OpenOptions(TypedDict, total=False):
     By default it is masked, except in an imported export of memtrove's and a LangGraph value."""
     defer_embedding: bool
     """Whether a write returns without waiting for its vector. Keywords find it at once."""
+    defer_extraction: bool
+    """Whether `add_messages` returns without waiting for the extractor, which then runs in the
+    background. What is pending is stored. Any process that opens the same project with this
+    option takes it up, and so does `flush` with an extractor. After six failures in about eleven
+    minutes, a warning gives the ids for `extract`. `close` waits for the call that is under way."""
 
 
 @attrs.frozen(kw_only=True)
@@ -86,6 +91,7 @@ class Options:
     timezone: str | None = attrs.field(default=None, converter=optional(zones.name_of))
     secrets: Secrets | None = attrs.field(default=None, converter=optional(_secrets))
     defer_embedding: bool = False
+    defer_extraction: bool = False
 
     @classmethod
     def parse(cls, given: Mapping[str, Any]) -> Self:
@@ -101,6 +107,8 @@ class Options:
         if self.agent is not None:
             checks.identifier(self.agent, "agent")
         checks.flag(self.defer_embedding, "defer_embedding")
+        if checks.flag(self.defer_extraction, "defer_extraction") and self.extractor is None:
+            raise InvalidInput("defer_extraction needs an extractor: give extractor=… too.")
         if self.session_idle <= timedelta(0):
             raise InvalidInput("session_idle must be longer than zero.")
         if not callable(self.clock):

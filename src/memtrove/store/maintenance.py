@@ -40,10 +40,18 @@ class Maintenance:
     def flush(self) -> None:
         """Bring vectors and indexes up to date now. Searches are right without it.
 
+        With an extractor, it first waits for the deferred facts of all of the project's users.
+
         Raises:
-            BackendError: The embedder is down, or an index cannot be written.
+            BackendError: The embedder or the extractor is down, or an index cannot be written.
         """
-        upkeep.flush_and_compact(self._handle)
+        try:
+            if self._handle.core.options.extractor is not None:
+                from memtrove.conversations import deferring
+
+                deferring.flush(self._handle)
+        finally:
+            upkeep.flush_and_compact(self._handle)
 
     def reindex(
         self,

@@ -79,6 +79,10 @@ class MemoryStore(Writing, Reading, Searching, Conversations, Profile, Maintenan
         self._handle = Handle(core, Scope(checked.project, checked.agent, checked.also_reads))
         self._core: Core | None = core
         upkeep.prepare(self._handle, choice)
+        if checked.defer_extraction:
+            from memtrove.conversations import deferring
+
+            deferring.prepare(self._handle)
         log.info("Opened a store on %s.", type(storage).__name__)
 
     @classmethod
@@ -95,7 +99,8 @@ class MemoryStore(Writing, Reading, Searching, Conversations, Profile, Maintenan
             location: A folder, `"memory://"` or a database URL. By default `$MEMTROVE_STORE`, or
                 else the user's data folder.
             embedder: `"auto"` for the store's own or the default model, `None` for keywords alone,
-                an ONNX model's hub name or folder, or an `Embedder`.
+                an ONNX model's hub name or folder, `"openai:MODEL"`, `"ollama:MODEL"`, or an
+                `Embedder`.
             **options: Any of the `OpenOptions`, such as `project`, `agent` or `extractor`.
 
         Returns:
