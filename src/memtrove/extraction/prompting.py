@@ -45,19 +45,32 @@ class PromptExtractor:
 
     Args:
         complete: Takes a prompt and returns the model's text. With an `AsyncMemoryStore` it may
-            be asynchronous.
+            be asynchronous. Or a model's name, `"openai:MODEL"` or `"ollama:MODEL"`.
         instructions: What is worth remembering, in place of the default. The form of the answer
             is always added.
+        base_url, api_key: For a model's name, as in `ServiceEmbedder`.
 
     Raises:
         InvalidInput: An argument is refused.
+        BackendError: The extra that a model's name needs is not installed.
     """
 
     def __init__(
-        self, complete: Callable[[str], str | Awaitable[str]], *, instructions: str | None = None
+        self,
+        complete: Callable[[str], str | Awaitable[str]] | str,
+        *,
+        instructions: str | None = None,
+        base_url: str | None = None,
+        api_key: str | None = None,
     ) -> None:
-        if not callable(complete):
-            raise InvalidInput("complete must be a callable, (prompt) -> text.")
+        if isinstance(complete, str):
+            from memtrove.embedders.services import completion
+
+            complete = completion(complete, base_url, api_key)
+        elif not callable(complete):
+            raise InvalidInput("complete must be a model's name, or a callable, (prompt) -> text.")
+        elif base_url is not None or api_key is not None:
+            raise InvalidInput("base_url and api_key go with a model's name, not with a callable.")
         self._complete = complete
         self._instructions = checks.text(
             _INSTRUCTIONS if instructions is None else instructions, "instructions", 100_000

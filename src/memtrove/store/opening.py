@@ -39,7 +39,11 @@ def choose(embedder: EmbedderSpec) -> Choice | None:
     """The embedder that the caller insists on: none for `None` and "auto"."""
     if embedder is None or _is_auto(embedder):
         return None
-    if isinstance(embedder, str | os.PathLike):
+    if isinstance(embedder, str) and embedder.startswith(("openai:", "ollama:")):
+        from memtrove.embedders.services import ServiceEmbedder
+
+        embedder = ServiceEmbedder(embedder)  # It is not loadable, so "auto" never calls a server.
+    elif isinstance(embedder, str | os.PathLike):
         embedder = onnx.OnnxEmbedder(embedder)
     elif _is_langchains(embedder):
         embedder = LangChainEmbedder(embedder)
