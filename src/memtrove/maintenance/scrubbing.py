@@ -1,4 +1,15 @@
-"""Erasing records, and then clearing what they have left in files."""
+"""Erasing records, and then clearing what they have left in files.
+
+In a folder store, four steps grow with the store:
+
+- The database is written again by `VACUUM`. SQLite moves rows between pages and leaves the old
+  bytes in a page's unused middle, where `secure_delete` and a checkpoint miss them.
+- The keyword index's shards that held the memories are made anew. Deleted terms stay in a segment
+  until tantivy merges it, which its Python API cannot ask for. A space lies in one shard, so with a
+  single large project that is the whole index.
+- The vector index and the card index are each copied without those rows. A snapshot never changes,
+  since other processes have it mapped, and cards hold authors' names and checksums of terms.
+"""
 
 from collections.abc import Collection
 

@@ -1,4 +1,7 @@
-"""Checks for room under `ulimit -v` before native code runs, since that aborts if it finds none."""
+"""Checks for room under `ulimit -v` before native code runs, since that aborts if it finds none.
+
+Near the limit, glibc's `malloc` is set to one arena for the whole process.
+"""
 
 import contextlib
 import os

@@ -3,6 +3,9 @@
 Python may raise `KeyboardInterrupt` as any function starts, even an `__exit__`. So a context
 manager written in Python cannot promise to release anything. A lock here takes the work as a
 callable instead, and releases in a `finally` whose first step is a call into C.
+
+A signal handler may call `close`, which does not wait for the call that it interrupted. Any other
+call in a handler raises `BackendError` if it needs a lock that the interrupted call holds.
 """
 
 import contextlib

@@ -1,4 +1,8 @@
-"""Writing our own format."""
+"""Writing our own format.
+
+Only an item that LangGraph deleted is left out. One agent's export has no id or event of another's,
+and a whole project's has nothing of the projects below it. Others may write meanwhile.
+"""
 
 import collections
 import contextlib

@@ -2,6 +2,11 @@
 
 Each is read twice. Where its first record goes depends on whether the last has another user, and
 whether a record is new or changed depends on which records have left the file.
+
+In a copy of a file at another path, most records are known by their text and type. Tasks, thread
+members, records with an expiry and records with an id are known by a key, `import:…`. Topics that
+are too long or too many go into the metadata as `more_topics`. A source's `created_at` becomes
+`occurred_at`, or stays in the metadata if the record has both.
 """
 
 import collections

@@ -1,6 +1,8 @@
 """Records that were imported before under another path, another heading or another project.
 
 Such a record inherits the earlier receipt, if its memory was erased or has to move to its user.
+
+A note that was renamed, or whose store or folder has moved, is known by half of its lines.
 """
 
 import collections

@@ -1,4 +1,9 @@
-"""Importing our own format: whole records, with their ids and history. Nothing is overwritten."""
+"""Importing our own format: whole records, with their ids and history. Nothing is overwritten.
+
+Text comes back byte for byte, unless the user names a `secrets` policy. A memory whose key is
+taken, or whose links would make a cycle, is a problem. A working state is restored unless it has
+expired or the project has another.
+"""
 
 import collections
 import functools

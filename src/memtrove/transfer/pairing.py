@@ -1,4 +1,7 @@
-"""Which of the records that have left a file each new one is the next version of."""
+"""Which of the records that have left a file each new one is the next version of.
+
+Two records are alike if they stand under the same heading and share half their words.
+"""
 
 import collections
 import re

@@ -2,6 +2,8 @@
 
 They are known by their lines, their topics and their front matter, so that importing the note
 again puts whole memories in their place, not beside them.
+
+Pieces stay if the user has edited or forgotten one, or if their lines have left the file.
 """
 
 import collections

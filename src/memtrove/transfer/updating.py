@@ -1,4 +1,9 @@
-"""Bringing the store in step with one file: adding, replacing and retiring its memories."""
+"""Bringing the store in step with one file: adding, replacing and retiring its memories.
+
+A file that has not changed is only hashed, unless it names users. A retired memory comes back if
+its record does, and one that another imported file holds too is not retired. A sync retires the
+memories of a note that was deleted from its folder, or that git ignores by now.
+"""
 
 from collections.abc import Mapping, Sequence
 from typing import Self

@@ -1,4 +1,9 @@
-"""Gets vectors from an embedder that may be missing, failing or wrong."""
+"""Gets vectors from an embedder that may be missing, failing or wrong.
+
+No lock is held while it runs. A batch with a text that it rejects is halved until the others have
+their vectors. An overloaded service's batch is not: the service is left alone for its
+`Retry-After`, or for a time that doubles up to a minute.
+"""
 
 import contextlib
 import time

@@ -1,4 +1,9 @@
-"""Dates and times as people and spreadsheets write them."""
+"""Dates and times as people and spreadsheets write them.
+
+These are `2026-01-31`, `2026/1/31`, `31/01/2026`, `1/31/26`, `31.01.2026`, `31 Jan 2026`, `January
+31st, 2026`, a spreadsheet's day number and a Unix time, perhaps with `14:30` or `2:30 PM`. Where
+nothing settles the order, only dates with dots are taken as day first.
+"""
 
 import contextlib
 import functools

@@ -1,4 +1,14 @@
-"""One Markdown note as memories, each of which makes sense alone and knows where it stood."""
+"""One Markdown note as memories, each of which makes sense alone and knows where it stood.
+
+A memory's `occurred_at` is the first of these: a date that begins its line; one in a heading above
+it, or in a `Date:` line; the front matter's `date`; a date in the title or in the file's name; the
+front matter's `created`.
+
+Tags, comments, images, embeds, queries, tables of contents, empty boxes, labels without values and
+placeholders make no memory alone. A heading over nothing does only if it reads like a statement.
+Front matter alone is one memory, and with `name` and `description` it keeps each section's prose
+together. An index entry that links to a note is left out if that note already says as much.
+"""
 
 import os
 import re

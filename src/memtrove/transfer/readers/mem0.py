@@ -1,4 +1,9 @@
-"""mem0's export: what `get_all` returns, a bare list, or a record a line."""
+"""mem0's export: what `get_all` returns, a bare list, or a record a line.
+
+A record belongs to its `user_id`, else the envelope's, else its `agent_id` or `run_id`, and in a
+folder else to its file's name. Relations name no user, so they go to the file's only user, and are
+reported if it has several. A file that is one page of an answer is imported, and reported.
+"""
 
 import contextlib
 import re
