@@ -13,6 +13,7 @@ from memtrove.model import checks
 from memtrove.model.results import Context, Hit, Page
 from memtrove.search import context, similar, timeline
 from memtrove.search.request import Request
+from memtrove.system.tracing import traced
 
 
 class Searching:
@@ -20,6 +21,7 @@ class Searching:
 
     _handle: Handle
 
+    @traced(hits=lambda page: len(page.hits), tokens=lambda page: page.est_tokens)
     def search(
         self,
         query: str,
@@ -98,6 +100,7 @@ class Searching:
         """
         return similar.similar(self._handle, id, limit)
 
+    @traced(memories=lambda result: len(result.memories), tokens=lambda result: result.est_tokens)
     def context(
         self,
         query: str | Iterable[Any],

@@ -12,6 +12,7 @@ from memtrove.model import checks
 from memtrove.model.memory import Memory
 from memtrove.model.results import Added, Edited, Outcome, Purged
 from memtrove.model.times import When
+from memtrove.system.tracing import traced
 
 
 class Writing:
@@ -19,6 +20,7 @@ class Writing:
 
     _handle: Handle
 
+    @traced(memories=lambda _: 1)
     def add(
         self,
         content: str,
@@ -86,6 +88,10 @@ class Writing:
         )
         return adding.add(self._handle, new)
 
+    @traced(
+        memories=lambda outcomes: sum(each.ok for each in outcomes),
+        refused=lambda outcomes: sum(not each.ok for each in outcomes),
+    )
     def add_many(self, items: Iterable[Mapping[str, Any] | NewMemory]) -> list[Outcome]:
         """Store many memories quickly. A bad one stops no other.
 
