@@ -128,7 +128,7 @@ def test_errors_that_quote_text_are_harmless(run):
 @pytest.mark.parametrize(("name", "command"), list(commands()))
 def test_each_command_and_option_is_documented(name, command):
     assert command.help
-    assert re.search(rf"^\| `{name}[ `]", MANUAL, re.MULTILINE)
+    assert f"`{name}`" in MANUAL.partition("## Verbs")[2]
     for option in command.params:
         if isinstance(option, click.Option):
             assert re.search(rf"{option.opts[0]}(?![\w-])", MANUAL), option.opts

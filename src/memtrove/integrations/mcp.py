@@ -2,6 +2,9 @@
 
 It is built on the SDK's low-level server. The high-level one ignores unknown arguments, and
 parses text that looks like JSON before a tool sees it.
+
+The model loads with the first call that needs it, so the handshake does not wait for it. An unknown
+tool is a protocol error, and a refused call is a result with `isError`.
 """
 
 import contextlib

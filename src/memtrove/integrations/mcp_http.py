@@ -2,6 +2,10 @@
 
 No state is kept between requests. Each one brings its token, and the token alone decides the
 agent, the projects and the tools.
+
+A request without a live token gets 401, one with an `Origin` header 403, and one over 4 MiB 413.
+`/health` answers 200 with `{"status": "ok"}` while the store can be read, and else 503. A read-only
+token gets only the tools that change nothing.
 """
 
 import contextlib

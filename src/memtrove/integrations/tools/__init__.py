@@ -1,4 +1,9 @@
-"""The MCP server's tools as plain typed functions, for any agent framework."""
+"""The MCP server's tools as plain typed functions, for any agent framework.
+
+A framework checks a call against the schema before the tool sees it, so there an argument has only
+its listed name. Frameworks are shown `metadata` as JSON text, since strict mode has no objects with
+free keys.
+"""
 
 import inspect
 from collections.abc import Awaitable, Callable, Iterable

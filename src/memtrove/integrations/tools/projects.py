@@ -1,4 +1,8 @@
-"""Which projects the tools may read and write."""
+"""Which projects the tools may read and write.
+
+Sessions belong to the store's own project, so feedback on another project's memory counts each
+time, even with a `session_id`.
+"""
 
 import contextlib
 from collections.abc import Iterable, Mapping
