@@ -89,7 +89,8 @@ class TestOnEveryBackend:
         strength = store.strength(memory.id)
         query = f"?id={memory.id}&query=tea&name=chat&confirmed={memory.id}&content=Planted"
         for path in routes(app, "GET"):
-            assert client.get(path + query).status_code == 200
+            user = "&project=atlas/users/ada" * path.startswith("/user/")
+            assert client.get(path + query + user).status_code == 200
         for path in set(routes(app, "POST")) - set(routes(app, "GET")):
             assert client.get(path + query).status_code == 405
         assert list(store.list()) == [memory]

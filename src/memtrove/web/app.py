@@ -11,7 +11,7 @@ from starlette.staticfiles import StaticFiles
 from memtrove.errors import MemtroveError
 from memtrove.model import checks
 from memtrove.store import MemoryStore
-from memtrove.web import browsing, editing, memory, profile, prompt, review, working_state  # noqa: F401
+from memtrove.web import browsing, deleting, editing, memory, profile, prompt, review, working_state  # noqa: F401
 from memtrove.web.counts import Counts
 from memtrove.web.guard import Guard
 from memtrove.web.visit import ROUTES, render, status_of
