@@ -94,7 +94,7 @@ def release(session):
     for source in (wheel.as_uri(), sdist.as_uri(), f"git+{root.as_uri()}"):
         attempt(source, "cli,semantic")
     attempt(wheel.as_uri(), "", *no_compiler)
-    for extra in ("cli", "langchain", "mcp", "postgres", "semantic", "ui"):
+    for extra in ("anthropic", "cli", "langchain", "mcp", "postgres", "semantic", "ui"):
         attempt(wheel.as_uri(), extra, *no_compiler)
     attempt(wheel.as_uri(), "hnsw")
     attempt(wheel.as_uri(), "semantic", offline=True)

@@ -18,7 +18,7 @@ from memtrove.errors import BackendError, MemtroveWarning
 
 given = set(sys.argv[1:])
 if "all" in given:
-    given |= {"cli", "hnsw", "langchain", "mcp", "postgres", "semantic", "ui"}
+    given |= {"anthropic", "cli", "hnsw", "langchain", "mcp", "postgres", "semantic", "ui"}
 assert Path(memtrove.__file__).is_relative_to(sys.prefix)
 assert (importlib.resources.files("memtrove") / "py.typed").is_file()
 
@@ -41,7 +41,8 @@ if "hnsw" in given:
         assert store.search("w7 x7 y0", mode="semantic").hits[0].memory.content == "w7 x7 y0"
     assert list(Path("large").rglob("graph.npz"))
 
-for extra, module in (("mcp", "mcp"), ("langchain", "langgraph"), ("langchain", "langchain")):
+NEEDS = {"mcp": "mcp", "langgraph": "langchain", "langchain": "langchain", "anthropic": "anthropic"}
+for module, extra in NEEDS.items():
     try:
         importlib.import_module(f"memtrove.integrations.{module}")
         message = None

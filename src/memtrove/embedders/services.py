@@ -21,6 +21,8 @@ _VARIABLES = {
 }
 _MOST_TEXTS, _MOST_BYTES = 2_048, 300_000
 """OpenAI's limits on one request. The second is on tokens, and no token is shorter than a byte."""
+_SHORTEST_KEY = 8
+"""A shorter one is a placeholder, for a server that asks for none."""
 _EMBEDDING_SECONDS, _ANSWER_SECONDS = 60, 110
 
 
@@ -78,7 +80,7 @@ class Service:
                     f"The server refused the API key: check {self._key_variable} or api_key."
                 ) from None
             # The cause tells whether the server is throttling, but a traceback would print it.
-            cause = None if self._key and self._key in said else error
+            cause = None if len(self._key) >= _SHORTEST_KEY and self._key in said else error
             said = said if cause else said.replace(self._key, "[key]")
             if status == 404:
                 said = f"The server has no model {self._model!r}, or the base URL is wrong: {said}"
