@@ -198,6 +198,12 @@ def kept(taught, odds):
     return {label: np.mean(each) for label, each in shares.items()}
 
 
+def save(path, weights):
+    """A line for each question."""
+    lines = (f'"{name}":{json.dumps(it, separators=(",", ":"))}' for name, it in weights.items())
+    path.write_text("{\n" + ",\n".join(lines) + "\n}\n", "utf-8")
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("paths", nargs="*", metavar="FILLER", help="other conversations")
@@ -208,8 +214,7 @@ def main():
     blended = ("lasting", *OPENINGS)
     lessons = {name: list(lesson(name, own + others)) for name in (*blended, *judging.KINDS)}
     cues = {question: fit_cues(taught) for question, taught in lessons.items()}
-    text = json.dumps(cues, ensure_ascii=False, indent=0, separators=(",", ":"))
-    weighing.CUES.write_text(text + "\n", "utf-8")
+    save(weighing.CUES, cues)
 
     cue_odds = {question: unseen_cue_odds(lessons[question]) for question in blended}
     figures = {"cues": kept(lessons["lasting"], cue_odds["lasting"])}
@@ -231,8 +236,7 @@ def main():
                 blend, odds = fit_blend(taught, more, cue_odds[question], embedder)
                 heads[question]["blend"] = blend.round(2).tolist()
                 figures.setdefault(path.stem, kept(taught, odds))
-        lines = (f'"{name}":{json.dumps(it, separators=(",", ":"))}' for name, it in heads.items())
-        path.write_text("{\n" + ",\n".join(lines) + "\n}\n", "utf-8")
+        save(path, heads)
     print(tracks.table("Kept, cross-validated", figures))
 
 
