@@ -3,8 +3,9 @@
 import argparse
 import statistics
 from collections import defaultdict
+from pathlib import Path
 
-from benchmarks import stores, tracks
+from benchmarks import fit, stores, tracks
 from memtrove.embedders.cross_encoder import OnnxReranker
 from memtrove.search.lines import one_line
 
@@ -54,6 +55,7 @@ def main(arguments=None):
         "--prompts", default="unrelated-held-out.txt", help="a file in benchmarks/samples"
     )
     parser.add_argument("--only-model", action="store_true", help="skip the run without a model")
+    parser.add_argument("--cases", type=Path, metavar="FILE", help=fit.UNSEEN)
     options = parser.parse_args(arguments)
     reranker = options.reranker and OnnxReranker(options.reranker)
     prompts = [line for line in tracks.own_lines(options.prompts) if not line.startswith("[")]
@@ -62,8 +64,9 @@ def main(arguments=None):
     for filled in stores.each(options):
         # The prompts are dealt to a track's stores, so that each track gets about as many.
         step = max(filled.of * len(prompts) // _UNRELATED_PER_TRACK, 1)
-        for model in (True,) if reranker or options.only_model else (True, False):
-            with filled.open(model=model, reranker=reranker) as store:
+        weights = fit.unseen(options.cases, filled)
+        for model in filled.modes[: 1 if reranker or options.only_model else None]:
+            with filled.open(model=model, reranker=reranker, weights=weights) as store:
                 for name, value in measure(store, filled, prompts[filled.number % step :: step]):
                     values[name if model else f"{name}, no model"][filled.track].append(value)
     means = {

@@ -23,6 +23,7 @@ def add_options(parser):
     for part in ("stores", "questions"):
         parser.add_argument(f"--{part}", type=_slice, default=":", help="a slice, such as 1::2")
     parser.add_argument("--model", default=DEFAULT_MODEL, help="an OnnxEmbedder's id")
+    parser.add_argument("--no-model", nargs="+", default=(), metavar="TRACK", help="don't embed")
     parser.add_argument("--keep", type=Path, metavar="DIR", help="keep vectors and stores here")
     parser.add_argument("--store", metavar="URL", help="use this database and not folders")
 
@@ -43,14 +44,20 @@ class Filled:
     evidence: dict[str, set[str]]
     _location: object
     _project: str
-    _embedder: object
+    embedder: object
+    """`None` if the store has no vectors."""
+
+    @property
+    def modes(self):
+        """With the model and without it, as far as the store can be searched so."""
+        return (True, False) if self.embedder else (False,)
 
     def open(self, *, model=True, **options):
         """A handle whose clock stands at the time of the sample's first question."""
         return MemoryStore.open(
             self._location,
             project=self._project,
-            embedder=self._embedder if model else None,
+            embedder=self.embedder if model else None,
             clock=FakeClock(self.sample.questions[0].asked_at),
             **options,
         )
@@ -71,7 +78,8 @@ def each(options):
             sample = attrs.evolve(whole, questions=whole.questions[options.questions])
             print(f"{track} {number + 1}", end="\r", file=sys.stderr)
             with _place(options, f"{track}-{number}") as (location, project, index):
-                filled = Filled(track, number, len(asked), sample, {}, location, project, embedder)
+                model = None if track in options.no_model else embedder
+                filled = Filled(track, number, len(asked), sample, {}, location, project, model)
                 if not index.exists():
                     with filled.open() as store:
                         index.write_text(json.dumps(sample.fill(store), default=sorted))

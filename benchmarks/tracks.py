@@ -4,6 +4,8 @@ A file is in LoCoMo's format, or else in this one, and may be gzipped:
 
     {"stores": [{"memories": [{"id", "content", "type", "author", "thread", "occurred_at"}],
                  "questions": [{"question", "evidence", "evidence_threads", "asked_at"}]}]}
+
+A `.txt` file is a chat, written as `samples/casual-chats.txt` is.
 """
 
 import gzip
@@ -55,6 +57,9 @@ def read(paths):
 
     tracks = defaultdict(list)
     for path in map(Path, paths):
+        if path.suffix == ".txt":
+            tracks[path.stem] = [_chat(own_lines(path.resolve()))]
+            continue
         with (gzip.open if path.suffix == ".gz" else open)(path, "rb") as file:
             data = json.load(file)
         if isinstance(data, dict):
@@ -79,6 +84,20 @@ def table(title, rows):
     for row, cells in rows.items():
         lines.append([row, *(f"{cells[name]:.3f}" if name in cells else "" for name in columns)])
     return "".join(f"| {' | '.join(line)} |\n" for line in lines)
+
+
+def _chat(lines):
+    memories, questions, day = [], [], None
+    for line in lines:
+        text, _, tags = line.partition(" | ")
+        if text.startswith("? "):
+            questions.append(Question(text[2:], frozenset(tags.split())))
+        elif text[0].isdigit():
+            day = text
+        else:
+            fields = {"type": "message", "author": text.partition(":")[0], "thread": day}
+            memories.append(({"content": text, "occurred_at": day, **fields}, set(tags.split())))
+    return Sample(memories, questions)
 
 
 def _sample(store):
