@@ -8,10 +8,11 @@ import numpy as np
 from memtrove.maintenance import upkeep
 from memtrove.model import times
 from memtrove.model.results import Page
+from memtrove.search import hop
 from memtrove.search.arranging import Order, excerpt
 from memtrove.search.ranking import rank
 from memtrove.search.ranking.query import Mode, Query
-from memtrove.search.ranking.scoring import merge
+from memtrove.search.ranking.scoring import Ranking, merge
 from memtrove.search.request import Request
 from memtrove.search.reranking import Opinions
 from memtrove.search.retrieval import is_readable, parse, retrieve
@@ -54,6 +55,10 @@ def arrange(request: Request, queries: Sequence[Query], depth: int = DEPTH) -> O
     rules = handle.core.options.weights, request.settings.policies, times.micros(request.now)
     opinions = {query: Opinions(handle, query) for query in queries}
     order, end = Order(request), request.offset + request.limit
+
+    def rank_again(second: Request, query: Query) -> Ranking:
+        return rank(query, retrieve(second, query, DEPTH)[0], *rules)
+
     for scale in (_GROWTH**round for round in itertools.count()):
         rankings, exhausted = [], True
         for query in queries:
@@ -63,6 +68,8 @@ def arrange(request: Request, queries: Sequence[Query], depth: int = DEPTH) -> O
                 ranking = rank(query, found, *rules, scores)
             rankings.append(ranking)
             exhausted &= is_all
+        if scale == 1 and len(queries) == 1:
+            rankings = [hop.widened(request, queries[0], rankings[0], rank_again)]
         ranking = merge(rankings)
         if request.min_relevance:
             ranking = ranking.only(np.flatnonzero(ranking.relevance >= request.min_relevance))

@@ -87,7 +87,7 @@ def score(query: Query, measured: Features, strength: Values, weights: Weights) 
 
 
 def merge(rankings: Sequence[Ranking]) -> Ranking:
-    """One order from those of a long text's sentences. Each card keeps its best showing.
+    """One order from those of a long text's sentences.
 
     Scores compare within one ranking only, so each is scaled by how relevant its best card is.
     """
@@ -96,6 +96,11 @@ def merge(rankings: Sequence[Ranking]) -> Ranking:
         return (found or rankings)[0]
     top = max(ranking.scores[0] for ranking in found)
     factors = [top / (each.scores[0] or 1) * max(each.relevance.max(), _LEAST) for each in found]
+    return join(found, factors)
+
+
+def join(found: Sequence[Ranking], factors: Sequence[float]) -> Ranking:
+    """One order from several, each scaled by its factor. Each card keeps its best showing."""
     names = tuple(dict.fromkeys(name for ranking in found for name in ranking.names))
     scaled = zip(factors, found, strict=True)
     shares = np.hstack([k * np.array(list(map(each.share, names))) for k, each in scaled])
