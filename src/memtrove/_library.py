@@ -1,4 +1,8 @@
-"""The names that `memtrove` exports. Importing this loads all that a store's methods need."""
+"""The names that `memtrove` exports. Importing this loads all that a store's methods need.
+
+`import memtrove` loads nothing until a name is used, so a command imports only its part. A program
+then gets all of it at once, and has none of our modules left to import in its threads.
+"""
 
 # A command does without these. A program gets them now, so that no thread is importing at a fork.
 import memtrove.agents.feedback

@@ -1,4 +1,7 @@
-"""Locks between processes. The operating system releases them when their holder dies."""
+"""Locks between processes. The operating system releases them when their holder dies.
+
+SQLite's own busy handler, and a single polled lock, both let a busy process starve the others.
+"""
 
 import functools
 import io

@@ -1,4 +1,8 @@
-"""Connections to one database, shared among threads and never across a fork."""
+"""Connections to one database, shared among threads and never across a fork.
+
+psycopg's own pool connects in background threads, which a fork loses and which turn a wrong
+password into a timeout. This one also serves SQLite, and keeps connections for reads.
+"""
 
 import functools
 import itertools

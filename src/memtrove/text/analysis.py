@@ -1,4 +1,8 @@
-"""Text to terms: the one analysis that every index and the ranking share."""
+"""Text to terms: the one analysis that every index and the ranking share.
+
+Only tantivy's stemmers are used. Its tokenizers keep a run of CJK whole and turn `C++` into `c`,
+and PostgreSQL must get the same terms.
+"""
 
 import re
 import threading

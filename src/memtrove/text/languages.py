@@ -1,6 +1,9 @@
 """Whether a text is English, and what else it may be, by its common words, letters and endings.
 
 A wrong guess costs little: every text keeps its plain terms, and only gains stems.
+
+It is no library's, since it has to leave terse English with code and names alone, and load in
+milliseconds.
 """
 
 import collections

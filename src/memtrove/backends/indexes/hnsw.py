@@ -1,4 +1,9 @@
-"""Vector search with an hnswlib graph, and exactly wherever that is as quick or not installed."""
+"""Vector search with an hnswlib graph, and exactly wherever that is as quick or not installed.
+
+Small sets are scanned, and large ones walk the graph. Sketches pick a shortlist in between, cover
+the rows that the graph lacks, and stand in for it while it is loaded or rewritten, or when a query
+lies outside its `projection`. What either finds is then compared exactly.
+"""
 
 import contextlib
 import functools

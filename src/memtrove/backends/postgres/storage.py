@@ -1,4 +1,8 @@
-"""The `Storage` over a PostgreSQL schema. Each read is one statement, and so one snapshot."""
+"""The `Storage` over a PostgreSQL schema. Each read is one statement, and so one snapshot.
+
+A search among turns makes ten or eleven reads. They are not sent together: over loopback, that
+would save only a tenth of a search.
+"""
 
 import json
 import logging
