@@ -41,6 +41,10 @@ class OnnxEmbedder:
     Options that are given become part of the `id`, so a store never mixes their vectors with
     those made without them. So does a model's own token limit, once the model is loaded.
 
+    The prefixes default to those in `config_sentence_transformers.json`, and the pooling to that in
+    `1_Pooling/config.json` or else the mean. A model is refused if its `modules.json` lists a
+    layer, such as `Dense`, that its ONNX file lacks.
+
     Args:
         model: `"multilingual"`, a name on the Hugging Face Hub, a folder, or an embedder's `id`.
         query_prefix: Goes before each query. By default, what the model's files say, if anything.

@@ -1,4 +1,9 @@
-"""Measures the scale of an embedder's cosines on sample texts."""
+"""Measures the scale of an embedder's cosines on sample texts.
+
+Unrelated texts have a cosine near 0 with one model, and near 0.75 with another, so cosines are
+mapped onto the default model's. A model that matches English well but knows no Chinese characters
+counts as English-only.
+"""
 
 import time
 from collections.abc import Callable

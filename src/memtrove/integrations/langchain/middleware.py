@@ -32,6 +32,10 @@ class MemtroveMiddleware(AgentMiddleware[AgentState[Any], Any]):
 
     The memories go into that call's system message, and never into the graph's state.
 
+    A turn is stored without LangChain's summaries, under the run's `thread_id` or else its first
+    message's id. A thread is left out of the memories while the model is sent it from its start.
+    Once that start has been trimmed or summarized, the thread is searched too.
+
     Args:
         store: Each user has the project that its `for_user` gives. Closing it is left to you.
         user: The field of the run's context, or else of its `configurable`, that holds the user's

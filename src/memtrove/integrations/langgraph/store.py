@@ -48,6 +48,16 @@ _LONGEST_TTL = 1e9
 class MemtroveStore(BaseStore):
     """A LangGraph store that keeps its items among the memories of a project.
 
+    A prefix that names no user goes through every user's project, and its scores are always
+    relevances. An item that is not indexed has the content `…`, which no search finds, and only the
+    first `Limits.content` characters of one are searched. A filter orders numbers, and text that
+    spells one, as numbers. A missing field equals `None` and fails every ordering.
+
+    `created_at` survives updates, and starts anew after a delete or an expiry. A TTL refresh is one
+    write for a whole page, and changes neither `updated_at` nor the history. An item that is read
+    often gets up to a hundredth of its TTL extra, a minute at most, in which reads write nothing.
+    `list_namespaces` reads the domain of each item below its prefix.
+
     Args:
         store: Its project holds the items. Closing it is left to you.
         index: The fields that are searched where a `put` does not say. By default all.
