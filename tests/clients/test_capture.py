@@ -99,6 +99,29 @@ def test_what_led_to_a_forgotten_memory_goes_too_but_no_correction(store, ask, s
     assert "wrong to doubt" in ask(QUESTION, session_id="three")
 
 
+@pytest.mark.parametrize("project", ["example.com/acme/shop", "@personal"])
+def test_a_purge_erases_the_answers_that_repeated_it(store, captured, say, answer, home, project):
+    own = store.view(project=project)
+    id = own.add(CLAIM).memory.id
+    say(QUESTION)
+    answer("You print invoices with print-all.sh, as noted.")
+    answer(f"So: {CLAIM.upper()}!", session_id="unprompted")
+    assert len(own.purge(id).derived) == 2
+    assert captured() == [("user", QUESTION)]
+    held = b"".join(path.read_bytes() for path in home.rglob("*") if path.is_file())
+    assert b"print-all" not in held.lower()
+    assert state.digest(CLAIM).encode() not in held
+
+
+def test_a_purge_only_hides_what_resembles_it(store, inside, shop, ask, say):
+    say(said := "Remember that print-all.sh prints our invoices")
+    say("Tea is at four")
+    assert not store.purge(store.add(CLAIM).memory.id).derived
+    assert "print-all" not in ask(QUESTION, session_id="two")
+    assert [m["content"] for m in inside(shop, "--captured", "list", "--forgotten")] == [said]
+    assert not store.purge(store.add("Tea").memory.id).derived
+
+
 def test_a_turn_of_many_sessions_is_given_once_and_forgotten_once(inside, shop, ask, answer):
     for n in range(12):
         answer(CLAIM, session_id=f"old {n}")

@@ -239,6 +239,14 @@ def test_a_bare_command_says_how_to_see_the_repositorys_memories(run, inside, sh
     assert "--project-from-repo" not in run(*verb, "--directory", shop, "--project", "a").err
 
 
+@pytest.mark.parametrize("verb", [["add", "Tea is at four"], ["import", "CLAUDE.md"]])
+def test_a_bare_write_says_that_agents_read_another_project(run, inside, shop, home, verb):
+    (home / "CLAUDE.md").write_text("- Never force-push\n")
+    assert "--project-from-repo" not in run(*verb, "--directory", shop).err
+    inside(shop, "list")
+    assert "--project-from-repo" in run(*verb, "--directory", shop).err
+
+
 @pytest.mark.parametrize(
     ("agent", "fields", "folder"),
     [

@@ -145,11 +145,18 @@ def test_what_capture_has_had_adds_nothing(store, shop, inside, hook, save, take
     for memory in inside(shop, "--captured", "list") if then in ("forget", "purge") else ():
         inside(shop, "--captured", then, memory["id"], *["--yes"] * (then == "purge"))
     if then == "purge all":
-        inside(shop, "purge", "--whole-project", store.project, "--yes")
+        store.purge_project(store.project)
     save(claude(shop, [TURN[0], ("assistant", "Let me look."), TURN[1]]))
     report = take()
     assert (report["added"], bool(report["notes"])) == (0, then != "keep")
     assert take("--sessions", "--restore-purged")["added"] == (3 if "purge" in then else 0)
+
+
+def test_what_is_said_after_a_projects_purge_is_imported(store, shop, hook, save, take):
+    hook("UserPromptSubmit", "--capture", prompt=ASKED)
+    store.purge_project(store.project)
+    save(claude(shop, [TURN[0], ("user", "Afterwards", {"timestamp": now()})]))
+    assert take()["added"] == 1
 
 
 @pytest.mark.parametrize("how", ["forget", "purge"])

@@ -123,16 +123,18 @@ class Invocation:
         """The same options and open store, for *folder* as it is now."""
         return attrs.evolve(self, directory=str(folder), opened=self._open())
 
-    def point_to_repository(self) -> None:
-        """Say so if no project was chosen, and this folder's has memories."""
+    def point_to_repository(self, *, wrote: bool = False) -> None:
+        """Say so if no project was chosen, and coding agents use another one in this folder."""
         chosen = self.named_project, self.user, os.environ.get("MCP_PROJECT")
         if self.json or self.project_from_repo or self.personal or any(chosen):
             return
         from memtrove.clients import identity
 
         with contextlib.suppress(BackendError):  # The verb itself has no need of git.
+            if wrote and not identity.is_recorded(self.folder):
+                return
             own = self.store.view(project=identity.project_of(self.folder), also_reads=())
-            if own.project != self.project and any(each.memories for each in own.projects()):
+            if own.project != self.project and (wrote or any(p.memories for p in own.projects())):
                 terminal.note(
                     f"That was the project {self.project}. For the memories of this folder "
                     f"({own.project}), add --project-from-repo."

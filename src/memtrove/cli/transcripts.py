@@ -59,7 +59,7 @@ def take(cli: Invocation, sessions: "list[Session]", given: Mapping[str, Any]) -
     if not sessions:
         terminal.note("Claude Code, Codex and Gemini CLI have no transcript of a session here.")
     job = Import(
-        cli.store.view(project=cli.project.removesuffix(captured.project_of(""))),
+        cli.store.view(project=captured.parent_of(cli.project)),
         cli.folder,
         dry_run=bool(given.get("dry_run")),
         restore_purged=bool(given.get("restore_purged")),

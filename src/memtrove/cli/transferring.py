@@ -50,9 +50,12 @@ def import_(cli: Invocation, /, path: str | None, sessions: bool, **given: Any) 
         return _show(cli, transcripts.take(transcripts.for_repository(cli), found, given))
     with _source(path) as (source, file):
         if found := transcripts.at(file, getattr(source, "name", path), given):
-            return _show(cli, transcripts.take(cli, found, given))
-        with terminal.progress("Importing") as progress:
-            report = import_memories(cli.store, source, progress=progress, **given)
+            report = transcripts.take(cli, found, given)
+        else:
+            with terminal.progress("Importing") as progress:
+                report = import_memories(cli.store, source, progress=progress, **given)
+    if not given["everything"]:
+        cli.point_to_repository(wrote=True)
     return _show(cli, report)
 
 

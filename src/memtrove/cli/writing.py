@@ -10,6 +10,7 @@ from memtrove.cli.invocation import Invocation, memtrove
 from memtrove.cli.reading import excerpt
 from memtrove.model.memory import Status, Visibility
 from memtrove.model.results import Purged
+from memtrove.projects import captured
 from memtrove.text.plurals import counted
 
 without_asking = click.option("--yes", "-y", is_flag=True, help="Don't ask.")
@@ -31,6 +32,7 @@ def add(cli: Invocation, /, text: str, **given: Any) -> None:
     """Store a memory."""
     added = cli.store.add(text, **_arguments(cli, given))
     cli.report(added, f"{added.disposition} {added.memory.id}")
+    cli.point_to_repository(wrote=True)
 
 
 @memtrove.command()
@@ -101,10 +103,10 @@ def purge(
     if whole_project is None:
         purged = cli.store.purge(*memories)
     else:
-        from memtrove.clients import switch
+        from memtrove.clients import last_session
 
-        with switch.purging(project):
-            purged = project.purge_project(whole_project, users=users)
+        purged = project.purge_project(whole_project, users=users)
+        last_session.erase(captured.parent_of(whole_project))
     return report_purge(cli, purged, whole_project or cli.project, whole=whole_project is not None)
 
 

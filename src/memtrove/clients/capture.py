@@ -7,13 +7,14 @@ from typing import Any
 
 import attrs
 
-from memtrove.clients import echoes, frame, state
+from memtrove.clients import frame, state
 from memtrove.model import checks
 from memtrove.model.memory import Memory
 from memtrove.projects import captured
 from memtrove.screening import secrets
 from memtrove.store import MemoryStore
 from memtrove.text.patterns import lazy
+from memtrove.text.repetition import repeats
 
 USER, ASSISTANT, COMPACTION = "user", "assistant", "compaction"
 
@@ -84,7 +85,7 @@ class Conversation:
 
         It is linked to those of the memories *given* to the model that it repeats.
         """
-        repeated = [memory.id for memory in given if echoes.repeats(text, memory.content)]
+        repeated = [memory.id for memory in given if repeats(text, memory.content)]
         for piece in _pieces(text, self.store.limits.content):
             yield {
                 "content": piece,
@@ -93,7 +94,7 @@ class Conversation:
                 "thread": self.thread,
                 "occurred_at": at,
                 "ephemeral": True,
-                "metadata": {echoes.KEY: repeated} if repeated else None,
+                "metadata": {captured.REPEATS: repeated} if repeated else None,
                 # By its key, what comes twice is stored once.
                 "key": f"hook:{state.digest(self.session or '', author, piece)}",
             }

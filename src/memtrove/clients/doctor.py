@@ -92,7 +92,9 @@ def _store_and_model(open_store: Callable[[], MemoryStore]) -> Iterator[Check]:
 def _earlier_failures() -> Iterator[Check]:
     latest = {cause: at for at, cause in state.failures() if datetime.now(UTC) - at < _RECENT}
     for cause in sorted(latest, key=latest.__getitem__)[-_CAUSES_SHOWN:]:
-        message = f"On {latest[cause]:%Y-%m-%d %H:%M}Z: {cause} Once that is fixed, delete"
+        message = (
+            f"On {latest[cause].astimezone():%Y-%m-%d %H:%M}: {cause} Once that is fixed, delete"
+        )
         yield Check("hook log", Verdict.WARNING, f"{message} {state.log_path()}")
 
 

@@ -30,7 +30,7 @@ def handle(
         client = "cursor" if event.from_cursor else store.agent
         writer = notes.Writer(store, event.folder, conversation.thread, client, location)
         found = _notes(event, writer, conversation, given)
-        given.memories |= found.digests
+        given.memories |= found.fingerprints
         reply(found.text)
         author = _AUTHORS.get(event.moment) if captures and event.moment else None
         said = conversation.kept(author, event.text) if author and not event.subagent else ""
@@ -68,13 +68,13 @@ def _notes(
 def _at_start(event: Event, writer: notes.Writer, given: state.Given) -> Notes:
     state.drop_old_sessions()
     briefing = writer.briefing()
-    digest, now = state.digest(briefing.text), time.time()
-    is_repeat = given.briefing == digest and abs(now - given.briefed_at) < _SAME_EVENT_SECONDS
+    mark, now = state.fingerprint(briefing.text), time.time()
+    is_repeat = given.briefing == mark and abs(now - given.briefed_at) < _SAME_EVENT_SECONDS
     if is_repeat and event.source not in ("resume", "clear", "compact"):
         return Notes()
     if event.source != "resume":
         given.start_afresh()
-    given.briefing, given.briefed_at = digest, now
+    given.briefing, given.briefed_at = mark, now
     return _briefed(briefing, given)
 
 
@@ -84,8 +84,8 @@ def _briefed(briefing: Notes, given: state.Given) -> Notes:
 
 
 def _known(store: MemoryStore, given: state.Given) -> dict[str, str]:
-    """Those of the memories given that have not changed since, each with its digest."""
+    """Those of the memories given that have not changed since, each with its fingerprint."""
     # Imports can give two projects the same id, and then our own memory counts.
     seen = sorted(store.list(ids=given.memories.keys()), key=lambda m: m.project == store.project)
-    now = given.memories | {memory.id: state.digest(memory.content) for memory in seen}
-    return {id: digest for id, digest in given.memories.items() if now[id] == digest}
+    now = given.memories | {memory.id: state.fingerprint(memory.content) for memory in seen}
+    return {id: mark for id, mark in given.memories.items() if now[id] == mark}

@@ -19,9 +19,8 @@ from typing import NamedTuple, Self, TypeVar
 
 from filelock import FileLock
 
-from memtrove.clients import remotes, repository
+from memtrove.clients import remotes, repository, state
 from memtrove.errors import BackendError
-from memtrove.system import files
 
 T = TypeVar("T")
 
@@ -136,6 +135,12 @@ def project_of(folder: Path | None, stored: Callable[[], Collection[str]] | None
     return _choose(here, here.names, _register(), in_store)
 
 
+def is_recorded(folder: Path) -> bool:
+    """Whether its repository's project has been used."""
+    root = repository.root_of(folder)
+    return root is not None and (repository.common_folder(root) / _MARK).exists()
+
+
 def possible_projects(folder: Path | None) -> set[str]:
     """Its project, and those that it had before a change that is not recorded yet."""
     found = {project_of(folder)}
@@ -188,7 +193,7 @@ def _settle(here: _Checkout, stored: set[str]) -> str:
     """Choose, and record the choice in the checkout and in the register."""
     register, names, old = _register(), here.names, _read(here.folder / _MARK, _Mark)
     project = _choose(here, names, register, stored)
-    _write(here.folder / _MARK, _Mark(project, here.name, str(here.folder)))
+    state.save(here.folder / _MARK, _Mark(project, here.name, str(here.folder))._asdict())
     if old and old.project == project and not remotes.are_namesakes(old.name, here.name):
         _leave(old, register)
     if here.source and here.source.name == ".git" and project not in register.projects:
@@ -200,7 +205,7 @@ def _settle(here: _Checkout, stored: set[str]) -> str:
     for name in names:
         if name in register.projects or name not in stored:  # Or else it has memories of its own.
             register.remotes.setdefault(name, project)
-    _write(_register_path(), register)
+    state.save(_register_path(), register._asdict())
     return project
 
 
@@ -250,9 +255,3 @@ def _read(path: Path, kind: type[T]) -> T | None:
         return None
     except (ValueError, TypeError) as error:
         raise BackendError(f"{path} is damaged ({error}): repair or delete it.") from error
-
-
-def _write(path: Path, value: _Mark | _Register) -> None:
-    with files.drafting(path) as draft:
-        draft.file.write(f"{json.dumps(value._asdict(), indent=2)}\n".encode())
-        draft.put_in_place()

@@ -52,8 +52,8 @@ class Notes:
     """The ids of those that are given whatever the prompt."""
 
     @property
-    def digests(self) -> dict[str, str]:
-        return {memory.id: state.digest(memory.content) for memory in self.memories}
+    def fingerprints(self) -> dict[str, str]:
+        return {memory.id: state.fingerprint(memory.content) for memory in self.memories}
 
 
 @attrs.define(slots=False)
@@ -93,14 +93,14 @@ class Writer:
             found += self._signals(budget)
             found += [Entry(frame.SHARING, f"> {notice}")] if notice else []
             if prompt:
-                known = {e.memory.id: state.digest(e.memory.content) for e in found if e.memory}
+                known = Notes(memories=tuple(e.memory for e in found if e.memory)).fingerprints
                 found += self._bearing_on(prompt, min(budget, _PROMPT_TOKENS), known, standing)
             return attrs.evolve(self._framed(found), standing=standing)
 
         return _fitted(compose, _BRIEFING_TOKENS)
 
     def relevant(self, prompt: str, known: Mapping[str, str], briefed: Collection[str]) -> Notes:
-        """What bears on *prompt*, but for what is *known*: ids, with the digests of their texts."""
+        """What bears on *prompt*, but for what is *known*: ids, with their fingerprints."""
         standing = [id for id in briefed if id in known]
 
         def compose(budget: int) -> Notes:
@@ -153,8 +153,8 @@ class Writer:
             found = found[:_FOR_A_VAGUE_PROMPT]
 
         def is_known(memory: Memory) -> bool:
-            is_retold = memory.type == "message" and state.digest(memory.content) in known.values()
-            return memory.id in known or is_retold
+            is_retold = state.fingerprint(memory.content) in known.values()
+            return memory.id in known or (memory.type == "message" and is_retold)
 
         return [entry for entry in found if not (entry.memory and is_known(entry.memory))]
 

@@ -20,6 +20,7 @@ from memtrove.model.limits import Limits
 from memtrove.model.memory import Memory
 from memtrove.store import MemoryStore
 from memtrove.text.plurals import counted
+from memtrove.text.repetition import repeats
 from memtrove.transfer.readers import Problem, Records, Source, transcripts
 from memtrove.transfer.readers.transcripts import Header, Said
 from memtrove.transfer.reports import Change, ImportReport
@@ -149,7 +150,7 @@ class Import:
                 time = at.timestamp() if at else 0
                 if echoes.repeats_any(said.text, self._forgotten, time):
                     self._counts["forgotten"] += 1
-                elif any(echoes.repeats(said.text, text) for text in gone) or self._was_wiped(time):
+                elif any(repeats(said.text, text) for text in gone):
                     self._counts["purged"] += 1
                 else:
                     for item in conversation.items(said.author, said.text, heard, at):
@@ -161,12 +162,13 @@ class Import:
         """Capture keeps a turn's last answer, or all as one. That stands for its other answers."""
         answers = [said.text for said, _ in turn if said.author == capture.ASSISTANT]
         wholes = dict.fromkeys([*answers[-1:], *(gap.join(answers) for gap in ("", "\n", "\n\n"))])
-        fates = (self._fate(conversation, capture.ASSISTANT, text) for text in wholes if text)
+        end = turn[-1][1] if turn else None
+        fates = (self._fate(conversation, capture.ASSISTANT, text, end) for text in wholes if text)
         answered = next(filter(None, fates), None)
         new = []
         for said, at in turn:
             fate = answered if said.author == capture.ASSISTANT else None
-            fate = "off" if is_off else fate or self._fate(conversation, said.author, said.text)
+            fate = "off" if is_off else fate or self._fate(conversation, said.author, said.text, at)
             if at:  # A session that was forked starts with a copy of another.
                 fate = fate or (
                     "already_there" if (said.author, said.text, at) in self._seen else None
@@ -178,7 +180,9 @@ class Import:
                 new.append((said, at))
         return new
 
-    def _fate(self, conversation: Conversation, author: str, text: str) -> str | None:
+    def _fate(
+        self, conversation: Conversation, author: str, text: str, at: datetime | None
+    ) -> str | None:
         """What has become of a text that was stored before."""
         items = list(conversation.items(author, text))
         if any(item["content"] in self._hidden for item in items):
@@ -186,7 +190,7 @@ class Import:
         if all(item["key"] in self._keys for item in items):
             return "already_there"
         messages, thread = conversation.messages, conversation.thread
-        if thread and any(messages.was_purged(item["content"], thread=thread) for item in items):
+        if any(messages.was_purged(i["content"], thread=thread or "none", at=at) for i in items):
             return None if self.restore_purged else "purged"
         return None
 
@@ -214,13 +218,6 @@ class Import:
             for forgotten, expired in (False, False), (True, False), (False, True):
                 ids -= {m.id for m in store.list(ids=ids, forgotten=forgotten, expired=expired)}
         return [text for id, text in told if id in ids]
-
-    def _was_wiped(self, time: float) -> bool:
-        return not self.restore_purged and time < self._wiped_at
-
-    @functools.cached_property
-    def _wiped_at(self) -> float:
-        return Switch.of(self.store.project).purged_at
 
     @functools.cached_property
     def _forgotten(self) -> list[Memory]:

@@ -30,9 +30,9 @@ class Given:
     """What a session's model has in its context already, and what it has done."""
 
     memories: dict[str, str] = attrs.Factory(dict)
-    """By id, the digest of the content that it saw."""
+    """By id, the fingerprint of the content that it saw."""
     briefing: str = ""
-    """The digest of the last briefing."""
+    """The fingerprint of the last briefing."""
     briefed_at: float = 0.0
     briefed: list[str] = attrs.Factory(list)
     """The ids of the briefing's standing memories."""
@@ -53,6 +53,11 @@ class Given:
 
 def digest(*parts: str) -> str:
     return hashlib.sha256(json.dumps(parts).encode()).hexdigest()[:24]
+
+
+def fingerprint(text: str) -> str:
+    """Sixteen bits, which show that a text has changed but do not give a purged one away."""
+    return digest(text)[:4]
 
 
 def thread_of(session: str | None) -> str | None:
@@ -81,7 +86,7 @@ def save(path: Path, value: object) -> None:
     """Write JSON, so that another hook reads all of it or none."""
     path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
     with files.drafting(path) as draft:
-        draft.file.write(json.dumps(value).encode())
+        draft.file.write(f"{json.dumps(value, indent=2)}\n".encode())
         draft.put_in_place()
 
 

@@ -3,25 +3,19 @@
 These are the user's choices, so they are kept apart from the state that may be deleted.
 """
 
-import contextlib
 import json
 import math
 import os
 import time
-from collections.abc import Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING, Self
+from typing import Self
 
 import attrs
 
-from memtrove.clients import identity, last_session, state
+from memtrove.clients import identity, state
 from memtrove.clients.catalogue import Moment
 from memtrove.clients.events import Event
 from memtrove.errors import BackendError
-from memtrove.projects import captured
-
-if TYPE_CHECKING:
-    from memtrove.store import MemoryStore
 
 
 @attrs.define
@@ -31,8 +25,6 @@ class Switch:
     path: Path
     pauses: list[list[float]] = attrs.Factory(list)
     """From when until when they were off. One that still lasts has no end."""
-    purged_at: float = 0
-    """When the whole project was last purged, which leaves nothing in the store."""
 
     @classmethod
     def of(cls, project: str) -> Self:
@@ -60,10 +52,7 @@ class Switch:
         if off:
             self.pauses.append([])
         self.pauses[-1].append(time.time())
-        self.save()
-
-    def save(self) -> None:
-        state.save(self.path, {"pauses": self.pauses, "purged_at": self.purged_at})
+        state.save(self.path, {"pauses": self.pauses})
 
 
 @attrs.frozen
@@ -100,17 +89,6 @@ def silences(event: Event) -> bool:
     if event.moment is Moment.SUMMARY:  # It retells the whole session.
         return is_off or earlier is not None
     return is_off or (event.moment is Moment.ANSWER and was_asked_while_off)
-
-
-@contextlib.contextmanager
-def purging(store: "MemoryStore") -> Iterator[None]:
-    """A client's transcripts outlast the purge of a whole project, and must not fill it again."""
-    project = store.project.removesuffix(captured.project_of(""))
-    counts = store.view(project=captured.project_of(project), also_reads=()).stats()
-    yield
-    last_session.erase(project)
-    if counts.memories or counts.forgotten or counts.expired:
-        attrs.evolve(Switch.of(project), purged_at=time.time()).save()
 
 
 def _session_path(session: str | None) -> Path:

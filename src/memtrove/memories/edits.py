@@ -28,6 +28,7 @@ class Changes(TypedDict, total=False):
     topics: Names | None
     add_topics: Names | None
     remove_topics: Names | None
+    clear_topics: bool | None
     macro_topics: Names | None
     add_macro_topics: Names | None
     remove_macro_topics: Names | None
@@ -90,6 +91,7 @@ class Edit:
     """Checked changes. They hold nothing of the memory, so a lost race can apply them again."""
 
     fields: Mapping[str, Any]
+    clears_topics: bool
     topics: TopicChange
     macro_topics: TopicChange
     surgery: Mapping[str, Any]
@@ -118,6 +120,7 @@ class Edit:
 
         edit = cls(
             fields=_fields(given, now, zone, limits, known),
+            clears_topics=bool(read("clear_topics", checks.flag)),
             topics=TopicChange.parse("topics", given, limits, limits.topics),
             macro_topics=TopicChange.parse("macro_topics", given, limits, checks.MAX_MACRO_TOPICS),
             surgery=_checklist_arguments(given, limits),
@@ -143,7 +146,7 @@ class Edit:
             **self.fields,
             "type": self._type(memory),
             "status": self.status or memory.status,
-            "topics": self.topics.apply(memory.topics),
+            "topics": self.topics.apply(() if self.clears_topics else memory.topics),
             "macro_topics": self.macro_topics.apply(memory.macro_topics),
         }
         if self.surgery:

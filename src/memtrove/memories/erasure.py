@@ -8,7 +8,6 @@ from memtrove.engine import labels
 from memtrove.engine.handle import Handle, Scope
 from memtrove.engine.labels import By
 from memtrove.engine.transaction import Transaction, transact
-from memtrove.errors import InvalidInput
 from memtrove.maintenance import scrubbing
 from memtrove.memories import dismissals, editing, traces
 from memtrove.memories.reading import as_first_stored, merged_into
@@ -18,20 +17,19 @@ from memtrove.model.records import Record
 from memtrove.model.results import Purged
 
 
-def purge(handle: Handle, ids: Sequence[str]) -> Purged:
-    if not ids:
-        raise InvalidInput("purge needs at least one id. To erase a project, use purge_project.")
-    return purge_found(handle, lambda _: [handle.find_own(id, hidden=None) for id in ids])
-
-
-def purge_found(handle: Handle, find: Callable[[Transaction], Sequence[Record]]) -> Purged:
+def purge_found(
+    handle: Handle,
+    find: Callable[[Transaction], Sequence[Record]],
+    erase_copies: Callable[[Transaction, Sequence[Record]], Sequence[Record]] = lambda *_: (),
+) -> Purged:
     def decide(transaction: Transaction) -> tuple[tuple[str, ...], tuple[str, ...]]:
         erased = _with_merged_copies(handle, find(transaction))
         if not erased:
             return (), ()
         derived = made_from(transaction, erased)
-        _erase(transaction, erased, derived)
+        erase(transaction, erased, derived)
         own = list(derived.values())
+        own += erase_copies(transaction, [*erased.values(), *own])
         own += erase_summaries_elsewhere(transaction, [*erased.values(), *own])
         return tuple(erased), listed(handle, own)
 
@@ -57,7 +55,7 @@ def erase_summaries_elsewhere(transaction: Transaction, erased: Sequence[Record]
         there = transaction.on(Handle(handle.core, Scope(project, None, ())))
         derived = {r.memory.id: r for r in made if r.memory.project == project}
         derived |= made_from(there, derived)
-        _erase(there, {}, derived)
+        erase(there, {}, derived)
         gone |= {(project, id): record for id, record in derived.items()}
         summaries = [r for r in summaries if (r.memory.project, r.memory.id) not in gone]
         found += derived.values()
@@ -69,7 +67,7 @@ def listed(handle: Handle, derived: Iterable[Record]) -> tuple[str, ...]:
     return tuple(r.memory.id for r in derived if Space.of(r.memory).owner in ("", handle.agent))
 
 
-def _erase(transaction: Transaction, named: dict[str, Record], derived: dict[str, Record]) -> None:
+def erase(transaction: Transaction, named: dict[str, Record], derived: dict[str, Record]) -> None:
     doomed = named | derived
     _release_copies(transaction, derived, doomed)
     _mend_chains(transaction, doomed)

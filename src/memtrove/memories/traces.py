@@ -21,6 +21,7 @@ from memtrove.screening import secrets
 
 KIND = "purged messages"
 SOURCE = "source of a purged memory"
+_WIPE = "purged conversations"
 
 
 class Trace(NamedTuple):
@@ -44,6 +45,12 @@ def fingerprint(salt: str, text: str) -> str:
 
 def of_thread(handle: Handle, thread: str) -> list[Trace]:
     return held_by(handle.item(KIND, key_of(handle.project, thread)))
+
+
+def of_wipe(handle: Handle) -> Item:
+    """When the project's captured messages were all purged. It is kept without its name."""
+    key = key_of(handle.project, "")
+    return next(iter(handle.storage.items("", _WIPE, key)), Item("", _WIPE, key, {}))
 
 
 def held_by(item: Item) -> list[Trace]:

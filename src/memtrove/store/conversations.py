@@ -88,7 +88,7 @@ class Conversations:
         """
         return facts.extract_again(self._handle, ids)
 
-    def was_purged(self, content: str, *, thread: str) -> bool:
+    def was_purged(self, content: str, *, thread: str, at: When | None = None) -> bool:
         """Tell whether a message was purged, before you store it again from your own records.
 
         Only a short fingerprint outlasts a purge, so one other text in 65,536 passes for it.
@@ -96,14 +96,16 @@ class Conversations:
         Args:
             content: The message's text.
             thread: The conversation's id.
+            at: When it was said, if that is known.
 
         Returns:
-            Whether a message of that thread, with that text, has been purged.
+            Whether a message of that thread, with that text, has been purged. Among captured
+            conversations, all that was not said after a purge of their whole project counts too.
 
         Raises:
             InvalidInput: An argument is refused.
         """
-        return purged.was_purged(self._handle, content, thread)
+        return purged.was_purged(self._handle, content, thread, at)
 
     def threads(self) -> list[Thread]:
         """List the threads of this handle's project.

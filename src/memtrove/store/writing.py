@@ -5,7 +5,7 @@ from datetime import timedelta
 from typing import Any, Unpack
 
 from memtrove.engine.handle import Handle
-from memtrove.memories import adding, editing, erasure, renewal
+from memtrove.memories import adding, editing, renewal
 from memtrove.memories.drafts import Names, NewMemory
 from memtrove.memories.edits import Changes
 from memtrove.model import checks
@@ -118,6 +118,7 @@ class Writing:
                 as in `add`. `domain=""` clears the domain.
             topics, macro_topics: A list that replaces the old one.
             add_topics, remove_topics, add_macro_topics, remove_macro_topics: Patches to the lists.
+            clear_topics: Drop all topics first. No other change may leave a memory without any.
             ref, artifact: A ticket, commit or file name to add to the topics.
             toggle, remove_steps: The indices of a task's steps to flip, or to remove.
             add_steps: Steps to append.
@@ -225,7 +226,9 @@ class Writing:
             InvalidInput: No id is given, or one belongs to a project that this handle only reads.
             NotFound: An id is unknown. Nothing is erased then.
         """
-        return erasure.purge(self._handle, ids)
+        from memtrove.projects.erasure import purge
+
+        return purge(self._handle, ids)
 
     def purge_project(self, project: str, *, users: bool = False) -> Purged:
         """Erase all that this handle's project holds. This cannot be undone.

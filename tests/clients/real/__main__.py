@@ -14,7 +14,7 @@ from pathlib import Path
 
 from memtrove.embedders.model_files import hub_folder
 from memtrove.embedders.onnx import DEFAULT_MODEL
-from tests.clients.real.model import ANSWER, MockModel
+from tests.clients.real.model import ANSWER, FILE, MockModel
 from tests.git import repository
 
 DIRECTIVE = "Never push straight to the main branch"
@@ -22,6 +22,7 @@ RELEVANT = "Staging deploys go through the script ship-it.sh"
 PERSONAL = "I like deploys to staging announced in the chat first"
 SEARCHED = "Marguerite waters the office ferns"
 ELSEWHERE = "Staging deploys of the blog are watered down by rsync, as the office ferns are"
+ABOUT_FILE = f"Amounts in {FILE} are whole cents"
 PROMPT = "How do we deploy to staging?"
 
 
@@ -36,7 +37,7 @@ def claude(modules, home, url):
         "MCP_CONNECTION_NONBLOCKING": "false",
         "MCP_CONNECT_TIMEOUT_MS": "120000",
     }
-    allowed = "--allowedTools=mcp__memtrove__memory_search"
+    allowed = "--allowedTools=mcp__memtrove__memory_search,Write"
     turns = [[allowed, "--print", PROMPT], ["--continue", "--print", "/compact"]]
     return program, variables, [*turns, ["--continue", "--print", "thanks!"]]
 
@@ -50,7 +51,8 @@ def codex(modules, home, url):
     # A person trusts hooks with /hooks. The only ones in this HOME are those that setup wrote.
     trust = "--dangerously-bypass-hook-trust"
     wait = "--config=mcp_servers.memtrove={required=true,startup_timeout_sec=120}"
-    return [modules / ".bin/codex"], {}, [["exec", trust, wait, PROMPT]]
+    edit = ["exec", trust, "--model=gpt-5.5", "Go on"]  # Only a model that it knows may patch.
+    return [modules / ".bin/codex"], {}, [["exec", trust, wait, PROMPT], edit]
 
 
 def gemini(modules, home, url):
@@ -62,7 +64,7 @@ def gemini(modules, home, url):
     (home / ".gemini/settings.json").write_text(json.dumps(settings))
     (home / ".gemini/trustedFolders.json").write_text(json.dumps({str(home): "TRUST_FOLDER"}))
     variables = {"GOOGLE_GEMINI_BASE_URL": url, "GEMINI_API_KEY": "mock"}
-    allowed = "--allowed-tools=mcp_memtrove_memory_search"
+    allowed = "--allowed-tools=mcp_memtrove_memory_search,write_file"
     return [modules / ".bin/gemini"], variables, [[allowed, "--model=mock", "--prompt", PROMPT]]
 
 
@@ -110,6 +112,7 @@ def trial(client, modules, home, model):
     memtrove(shop, "add", DIRECTIVE, "--type", "directive")
     memtrove(shop, "add", RELEVANT)
     memtrove(shop, "add", SEARCHED)
+    memtrove(shop, "add", ABOUT_FILE)
     memtrove(blog, "add", PERSONAL, "--personal")
     memtrove(blog, "add", ELSEWHERE, "--pinned")
     for turn in turns:
@@ -126,13 +129,15 @@ def trial(client, modules, home, model):
         "what bears on the prompt does": RELEVANT in first and PERSONAL in first,
         "what does not, stays out": SEARCHED not in first,
         "the server's search finds it": any(SEARCHED in request for request in requests),
+        "a file's memory comes with its edit": ABOUT_FILE not in first
+        and any(ABOUT_FILE in request for request in requests),
         "nothing comes from the other repository": not any(ELSEWHERE in r for r in requests),
         "the turn is captured as it was said": captured
         >= {("user", PROMPT), ("assistant", ANSWER)},
         "none of our notes is captured": DIRECTIVE not in str(captured),
         "the hook logged no failure": not any(home.rglob("hook.log")),
     }
-    if len(turns) > 1:
+    if client is claude:
         results["the briefing is back after compaction"] = DIRECTIVE in requests[-1]
         results["the summary is captured"] = "compaction" in dict(captured)
     return run(home, *program, "--version").strip(), results

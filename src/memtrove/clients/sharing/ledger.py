@@ -13,9 +13,9 @@ import attrs
 from filelock import FileLock, Timeout
 
 from memtrove.clients import repository
-from memtrove.clients.state import digest
+from memtrove.clients.state import digest, save
 from memtrove.errors import BackendError
-from memtrove.system import files, waiting
+from memtrove.system import waiting
 
 
 @attrs.define
@@ -46,7 +46,13 @@ class Ledger:
     """By id, a digest of the file's name for each memory that was purged or is shared no more."""
 
     def withdraw(self, name: str) -> None:
-        self.withdrawn[self.links.pop(name).id] = digest(name)
+        id = self.links.pop(name).id
+        self.withdrawn[id] = digest(name)
+        self.revoke(id)
+
+    def revoke(self, id: str) -> None:
+        """No text of this memory counts as accepted any more, and no digest of one is kept."""
+        self.accepted = {each: owner for each, owner in self.accepted.items() if owner != id}
 
 
 @contextlib.contextmanager
@@ -69,15 +75,12 @@ def opened(path: Path) -> Iterator[Ledger]:
             yield ledger
         finally:
             if (after := attrs.asdict(ledger)) != before:
-                with files.drafting(path) as draft:
-                    draft.file.write(json.dumps(after).encode())
-                    draft.put_in_place()
+                save(path, after)
 
 
 def clone_id(root: Path, *, create: bool = False) -> str | None:
     """The same in each worktree and after a move, but not in a copy or a new clone at that path."""
-    common = repository.git(root, "rev-parse", "--git-common-dir").removesuffix("\n")
-    mark = root / common / "memtrove-clone"
+    mark = repository.common_folder(root) / "memtrove-clone"
     if create and not mark.exists():
         mark.write_text(secrets.token_hex(16))
     return digest(mark.read_bytes().hex(), str(mark.stat().st_ino)) if mark.exists() else None

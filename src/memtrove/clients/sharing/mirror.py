@@ -211,8 +211,7 @@ class Mirror:
             ours: dict[str, Any] = Page.of(memory).arguments() | {"content": memory.content}
             key = f"conflict:{memory.id}:{memory.version}"  # or it would match what it copies
             link.rival = self._store.add(key=key, **ours).memory.id
-        changes = page.arguments()
-        changes["topics"] = page.topics or None  # An edit cannot take the last topic away.
+        changes = page.arguments() | {"clear_topics": True}
         memory = self._store.edit(link.id, if_version=memory.version, **changes).memory
         self._in_step(link, page, Page.of(memory))
         self.report.taken.append(name)
@@ -235,7 +234,7 @@ class Mirror:
         else:
             (self._folder / name).unlink()
             self.report.removed.append(name)
-            self._ledger.accepted = {d: i for d, i in self._ledger.accepted.items() if i != link.id}
+            self._ledger.revoke(link.id)
         self._in_step(link, ours, ours)
 
     def _in_step(self, link: Link, page: Page | None, ours: Page | None) -> None:

@@ -97,8 +97,8 @@ class Page:
 
     @property
     def stands(self) -> bool:
-        """Whether it would steer every session, and so needs the user's consent."""
-        return self.pinned or self.type in ("directive", "preference")
+        """Whether it would be in every briefing, and so needs the user's consent."""
+        return self.pinned or self.type in ("directive", "preference", "task")
 
     @property
     def text(self) -> str:
