@@ -2,6 +2,9 @@
 
 The first message of the new branch supersedes the messages of the old one. What was made only from
 those is retired, so that whatever it had superseded holds again.
+
+A branch is known by what comes before it: the thread's first two messages, any three in a row, or
+one with its id. With less, both stay current.
 """
 
 from collections.abc import Sequence

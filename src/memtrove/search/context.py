@@ -1,4 +1,9 @@
-"""Reads what may go into a prompt, and has it packed."""
+"""Reads what may go into a prompt, and has it packed.
+
+In the standing sections, memories that bear on the query come first, and then the newest. With
+`also_reads`, the project's own hits can have half of the room. A third way of saying one thing gets
+room last. A skill that a directive outranks only by its topics is shown when it is a hit.
+"""
 
 import itertools
 from collections.abc import Mapping, Sequence

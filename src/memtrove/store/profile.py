@@ -15,6 +15,9 @@ class Profile:
     def profile(self, *, as_of: When | None = None) -> list[ProfileLine]:
         """List what this project's user has said that will matter later, and their preferences.
 
+        A message with a `name` counts if the user's id has that name, or if the id is no name and
+        nobody else speaks.
+
         Args:
             as_of: Show the profile as it was then. Lines that were taken out stay out.
 

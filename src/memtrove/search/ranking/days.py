@@ -1,4 +1,7 @@
-"""How well a memory's day, or the days that it tells of, fit the dates in a query."""
+"""How well a memory's day, or the days that it tells of, fit the dates in a query.
+
+The fit fades more slowly after a date than before it, because things are told afterwards.
+"""
 
 from collections.abc import Sequence
 from datetime import date, tzinfo
