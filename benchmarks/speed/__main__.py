@@ -1,4 +1,17 @@
-"""Measures memtrove and its peers on real text, and prints tables in Markdown."""
+"""Measures memtrove and its peers on real text, and prints tables in Markdown.
+
+A memory's vector is the mean of its sentences', weighted by length. A sentence occurs in about 20
+of 100,000 memories. The stores take turns every 20 searches, the median is the median round's, and
+no question is asked twice once a store is warm. Agreement is over 100 questions. LanceDB's setting
+was `ef` 160, or 40 and `refine_factor` 2 with the filter. Peak memory includes mapped files. `plan`
+has each row's calls, and `report.py` the targets.
+
+Cold starts are 21 new processes each, with cached bytecode, on the store of 100,000. They are
+compared with importing numpy, onnxruntime, tokenizers and tantivy.
+
+Peers run in an environment of their own, with telemetry off. LangGraph needs a Python whose
+`sqlite3` can load extensions. The store of a million takes about 25 minutes to build.
+"""
 
 import argparse
 import contextlib
