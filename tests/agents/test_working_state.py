@@ -232,3 +232,37 @@ def test_the_notes_of_branches_are_exported_and_purged(store, tmp_path, extent):
     assert not (fix.path and list(fix.path.parent.iterdir()))
     import_memories(whole, tmp_path / "all.jsonl", everything=extent == "everything")
     assert (fix.read().content, store.working_state.read()) == ("Cart", None)
+
+
+def test_expired_and_earlier_notes_are_read_without_a_change(store, clock):
+    state = store.working_state
+    for text in ("One", "Two", "Three"):
+        state.write(text)
+    clock.advance(days=8)
+    assert (state.read(), state.read(expired=True).content) == (None, "Three")
+    assert [each.content for each in state.earlier()] == ["Two", "One"]
+    assert state.write("Four", if_content="Three") == state.read()
+
+
+def test_undo_and_clear_go_by_the_version_of_all_notes(store):
+    state = store.working_state
+    state.write("One")
+    seen = state.version()
+    state.write("Unseen")
+    state.write("One")
+    for change in (state.undo, state.clear):
+        with pytest.raises(Conflict):
+            change(if_version=seen)
+    assert state.undo(if_version=state.version()).content == "Unseen"
+    state.clear(if_version=state.version())
+    assert (state.read(), state.earlier()) == (None, [])
+
+
+def test_the_earlier_notes_alone_can_be_erased(store):
+    state = store.working_state
+    state.write("The word is xylophone")
+    note = state.write("Clean")
+    state.clear(only_earlier=True)
+    assert (state.read(), state.earlier()) == (note, [])
+    for path in state.path.parent.parent.rglob("*") if state.path else ():
+        assert not path.is_file() or b"xylophone" not in path.read_bytes()

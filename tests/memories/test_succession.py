@@ -2,7 +2,7 @@ from datetime import timedelta
 
 import pytest
 
-from memtrove.errors import InvalidInput, NotFound
+from memtrove.errors import Conflict, InvalidInput, NotFound
 from tests.looking import everything, ids, kinds, texts
 
 
@@ -178,3 +178,38 @@ def test_replacing_one_part_leaves_what_replaced_several(store, add):
     both = add("Ada has a cat and a dog", supersedes=[cat.id, dog.id])
     add("Ada has two cats", supersedes=cat.id)
     assert store.get(both.id).superseded_by is None
+
+
+def test_replace_takes_any_text_as_text_and_keeps_the_status(store, add, task):
+    store.edit(task.id, set_status="blocked")
+    for text in ("Postgres", "https://example.com/a", add("Another").id):
+        new = store.replace(task.id, text)
+        assert (store.get(new.id).content, new.status, new.topics) == (text, "blocked", ("auth",))
+    with pytest.raises(Conflict):
+        store.replace(task.id, "Later", if_version=1)
+    stale = store.feedback(new.id, "stale", replacement="https://example.com/b")
+    assert store.get(stale.superseded_by).status == "blocked"
+
+
+def test_reinstating_frees_only_that_memory(store, add):
+    one, other = add("Port 5433"), add("Port 5434")
+    new = add("Port 6000", supersedes=[one.id, other.id])
+    assert store.edit(one.id, reinstate=True).memory.superseded_by is None
+    assert store.get(other.id).superseded_by == new.id
+
+
+def test_a_purge_names_what_becomes_current_again(store, add):
+    first = add("Port 1")
+    second = add("Port 2", supersedes=first.id)
+    third = add("Port 3", supersedes=second.id)
+    assert store.purge(second.id, dry_run=True).revived == ()
+    assert store.purge(third.id, dry_run=True).revived == (second.id,)
+    store.forget(second.id)
+    with pytest.raises(Conflict):
+        store.purge(second.id, if_version=second.version)
+    assert store.purge(third.id, if_version=third.version).revived == (first.id,)
+    skill, rule = (
+        add("Use rsync", type="skill", topics="ops"),
+        add("No", type="directive", topics="ops"),
+    )
+    assert store.purge(rule.id).revived == (skill.id,)

@@ -8,7 +8,7 @@ from memtrove.agents import sessions
 from memtrove.engine.handle import Handle
 from memtrove.engine.transaction import Transaction, transact
 from memtrove.errors import InvalidInput
-from memtrove.memories import adding, drafts
+from memtrove.memories import adding, drafts, reading
 from memtrove.memories.editing import draft_like
 from memtrove.memories.succession import presented, replacements, superseding
 from memtrove.model import checks
@@ -58,6 +58,19 @@ def feedback(
     return presented(handle, handle.find(id, hidden=None), handle.now())
 
 
+def replace(handle: Handle, id: str, content: str, if_version: int | None) -> Memory:
+    text = handle.secrets.screen(checks.text(content, "content", handle.limits.content), "content")
+
+    def decide(transaction: Transaction) -> Memory:
+        old = handle.find_own(id)
+        reading.expect_version(old, if_version)
+        new = _replace_by_text(transaction, old, text)
+        transaction.log(transaction.latest(old), EventKind.STALE)
+        return new
+
+    return transact(handle, decide)
+
+
 def _used(transaction: Transaction, old: Record) -> Record:
     agent = transaction.handle.agent
     used_by = old.used_by if agent is None or agent in old.used_by else (*old.used_by, agent)
@@ -66,17 +79,23 @@ def _used(transaction: Transaction, old: Record) -> Record:
 
 
 def _replace(transaction: Transaction, stale: Record, replacement: str) -> None:
-    """Have *replacement* supersede *stale*. A single word is an id; more are the new text."""
+    """Have *replacement* supersede *stale*. A single word is an id, unless it is a URL."""
     handle, memory = transaction.handle, stale.memory
-    if replacement.isascii() and len(replacement.split()) == 1:
+    if replacement.isascii() and len(replacement.split()) == 1 and "://" not in replacement:
         old = handle.find_own(replacement)
         record = superseding(transaction, old, [memory.id])
         if record != old:
             transaction.save(record.revised(transaction.now), old, EventKind.EDITED)
-        return
+    else:
+        _replace_by_text(transaction, stale, replacement)
+
+
+def _replace_by_text(transaction: Transaction, stale: Record, replacement: str) -> Memory:
+    handle, memory = transaction.handle, stale.memory
     heirs = [r for r in replacements(transaction, [memory.id]) if r.is_live(transaction.now)]
-    if any(heir.memory.content == replacement for heir in heirs):
-        return
+    for heir in heirs:
+        if heir.memory.content == replacement:
+            return heir.memory
     keyed = next((each for each in (stale, *heirs) if each.memory.key is not None), None)
     if keyed:  # A key names one memory, so it moves to the replacement.
         transaction.save(keyed.revised(transaction.now, key=None), keyed, EventKind.EDITED)
@@ -90,4 +109,6 @@ def _replace(transaction: Transaction, stale: Record, replacement: str) -> None:
         expires_at=None if has_expired(memory, transaction.now) else memory.expires_at,
         supersedes=memory.id,
     )
-    adding.admit(transaction, adding.draft(handle, new))
+    record = adding.draft(handle, new)
+    record = attrs.evolve(record, memory=attrs.evolve(record.memory, status=memory.status))
+    return adding.admit(transaction, record).memory

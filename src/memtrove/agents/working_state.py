@@ -1,16 +1,16 @@
 """One scratch note for each project and each of its branches, that says where the work stands."""
 
 import contextlib
-import functools
 import hashlib
 import os
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from datetime import datetime, timedelta
 from pathlib import Path
 
 import attrs
 
+from memtrove.agents import note_files
 from memtrove.engine.core import WORKING_STATE_FOLDER
 from memtrove.engine.handle import Handle, Scope
 from memtrove.engine.transaction import Transaction, transact
@@ -20,12 +20,13 @@ from memtrove.model import checks, codec
 from memtrove.model.records import Item
 from memtrove.model.values import Value
 from memtrove.model.writes import EraseItem
-from memtrove.system import files, waiting
+from memtrove.system import waiting
 
 _KIND = "working_state"
 _DEFAULT_DAYS = 7
 _MOST_DAYS = 36_500
 _EARLIER_NOTES = 4
+_CHANGED = "The working state has changed meanwhile: read it again."
 _FRONT_MATTER = re.compile(r"---[ \t]*\r?\n((?:[\w-]+:[^\n]*\n|\r?\n)*)---[ \t]*(?:\r?\n|$)")
 _TTL = re.compile(r"^ttl_days:[ \t]*([0-9]{1,5}(?:\.[0-9]+)?(?:e-[0-9]+)?)\s*$", re.MULTILINE)
 
@@ -70,12 +71,15 @@ class WorkingState:
     def path(self) -> Path | None:
         """The Markdown file, or `None` if the store has no files. Its folder exists."""
         if path := _path(self._handle):
-            with _file_errors(path):
+            with note_files.errors(path):
                 path.parent.mkdir(mode=0o700, exist_ok=True)
         return path
 
-    def read(self) -> Note | None:
+    def read(self, *, expired: bool = False) -> Note | None:
         """Read the note, with any edit that was made to its file.
+
+        Args:
+            expired: Give it even if it has expired.
 
         Returns:
             The note, or `None` if there is none or it has expired.
@@ -83,14 +87,31 @@ class WorkingState:
         Raises:
             BackendError: Its file cannot be read.
         """
-        handle = _owner(self._handle)
+        expired, handle = checks.flag(expired, "expired"), _owner(self._handle)
         transaction = Transaction(handle, handle.core.settings(), handle.now(), None)
         note = look(handle, transaction)
         # If an edit's date cannot be recorded without waiting, a later read records it.
         with contextlib.suppress(BackendError, Conflict):
             if writes := transaction.writes({}):
                 waiting.at_most(0, lambda: handle.core.commit(writes))
-        return note if note and transaction.now < note.expires_at else None
+        return note if note and (expired or transaction.now < note.expires_at) else None
+
+    def earlier(self) -> list[Note]:
+        """Read the notes that `undo` can bring back.
+
+        Returns:
+            Them, in the order in which it would.
+        """
+        return list(map(_note, _notes(_owner(self._handle))[1]))
+
+    def version(self) -> str:
+        """Name the present state of all the notes. Ask for this before you read them.
+
+        Returns:
+            A text for `if_version`, which changes with the note or any earlier one.
+        """
+        current, others = _notes(_owner(self._handle))
+        return _checksum(repr([each and each.checksum for each in (current, *others)]))
 
     def write(
         self, content: str, ttl_days: float = _DEFAULT_DAYS, *, if_content: str | None = None
@@ -122,55 +143,83 @@ class WorkingState:
 
         def earlier(current: _StoredNote | None, others: list[_StoredNote]) -> list[_StoredNote]:
             note = current and _note(current)
-            shown = note.content if note and handle.now() < note.expires_at else ""
-            if handle.secrets.hide(if_content) not in (None, handle.secrets.hide(shown)):
-                raise Conflict("The working state has changed meanwhile: read it again.")
+            held = handle.secrets.hide(note.content) if note else ""
+            shown = held if note and handle.now() < note.expires_at else ""
+            if handle.secrets.hide(if_content) not in (None, held, shown):
+                raise Conflict(_CHANGED)
             others = sorted(others, key=lambda each: (each.serial, each.at), reverse=True)
             return [current, *others] if current else others
 
         return attrs.evolve(self._replace(new, earlier), masked=masked)
 
-    def undo(self) -> Note:
+    def undo(self, *, if_version: str | None = None) -> Note:
         """Bring back the note that was written before this one, with its author.
 
         The last five notes form a ring. Each call goes one further back, and then round to the
         newest, so undoing loses nothing either.
+
+        Args:
+            if_version: What `version` must still give.
 
         Returns:
             That note. Its time to live starts again.
 
         Raises:
             NotFound: There is no earlier note.
+            Conflict: The notes are no longer at *if_version*.
             BackendError: Its file cannot be read or written.
         """
         _, others = _notes(_owner(self._handle))
+        self._expect(if_version)
         if not others:
             raise NotFound("There is no earlier working state to bring back.")
-        return self._replace(
-            attrs.evolve(_hidden(self._handle, others[0]), at=self._handle.now()),
-            lambda current, others: [*others, current] if current else others,
-        )
 
-    def clear(self) -> None:
+        def earlier(current: _StoredNote | None, others: list[_StoredNote]) -> list[_StoredNote]:
+            self._expect(if_version)
+            return [*others, current] if current else others
+
+        new = attrs.evolve(_hidden(self._handle, others[0]), at=self._handle.now())
+        return self._replace(new, earlier)
+
+    def clear(self, *, only_earlier: bool = False, if_version: str | None = None) -> None:
         """Erase the note and those that it replaced from every file. This cannot be undone.
 
+        Args:
+            only_earlier: Keep the note itself.
+            if_version: What `version` must still give.
+
         Raises:
+            Conflict: The notes are no longer at *if_version*.
             BackendError: Its file cannot be removed.
         """
+        kept = checks.flag(only_earlier, "only_earlier") and self.read(expired=True)
         handle = _owner(self._handle)
+        seen = _item(handle)
+        self._expect(if_version)
 
         def decide(transaction: Transaction) -> None:
-            if (item := _item(handle)).version:
+            item = _item(handle)
+            if if_version is not None and item.version != seen.version:
+                raise Conflict(_CHANGED)
+            if kept and (current := _notes(handle, item)[0]):
+                _store(transaction, item, _as_recorded(current, item), [])
+            elif item.version:
                 transaction.write(EraseItem(item))
+            if item.version:
                 scrubbing.erase(transaction, ())
 
         if path := _path(handle):
-            _remove_files(path, f"{path.name}*")
+            note_files.remove(path, f"{path.name}?*" if kept else f"{path.name}*")
         transact(handle, decide)
-        if handle.branch and _item(on_branch(handle, None)).version:  # which would show again
+        # The project's note would show again.
+        if handle.branch and not kept and _item(on_branch(handle, None)).version:
             blank = _StoredNote(_checksum(""), handle.now(), _DEFAULT_DAYS)
             transact(handle, lambda transaction: _store(transaction, _item(handle), blank, []))
         scrubbing.try_to_finish(handle)
+
+    def _expect(self, version: str | None) -> None:
+        if version is not None and checks.identifier(version, "if_version") != self.version():
+            raise Conflict(_CHANGED)
 
     def _replace(
         self,
@@ -188,7 +237,9 @@ class WorkingState:
                 current, others = None, _stored(item)
             _store(transaction, item, new, earlier(current, others))
 
-        with contextlib.nullcontext() if path is None else _replacing(path, new.text or ""):
+        with (
+            contextlib.nullcontext() if path is None else note_files.replacing(path, new.text or "")
+        ):
             transact(handle, decide)
         return _note(new)
 
@@ -196,7 +247,7 @@ class WorkingState:
 def remove_files(handle: Handle) -> None:
     """Remove the files of the project and its branches. Do this before their items are erased."""
     if path := _path(on_branch(handle, None)):
-        _remove_files(path, f"{path.stem}*")
+        note_files.remove(path, f"{path.stem}*")
 
 
 def on_branch(handle: Handle, branch: str | None) -> Handle:
@@ -218,9 +269,14 @@ def look(handle: Handle, transaction: Transaction | None = None) -> Note | None:
     if current is None:
         return None
     if transaction and current.checksum != item.data.get("checksum"):
-        written = any(each.checksum == current.checksum and each.text for each in _stored(item))
-        _store(transaction, item, current if written else attrs.evolve(current, text=None), others)
+        _store(transaction, item, _as_recorded(current, item), others)
     return _note(current)
+
+
+def _as_recorded(current: _StoredNote, item: Item) -> _StoredNote:
+    """The text of an edit by hand stays in its file."""
+    written = any(each.checksum == current.checksum and each.text for each in _stored(item))
+    return current if written else attrs.evolve(current, text=None)
 
 
 def contents(handle: Handle) -> list[str]:
@@ -246,7 +302,13 @@ def _notes(
 ) -> tuple[_StoredNote | None, list[_StoredNote]]:
     """The current note with its text, and the others in the order in which `undo` meets them."""
     stored, path = _stored(item or _item(handle)), _path(handle)
-    text = _read(path, handle.limits.working_state) if path else stored[0].text if stored else None
+    text = (
+        note_files.read(path, handle.limits.working_state)
+        if path
+        else stored[0].text
+        if stored
+        else None
+    )
     current = _recognised(text, stored, handle.now()) if text and _content(text).strip() else None
     return current, [each for each in stored if each.text and each.text != text]
 
@@ -302,12 +364,6 @@ def _path(handle: Handle) -> Path | None:
     return folder / WORKING_STATE_FOLDER / f"{'.'.join(parts)}.md"
 
 
-def _remove_files(beside: Path, pattern: str) -> None:
-    with _file_errors(beside):
-        for leftover in beside.parent.glob(pattern):
-            waiting.once_closed(functools.partial(leftover.unlink, missing_ok=True))
-
-
 def _note(seen: _StoredNote) -> Note:
     expires_at = seen.at + timedelta(days=seen.ttl_days)
     return Note(_content(seen.text or ""), seen.at, expires_at, seen.author)
@@ -320,41 +376,3 @@ def _content(text: str) -> str:
 
 def _checksum(text: str) -> str:
     return hashlib.sha256(text.encode()).hexdigest()
-
-
-def _read(path: Path, limit: int) -> str | None:
-    """The file as any editor may have saved it."""
-    most = 4 * limit + 1024
-    with _file_errors(path):
-        try:
-            with path.open("rb") as file:
-                data = file.read(most + 1)
-        except FileNotFoundError:
-            return None
-    if len(data) > most:
-        raise BackendError(
-            f"The working state in {path} is far over {limit:,} characters: shorten or clear it."
-        )
-    try:
-        return data.decode("utf-16" if data[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig")
-    except UnicodeDecodeError:
-        return data.decode("cp1252", errors="replace")
-
-
-@contextlib.contextmanager
-def _replacing(path: Path, text: str) -> Iterator[None]:
-    """Write *text* aside, and put it in place at once if the body succeeds."""
-    with _file_errors(path), files.drafting(path) as draft:
-        draft.file.write(text.encode())
-        draft.finish()
-        yield
-        with contextlib.suppress(FileNotFoundError):  # a `clear` came just after us
-            draft.put_in_place()
-
-
-@contextlib.contextmanager
-def _file_errors(path: Path) -> Iterator[None]:
-    try:
-        yield
-    except OSError as error:
-        raise BackendError(f"Cannot use the working state in {path}: {error.strerror}.") from error

@@ -124,6 +124,8 @@ def report_purge(cli: Invocation, purged: Purged, project: str, *, whole: bool =
     cli.report(purged, f"erased {counted(len(purged.erased))}")
     if purged.derived:
         terminal.note(f"Made from them, and erased too: {', '.join(purged.derived)}")
+    if purged.revived:
+        terminal.note(f"No longer replaced, and so back in prompts: {', '.join(purged.revived)}")
     if warning := after_purge(project, {*purged.erased, *purged.derived}, whole=whole):
         terminal.note(warning)
     return Exit.OK if purged.complete else Exit.INCOMPLETE

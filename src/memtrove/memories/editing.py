@@ -8,11 +8,10 @@ import attrs
 from memtrove.engine import timezones
 from memtrove.engine.handle import Handle
 from memtrove.engine.transaction import Transaction, transact
-from memtrove.errors import Conflict
-from memtrove.memories import adding, drafts, signals
+from memtrove.memories import adding, drafts, reading, signals
 from memtrove.memories.drafts import NewMemory
 from memtrove.memories.edits import Edit, differs
-from memtrove.memories.succession import presented, superseding
+from memtrove.memories.succession import Succession, presented, superseding
 from memtrove.model.memory import EventKind, Memory, has_expired
 from memtrove.model.records import Record
 from memtrove.model.results import Edited
@@ -29,11 +28,7 @@ def edit(handle: Handle, id: str, changes: Mapping[str, Any]) -> Edited:
 
     def decide(transaction: Transaction) -> Edited:
         old, now = handle.find_own(id), transaction.now
-        if change.if_version not in (None, old.memory.version):
-            raise Conflict(
-                f"if_version is {change.if_version}, but memory {id!r} is at version "
-                f"{old.memory.version}: get it again, and repeat the edit if it is still needed."
-            )
+        reading.expect_version(old, change.if_version)
         record = attrs.evolve(old, memory=change.apply(old.memory, now, handle.limits))
         masked = handle.secrets.masks([policy.new_fields(record.memory, old.memory), change.output])
         record = handle.secrets.screen_record(record, handle.limits, old.memory)
@@ -42,13 +37,20 @@ def edit(handle: Handle, id: str, changes: Mapping[str, Any]) -> Edited:
         # An output counts as a change, so that `if_version` makes its retry safe too.
         if changed or change.output is not None:
             transaction.save(record.revised(now), old, EventKind.EDITED)
+        if change.reinstate and Succession.of(handle, [old], now).reinstate(
+            transaction, old.memory
+        ):
+            transaction.log(transaction.latest(old), EventKind.RESTORED)
         output = None if change.output is None else _capture(transaction, record, change.output)
         record = transaction.latest(old)
         if change.signal is not None:
             signals.send(transaction, record, change.signal, change.collection)
         return Edited(presented(handle, record, now), output, masked)
 
-    return transact(handle, decide)
+    edited = transact(handle, decide)
+    if change.reinstate:  # The links were still there when it was presented.
+        return attrs.evolve(edited, memory=reading.get(handle, id, None))
+    return edited
 
 
 def forget(handle: Handle, id: str) -> Memory:

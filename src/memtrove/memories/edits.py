@@ -48,6 +48,7 @@ class Changes(TypedDict, total=False):
     set_status: str | None
     output: str | None
     supersedes: Names | None
+    reinstate: bool | None
     signal: str | None
     collection: str | None
     if_version: int | None
@@ -98,6 +99,7 @@ class Edit:
     status: Status | None
     output: str | None
     supersedes: tuple[str, ...]
+    reinstate: bool
     signal: str | None
     collection: str | None
     if_version: int | None
@@ -127,6 +129,7 @@ class Edit:
             status=read("set_status", checks.choice, Status),
             output=read("output", checks.text, limits.output),
             supersedes=checks.identifiers(given.get("supersedes"), "supersedes", limits.batch),
+            reinstate=bool(read("reinstate", checks.flag)),
             signal=read("signal", checks.identifier),
             collection=read("collection", checks.identifier),
             if_version=read("if_version", checks.integer, least=0),

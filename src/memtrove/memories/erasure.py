@@ -11,6 +11,8 @@ from memtrove.engine.transaction import Transaction, transact
 from memtrove.maintenance import scrubbing
 from memtrove.memories import dismissals, editing, traces
 from memtrove.memories.reading import as_first_stored, merged_into
+from memtrove.memories.succession import Succession
+from memtrove.model import checks
 from memtrove.model.filters import Filter, Space
 from memtrove.model.memory import EventKind
 from memtrove.model.records import Record
@@ -21,19 +23,23 @@ def purge_found(
     handle: Handle,
     find: Callable[[Transaction], Sequence[Record]],
     erase_copies: Callable[[Transaction, Sequence[Record]], Sequence[Record]] = lambda *_: (),
+    dry_run: bool = False,
 ) -> Purged:
-    def decide(transaction: Transaction) -> tuple[tuple[str, ...], tuple[str, ...]]:
+    def decide(transaction: Transaction) -> Purged:
         erased = _with_merged_copies(handle, find(transaction))
         if not erased:
-            return (), ()
+            return Purged((), (), False)
         derived = made_from(transaction, erased)
         erase(transaction, erased, derived)
         own = list(derived.values())
         own += erase_copies(transaction, [*erased.values(), *own])
         own += erase_summaries_elsewhere(transaction, [*erased.values(), *own])
-        return tuple(erased), listed(handle, own)
+        revived = _revived(transaction, erased | derived)
+        return Purged(tuple(erased), listed(handle, own), False, revived)
 
-    return Purged(*transact(handle, decide), scrubbing.try_to_finish(handle))
+    if checks.flag(dry_run, "dry_run"):
+        return decide(Transaction(handle, handle.core.settings(), handle.now(), None))
+    return attrs.evolve(transact(handle, decide), complete=scrubbing.try_to_finish(handle))
 
 
 def erase_summaries_elsewhere(transaction: Transaction, erased: Sequence[Record]) -> list[Record]:
@@ -75,6 +81,26 @@ def erase(transaction: Transaction, named: dict[str, Record], derived: dict[str,
     traces.mark_sources(transaction, named.values())
     dismissals.erase(transaction, doomed.values())
     scrubbing.erase(transaction, doomed.values())
+
+
+def _revived(transaction: Transaction, doomed: dict[str, Record]) -> tuple[str, ...]:
+    """The ids of the live memories whose every successor is *doomed*."""
+    handle, now = transaction.handle, transaction.now
+    older: dict[str, Record] = {}
+    reached = list(doomed.values())
+    while ids := {id for record in reached for id in record.supersedes} - older.keys():
+        reached = handle.records(handle.own(ids=ids, hidden=None))
+        older |= {record.memory.id: record for record in reached}
+    if any(record.memory.type == "directive" for record in doomed.values()):
+        skills = handle.records(handle.own(labels=handle.label(By.TYPE, "skill")))
+        older |= {record.memory.id: record for record in skills}
+    succession, revived = Succession.of(handle, older.values(), now, whole=True), []
+    for id, record in older.items():
+        if id not in doomed and transaction.latest(record).is_live(now):
+            successors = {each.memory.id for each in succession.successors(record.memory)}
+            if successors and successors <= doomed.keys():
+                revived.append(id)
+    return tuple(revived)
 
 
 def _with_merged_copies(handle: Handle, records: Sequence[Record]) -> dict[str, Record]:

@@ -9,7 +9,7 @@ import attrs
 from memtrove.engine import languages
 from memtrove.engine.handle import Handle
 from memtrove.engine.labels import By
-from memtrove.errors import InvalidInput, NotFound
+from memtrove.errors import Conflict, InvalidInput, NotFound
 from memtrove.filters.postfilter import PostFilter
 from memtrove.filters.selection import Selection
 from memtrove.memories.succession import Succession, presented
@@ -22,6 +22,8 @@ from memtrove.text.analysis import AUTO
 
 _PAGE = 256
 _MOST_IDS = 1_000_000
+_NEAR_A_BOUND = 2 * 86_400 * 1_000_000
+"""Microseconds. So near to `since` or `until`, the zone decides where a calendar day falls."""
 
 
 class Order(StrEnum):
@@ -44,6 +46,18 @@ def get(handle: Handle, id: str | None, key: str | None) -> Memory:
         if record.memory.key == key:
             return presented(handle, record, now)
     raise NotFound(f"There is no memory with the key {key!r} in project {handle.project!r}.")
+
+
+def expect_version(record: Record, if_version: int | None) -> None:
+    memory = record.memory
+    if (
+        if_version is not None
+        and checks.integer(if_version, "if_version", least=0) != memory.version
+    ):
+        raise Conflict(
+            f"if_version is {if_version}, but memory {memory.id!r} is at version "
+            f"{memory.version}: get it again, and repeat the change if it is still needed."
+        )
 
 
 def listing(
@@ -89,6 +103,33 @@ def listing(
             yield from map(Succession.of(handle, wanted, now).present, wanted)
 
     return memories()
+
+
+def count(handle: Handle, filters: Mapping[str, object], forgotten: bool, expired: bool) -> int:
+    """As many as `listing` gives. Only those are read for which the labels cannot answer."""
+    hidden, now = checks.flag(forgotten, "forgotten"), times.micros(handle.now())
+
+    def passing(live_at: int | None) -> int:
+        where = handle.visible(hidden=hidden, live_at=live_at)
+        selection = Selection.parse(handle, filters, where)
+        where = selection.narrow(where)
+        needs_reading = selection.domain or selection.metadata or selection.conditions
+        if not (needs_reading or selection.since or selection.until):
+            return handle.storage.count(where)
+        numbers, sure = set(handle.storage.numbers(where)), set[int]()
+        if not needs_reading:
+            since = None if where.since is None else where.since + _NEAR_A_BOUND
+            until = None if where.until is None else where.until - _NEAR_A_BOUND
+            sure.update(handle.storage.numbers(attrs.evolve(where, since=since, until=until)))
+        return len(sure) + sum(
+            selection.admits(record.memory)
+            for batch in batched(list(numbers - sure), _PAGE)
+            for record in handle.records(attrs.evolve(where, numbers=batch))
+        )
+
+    if checks.flag(expired, "expired"):
+        return max(passing(None) - passing(now), 0)
+    return passing(None if hidden else now)
 
 
 def domains(handle: Handle, below: object) -> dict[str, Memory]:

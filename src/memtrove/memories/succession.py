@@ -52,14 +52,16 @@ class Succession:
         for older in record.supersedes:
             self._links[record.memory.project, older].insert(0, record)
 
-    def reinstate(self, transaction: Transaction, memory: Memory) -> None:
-        """Cut the links that say *memory* is outdated."""
-        for successor in self._links.pop((memory.project, memory.id), ()):
+    def reinstate(self, transaction: Transaction, memory: Memory) -> bool:
+        """Cut the links that say *memory* is outdated. Returns whether there were any."""
+        successors = self._links.pop((memory.project, memory.id), [])
+        for successor in successors:
             old = transaction.latest(successor)
             if memory.id in old.supersedes:
                 rest = tuple(id for id in old.supersedes if id != memory.id)
                 record = attrs.evolve(old.revised(transaction.now), supersedes=rest)
                 transaction.save(record, old, EventKind.EDITED)
+        return bool(successors)
 
     def successors(self, memory: Memory) -> Iterator[Record]:
         """The live ones, nearest first. A chain leads on through those that are not live."""

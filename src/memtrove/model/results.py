@@ -115,6 +115,8 @@ class Purged(Value):
     """What was made from them, and is erased too. Other agents' private ones are not listed."""
     complete: bool
     """`False` if files still hold traces. The next `open`, `flush` or `purge` clears them."""
+    revived: tuple[str, ...] = ()
+    """What only they had superseded. It counts as current again, and goes into prompts."""
 
 
 @attrs.frozen(kw_only=True)

@@ -8,7 +8,7 @@ from memtrove.engine.handle import Handle, Scope
 from memtrove.engine.transaction import Transaction, transact
 from memtrove.errors import InvalidInput
 from memtrove.maintenance import scrubbing
-from memtrove.memories import editing, erasure, traces
+from memtrove.memories import editing, erasure, reading, traces
 from memtrove.model import checks, times
 from memtrove.model.memory import EventKind
 from memtrove.model.records import Record
@@ -22,12 +22,19 @@ _WITH_TEXT = "working_state", "session"
 """The kinds of item that hold a user's words, even if the user has no memories."""
 
 
-def purge(handle: Handle, ids: Sequence[str]) -> Purged:
+def purge(
+    handle: Handle, ids: Sequence[str], dry_run: bool = False, if_version: int | None = None
+) -> Purged:
     if not ids:
         raise InvalidInput("purge needs at least one id. To erase a project, use purge_project.")
-    return erasure.purge_found(
-        handle, lambda _: [handle.find_own(id, hidden=None) for id in ids], _erase_echoes
-    )
+
+    def find(_: Transaction) -> list[Record]:
+        named = [handle.find_own(id, hidden=None) for id in ids]
+        for record in named:
+            reading.expect_version(record, if_version)
+        return named
+
+    return erasure.purge_found(handle, find, _erase_echoes, dry_run)
 
 
 def _erase_echoes(transaction: Transaction, erased: Sequence[Record]) -> list[Record]:

@@ -27,6 +27,8 @@ class Project(Value):
     """The id, if it is a user's project and its name was not shortened."""
     agents: tuple[str, ...] = ()
     """The agents that keep private memories in it, among those that were counted."""
+    private: int = 0
+    """How many of `memories` are theirs."""
 
 
 def projects(handle: Handle, whole_store: bool) -> list[Project]:
@@ -48,6 +50,7 @@ def _project(name: str, totals: Sequence[SpaceTotal]) -> Project:
         name=name,
         memories=sum(each.live for each in totals),
         last_activity=None if last is None else times.from_micros(last),
+        private=sum(each.live for each in totals if each.space.owner),
         user=users.user_of(name),
         agents=tuple(sorted(each.space.owner for each in totals if each.space.owner)),
     )

@@ -100,6 +100,25 @@ class Reading:
         checks.arguments(filters, "entities", known=Filters.__annotations__)
         return entities.count(self.list(**filters))
 
+    def count(
+        self, *, forgotten: bool = False, expired: bool = False, **filters: Unpack[Filters]
+    ) -> int:
+        """Count what `list` would give, mostly without reading it.
+
+        Args:
+            forgotten: Count the forgotten, retired and merged memories instead.
+            expired: Count the memories that have expired instead.
+            **filters: Any of the `Filters`.
+
+        Returns:
+            Their number.
+
+        Raises:
+            InvalidInput: A filter is refused.
+        """
+        handle = past.as_of(self._handle, filters.get("as_of"))
+        return reading.count(handle, filters, forgotten, expired)
+
     def domains(self, below: str | None = None) -> dict[str, Memory]:
         """Find the domains that hold a live memory, without reading all of their memories.
 

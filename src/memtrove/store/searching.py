@@ -11,7 +11,7 @@ from memtrove.filters.selection import Filters
 from memtrove.memories.drafts import Names
 from memtrove.model import checks
 from memtrove.model.results import Context, Hit, Page
-from memtrove.search import context, similar, timeline
+from memtrove.search import context, matches, similar, timeline
 from memtrove.search.request import Request
 from memtrove.system.tracing import traced
 
@@ -83,6 +83,21 @@ class Searching:
         return self.search(
             query, limit=limit, offset=offset, mode="keyword", types="note", domain=domain
         )
+
+    def matches(self, query: str, texts: Names) -> list[list[tuple[int, int]]]:
+        """Find a query's words in some texts, in any form that a search would match.
+
+        Args:
+            query: Plain text, never syntax.
+            texts: Such as the snippets of its hits.
+
+        Returns:
+            For each text, where each matched word starts and ends.
+
+        Raises:
+            InvalidInput: An argument is refused.
+        """
+        return matches.matches(self._handle, query, texts)
 
     def similar(self, id: str, *, limit: int = 5) -> list[Hit]:
         """Find the memories that one perhaps repeats or contradicts.

@@ -10,7 +10,7 @@ import attrs
 
 from memtrove.text import patterns
 
-__all__ = ["estimate_tokens", "snippet"]
+__all__ = ["estimate_tokens", "matched_words", "snippet"]
 
 _LONGEST = 400
 _ELLIPSIS = "…"
@@ -19,6 +19,7 @@ _SLACK = 30  # how far a cut may move to fall between words
 _WORD = re.compile(r"\S{1,120}")  # bounded, for scripts that are written without spaces
 _SPACE = re.compile(r"\s")
 _BATCH = 64
+_PUNCTUATION = ".,;:!?()[]{}<>\"'`*_“”‘’«»…"
 _BY_THE_BYTE = patterns.lazy("[\u0530-\u058f\u0a00-\u0b7f\u0c00-\u0dff\u0e80-\u10ff\u1200-\u139f]")
 """Scripts for which many tokenizers have no tokens, such as Armenian, Telugu, Lao and Ethiopic."""
 
@@ -60,6 +61,30 @@ def snippet(
     if (passage := otherwise()[: _LONGEST // 2]) and (start := content.find(passage)) > 0:
         return _around(content, start, start + len(passage))
     return _around(content.lstrip(), 0, 0)
+
+
+def matched_words(
+    content: str, terms: Collection[str], analyze: Callable[[str], list[str]]
+) -> list[tuple[int, int]]:
+    """Where each word that holds any of `terms` starts and ends."""
+    spans: list[tuple[int, int]] = []
+    for match in _matches(content, frozenset(terms), analyze) if terms else ():
+        word = content[match.start : match.end]
+        # A script without spaces has whole clauses between them, and its terms stand as written.
+        parts = [
+            (at, at + len(t))
+            for t in match.terms
+            for at in range(len(word))
+            if word.startswith(t, at)
+        ]
+        if word.isascii() or not parts or len(set(analyze(word)) - match.terms) < 2:
+            parts = [(len(word) - len(word.lstrip(_PUNCTUATION)), len(word.rstrip(_PUNCTUATION)))]
+        for start, end in sorted((match.start + a, match.start + b) for a, b in parts if a < b):
+            if spans and start <= spans[-1][1]:
+                spans[-1] = spans[-1][0], max(end, spans[-1][1])
+            else:
+                spans.append((start, end))
+    return spans
 
 
 def _matches(
