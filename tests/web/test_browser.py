@@ -4,67 +4,23 @@ All such tests are in this file, so that they share one browser. Playwright's ev
 gone again before other tests start their own.
 """
 
-import os
-import shutil
-
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 from starlette.applications import Starlette
 from starlette.responses import PlainTextResponse
 from starlette.routing import Route
 
 from memtrove.errors import NotFound
 from tests.listening import serving
-from tests.needs import lacking
+from tests.web import chromium
+from tests.web.chromium import follow, go, listed, press
+
+browser, page, store = chromium.browser, chromium.page, chromium.store
 
 HOSTILE = (
     "</textarea></title>\"'><script>document.title='owned'</script><img src=/trap onerror=alert(1)>"
     "<meta http-equiv=refresh content=0;/trap>![a](/trap) [b](javascript:alert(1)) {{7*7}} &lt;#?"
 )
-
-
-@pytest.fixture(scope="module")
-def browser():
-    names = os.environ.get("MEMTROVE_TEST_CHROMIUM"), "chromium", "chromium-browser"
-    program = next(filter(None, (shutil.which(name) for name in names if name)), None)
-    if program is None:
-        lacking("Chromium: put it on the PATH, or name it in MEMTROVE_TEST_CHROMIUM")
-    expect.set_options(timeout=30_000)
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=program)
-
-
-@pytest.fixture
-def page(browser, app):
-    """A tab with the cookie. A script error, a dialog or a stray request fails the test."""
-    with serving(app) as url, browser.new_context(base_url=url) as context:
-        page, trouble, requests = context.new_page(), [], []
-        page.on("pageerror", lambda error: trouble.append(error))
-        page.on("console", lambda line: "Policy" in line.text and trouble.append(line.text))
-        page.on("dialog", lambda dialog: (trouble.append(dialog.type), dialog.accept()))
-        page.on("request", lambda request: requests.append(request.url))
-        page.goto("/?token=secret")
-        yield page
-    assert trouble == []
-    assert [each for each in requests if not each.startswith(url) or each.endswith("/trap")] == []
-
-
-def go(page, address):
-    page.goto(page.locator(".brand").get_attribute("href").partition("/?")[0] + address)
-
-
-def follow(page, name):
-    with page.expect_navigation():
-        page.get_by_role("link", name=name).first.click()
-
-
-def press(page, name):
-    with page.expect_navigation():
-        page.get_by_role("button", name=name, exact=True).first.click()
-
-
-def listed(page):
-    return page.locator(".row .text")
 
 
 def test_a_memory_from_its_first_day_to_its_purge(page, store):
@@ -101,7 +57,7 @@ def test_a_memory_from_its_first_day_to_its_purge(page, store):
     follow(page, "Purge")
     assert store.get(newer.id)
     press(page, "Erase for good")
-    expect(page.get_by_role("status")).to_have_text("Erased for good.")
+    expect(listed(page)).to_have_text("Logins last 45 minutes")
     with pytest.raises(NotFound):
         store.history(newer.id)
 
@@ -272,8 +228,11 @@ def test_search_by_keyboard_shows_relevance_and_reasons(page, store, add):
     expect(listed(page)).to_have_text([hit.snippet for hit in hits])
     expect(page.locator(".relevance")).to_have_text([f"{h.relevance:.0%} relevant" for h in hits])
     page.get_by_text("Why?").first.click()
-    reason = page.get_by_role("row", name="Has your words")
-    expect(reason).to_contain_text(f"{hits[0].explanation['keywords']:+.2f}")
+    expect(page.locator(".reasons").first).to_contain_text("“backup”, “restore”")
+    expect(page.locator(".why table").first).to_be_hidden()
+    page.get_by_text("The numbers").first.click()
+    expect(page.get_by_role("row", name="Score")).to_contain_text(f"{hits[0].score:.2f}")
+    page.evaluate("document.activeElement.blur()")
     for keys in (["j", "j", "k", "Enter"], ["e"], ["End", "!", "Control+Enter"]):
         with page.expect_navigation():
             for key in keys:
@@ -294,7 +253,15 @@ def test_a_prompt_shows_exactly_what_the_agent_is_given(page, store, add):
     assert page.locator("pre").text_content() == context.text
     expect(page.locator(".cost")).to_have_text(f"about {context.est_tokens} tokens")
 
-    page.get_by_label("Given by").select_option("hook")
+    page.get_by_label("Prompt", exact=True).fill("Something else")
+    press(page, "Show what it gets")
+    page.go_back()
+    expect(page.get_by_label("Prompt", exact=True)).to_have_value("How long do logins last?")
+    assert page.locator("pre").text_content() == context.text
+
+    follow(page, "A coding agent's hook")
+    expect(page.locator("pre")).to_contain_text("Never push to main")
+    page.get_by_label("Prompt").fill("How long do logins last?")
     press(page, "Show what it gets")
     expect(page.locator("pre")).to_contain_text(["Logins last 45", "Never push to main"])
     expect(page.locator("pre").first).to_contain_text("[memtrove notes]")
@@ -331,11 +298,11 @@ def test_the_working_state(page, store):
     state.write("Goal: login\r\nNext: tests", ttl_days=30)
     follow(page, "Working state")
     expect(page.get_by_text("Written by planner")).to_be_visible()
-    page.get_by_label("Note").fill("Mine")
+    page.get_by_label("Note", exact=True).fill("Mine")
     press(page, "Save")
     note = state.read()
     assert (note.content, (note.expires_at - note.updated_at).days) == ("Mine", 30)
-    page.get_by_label("Note").fill("Mine again")
+    page.get_by_label("Note", exact=True).fill("Mine again")
     state.write("Theirs")
     press(page, "Save")
     expect(page.get_by_role("alert").locator("ins")).to_have_text("Theirs")
@@ -344,7 +311,7 @@ def test_the_working_state(page, store):
     assert state.read().content == "Mine again"
     press(page, "Bring back the earlier note")
     assert state.read().content == "Theirs"
-    page.get_by_text("Clear…").click()
+    follow(page, "Clear…")
     press(page, "Clear for good")
     assert state.read() is None
 
@@ -391,3 +358,32 @@ def test_it_follows_the_systems_colours(page):
         return int(colour.removeprefix("rgb(").split(",")[0])
 
     assert brightness("dark") < 64 < 192 < brightness("light")
+
+
+def test_the_keys_go_on_from_where_a_jump_led(page, add):
+    for text in ("First", "Filler. " * 900 + "A zebra.", "Third"):
+        add(text, thread="chat")
+    go(page, "/?query=zebra")
+    follow(page, "in chat")
+    expect(page.locator("#passage")).to_be_in_viewport()
+    page.keyboard.press("j")
+    expect(page.locator(".turn", has_text="Third").get_by_role("link")).to_be_focused()
+
+
+def test_a_double_click_ticks_once(page, store, task):
+    go(page, f"/memory?id={task.id}")
+    step = page.get_by_role("checkbox", name="tests")
+    step.dblclick(delay=150)
+    expect(step).to_be_checked()
+    assert store.get(task.id).version == 2
+
+
+def test_typed_text_outlasts_the_server(browser, app):
+    with browser.new_context() as context:
+        with serving(app) as url:
+            page = context.new_page()
+            page.goto(f"{url}/add?token=secret")
+            page.get_by_label("Text").fill("Hard to write")
+        page.get_by_role("button", name="Add").click()
+        expect(page.get_by_role("alert")).to_contain_text("stopped or restarted")
+        expect(page.get_by_label("Text")).to_have_value("Hard to write")

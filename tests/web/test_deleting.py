@@ -4,7 +4,7 @@ import re
 
 def target(page, label):
     """Where the link or the button with this label leads."""
-    pattern = rf'(?:href|action)="([^"]*)">\s*(?:<button[^>]*>)?{label}<'
+    pattern = rf'(?:href|action)="([^"]*)">\s*(?:<input[^>]*>\s*)*(?:<button[^>]*>)?{label}<'
     return "http://127.0.0.1:4000" + html.unescape(re.search(pattern, page.text)[1])
 
 

@@ -163,7 +163,7 @@ def test_marked_changes_spell_both_texts(old, new):
     assert "".join(each.text for each in pieces if each.kind != "removed") == new + "y"
 
 
-def test_changes_far_apart_in_a_long_text_are_marked_by_line():
+def test_changes_far_apart_in_a_long_text_are_marked_alone():
     lines = [f"Line {number} has a few words.\n" for number in range(1_000)]
     pieces = changes.marked("".join(lines), "".join(["First.\n", *lines[1:-1], "Last.\n"]))
     assert [each.kind for each in pieces if "First" in each.text or "Last" in each.text] == [

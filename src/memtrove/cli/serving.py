@@ -73,7 +73,9 @@ def ui(cli: Invocation, port: int, no_browser: bool) -> None:
     from memtrove.integrations.listening import LOOPBACK, Listener
 
     secret, once = secrets.token_urlsafe(), secrets.token_urlsafe()
-    app, listener = web.create_app(cli.store, secret, once=once), Listener.open(LOOPBACK, port)
+    folder = cli.folder.resolve() if cli.follows_repository else None
+    app = web.create_app(cli.store, secret, once=once, folder=folder)
+    listener = Listener.open(LOOPBACK, port)
     terminal.say(f"{listener.url}/?token={secret}")
     terminal.note("Whoever has this address can change the whole store. Ctrl-C stops the page.")
     if not no_browser:  # some browsers do not return until they are closed

@@ -2,8 +2,9 @@
 
 import time
 from collections.abc import Callable
+from pathlib import Path
 
-from memtrove.clients import capture, last_session, notes, state
+from memtrove.clients import capture, last_session, notes, repository, state
 from memtrove.clients.catalogue import Moment
 from memtrove.clients.events import Event
 from memtrove.clients.notes import Notes
@@ -39,6 +40,21 @@ def handle(
         heard = [] if author == capture.USER else store.list(ids=given.memories.keys())
         for item in conversation.items(author, said, heard):
             conversation.messages.add(**item)
+
+
+def preview(store: MemoryStore, folder: Path | None, prompt: str) -> tuple[Notes, Notes, bool]:
+    """What a new session in *folder* gets at its start and with *prompt*. Nothing is written.
+
+    The third value says whether the embedder failed.
+    """
+    store = store.view(branch=repository.branch_of(folder)) if folder else store
+    writer = notes.Writer(store, folder, None, store.agent, None, syncs=False)
+    briefing, words = writer.briefing(), capture.Conversation(store, None, set()).own_words(prompt)
+    return (
+        briefing,
+        writer.relevant(words, briefing.fingerprints, briefing.standing),
+        writer.embedder_failed,
+    )
 
 
 def _notes(

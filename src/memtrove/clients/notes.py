@@ -66,11 +66,14 @@ class Writer:
     client: str | None
     location: str | None
     """The store's, if it is not the default one."""
+    syncs: bool = True
+    """Whether a briefing first takes in the repository's shared memories."""
+    embedder_failed: bool = attrs.field(default=False, init=False)
 
     def briefing(self, prompt: str = "") -> Notes:
         """What always holds, and where the work stands. Also what bears on any *prompt*."""
         store = self.store
-        notice = sharing.catch_up(store, self.location, self.folder)
+        notice = sharing.catch_up(store, self.location, self.folder) if self.syncs else ""
         needless = [*self._in_its_files]
         needless += [t.id for t in store.list(types="task") if _is_ticked(t) and not t.pinned]
         rules = [m for m in store.list(types=("directive", "preference")) if not m.superseded_by]
@@ -148,6 +151,7 @@ class Writer:
         """What is known is dropped after the search, or weaker memories would take its place."""
         needless = [*standing, *self._in_its_files]
         context = self.store.context(prompt, budget=budget, standing=False, exclude_ids=needless)
+        self.embedder_failed |= context.embedder_failed
         found = [*entries.of_context(context), *self._said_earlier(prompt, budget)]
         if small_talk.is_vague(prompt):
             found = found[:_FOR_A_VAGUE_PROMPT]

@@ -113,7 +113,9 @@ def count(handle: Handle, filters: Mapping[str, object], forgotten: bool, expire
         where = handle.visible(hidden=hidden, live_at=live_at)
         selection = Selection.parse(handle, filters, where)
         where = selection.narrow(where)
-        needs_reading = selection.domain or selection.metadata or selection.conditions
+        needs_reading = any(
+            (selection.domain, selection.entity, selection.metadata, selection.conditions)
+        )
         if not (needs_reading or selection.since or selection.until):
             return handle.storage.count(where)
         numbers, sure = set(handle.storage.numbers(where)), set[int]()

@@ -1,5 +1,7 @@
 """Puts the page together: its routes, its files, and the guard in front of them."""
 
+from pathlib import Path
+
 from starlette.applications import Starlette
 from starlette.exceptions import HTTPException
 from starlette.middleware import Middleware
@@ -13,20 +15,21 @@ from memtrove.model import checks
 from memtrove.store import MemoryStore
 from memtrove.web import browsing, deleting, editing, memory, profile, prompt, review, working_state  # noqa: F401
 from memtrove.web.counts import Counts
-from memtrove.web.guard import Guard
+from memtrove.web.guard import MOST_BYTES, Guard
+from memtrove.web.repeats import Repeats
 from memtrove.web.visit import ROUTES, render, status_of
 
-_MOST_BYTES = 8 * 1024 * 1024
-"""A form holds the longest memory twice, and a character takes up to 12 bytes in it."""
 
-
-def create_app(store: MemoryStore, token: str, *, once: str | None = None) -> Starlette:
+def create_app(
+    store: MemoryStore, token: str, *, once: str | None = None, folder: Path | None = None
+) -> Starlette:
     """Make the ASGI application that `memtrove ui` runs. Serve it on loopback only.
 
     Args:
         store: The store to show, all of it. The page starts at this handle's project and agent.
         token: The secret that opens the page, at `/?token=…`.
         once: A second token that opens it only once, for a browser's command line.
+        folder: Where coding agents work on the handle's project, for the preview of their hook.
 
     Returns:
         The application.
@@ -39,11 +42,14 @@ def create_app(store: MemoryStore, token: str, *, once: str | None = None) -> St
         routes=[*ROUTES, Mount("/static", StaticFiles(packages=[("memtrove.web", "static")]))],
         middleware=[Middleware(Guard, token=checks.identifier(token, "token"), unused=unused)],
         exception_handlers={MemtroveError: _failure, HTTPException: _failure},
-        max_body_size=_MOST_BYTES,
+        max_body_size=MOST_BYTES,
     )
     app.state.store = store
     app.state.counts = Counts()
     app.state.reviews = review.Reviews()
+    app.state.repeats = Repeats()
+    app.state.folder = folder
+    app.state.long_prompts = {}
     return app
 
 

@@ -2,13 +2,18 @@
 
 import collections
 import itertools
-from collections.abc import Iterable, Iterator
-from typing import Any
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Any, Self
 
+import attrs
 from starlette.responses import Response
 
 from memtrove.errors import InvalidInput
+from memtrove.model.batches import batched
 from memtrove.model.memory import Memory
+from memtrove.model.results import Stats
+from memtrove.store import MemoryStore
+from memtrove.web import hits
 from memtrove.web.visit import PAGE_SIZE, Slice, Visit, beside, route
 
 _LABELS = {
@@ -23,32 +28,70 @@ _LABELS = {
 }
 _FILTERS = ("types", "topics", "entity", "thread", "author", "since", "until")
 _SHELVES = ("pinned", "expired", "forgotten")
-_HITS = 20
 _SAMPLE = 200
 """How many of the newest memories the suggested topics and authors come from."""
 _SUGGESTIONS = 12
+_EXCERPT = 400
+
+
+@attrs.frozen
+class _Facets:
+    """What is left after the filters. Each count is that of the list to which its link leads."""
+
+    total: int = 0
+    types: dict[str, int] = attrs.Factory(dict)
+    shelves: dict[str, int] = attrs.Factory(dict)
+    topics: dict[str, int] = attrs.Factory(dict)
+    authors: list[str] = attrs.Factory(list)
+
+    @classmethod
+    def of(
+        cls, store: MemoryStore, stats: Stats, filters: dict[str, Any], only: dict[str, Any]
+    ) -> Self:
+        def count(*changes: Mapping[str, Any]) -> int:
+            return store.count(**collections.ChainMap[str, Any](*map(dict, changes), filters))
+
+        types, shelves = stats.by_type, {"expired": stats.expired, "forgotten": stats.forgotten}
+        if only or filters.keys() - {"types"}:
+            types = {
+                name: count({"types": name}, only) for name in (store.types if only else types)
+            }
+        if filters:
+            shelves = {name: count({name: True}) for name in shelves}
+        newest = list(itertools.islice(store.list(**filters, **only), _SAMPLE))
+        topics = _commonest(topic for each in newest for topic in each.topics + each.macro_topics)
+        return cls(
+            total=count(only) if filters or only else stats.memories,
+            types={name: n for name, n in types.items() if n or name == filters.get("types")},
+            shelves={"pinned": count({"pinned": True}), **shelves},
+            topics={name: count({"topics": name}, only) for name in topics},
+            authors=_commonest(each.author for each in newest),
+        )
 
 
 @route("GET", "/")
 def browse(visit: Visit) -> Response:
     store, query = visit.store, visit.param("query").strip()
-    filters: dict[str, Any] = {name: visit.param(name) for name in _FILTERS if visit.param(name)}
-    shelf = visit.param("only") if visit.param("only") in _SHELVES and not query else None
-    page: Slice[Any] = Slice([], None, None)
-    errors, embedder_failed = {}, False
+    filters: dict[str, Any] = {n: visit.param(n) for n in _FILTERS if visit.param(n).strip()}
+    shelf = visit.param("only") if visit.param("only") in _SHELVES else None
+    only: dict[str, Any] = {shelf: True} if shelf else {}
+    page: Slice[Memory] = Slice([], None, None)
+    errors, found, marks, facets = {}, None, [], _Facets()
+    stats = visit.stats()
     try:
-        if query:
-            found = store.search(query, limit=_HITS, offset=visit.offset, **filters)
-            previous = max(visit.offset - _HITS, 0) if visit.offset else None
-            page = Slice(found.hits, previous, found.next_offset)
-            embedder_failed = found.embedder_failed
-        else:
-            only: dict[str, Any] = {shelf: True} if shelf else {}
+        if "topics" in filters:
+            filters["topics"] = _topic(store, filters["topics"], only)
+        facets = _Facets.of(store, stats, filters, only)
+        if not query:
             page = visit.slice(store.list(**filters, **only))
+        elif shelf in (None, "pinned"):
+            found = hits.search(visit, query, filters | only)
+        else:
+            page = visit.slice(_with_words(store, query, store.list(**filters, **only)))
+            marks = store.matches(query, [each.content[:_EXCERPT] for each in page.items])
     except InvalidInput as error:
         errors = beside(error, _LABELS)
-    newest = list(itertools.islice(store.list(), _SAMPLE))
-    elsewhere = [] if newest else store.projects(whole_store=True)
+    elsewhere = [] if stats.memories else store.projects(whole_store=True)
     return visit.show(
         "browse.html",
         400 if errors else 200,
@@ -56,11 +99,12 @@ def browse(visit: Visit) -> Response:
         filters=filters,
         shelf=shelf,
         page=page,
+        found=found,
+        marks=marks,
+        excerpt=_EXCERPT,
         errors=errors,
-        embedder_failed=embedder_failed,
-        stats=visit.stats(),
-        topics=_commonest(topic for each in newest for topic in each.topics + each.macro_topics),
-        authors=_commonest(each.author for each in newest),
+        stats=stats,
+        facets=facets,
         elsewhere=[each for each in elsewhere if each.memories][:_SUGGESTIONS],
     )
 
@@ -100,10 +144,23 @@ def thread(visit: Visit) -> Response:
 
     offset = None
     if at := visit.param("at"):
-        place = next((index for index, turn in enumerate(turns()) if turn.id == at), 0)
-        offset = place - place % PAGE_SIZE
+        offset = next((index for index, turn in enumerate(turns()) if turn.id == at), 0)
     opener = next(turns(), None)
-    return visit.show("thread.html", page=visit.slice(turns(), offset), opener=opener)
+    page = visit.slice(turns(), offset)
+    return visit.show("thread.html", page=page, opener=opener, passage=visit.passage)
+
+
+def _topic(store: MemoryStore, typed: str, only: dict[str, Any]) -> str:
+    """The page shows a topic behind a `#`, and some topics, such as tickets, have their own."""
+    typed = typed.strip().lower()
+    readings = [each for each in (typed, typed.removeprefix("#").strip(), f"#{typed}") if each]
+    return next((each for each in readings if store.count(topics=each, **only)), typed)
+
+
+def _with_words(store: MemoryStore, query: str, memories: Iterable[Memory]) -> Iterator[Memory]:
+    """A search finds only live memories, so the others are gone through for the query's words."""
+    for batch in batched(memories, PAGE_SIZE):
+        yield from itertools.compress(batch, store.matches(query, [m.content for m in batch]))
 
 
 def _commonest(names: Iterable[str | None]) -> list[str]:

@@ -53,7 +53,11 @@ def _once_confirmed(
     shared = after_purge(
         visit.store.project, {*purged.erased, *purged.derived}, whole=what == "user"
     )
-    derived = len(purged.derived)
     return visit.show(
-        "purged.html", what=what, derived=derived, complete=purged.complete, shared=shared
+        "purged.html",
+        what=what,
+        derived=len(purged.derived),
+        revived=visit.readable(purged.revived),
+        complete=purged.complete,
+        shared=shared,
     )

@@ -9,7 +9,7 @@ from typing import Any, Self
 import attrs
 from starlette.responses import Response
 
-from memtrove.errors import Conflict, InvalidInput, MemtroveError, NotFound
+from memtrove.errors import Conflict, InvalidInput, MemtroveError
 from memtrove.model import times
 from memtrove.model.memory import Memory, Visibility
 from memtrove.web import changes
@@ -70,7 +70,9 @@ def ask_to_change(visit: Visit) -> Response:
 def edit(visit: Visit) -> Response:
     def save(memory: Memory, touched: Fields) -> Response:
         writer = visit.writer(memory.visibility)
-        writer.edit(memory.id, **_arguments(touched), if_version=memory.version)
+        changed = _arguments(touched)
+        clears = changed.get("topics") == []
+        writer.edit(memory.id, **changed, clear_topics=clears, if_version=memory.version)
         return visit.done("saved", "/memory", id=memory.id)
 
     return _unless_changed(visit, save)
@@ -81,12 +83,9 @@ def replace(visit: Visit) -> Response:
     def save(memory: Memory, touched: Fields) -> Response:
         if "content" not in touched:
             raise InvalidInput("content is still the same: write what is true now.")
-        try:
-            writer = visit.writer(memory.visibility)
-            stale = writer.feedback(memory.id, "stale", replacement=touched["content"])
-        except NotFound:  # a single word is taken for an id
-            raise InvalidInput("content is one word: write a sentence, or a memory's id.") from None
-        return visit.done("replaced", "/memory", id=stale.superseded_by or memory.id)
+        writer = visit.writer(memory.visibility)
+        new = writer.replace(memory.id, touched["content"], if_version=memory.version)
+        return visit.done("replaced", "/memory", id=new.id)
 
     return _unless_changed(visit, save)
 
@@ -103,6 +102,8 @@ def _unless_changed(visit: Visit, save: Callable[[Memory, Fields], Response]) ->
     try:
         memory = visit.store.get(visit.param("id"))
         if (memory.version, memory.superseded_by) == (seen.version, seen.successor):
+            if "content" in touched:
+                touched["content"] = changes.with_line_ends(typed["content"], like=memory.content)
             return save(memory, touched)
     except Conflict:
         pass
@@ -110,9 +111,7 @@ def _unless_changed(visit: Visit, save: Callable[[Memory, Fields], Response]) ->
         return _form(visit, typed, seen, error=error)
     # The form again, over the latest version. Fields that were not touched follow that version.
     latest, zone = visit.memory(), visit.store.timezone()
-    versions = [event.memory for event in visit.store.history(latest.id)]
-    then = next((each for each in reversed(versions) if each.version <= seen.version), latest)
-    theirs = changes.between(then, latest, zone)
+    theirs = visit.changes_since(seen.version, latest)
     return _form(visit, _fields(latest, zone) | touched, _Seen.of(latest, zone), theirs=theirs)
 
 

@@ -4,7 +4,7 @@ import re
 import secrets
 
 import attrs
-from starlette.datastructures import MutableHeaders
+from starlette.datastructures import MutableHeaders, QueryParams
 from starlette.requests import Request
 from starlette.responses import PlainTextResponse, RedirectResponse, Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
@@ -12,11 +12,14 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 _LOOPBACK = re.compile(r"(127\.0\.0\.1|localhost|\[::1\])(:[0-9]{1,5})?", re.IGNORECASE)
 """Any port, so that the page works through an SSH tunnel."""
 
+MOST_BYTES = 8 * 1024 * 1024
+"""A form holds the longest memory twice, and a character takes up to 12 bytes in it."""
+
 _COOKIE = "memtrove"
 _HEADERS = {
     "Content-Security-Policy": (
         "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; "
-        "form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
+        "connect-src 'self'; form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
     ),
     "Cache-Control": "no-store",
     "Cross-Origin-Opener-Policy": "same-origin",
@@ -53,12 +56,12 @@ class Guard:
                 MutableHeaders(scope=message).update(_HEADERS)
             await send(message)
 
-        request = Request(scope)
+        request = Request(scope, receive)
         request.state.root = self._root
-        answer = self._intercept(request) or self.app
+        answer = await self._intercept(request) or self.app
         await answer({**scope, "root_path": self._root}, receive, send_with_headers)
 
-    def _intercept(self, request: Request) -> Response | None:
+    async def _intercept(self, request: Request) -> Response | None:
         """The answer to a request that may not pass, or that brings the token."""
         host = _LOOPBACK.fullmatch(request.headers.get("host", ""))
         if host is None:
@@ -81,8 +84,22 @@ class Guard:
             return response
         knows_path = _matches(path[: len(self._root) + 1], f"{self._root}/")
         if not (knows_path and _matches(request.cookies.get(_COOKIE), self._cookie)):
-            return PlainTextResponse("Open the whole address that `memtrove ui` printed.", 401)
+            return await _shut_out(request)
         return None
+
+
+async def _shut_out(request: Request) -> Response:
+    """After a restart, the forms that are still open end here. What was typed is handed back."""
+    advice, body = "Open the whole address that `memtrove ui` printed.", bytearray()
+    async for chunk in request.stream():
+        body += chunk
+        if len(body) > MOST_BYTES:
+            break
+    form = QueryParams(bytes(body))
+    if typed := form.get("content") or form.get("query"):
+        advice = f"Nothing was saved, since the page has a new address. {advice}"
+        advice += f" Here is your text, to copy:\n\n{typed}"
+    return PlainTextResponse(advice, 401)
 
 
 def _matches(given: str | None, secret: str) -> bool:

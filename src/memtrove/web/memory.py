@@ -4,7 +4,7 @@ from starlette.responses import Response
 
 from memtrove.clients.sharing.purging import after_purge
 from memtrove.errors import Conflict, InvalidInput, NotFound
-from memtrove.model.memory import EventKind, Status, has_expired
+from memtrove.model.memory import EventKind, Memory, Status, has_expired
 from memtrove.web import changes, plot
 from memtrove.web.visit import Visit, route, whole_number
 
@@ -32,6 +32,7 @@ def show(visit: Visit, status: int = 200, errors: dict[str, str] | None = None) 
         expired=has_expired(memory, store.now()),
         merged_into=visit.readable([kept]),
         successors=visit.readable([memory.superseded_by]),
+        passage=visit.passage,
         predecessors=store.predecessors(memory.id)[:_MOST_LINKED],
         sources=visit.readable(memory.sources[:_MOST_LINKED]),
         history=page,
@@ -46,14 +47,16 @@ def show(visit: Visit, status: int = 200, errors: dict[str, str] | None = None) 
 
 @route("POST", "/pin")
 def pin(visit: Visit) -> Response:
-    memory, pinned = visit.memory(), visit.field("pinned") == "yes"
-    visit.writer(memory.visibility).edit(memory.id, pinned=pinned)
+    pinned = visit.field("pinned") == "yes"
+    memory = _in_prompts(visit) if pinned else visit.memory()
+    writer = visit.writer(memory.visibility)
+    writer.edit(memory.id, pinned=pinned, if_version=visit.seen.get(memory.id))
     return visit.done("pinned" if pinned else "unpinned", "/memory", id=memory.id)
 
 
 @route("POST", "/confirm")
 def confirm(visit: Visit) -> Response:
-    memory = visit.memory()
+    memory = _in_prompts(visit)
     visit.writer(memory.visibility).feedback(memory.id, "used")
     return visit.done("confirmed", "/memory", id=memory.id)
 
@@ -77,8 +80,20 @@ def supersede(visit: Visit) -> Response:
     """Let the memory replace the others that the form names."""
     memory, olders = visit.memory(), list(map(visit.memory, visit.form.getlist("older")))
     writer = visit.writer(*(each.visibility for each in (memory, *olders)))
-    writer.edit(memory.id, supersedes=[each.id for each in olders])
-    return visit.done("replaced", "/memory", id=memory.id)
+    writer.edit(
+        memory.id, supersedes=[each.id for each in olders], if_version=visit.seen.get(memory.id)
+    )
+    undo = olders[0].id if len(olders) == 1 else None
+    return visit.done("replaced", "/memory", id=memory.id, undo=undo)
+
+
+@route("POST", "/reinstate")
+def reinstate(visit: Visit) -> Response:
+    memory = visit.memory()
+    memory = visit.writer(memory.visibility).edit(memory.id, reinstate=True).memory
+    return visit.done(
+        "overruled" if memory.superseded_by else "reinstated", "/memory", id=memory.id
+    )
 
 
 @route("POST", "/task")
@@ -102,18 +117,42 @@ def change_task(visit: Visit) -> Response:
 
 
 @route("GET", "/purge")
-def ask_to_purge(visit: Visit) -> Response:
-    return visit.show("purge.html", memory=visit.memory())
+def ask_to_purge(visit: Visit, status: int = 200) -> Response:
+    memory = visit.memory()
+    plan = visit.writer(memory.visibility).purge(memory.id, dry_run=True)
+    return visit.show(
+        "purge.html",
+        status,
+        memory=memory,
+        derived=visit.readable(plan.derived[:_MOST_LINKED]),
+        revived=visit.readable(plan.revived),
+    )
 
 
 @route("POST", "/purge")
 def purge(visit: Visit) -> Response:
     memory = visit.memory()
     if visit.field("confirmed") != memory.id:
-        return visit.show("purge.html", 400, memory=memory)
-    purged = visit.writer(memory.visibility).purge(memory.id)
+        return ask_to_purge(visit, 400)
+    writer = visit.writer(memory.visibility)
+    purged = writer.purge(memory.id, if_version=visit.seen.get(memory.id))
     shared = after_purge(memory.project, {*purged.erased, *purged.derived})
-    if purged.derived or shared or not purged.complete:
-        derived = len(purged.derived)
-        return visit.show("purged.html", derived=derived, complete=purged.complete, shared=shared)
+    if purged.derived or purged.revived or shared or not purged.complete:
+        return visit.show(
+            "purged.html",
+            derived=len(purged.derived),
+            revived=visit.readable(purged.revived),
+            complete=purged.complete,
+            shared=shared,
+        )
     return visit.done("purged", "/")
+
+
+def _in_prompts(visit: Visit) -> Memory:
+    """The memory, if pinning or confirming it could make any difference to an agent."""
+    memory = visit.memory()
+    if memory.superseded_by:
+        raise InvalidInput("This memory has been replaced. If it is still true, undo that first.")
+    if has_expired(memory, visit.store.now()):
+        raise InvalidInput("This memory has expired. If it is still true, restore it first.")
+    return memory

@@ -3,6 +3,7 @@
 import contextlib
 import functools
 import itertools
+import secrets
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any, Generic, TypeVar
 from urllib.parse import urlencode
@@ -19,8 +20,10 @@ from memtrove.errors import Conflict, InvalidInput, MemtroveError, NotFound
 from memtrove.model import checks
 from memtrove.model.memory import Memory, Visibility, happened
 from memtrove.model.results import Stats
+from memtrove.projects.users import user_of
 from memtrove.store import MemoryStore
-from memtrove.web import wording
+from memtrove.web import changes, wording
+from memtrove.web.repeats import Repeats
 
 T = TypeVar("T")
 View = TypeVar("View", bound=Callable[..., Response])
@@ -36,7 +39,15 @@ _templates = jinja2.Environment(
     trim_blocks=True,
     lstrip_blocks=True,
 )
-_templates.filters |= {**wording.FILTERS, "happened": happened}
+
+
+def stamp(memory: Memory) -> str:
+    """What a form says in its field `seen` of a memory that was on the screen."""
+    return f"{memory.version} {int(memory.superseded_by is not None)} {memory.id}"
+
+
+_templates.filters |= {**wording.FILTERS, "happened": happened, "stamp": stamp, "user": user_of}
+_templates.globals["nonce"] = secrets.token_hex
 _templates.globals["wording"] = wording
 
 
@@ -89,6 +100,32 @@ class Visit:
         except NotFound:
             return self.store.history(id)[-1].memory
 
+    @property
+    def seen(self) -> dict[str, int]:
+        """By id, the version of each memory that the form was shown with."""
+        stamps = (each.split(" ", 2) for each in self.form.getlist("seen"))
+        return {parts[-1]: whole_number(parts[0], "seen") for parts in stamps}
+
+    def changes_since(self, version: int, latest: Memory) -> changes.Difference:
+        versions = [event.memory for event in self.store.history(latest.id)]
+        then = next((each for each in reversed(versions) if each.version <= version), latest)
+        return changes.between(then, latest, self.store.timezone())
+
+    def run(self, view: Callable[["Visit"], Response]) -> Response:
+        """Let *view* act, unless a memory is no longer as it was on the screen."""
+        if not (changed := self._changed()):
+            try:
+                return view(self)
+            except Conflict:
+                if not (changed := self._changed()):
+                    raise
+        return self.show("changed.html", 409, changed=changed)
+
+    def _changed(self) -> list[tuple[Memory, changes.Difference]]:
+        seen, stamps = self.seen, self.form.getlist("seen")
+        latest = (each for each in map(self.memory, seen) if stamp(each) not in stamps)
+        return [(each, self.changes_since(seen[each.id], each)) for each in latest]
+
     def readable(self, ids: Iterable[str | None]) -> list[Memory]:
         """The memories with these ids, but for those that are erased or another agent's."""
         found = []
@@ -101,14 +138,27 @@ class Visit:
     def offset(self) -> int:
         return whole_number(self.param("offset") or "0", "offset")
 
-    def slice(self, items: Iterable[T], offset: int | None = None) -> Slice[T]:
-        """The page of *items* that starts at *offset*, or where the URL says."""
-        start = self.offset if offset is None else offset
-        found = list(itertools.islice(items, start, start + PAGE_SIZE + 1))
+    @property
+    def passage(self) -> list[tuple[int, int]]:
+        """The stretch of a long text that a hit showed, if the URL names one."""
+        start, dash, end = self.param("passage").partition("-")
+        return [(whole_number(start, "passage"), whole_number(end, "passage"))] if dash else []
+
+    def slice(
+        self, items: Iterable[T], offset: int | None = None, size: int = PAGE_SIZE
+    ) -> Slice[T]:
+        """The page of *items* that holds *offset*, or where the URL says.
+
+        Past the end, it is the last page.
+        """
+        wanted, rest = self.offset if offset is None else offset, iter(items)
+        start, found = 0, list(itertools.islice(rest, size + 1))
+        while len(found) > size and start + size <= wanted:
+            start, found = start + size, [found[-1], *itertools.islice(rest, size)]
         return Slice(
-            found[:PAGE_SIZE],
-            previous=max(start - PAGE_SIZE, 0) if start else None,
-            next=start + PAGE_SIZE if len(found) > PAGE_SIZE else None,
+            found[:size],
+            previous=start - size if start else None,
+            next=start + size if len(found) > size else None,
         )
 
     def show(self, template: str, status: int = 200, /, **values: Any) -> Response:
@@ -118,7 +168,7 @@ class Visit:
     def done(self, what: str, path: str, anchor: str = "", **params: object) -> Response:
         """Go on to *path* after a change, or back to the review if the change began there."""
         if kind := self.param("review"):
-            path, params = "/review", {"kind": kind}
+            path, params = "/review", {"kind": kind, "undo": params.get("undo")}
         return RedirectResponse(_url(self.request, path, **params, done=what) + anchor, 303)
 
     @property
@@ -133,7 +183,13 @@ def route(method: str, path: str) -> Callable[[View], View]:
 
     def add(view: View) -> View:
         async def endpoint(request: Request) -> Response:
-            return await run_in_threadpool(view, Visit(request, QueryParams(await request.body())))
+            body = await request.body()
+            visit = Visit(request, QueryParams(body))
+            if "once" not in visit.form:
+                return await run_in_threadpool(visit.run, view)
+            sent = str(request.url).encode() + body
+            repeats: Repeats = request.app.state.repeats
+            return await repeats.once(sent, lambda: run_in_threadpool(visit.run, view))
 
         ROUTES.append(Route(path, endpoint, methods=[method]))
         return view
@@ -192,7 +248,7 @@ def _url(request: Request, path: str, /, **params: object) -> str:
     return f"{request.state.root}{path}?{urlencode(query, doseq=True)}"
 
 
-def _here(request: Request, path: str, /, **changes: object) -> str:
+def _here(request: Request, path: str, /, **changed: object) -> str:
     """A link to the first page of this one, with some parameters changed."""
-    params = {**request.query_params, "offset": None, "done": None, **changes}
+    params = {**request.query_params, "offset": None, "done": None, "undo": None, **changed}
     return _url(request, path, **params)

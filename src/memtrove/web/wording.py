@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from datetime import datetime, tzinfo
 from typing import Any
 
@@ -29,6 +29,8 @@ DONE = {
     "forgotten": "Forgotten. It can still be restored.",
     "restored": "Restored.",
     "purged": "Erased for good.",
+    "reinstated": "It is no longer replaced, and agents get it again.",
+    "overruled": "A directive with its topics still overrules it. Edit or forget that directive.",
     "cleared": "Cleared.",
     "undone": "The earlier note is back.",
     "tidied": "Done. Whatever was hidden can be restored.",
@@ -52,25 +54,31 @@ EVENTS = {
 }
 
 SIGNALS = {
-    "keywords": "Has your words",
-    "meaning": "Is close in meaning",
-    "exact": "Has the exact term",
-    "phrase": "Has your words side by side",
-    "opening": "Is near the start of its thread",
-    "window": "Your words are in or near it",
-    "reply": "Answers a matching question",
-    "thread_keywords": "Your words are in it or its thread",
-    "thread_meaning": "It or its thread is on the subject",
-    "author": "You named its author or subject",
-    "date": "Is from the time that you named",
-    "answer": "Has the kind of answer asked for",
-    "length": "Is long enough to say something",
-    "substance": "Tells rather than asks",
-    "role": "Was said by the right side of the chat",
-    "recency": "Gives a later value for the same thing",
-    "reranker": "The reranker puts it high",
-    "strength": "Is trusted and has not faded",
+    "keywords": ("Words", "It has your words."),
+    "meaning": ("Meaning", "It is close in meaning."),
+    "exact": ("Exact term", "It has the exact term that you typed."),
+    "phrase": ("Phrase", "It has your words side by side."),
+    "opening": ("Start of the thread", "It is near the start of its thread."),
+    "window": ("Words nearby", "Your words are in it or in the turns around it."),
+    "reply": ("Reply", "It answers a question that has your words."),
+    "thread_keywords": ("Words in the thread", "Its thread has your words."),
+    "thread_meaning": ("Meaning of the thread", "Its thread comes close to your subject."),
+    "author": ("Name", "You named its author or its subject."),
+    "date": ("Date", "It is from the time that you named, or near it."),
+    "answer": ("Kind of answer", "It has the kind of answer that you ask for."),
+    "length": ("Length", "It is long enough to say something."),
+    "substance": ("Substance", "It tells rather than asks."),
+    "role": (
+        "Source",
+        "Notes and a user's words count for more than an assistant's, unless you ask what it said.",
+    ),
+    "recency": ("Later value", "It gives a later value for the same thing as another hit."),
+    "reranker": ("Reranker", "The reranker puts it high."),
+    "strength": ("Strength", "Its match counts for more as far as it is trusted and fresh."),
+    "succession": ("Taken over from what it replaces", "It replaces a memory that matches."),
+    "found_late": ("Found in a later round", "It was found in a later round."),
 }
+"""The name of each signal's row, and the signal as a reason."""
 
 CONCERNS = {
     "look_alike": "Look-alikes",
@@ -103,6 +111,24 @@ ADVICE = {
 def plain(name: str) -> str:
     """A name such as `open_question`, for whatever the tables above don't list."""
     return name.replace("_", " ").capitalize()
+
+
+def signal(name: str) -> str:
+    return SIGNALS[name][0] if name in SIGNALS else plain(name)
+
+
+def reason(name: str) -> str:
+    return SIGNALS[name][1] if name in SIGNALS else f"The signal “{plain(name)}” speaks for it."
+
+
+def marked(text: str, spans: Iterable[tuple[int, int]], id: str = "") -> Markup:
+    """As `shown`, with the *spans* highlighted."""
+    mark = Markup('<mark id="{}">').format(id) if id else Markup("<mark>")
+    html, at = Markup(), 0
+    for start, end in spans:
+        html += shown(text[at:start]) + mark + shown(text[start:end]) + Markup("</mark>")
+        at = max(start, end)
+    return html + shown(text[at:])
 
 
 def shown(text: object, most: int | None = None) -> Markup:
@@ -141,6 +167,7 @@ def _in_the_pages_zone(show: Callable[[datetime, tzinfo], str]) -> Callable[...,
 FILTERS: dict[str, Callable[..., Any]] = {
     "plain": plain,
     "shown": shown,
+    "marked": marked,
     "day": _in_the_pages_zone(day),
     "clock": _in_the_pages_zone(clock),
     "minute": _in_the_pages_zone(minute),
