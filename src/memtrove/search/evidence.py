@@ -27,7 +27,7 @@ from memtrove.text.snippets import estimate_tokens
 
 LEADING = 10
 """The hits that say what the prompt is about, whatever their relevance."""
-_LEAST_IF_PERSONAL = 0.1
+_LEAST_IF_PERSONAL, _LEAST_OUTSIDE_A_CHAT = 0.1, 0.2
 """The relevance from which a prompt that only says "my" needs memories."""
 _LEAST_OF_THE_WORLD = 0.4
 """A chat has asked the assistant much that is a little like any question about the world."""
@@ -132,8 +132,11 @@ class Evidence:
         """The hits of one search, best first, each with its passage."""
         request, need = order.request, self._need
         texts = self._sure(order)
-        best = max(order.ranking.relevance, default=0)
-        is_asked = need >= Need.THE_PAST or (need == Need.PERSONAL and best >= _LEAST_IF_PERSONAL)
+        is_near = any(
+            each.relevance >= (_LEAST_IF_PERSONAL if each.role else _LEAST_OUTSIDE_A_CHAT)
+            for each in order.places
+        )
+        is_asked = need >= Need.THE_PAST or (need == Need.PERSONAL and is_near)
         is_by_chance = all(each.role and each.relevance < _LEAST_OF_THE_WORLD for each in texts)
         if need == Need.OF_THE_WORLD and is_by_chance:
             return {}

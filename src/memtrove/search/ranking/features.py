@@ -87,14 +87,14 @@ def _with_phrases(role: Values, query: Query, columns: Columns, counts: Values) 
         if adjacent := list(itertools.pairwise(query.analyzer.terms(quotation))):
             holders = columns.holds(adjacent).all(axis=1)
             if holders.any() and not role[holders].any():
-                return holders.astype(np.float64)
+                return np.asarray(holders, np.float64)
     terms = query.terms
     phrases = [counts[:, at] > 0 for at, term in enumerate(terms) if term in query.identifiers]
     if query.pairs:
         held = columns.holds(query.pairs)
         telling = [[t in pair and set(pair) <= set(terms) for t in terms] for pair in query.pairs]
         phrases.append((held @ np.array(telling)).mean(axis=1) > _MOST_OF_A_QUERY)
-        phrases.append(held.all(axis=1) & (len(terms) > 1))
+        phrases.append(np.asarray(held.all(axis=1)) & (len(terms) > 1))
     unsaid = [holders for holders in phrases if not role[holders].any()]
     shared: Values = np.maximum.reduce([role, *unsaid])
     return shared
