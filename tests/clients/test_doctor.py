@@ -27,6 +27,13 @@ def test_a_good_set_up_passes(run, doctor, inside, shop):
     assert checks["gemini"] == ("absent", "Not set up. To set it up, run: memtrove setup gemini")
 
 
+def test_hooks_that_are_off_are_reported(doctor, inside, shop, monkeypatch):
+    inside(shop, "off")
+    assert "memtrove on" in doctor("--directory", shop)["hook"][1]
+    monkeypatch.setenv("MEMTROVE_OFF", "1")
+    assert "MEMTROVE_OFF" in doctor()["hook"][1]
+
+
 @pytest.mark.parametrize(
     ("name", "old", "new", "advice"),
     [

@@ -86,6 +86,21 @@ def test_memories_about_a_file_come_before_its_edit_once(store, shop, hook, even
     assert hook(event, **edit) == notes
 
 
+@pytest.mark.parametrize("committed", [False, True])
+def test_memories_follow_a_file_through_its_renames(store, shop, hook, committed):
+    store.add("Round each line in src/vat.py")
+    store.add("Attempts are limited in src/pay/retry.py")
+    git(shop, "mv", "src/vat.py", "src/tax.py")
+    git(shop, "mv", "src/pay/retry.py", "src/backoff.py")
+    git(shop, "commit", "-m", "Rename")
+    git(shop, "mv", "src/tax.py", "duty.py")
+    if committed:
+        git(shop, "commit", "-m", "Rename again")
+    notes = hook("PreToolUse", tool_name="Edit", tool_input={"file_path": "duty.py"})
+    assert "src/vat.py was renamed to duty.py) Round" in notes
+    assert "Attempts" not in notes
+
+
 @pytest.mark.parametrize(
     ("tool", "arguments"),
     [("Grep", {"file_path": "src/vat.py"}), ("Edit", {"file_path": "/src/vat.py"}), ("Edit", [1])],

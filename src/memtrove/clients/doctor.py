@@ -12,7 +12,7 @@ from pathlib import Path
 
 import attrs
 
-from memtrove.clients import quiet, repository, state
+from memtrove.clients import quiet, repository, state, switch
 from memtrove.clients.catalogue import CAPTURE_ONLY, CLIENTS, CODEX, TIMEOUT_SECONDS
 from memtrove.clients.setup import PROGRAM, Setup, own_hooks, words_of, words_of_server
 from memtrove.errors import MemtroveError, missing_extra
@@ -92,9 +92,8 @@ def _store_and_model(open_store: Callable[[], MemoryStore]) -> Iterator[Check]:
 def _earlier_failures() -> Iterator[Check]:
     latest = {cause: at for at, cause in state.failures() if datetime.now(UTC) - at < _RECENT}
     for cause in sorted(latest, key=latest.__getitem__)[-_CAUSES_SHOWN:]:
-        message = (
-            f"On {latest[cause].astimezone():%Y-%m-%d %H:%M}: {cause} Once that is fixed, delete"
-        )
+        at = latest[cause].astimezone()
+        message = f"On {at:%Y-%m-%d %H:%M}: {cause} Once that is fixed, delete"
         yield Check("hook log", Verdict.WARNING, f"{message} {state.log_path()}")
 
 
@@ -153,5 +152,9 @@ def _trial(name: str, command: list[str], folder: Path) -> Check:
         return Check(subject, Verdict.FAILED, message)
     if causes := [cause for at, cause in state.failures() if at >= started]:
         return Check(subject, Verdict.FAILED, causes[-1])
+    if switch.is_off_for_run():
+        return Check(subject, Verdict.WARNING, "MEMTROVE_OFF turns it off: unset that variable.")
+    if switch.is_off_in(folder):
+        return Check(subject, Verdict.WARNING, "It is off here. To turn it on, run: memtrove on")
     said = "gives a briefing" if done.stdout else "has nothing to give here yet"
     return Check(subject, Verdict.OK, f"It runs, and {said}.")

@@ -16,6 +16,7 @@ from memtrove.text.patterns import lazy
 _WORD = lazy(r"(?:\b[A-Za-z]:(?=[/\\]))?[\w.@+~/\\-]+(?:(?<=/)[\[(]\w+[])]/[\w.@+~/\\-]*)*")
 _QUOTED = lazy(r"[`\"]([^`\"\n]{1,200}[./]\w{0,12})[`\"]")
 _PATH = lazy(r"\w/|\.[A-Za-z]\w{0,11}$|^[A-Z][a-z]+file$")
+_RENAME = lazy(r"R\d+\0([^\0]+)\0([^\0]+)\0")
 _MOST_NAMES = 8
 _MOST_SECONDS = 1.5
 _LOOK_BACK_SECONDS = 90 * 86_400
@@ -38,6 +39,21 @@ def names(memory: Memory, root: Path) -> list[str]:
 
 def means(name: str, path: str) -> bool:
     return f"/{path}".endswith(f"/{name}")
+
+
+def former_names(root: Path, path: str) -> list[str]:
+    """What the file was called in the last months, as far as git can tell quickly."""
+    renames = "--diff-filter=R", "--name-status", "-z", "-M"
+    since = f"--max-age={time.time() - _LOOK_BACK_SECONDS:.0f}"
+    git = functools.partial(repository.git, root, "--no-optional-locks", seconds=_MOST_SECONDS / 3)
+    found: list[str] = []
+    with contextlib.suppress(BackendError):
+        pending = _RENAME.findall(git("diff", *renames, "HEAD", "--"))
+        found += (old for old, new in pending if new == path)
+        committed = f":(literal){found[0] if found else path}"
+        log = git("log", "--follow", "--format=", since, *renames, "--", committed)
+        found += (old for old, _ in _RENAME.findall(log))
+    return [name for name in found if not os.path.lexists(root / name)]
 
 
 class Changes:
@@ -119,7 +135,7 @@ class Changes:
     @functools.cache  # noqa: B019 (the process is short)
     def _renames(self, before: str) -> dict[str, str]:
         fields = self._git("diff", "-M", "--diff-filter=R", "--name-status", "-z", before, "--")
-        return dict(re.findall(r"R\d+\0([^\0]+)\0([^\0]+)\0", fields))
+        return dict(_RENAME.findall(fields))
 
     def _git(self, *arguments: str) -> str:
         seconds = self._deadline - time.monotonic()

@@ -40,6 +40,8 @@ _SIGNAL_CHARACTERS = 160
 _FOR_A_VAGUE_PROMPT = 2
 _MOST_ROUNDS = 3
 _MOST_ABOUT_A_FILE = 200
+_MOST_FOLLOWED = 3
+"""Files of one edit whose earlier names git is asked for."""
 
 
 @attrs.frozen
@@ -119,10 +121,12 @@ class Writer:
         return [path.relative_to(root).as_posix() for path in paths if root in path.parents]
 
     def about_files(self, paths: Collection[str], known: Collection[str]) -> Notes:
-        """The memories that name any of *paths*, which start at the repository's root."""
+        """The memories that name any of *paths* from the root, also by an earlier name."""
         root, found = self._root or self.folder or Path(), {}
         known = {*known, *self._in_its_files}
-        for path in paths:
+        tracked = list(paths)[:_MOST_FOLLOWED] if self._root else []
+        former = [old for path in tracked for old in named_files.former_names(root, path)]
+        for path in *paths, *former:
             query = path.rpartition("/")[2]
             page = self.store.search(query, mode="keyword", limit=_MOST_ABOUT_A_FILE)
             for hit in page.hits:

@@ -72,13 +72,19 @@ class Silence:
             return None
 
 
+def is_off_for_run() -> bool:
+    return os.environ.get("MEMTROVE_OFF", "").strip().lower() not in ("", "0", "false", "no")
+
+
+def is_off_in(folder: Path | None) -> bool:
+    was_ever_off = (_folder() / "projects").exists()
+    return was_ever_off and any(Switch.of(p).is_off for p in identity.possible_projects(folder))
+
+
 def silences(event: Event) -> bool:
     """Whether the hook must leave *event* alone. If so, its session is noted."""
-    for_run = os.environ.get("MEMTROVE_OFF", "").strip().lower() not in ("", "0", "false", "no")
-    is_off = for_run or (
-        (_folder() / "projects").exists()
-        and any(Switch.of(each).is_off for each in identity.possible_projects(event.folder))
-    )
+    for_run = is_off_for_run()
+    is_off = for_run or is_off_in(event.folder)
     earlier = Silence.of(event.session)
     was_asked_while_off = bool(earlier and earlier.turn)
     if event.session and (is_off or earlier):
