@@ -63,6 +63,9 @@ class WorkingState:
     """A scratch note, which is never searched. In a folder it is an editable file.
 
     A branch reads the project's note until it has written its own.
+
+    An edit of the file is known by its changed content, not by file times, and its age counts from
+    when the store first reads it.
     """
 
     _handle: Handle

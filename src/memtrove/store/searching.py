@@ -132,6 +132,14 @@ class Searching:
 
         The filters narrow the search, and not the standing sections.
 
+        An entry's date is when its present text was last stated, or its `occurred_at` with the date
+        of any later edit. It is marked `low confidence` below 0.5, and `reported stale` until it is
+        corrected or confirmed. A message is `outdated` once all its facts are superseded or stale.
+
+        Hits below the usual relevance never hold what a user pasted or pretended, as far as can be
+        told. A prompt without a subject, such as "fix it", gets two at most. Of a query of more
+        than a million characters, half a million at each end are read.
+
         Args:
             query: The conversation, in any format that `add_messages` takes. The user's last
                 message asks, and all that are given are left out. Or one message's text or

@@ -152,6 +152,9 @@ class Writing:
     ) -> Memory:
         """Say what you thought of a memory that you were given.
 
+        A replacement's text becomes a memory with the old one's type, status, topics, domain,
+        visibility, pin, metadata and any expiry that is still ahead. The old one's key moves to it.
+
         Args:
             id: The memory's id.
             verdict: `"used"` confirms it, `"irrelevant"` is only recorded, and `"stale"` halves its
