@@ -9,6 +9,9 @@ present defaults.
 
 Every figure but those of the defaults is from questions that the fit has not seen: it leaves out
 whole stores, or a whole data set. A signal is judged by what is lost in a fit without it.
+
+The defaults lie near the fitted weights, but keep `window` higher, so that a word of the question
+beats a stray name.
 """
 
 import argparse

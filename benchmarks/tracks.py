@@ -6,6 +6,12 @@ A file is in LoCoMo's format, or else in this one, and may be gzipped:
                  "questions": [{"question", "evidence", "evidence_threads", "asked_at"}]}]}
 
 A `.txt` file is a chat, written as `samples/casual-chats.txt` is.
+
+A LoCoMo turn has its speaker's name and any photo caption. Its facts are model-generated
+observations, which stand for the turns that they cite, and "mixed" has both in one store. "Short"
+cuts turns into sentences, of which the one that shares most terms with the question and its answer
+is the evidence: that favours keywords, so it only checks robustness. A LongMemEval history has
+about 500 model-simulated turns, the project 80 notes, and a store of preferences about 18.
 """
 
 import gzip
