@@ -382,6 +382,17 @@ def test_a_changed_directive_stays_as_it_was_until_it_is_accepted(ada, change):
     assert change[1] in json.dumps(ada.json("show", id))
 
 
+@pytest.mark.parametrize(
+    ("change", "waits"),
+    [(("[ ]", "[x]"), False), (("type: task", "type: task_done"), False), (("Fire", "Sell"), True)],
+)
+def test_progress_on_a_task_needs_no_consent(ada, change, waits):
+    ada.share("Glaze the batch\n- [ ] Fire the kiln", "--type", "task")
+    ada.retype(*change)
+    briefing = ada.start()
+    assert ("Fire the kiln" in briefing, "memtrove share" in briefing) == (waits, waits)
+
+
 def test_a_file_may_lose_its_last_topic(ada):
     id = ada.share(FACT, "--topic", "kiln")
     ada.retype("topics:\n- kiln\n", "")

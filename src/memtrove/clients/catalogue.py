@@ -1,5 +1,6 @@
 """The clients: where each keeps its configuration, and how it spells its hooks."""
 
+import functools
 import os
 from collections.abc import Callable, Mapping
 from enum import Enum, auto
@@ -90,8 +91,12 @@ def _below(variable: str, default: str, name: str) -> Callable[[], Path]:
     return lambda: Path(os.environ.get(variable) or Path.home() / default, name)
 
 
+in_claude = functools.partial(_below, "CLAUDE_CONFIG_DIR", ".claude")
+in_codex = functools.partial(_below, "CODEX_HOME", ".codex")
+in_gemini = functools.partial(_below, "GEMINI_CLI_HOME", "")
+
 _GEMINI_SETTINGS = File(
-    _below("GEMINI_CLI_HOME", "", ".gemini/settings.json"),
+    in_gemini(".gemini/settings.json"),
     ".gemini/settings.json",
     Syntax.JSON_WITH_COMMENTS,
 )
@@ -103,9 +108,7 @@ CLAUDE = Client(
     server_fields={"type": "stdio"},
     folder_variable="CLAUDE_PROJECT_DIR",
     uses_git_bash=True,
-    hook_file=File(
-        _below("CLAUDE_CONFIG_DIR", ".claude", "settings.json"), ".claude/settings.local.json"
-    ),
+    hook_file=File(in_claude("settings.json"), ".claude/settings.local.json"),
     events={
         "SessionStart": Moment.START,
         "UserPromptSubmit": Moment.PROMPT,
@@ -118,11 +121,9 @@ CLAUDE = Client(
 CODEX = Client(
     name="codex",
     title="Codex",
-    server_file=File(
-        _below("CODEX_HOME", ".codex", "config.toml"), ".codex/config.toml", Syntax.TOML
-    ),
+    server_file=File(in_codex("config.toml"), ".codex/config.toml", Syntax.TOML),
     servers_key="mcp_servers",
-    hook_file=File(_below("CODEX_HOME", ".codex", "hooks.json"), ".codex/hooks.json"),
+    hook_file=File(in_codex("hooks.json"), ".codex/hooks.json"),
     events={
         "SessionStart": Moment.START,
         "UserPromptSubmit": Moment.PROMPT,

@@ -2,7 +2,8 @@
 
 A project is named once, after the repository's remote or its path. A mark in the `.git` folder
 then carries the name through moves and changes of remote. The user's register lets a new clone
-find the project, and keeps a name from being given to a second repository.
+find the project, and keeps a name from being given to a second repository. On another machine, a
+clone goes by its remote alone.
 
 Every hook imports this, and named tuples are quicker to define than attrs classes.
 """

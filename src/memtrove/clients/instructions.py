@@ -6,7 +6,7 @@ import unicodedata
 from collections.abc import Iterator
 from pathlib import Path
 
-from memtrove.clients import repository
+from memtrove.clients import catalogue, repository
 from memtrove.store import MemoryStore
 
 _IN_REPOSITORY = {
@@ -22,9 +22,9 @@ _IN_REPOSITORY = {
 Claude Code reads AGENTS.md only in some sessions, and a rule given twice beats one never given.
 """
 _FOR_USER = {
-    "claude": ("CLAUDE_CONFIG_DIR", ".claude", "CLAUDE.md"),
-    "codex": ("CODEX_HOME", ".codex", "AGENTS.md"),
-    "gemini": ("GEMINI_CLI_HOME", "", ".gemini/GEMINI.md"),
+    "claude": catalogue.in_claude("CLAUDE.md"),
+    "codex": catalogue.in_codex("AGENTS.md"),
+    "gemini": catalogue.in_gemini(".gemini/GEMINI.md"),
 }
 _MOST_BYTES = {"codex": 32 * 1024}
 _MOST_BYTES_OTHERWISE = 256 * 1024
@@ -50,8 +50,7 @@ def _texts(client: str, root: Path) -> Iterator[str]:
     choices = ([root / name for name in names.split("|")] for names in _IN_REPOSITORY[client])
     paths = [next(filter(os.path.isfile, each), each[0]) for each in choices]
     if client in _FOR_USER:
-        variable, default, name = _FOR_USER[client]
-        paths.append(Path(os.environ.get(variable) or Path.home() / default, name))
+        paths.append(_FOR_USER[client]())
     if client == "cursor":
         paths += sorted((root / ".cursor/rules").rglob("*.mdc"))[:_MOST_FILES]
     for path in paths:

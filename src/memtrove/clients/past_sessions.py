@@ -12,7 +12,7 @@ from typing import Any
 
 import attrs
 
-from memtrove.clients import capture, echoes, frame, identity, repository
+from memtrove.clients import capture, catalogue, echoes, frame, identity, repository
 from memtrove.clients.capture import Conversation
 from memtrove.clients.switch import Silence, Switch
 from memtrove.errors import BackendError, InvalidInput
@@ -26,9 +26,9 @@ from memtrove.transfer.readers.transcripts import Header, Said
 from memtrove.transfer.reports import Change, ImportReport
 
 _HOMES = (
-    ("CLAUDE_CONFIG_DIR", ".claude", "projects/*/*.jsonl"),
-    ("CODEX_HOME", ".codex", "*sessions/**/rollout-*.jsonl"),
-    ("GEMINI_CLI_HOME", "", ".gemini/tmp/*/chats/session-*.json*"),
+    (catalogue.in_claude("projects"), "*/*.jsonl"),
+    (catalogue.in_codex(""), "*sessions/**/rollout-*.jsonl"),
+    (catalogue.in_gemini(".gemini/tmp"), "*/chats/session-*.json*"),
 )
 _REMARKS = {
     "off": "Left out: {} said while the hooks were off.",
@@ -73,8 +73,8 @@ def of_repository(folder: Path, project: str) -> list[Session]:
         return False
 
     found = []
-    for variable, default, pattern in _HOMES:
-        for path in Path(os.environ.get(variable) or Path.home() / default).glob(pattern):
+    for home, pattern in _HOMES:
+        for path in home().glob(pattern):
             if session := session_in(path):
                 where = session.header.folder or by_hash.get(session.header.folder_hash or "")
                 with contextlib.suppress(OSError):  # Gemini CLI names the folder beside its chats.
@@ -86,7 +86,11 @@ def of_repository(folder: Path, project: str) -> list[Session]:
 
 @attrs.define(slots=False)
 class Import:
-    """Stores what is new in transcripts among the captured messages of *store*'s project."""
+    """Stores what is new in transcripts among the captured messages of *store*'s project.
+
+    Each keeps its own time, and expires as if it had been captured today. A session that once ran
+    with `MEMTROVE_OFF` is left out whole, since nothing tells when that run ended.
+    """
 
     store: MemoryStore
     folder: Path

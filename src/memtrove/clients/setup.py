@@ -1,4 +1,8 @@
-"""Registers the MCP server and the hooks with a client, and takes them out again."""
+"""Registers the MCP server and the hooks with a client, and takes them out again.
+
+Comments and layout stay, and a second run changes nothing. If a file cannot be parsed, none is
+written. Commands name this installation's Python by its whole path, as a client has its own PATH.
+"""
 
 import os
 import shlex

@@ -154,6 +154,7 @@ class Mirror:
         ours = Page.of(memory) if memory else None
         file_changed, memory_changed = _digest(page) != link.file, _digest(ours) != link.memory
         standing = next((each for each in (ours, page) if each and each.stands), None)
+        accepted |= bool(page and page.is_progress_on(ours))
         if _digest(page) == _digest(ours) or not (file_changed or memory_changed):
             self._in_step(link, page, ours)
         elif page is None:

@@ -27,6 +27,7 @@ MOST_FILES = 1_000
 _MOST_BYTES = 64 * 1024
 _FIELDS = ("type", "date", "topics", "domain", "pinned", "expires_at")
 _FLAGS = {"true": True, "yes": True, "false": False, "no": False, "": False}
+_TICK = re.compile(r"\[[xX]]")
 _CONFLICT = re.compile(r"(?m)^(?:<{7,}|>{7,}) \S")
 
 
@@ -99,6 +100,16 @@ class Page:
     def stands(self) -> bool:
         """Whether it would be in every briefing, and so needs the user's consent."""
         return self.pinned or self.type in ("directive", "preference", "task")
+
+    def is_progress_on(self, other: Self | None) -> bool:
+        """Whether *other* is the same task, but for its ticks or for being open."""
+        if other is None or other.type != "task" or self.type not in policies.TASK_TYPES:
+            return False
+        one, two = (
+            attrs.evolve(each, type="task", content=_TICK.sub("[ ]", each.content))
+            for each in (self, other)
+        )
+        return one.digest == two.digest
 
     @property
     def text(self) -> str:
