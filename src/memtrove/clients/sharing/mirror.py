@@ -212,7 +212,7 @@ class Mirror:
             ours: dict[str, Any] = Page.of(memory).arguments() | {"content": memory.content}
             key = f"conflict:{memory.id}:{memory.version}"  # or it would match what it copies
             link.rival = self._store.add(key=key, **ours).memory.id
-        changes = page.arguments() | {"clear_topics": True}
+        changes: dict[str, Any] = page.arguments() | {"clear_topics": True}
         memory = self._store.edit(link.id, if_version=memory.version, **changes).memory
         self._in_step(link, page, Page.of(memory))
         self.report.taken.append(name)
