@@ -101,7 +101,7 @@ def test_a_sentence_brings_the_one_that_it_leans_on():
 
 def test_a_short_answer_comes_with_its_question():
     [answer] = last("Plan a menu.", "Gladly. Do you have any allergies?", "Just shellfish.")
-    assert (answer.answers, answer.start, answer.end) == (True, 0, len("Just shellfish."))
+    assert (bool(answer.answers), answer.start, answer.end) == (True, 0, len("Just shellfish."))
     assert answer.kind == "safety"
     assert kept("Plan a menu.", "Do you want a dessert too?", "Yes please.") == []
 

@@ -118,6 +118,28 @@ def test_a_short_answer_comes_and_goes_with_its_question(user):
     assert texts(user) == []
 
 
+@pytest.mark.parametrize("change", ["forget", "edit"])
+def test_a_context_drops_an_answer_whose_question_has_changed(user, change):
+    turns = [("assistant", "Do you have any allergies?"), ("user", "Just shellfish.")]
+    asked = user.add_messages(turns, thread="t").messages[0]
+    assert "any allergies" in user.context("").text
+    if change == "forget":
+        user.forget(asked.id)
+    else:
+        user.edit(asked.id, content="What do you like to eat?")
+    assert user.context("").text == ""
+
+
+def test_a_corrected_answer_keeps_its_own_question(user):
+    opening = [("user", "Plan a dinner for me."), ("assistant", "Do you have any allergies?")]
+    discarded = [("user", "Just shellfish."), ("assistant", "What do you like to eat?")]
+    user.add_messages([*opening, *discarded], thread="t")
+    user.add_messages([*opening, ("user", "Just peanuts.")], thread="t")
+    assert [(each.question, each.text) for each in user.profile()] == [
+        ("Do you have any allergies?", "Just peanuts.")
+    ]
+
+
 def test_nothing_is_drawn_from_other_projects_or_agents(store, user):
     store.view(project="handbook").add_messages([("user", DRUG)], thread="t")
     store.view(project="handbook").add("Likes tea", type="preference")

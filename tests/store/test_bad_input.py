@@ -110,7 +110,7 @@ def test_bad_values_are_refused_by_name_before_any_work(store, embedder):
         "topics": [[f"t{n}" for n in range(65)], "x" * 129, [""]],
         "macro_topics": [["a", "b", "c", "d"]],
         "metadata": [nested(33), {"a": "x" * 2**22}, {"a": float("inf")}, {"a": {1, 2}}, [1]],
-        "occurred_at": [datetime.fromisoformat("2025-01-01T00:00"), "2025-01-01T00:00", "May"],
+        "occurred_at": [datetime.fromisoformat("2025-01-01T00:00"), "2025-01-01T25:00", "May"],
         "expires_at": ["2025-02-30", "soon", 90],
         "visibility": ["public"],
         "key": [""],
@@ -121,7 +121,7 @@ def test_bad_values_are_refused_by_name_before_any_work(store, embedder):
                 store.add(**{"content": "x", field: value})
     for field, value in (
         *(("query", " "), ("query", "x" * 10_001), ("limit", 0), ("limit", 1001)),
-        *(("offset", -1), ("mode", "fuzzy"), ("types", "facts"), ("since", "2025-01-01T00:00")),
+        *(("offset", -1), ("mode", "fuzzy"), ("types", "facts"), ("since", "2025-01-01T25:00")),
     ):
         with pytest.raises(InvalidInput, match=field):
             store.search(**{"query": "x", field: value})

@@ -220,15 +220,17 @@ class _Reading:
     def _question(self, record: Record, statement: Statement) -> str | None:
         """What a short answer answers. It is read from its own turn, so that it goes with that.
 
-        It is blank if that turn is gone, and `None` for a statement that needs no question.
+        It is blank if that turn is gone or rewritten, and `None` if no question is needed. The
+        turns of a discarded branch may lie between the two.
         """
         if not (statement.answers and record.memory.thread):
             return None
         where = self._where(By.THREAD, record.memory.thread)
-        before = self.handle.records(where, before=record.number, limit=1)
-        self.expiries.update(each.memory.expires_at for each in before)
-        asked = (voice.question_in(self.handle.secrets.hide(r.memory.content)) for r in before)
-        return next(asked, "")
+        for turn in self.handle.records(where, before=record.number, limit=statements.BACKGROUND):
+            if wording.fingerprint(voice.question_in(turn.memory.content)) == statement.answers:
+                self.expiries.add(turn.memory.expires_at)
+                return voice.question_in(self.handle.secrets.hide(turn.memory.content))
+        return ""
 
     def _of_the_user(self, lines: list[Line]) -> list[Line]:
         """Without what other people said. A name is the user's if it is in their id.

@@ -24,7 +24,8 @@ from memtrove.vectors.embedding import Embedding, Model
 REVISION = "profile revision"
 """An item that changes whenever a project's profile may have, so that readers can keep theirs."""
 
-_BACKGROUND = 2 * voice.PRETENCE_LASTS + 2
+BACKGROUND = 2 * voice.PRETENCE_LASTS + 2
+"""How many earlier turns bear on what a message says."""
 
 
 def derived(
@@ -90,6 +91,8 @@ def revised(handle: Handle, records: Sequence[Record], writes: Sequence[Write]) 
     gone = [write.item for write in writes if isinstance(write, EraseItem)]
     stating = {record.memory.project for record in records if record.statements}
     linked = [record for record in records if record.supersedes or record.memory.sources]
+    # A line may quote a stored question.
+    linked += [each for each in records if each.number and voice.question_in(each.memory.content)]
     revisions: list[Write] = []
     for project in sorted(stating.union(record.memory.project for record in (*linked, *erased))):
         stored = handle.storage.items(project, REVISION, "")
@@ -117,7 +120,7 @@ def _judged(
         hidden=None,
     )
     before = max(numbers) if all(numbers) else None
-    for depth in (1, _BACKGROUND):
+    for depth in (1, BACKGROUND):
         limit = depth + sum(map(bool, numbers))
         stored = handle.records(thread, before=before, limit=limit) if first.thread else []
         discarded = {id for each in (*stored, *turns) for id in each.supersedes}
@@ -132,6 +135,6 @@ def _judged(
         said = [(each.memory.author, each.memory.content) for each in ordered]
         judged = judging.statements(said, start=start, reader=reader)
         found = [judged[places[each.memory.id] - start] for each in turns]
-        if len(stored) < limit or not any(found):
+        if len(stored) < limit or not (discarded or any(found)):
             break
     return found

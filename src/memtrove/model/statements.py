@@ -24,8 +24,8 @@ class Statement:
     """What it is about, such as "home" or "diet"."""
     changes: bool = False
     """Whether it says that something is no longer as it was."""
-    answers: bool = False
-    """Whether it is a short answer, which needs the question of the turn before."""
+    answers: str = ""
+    """For a short answer, a fingerprint of the question without which it says nothing."""
 
 
 @attrs.frozen(kw_only=True)

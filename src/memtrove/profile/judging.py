@@ -9,7 +9,7 @@ from collections.abc import Iterable, Iterator
 import attrs
 
 from memtrove.model.statements import Kind, Statement
-from memtrove.profile import features, voice, weighing
+from memtrove.profile import features, voice, weighing, wording
 from memtrove.profile.weighing import Reader, chance
 from memtrove.text import patterns
 
@@ -132,7 +132,7 @@ def _by_cues(
     if score < least and not (changes and score >= _CANDIDATE and "in nobody" not in cues):
         return None
     kind = max(KINDS, key=lambda each: weighing.odds(each, cues))
-    answers = bool(sentence.question)
+    answers = sentence.question and wording.fingerprint(sentence.question)
     return Statement(sentence.start, sentence.end, kind, score, subjects, changes, answers)
 
 

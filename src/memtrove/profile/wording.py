@@ -28,6 +28,11 @@ def key(text: str) -> str:
     return hashlib.blake2b((form or text).encode(), digest_size=6).hexdigest()
 
 
+def fingerprint(text: str) -> str:
+    """Enough to tell *text* from its neighbours, and too little to find it out after a purge."""
+    return key(text)[:4]
+
+
 def keys(text: str) -> set[str]:
     """The key of *text*, and that of each of its sentences."""
     return {key(each) for each in {text, *_SENTENCE_END.split(text)} if each.strip()}
