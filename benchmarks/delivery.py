@@ -102,7 +102,7 @@ def main(arguments=None):
     parser = argparse.ArgumentParser(description=__doc__)
     stores.add_options(parser)
     parser.add_argument("--cases", type=Path, metavar="FILE", help=fit.UNSEEN)
-    parser.add_argument("--peers", metavar="PYTHON", help="one that has mem0ai and fastembed")
+    parser.add_argument("--peers", metavar="PYTHON", help="one with the mem0 of speed/peers.txt")
     parser.add_argument("--plot", type=Path, metavar="FILE")
     options = parser.parse_args(arguments)
     values = collections.defaultdict(lambda: collections.defaultdict(list))

@@ -116,3 +116,21 @@ def test_its_dates_are_the_same_days_in_another_zone(shared_location, release):
         assert store.search("ferry").hits
         clock.set(clock() + timedelta(minutes=1))
         assert not store.search("ferry").hits
+
+
+OLD_NAMES = """
+import sys
+from memtrove import MemoryStore
+
+with MemoryStore.open(sys.argv[1], embedder=None) as store:
+    store.add_many([{"content": "We met Ann in Oslo"}, {"content": "We met Bo"}])
+    store.flush()
+"""
+
+
+def test_its_memories_are_found_by_their_entities(shared_location, release):
+    environment = os.environ | {"PYTHONPATH": str(release / "src")}
+    subprocess.run([sys.executable, "-c", OLD_NAMES, shared_location], env=environment, check=True)
+    with MemoryStore.open(shared_location, embedder=None) as store:
+        (hit,) = store.search("met", entity="Oslo").hits
+        assert list(store.list(entity="Ann")) == [hit.memory]

@@ -95,6 +95,12 @@ def test_an_extractor_adds_names_and_the_fact_stays_one(location, open_store):
     assert list(store.list(entity="小王")) == list(store.list(types="fact")) == [fact]
 
 
+def test_other_metadata_under_the_same_key_keeps_memories_apart(store):
+    for kind in ("city", "person"):
+        store.add("it is paris", metadata={"named_entities": [{"paris": kind}]})
+    assert (len(list(store.list())), store.entities()) == (2, {})
+
+
 @pytest.mark.parametrize("entity", ["", " / ", 7, ["Ann"], "x" * 201])
 def test_a_bad_entity_is_refused(store, entity):
     with pytest.raises(InvalidInput, match="entity"):

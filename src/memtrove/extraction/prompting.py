@@ -12,6 +12,7 @@ from memtrove.model import checks, speakers
 from memtrove.model.facts import Fact
 from memtrove.model.memory import Memory, happened
 from memtrove.system.offloading import awaited
+from memtrove.text import entities
 
 _INSTRUCTIONS = """\
 You keep the long-term memory of an assistant. From the new messages, note what will still be worth
@@ -133,5 +134,5 @@ def _fact(item: Any) -> Fact:
         sources=fields.get("sources") or (),
         supersedes=fields.get("supersedes") or (),
         type=type if type in _TYPES else "fact",
-        entities=[name for name in names if isinstance(name, str) and name.strip()],
+        entities=list(filter(entities.is_name, names)),
     )

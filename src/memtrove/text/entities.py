@@ -95,10 +95,13 @@ def parts(whole: Key) -> set[Key]:
 
 
 def given(memory: Memory) -> list[str]:
-    """The names that an extractor has added."""
+    """The names that an extractor has added. Anything else under that key is a user's own."""
     names = memory.metadata.get(KEY)
-    listed = names if isinstance(names, list) else []
-    return [name for name in listed if isinstance(name, str) and len(name) <= LONGEST]
+    return names if isinstance(names, list) and all(map(is_name, names)) else []
+
+
+def is_name(value: object) -> bool:
+    return isinstance(value, str) and 0 < len(value.strip()) <= len(value) <= LONGEST
 
 
 def keys(memory: Memory) -> Iterator[Key]:

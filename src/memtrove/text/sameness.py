@@ -40,13 +40,16 @@ def are_copies(*texts: str) -> bool:
 
 def circumstances(memory: Memory) -> str:
     """All but the text that two memories must share to be one."""
+    metadata = dict(memory.metadata)
+    if metadata.get(entities.KEY) == entities.given(memory):  # These are joined on a match.
+        del metadata[entities.KEY]
     return json.dumps(
         [
             memory.type,
             memory.project,
             Space.of(memory).owner,
             memory.domain and memory.domain.casefold(),
-            {name: value for name, value in memory.metadata.items() if name != entities.KEY},
+            metadata,
             memory.occurred_at and memory.occurred_at.isoformat(),
         ],
         sort_keys=True,
