@@ -145,3 +145,9 @@ def test_a_bad_command_changes_nothing(ada, run, command, arguments, reply):
     with pytest.raises(ToolError, match=reply):
         run(command, **arguments)
     assert files(ada) == {FILE: "Likes tea\nHates okra\n"}
+
+
+def test_a_renamed_file_still_expires(ada, run):
+    old = ada.edit(ada.get(key=FILE).id, expires_at="2999-01-01").memory
+    run("rename", old_path=FILE, new_path="/memories/meals.md")
+    assert ada.get(key="/memories/meals.md").expires_at == old.expires_at

@@ -23,6 +23,7 @@ _ROOT = "/memories"
 _MARK = {"source": "memory tool"}
 _BLANK = "(empty file)"
 """No memory is blank, so this stands for such a file, whose white space is in the metadata."""
+_KEPT_BY_RENAME = ("type", "topics", "domain", "pinned", "expires_at")
 _ATTEMPTS = 20
 _COMMANDS: pydantic.TypeAdapter[Any] = pydantic.TypeAdapter(beta.BetaMemoryTool20250818Command)
 
@@ -153,7 +154,7 @@ class MemoryTool(BetaAbstractMemoryTool):
         if new.startswith(f"{old}/"):
             raise ToolError(f"Error: {old} cannot be moved into itself")
         for name, file in files.items():  # All are copied first, so that a failure loses none.
-            kept = {field: getattr(file, field) for field in ("type", "topics", "domain", "pinned")}
+            kept = {field: getattr(file, field) for field in _KEPT_BY_RENAME}
             self._store.add(key=new + name.removeprefix(old), **kept, **_stored(_text(file), file))
         for file in files.values():
             self._store.forget(file.id)
