@@ -24,6 +24,8 @@ def matches(query, text, analyzer=AUTO):
     [
         *("add redis cache pod", "teh databse conection is brokn", "use pnpm, never npm"),
         *("Maria de la Cruz owns billing", "Lives in São Paulo", "Owner: Björn Müller"),
+        *("José prefers dark mode", "Иван prefers dark mode", "Владимир likes tea"),
+        *("El Niño forecast", "Los Angeles office", "prefers piña colada", "fiancée loves pâté"),
         *("no emoji in commit messages", "favourite café", "Take care, talk soon", "ls -la"),
         *(
             "Visited 東京 last spring",
@@ -49,6 +51,7 @@ def test_english_gains_no_terms():
         ("indonesian", "Saya tidak suka makanan pedas"),
         ("german", "Der Job retry_webhooks wird nicht mehr gestartet"),
         ("polish", "Mój brat kupił nowy samochód"),
+        ("german", "Mein User hat kein Account"),
     ],
 )
 def test_a_language_is_told_without_accents_too(language, text):

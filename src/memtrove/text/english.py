@@ -22,6 +22,20 @@ _ONLY_ENGLISH = """
 ONLY_ENGLISH = frozenset(_ONLY_ENGLISH.split())
 """Common words that hardly any other language has."""
 
+_EVERYDAY = """
+    prefer preferred preference favorite favourite dislike hate enjoy avoid need own owner lived
+    eat cook speak read write teach study know keep buy visit ask join leave maintain belong
+    daughter wife husband mother father brother sister friend neighbor neighbour colleague child
+    children uncle aunt people customer teacher nurse house school country flight holiday birthday
+    appointment office dish meal breakfast dinner wine language weather forecast address number
+    invoice payment price allergy allergic always never usually often today tomorrow yesterday
+    morning evening month year monday tuesday wednesday thursday friday saturday sunday
+"""
+EVERYDAY = frozenset(word + ending for word in _EVERYDAY.split() for ending in ("", "s")).union(
+    ("likes", "loves", "uses", "lives", "works", "drinks", "drives", "plays", "manages", "handles")
+)
+"""Words that show a terse note to be English, and that other languages seldom borrow."""
+
 _ALSO_ENGLISH = """
     ada air akin alas ale ali alias alt amen ana anterior april asia aura ban bank bare bat ben bent
     bet bin bio bland bra bravo cam car care cat cent certain china circa cite col com come comment

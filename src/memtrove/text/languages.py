@@ -70,7 +70,7 @@ _READ = 600
 _WORD = patterns.lazy(r"(?<![^\s(\"“„«¿¡'’-])[^\W\d_]+(?=[.,;:!?)\"”“»]*(?:\s|$)|['’-]\w)")
 """A word of prose, and no part of a path or an identifier."""
 _OTHER_SCRIPT = patterns.lazy(r"[^\W\d_\x00-\u036f\u1e00-\u1eff\u2070-\u218f\uff00-\uff5e]")
-_LETTERS_PER_STOP_WORD = 4
+_LETTERS_PER_KNOWN_WORD = 4
 _LOOKS_ENGLISH = patterns.lazy(
     r"..(?:ing|[^e]ed|ly|ness|ful|ment|ship|tion|cy)s?$|^wh|ght|th|sh|ow|ea"
 )
@@ -106,11 +106,13 @@ def guess(text: str) -> Guess:
     prose = _WORD.findall(text.lower() if text.isupper() else text)
     other_script = 0 if text.isascii() else len(_OTHER_SCRIPT.findall(text))
     if other_script:
+        if not english.EVERYDAY.isdisjoint(map(str.lower, prose)):  # Then these are names.
+            other_script -= len(_OTHER_SCRIPT.findall("".join(filter(str.istitle, prose))))
         prose = [word for word in prose if not _OTHER_SCRIPT.match(word)]
     prose = [word for at, word in enumerate(prose) if word.islower() or not at or word.istitle()]
     lower = [word.lower() for word in prose]
-    stop_words = list(filter(english.STOP_WORDS.__contains__, lower))
-    if other_script > len(prose) + _LETTERS_PER_STOP_WORD * len(stop_words):
+    known = [word for word in lower if word in english.STOP_WORDS or word in english.EVERYDAY]
+    if other_script > len(prose) + _LETTERS_PER_KNOWN_WORD * len(known):
         return Guess(True)
     if 6 * sum(map(english.ONLY_ENGLISH.__contains__, lower)) >= max(len(prose), 1):
         return ENGLISH
@@ -119,7 +121,7 @@ def guess(text: str) -> Guess:
     ranked = sorted(LATIN, key=lambda name: -scores[name])
     best, rival = scores[ranked[0]], Guess(True, (ranked[0],))
     for_english = _WEAK * sum(bool(_LOOKS_ENGLISH.search(w)) for w in prose if w.isascii())
-    for_english += sum(_WEAK if rival.is_common(word) else 1 for word in stop_words)
+    for_english += sum(_WEAK if rival.is_common(word) else 1 for word in known)
     lead = best - for_english
     if best and not for_english:  # An English sentence would have shown itself.
         plain = [word for word in prose if word.islower() and word not in english.ALSO_ENGLISH]
