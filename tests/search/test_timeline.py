@@ -153,3 +153,16 @@ def test_what_was_told_afterwards_is_found_by_its_own_date(user, clock):
     best = user.search("flew on 7 May").hits[0]
     assert "Oslo" in best.memory.content
     assert best.explanation["date"] == Weights().date
+
+
+@pytest.mark.parametrize(
+    "prompt", ["What did we talk about in April?", "What did I say about the plumber in April?"]
+)
+def test_what_was_said_then_comes_with_what_has_outdated_it(user, clock, prompt):
+    old, new = "The plumber comes on the 20th.", "The plumber comes on the 27th instead."
+    user.add_messages(talk(old), thread="old", occurred_at=at("04-10 10:00"))
+    user.add_messages(talk(new), thread="new", occurred_at=at("05-10 10:00"))
+    assert old in user.context(prompt, standing=False).text
+    for budget in 60, 90, 2000:
+        text = user.context(prompt, standing=False, budget=budget).text
+        assert new in text or old not in text

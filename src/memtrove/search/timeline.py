@@ -12,7 +12,8 @@ from memtrove.model import times
 from memtrove.model.filters import Filter
 from memtrove.model.records import Card
 from memtrove.model.results import Hit, Page
-from memtrove.search import pipeline
+from memtrove.search import passages, pipeline, related
+from memtrove.search.arranging import Order
 from memtrove.search.evidence import Chosen
 from memtrove.search.ranking import days
 from memtrove.search.ranking.query import Mode
@@ -28,7 +29,7 @@ _PAUSE = 6 * 3600 * 1_000_000
 _MOST_CONVERSATIONS = 60
 _MOST_ON_THE_SUBJECT = 6
 _SURELY_ON_THE_SUBJECT = 0.5
-_MOST_TOLD = 8
+_MOST_TOLD = _MAY_BE_OUTDATED = 8
 _SHARE_OF_BUDGET, _SHARE_IF_CROWDED, _CROWD = 0.6, 0.95, 10
 _LABEL_TOKENS = 20
 _SHORTEST_OPENING = 36
@@ -68,14 +69,17 @@ def added_to(
     hits = _hits(request, occasion, current, budget)
     if not hits:
         return found
+    # What was done then stays done, whatever has happened since.
+    then = Chosen(hits) if occasion.asks == Asks.LIFE else _with_newer(request, hits)
     if not occasion.subject and (occasion.asks == Asks.BARE or not request.subjects):
-        return Chosen(hits)
+        return then
     # What was done at some time may have been told at any other, and "last time" is said loosely.
     is_loose = occasion.asks == Asks.LIFE or not occasion.subject
     kept = {hit.memory.id for hit in found.hits if is_loose or hit.relevance >= FLOOR}
     kept.update(id for newer in found.newer.values() for id in newer)
-    kept.difference_update(hit.memory.id for hit in hits)
-    return Chosen([*hits, *(hit for hit in found.hits if hit.memory.id in kept)], found.newer)
+    kept.difference_update(hit.memory.id for hit in then.hits)
+    rest = [hit for hit in found.hits if hit.memory.id in kept]
+    return Chosen([*then.hits, *rest], {**found.newer, **then.newer})
 
 
 def search(request: Request) -> Page:
@@ -132,6 +136,30 @@ def _hits(
         loaded = _loaded(request, [*telling, *rest[: room // _LABEL_TOKENS + 1]])
         loaded = list(_fitted(loaded, room, len(conversations) + len(telling)))
     return list({hit.memory.id: hit for hit in (*on_the_subject, *loaded)}.values())
+
+
+def _with_newer(request: Request, hits: Sequence[Hit]) -> Chosen:
+    """*hits*, and before each statement among them what has outdated it since."""
+    stating = [
+        hit.memory.id
+        for hit in hits
+        if roles.role_of(hit.memory.author) != roles.ASSISTANT
+        if not hit.snippet.endswith("?") or passages.about_oneself(hit.snippet, ())
+    ]
+    if not stating:
+        return Chosen(list(hits))
+    handle, order, (queries, _) = request.handle, Order(request), pipeline.begin(request)
+    older = order.include(handle.storage.numbers(handle.visible(ids=stating[:_MAY_BE_OUTDATED])))
+    later = related.Kin.read(order, queries[0], older, older).newer(older)
+    texts = passages.own_words(request, set().union(*later.values()), queries)
+    known = {hit.memory.id: hit for hit in (*(p.hit(text) for p, text in texts.items()), *hits)}
+    newer = {old.id: [new.id for new in news if new.id in known] for old, news in later.items()}
+
+    def after_its_newer(id: str) -> list[str]:
+        return [*(each for new in newer.get(id, ()) for each in after_its_newer(new)), id]
+
+    ids = dict.fromkeys(id for hit in hits for id in after_its_newer(hit.memory.id))
+    return Chosen([known[id] for id in ids], newer)
 
 
 def _during(request: Request, where: Filter, occasion: Occasion) -> list[Conversation]:
