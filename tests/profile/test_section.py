@@ -157,3 +157,10 @@ def test_a_line_may_bear_on_the_prompt_by_its_meaning_alone(open_store):
     crowd(user)
     assert "cello" not in section(user.context("Trains to Ashby?", budget=300))
     assert "cello" in section(user.context("Recommend some sheet music", budget=300))
+
+
+def test_the_last_word_on_a_subject_outlasts_many_statements_on_others(user, say):
+    job = "I work as a nurse."
+    say(job)
+    crowd(user, copies=4)
+    assert job in section(user.context("Which shoes suit a nurse?"))

@@ -30,6 +30,7 @@ from memtrove.text import roles
 
 _PAGE = 24
 _FROM_A_SHELF = {"safety": 120, "instruction": 40, "preference": 40, "change": 16}
+_FROM_A_SHELF |= dict.fromkeys(shelves.SUBJECTS, 6)
 _FROM_THE_REST = 64
 """For a context, so many memories are read at most, the newest of the best shelves first."""
 _RECENT_SPEAKERS = 20
@@ -122,7 +123,7 @@ class _Reading:
         pinned = [key for key, choice in self.choices.items() if choice == profile_choices.PINNED]
         found = list(self._labelled(By.STATEMENT, *pinned)) if pinned else []
         rest = _FROM_THE_REST
-        for shelf in shelves.ALL:
+        for shelf in (*shelves.ALL, *shelves.SUBJECTS):
             most = _FROM_A_SHELF.get(shelf, rest) if bounded else None
             read = list(itertools.islice(self._labelled(By.SHELF, shelf), most))
             rest -= 0 if shelf in _FROM_A_SHELF else len(read)

@@ -92,7 +92,10 @@ def _facets(record: Record) -> Iterator[tuple[By, str]]:
     yield from ((By.SUPERSEDES, older) for older in record.supersedes)
     yield from ((By.SOURCE, source) for source in memory.sources)
     if record.statements:
-        yield from ((By.SHELF, shelves.of(statement)) for statement in record.statements)
+        for statement in record.statements:
+            yield from (
+                (By.SHELF, s) for s in (shelves.of(statement), *shelves.by_subject(statement))
+            )
         keys = shelves.keys(record)
         yield from ((By.STATEMENT, key) for key in (*keys, shelves.signature(keys)))
     for by, value in (

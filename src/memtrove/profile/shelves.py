@@ -10,6 +10,9 @@ VITAL = ("safety", "instruction", "preference")
 ALL = (*VITAL, "change", "certain", "sure", "likely", "possible")
 """The most important first."""
 
+SUBJECTS = ("home", "work", "partner", "diet", "pet", "study")
+"""Each has a shelf too, so that the last word on it is not buried by talk of other things."""
+
 LIKELY = 0.5
 """Below this score, a statement's kind is little more than a guess."""
 
@@ -22,6 +25,11 @@ def of(statement: Statement) -> str:
         return "safety" if "health" in statement.subjects else "change"
     bars = {"certain": 0.95, "sure": 0.8, "likely": LIKELY}
     return next((name for name, bar in bars.items() if statement.score >= bar), "possible")
+
+
+def by_subject(statement: Statement) -> list[str]:
+    is_worth_it = statement.score >= LIKELY or statement.changes
+    return [each for each in statement.subjects if is_worth_it and each in SUBJECTS]
 
 
 def keys(record: Record) -> list[str]:
