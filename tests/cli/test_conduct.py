@@ -26,6 +26,7 @@ EXAMPLES = {
     "search": ["smile"],
     "recall": ["smile"],
     "list": [],
+    "entities": [],
     "show": ["{id}"],
     "history": ["{id}"],
     "context": ["smile"],
