@@ -35,14 +35,16 @@ class Likeness:
         """*words* are those that may link two cards."""
         most = max(_RARE, _RARE_SHARE * words.documents)
         rare = columns.counts([term for term, count in words.frequencies.items() if count <= most])
-        terms, which = np.unique(columns.terms, return_inverse=True)
-        held = np.zeros((len(columns), len(terms)), np.float32)
-        held[np.arange(len(columns)).repeat(columns.cards.rows["length"]), which] = 1
-        shared, sizes = held @ held.T, held.sum(axis=1)
-        cosines = (shared / np.maximum(np.maximum.outer(sizes, sizes), 1)).astype(np.float64)
-        firsts = meanings.matrix[meanings.starts]
-        if len(firsts):
-            cosines[np.ix_(meanings.rows, meanings.rows)] = scale((firsts @ firsts.T).astype(float))
+        firsts, cosines = meanings.matrix[meanings.starts], np.zeros((len(columns), len(columns)))
+        if len(firsts) < len(columns):
+            terms, which = np.unique(columns.terms, return_inverse=True)
+            held = np.zeros((len(columns), len(terms)), np.float32)
+            held[np.arange(len(columns)).repeat(columns.cards.rows["length"]), which] = 1
+            sizes = held.sum(axis=1)
+            cosines[:] = held @ held.T / np.maximum(np.maximum.outer(sizes, sizes), 1)
+        if len(firsts):  # Not `@`, for which BLAS would start threads that cost more than the work.
+            products = np.einsum("ik,jk->ij", firsts, firsts).astype(float)
+            cosines[np.ix_(meanings.rows, meanings.rows)] = scale(products)
         return cls(columns, cosines, rare @ rare.T > 0)
 
     def newer(self, numbers: Sequence[int]) -> dict[int, list[int]]:
