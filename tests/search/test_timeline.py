@@ -166,3 +166,10 @@ def test_what_was_said_then_comes_with_what_has_outdated_it(user, clock, prompt)
     for budget in 60, 90, 2000:
         text = user.context(prompt, standing=False, budget=budget).text
         assert new in text or old not in text
+
+
+def test_a_later_request_of_the_same_kind_outdates_nothing(user):
+    for time, season in ("04-10 10:00", "autumn"), ("05-10 10:00", "winter"):
+        user.add_messages(talk(f"Write a poem about {season}."), thread=time, occurred_at=at(time))
+    text = user.context("What did we talk about in April?", standing=False).text
+    assert ("autumn" in text, "winter" in text) == (True, False)

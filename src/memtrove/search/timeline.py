@@ -13,13 +13,13 @@ from memtrove.model.filters import Filter
 from memtrove.model.records import Card
 from memtrove.model.results import Hit, Page
 from memtrove.search import passages, pipeline, related
-from memtrove.search.arranging import Order
+from memtrove.search.arranging import Order, Place
 from memtrove.search.evidence import Chosen
 from memtrove.search.ranking import days
 from memtrove.search.ranking.query import Mode
 from memtrove.search.ranking.relevance import FLOOR
 from memtrove.search.request import Request
-from memtrove.text import occasions, roles, small_talk, told
+from memtrove.text import occasions, roles, small_talk, told, traits
 from memtrove.text.dates import Period
 from memtrove.text.occasions import Asks, Occasion
 from memtrove.text.snippets import estimate_tokens, snippet
@@ -153,7 +153,10 @@ def _with_newer(request: Request, hits: Sequence[Hit]) -> Chosen:
     later = related.Kin.read(order, queries[0], older, older).newer(older)
     texts = passages.own_words(request, set().union(*later.values()), queries)
     known = {hit.memory.id: hit for hit in (*(p.hit(text) for p, text in texts.items()), *hits)}
-    newer = {old.id: [new.id for new in news if new.id in known] for old, news in later.items()}
+    newer = {
+        old.id: [new.id for new in news if new in texts and _may_change(new, texts[new])]
+        for old, news in later.items()
+    }
 
     def after_its_newer(id: str) -> list[str]:
         return [*(each for new in newer.get(id, ()) for each in after_its_newer(new)), id]
@@ -341,6 +344,12 @@ def _spread(items: list[T], most: int) -> list[T]:
     if len(items) <= most:
         return items
     return [items[place * (len(items) - 1) // (most - 1)] for place in range(most)]
+
+
+def _may_change(place: Place, text: str) -> bool:
+    """ "Write a poem about winter" is like an earlier request, and outdates nothing."""
+    has_facts = traits.traits(text) & (traits.CHANGE | traits.NUMBER)
+    return bool(has_facts or not place.role or passages.about_oneself(text, ()))
 
 
 def _is_answer(card: Card) -> bool:
