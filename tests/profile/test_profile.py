@@ -201,6 +201,17 @@ def test_preferences_belong_to_it_and_so_do_an_extractors_constraints(location, 
     assert texts(user) == ["Likes window seats", "Cannot climb stairs"]
 
 
+def test_an_extractors_line_goes_while_its_message_is_forgotten(location, open_store):
+    facts = [Fact("Cannot climb stairs", type="constraint")]
+    user = open_store(location, extractor=lambda *_: facts).for_user("ada")
+    (message,) = user.add_messages([("user", "Hello")], thread="t").messages
+    assert texts(user) == ["Cannot climb stairs"]
+    user.forget(message.id)
+    assert texts(user) == []
+    user.restore(message.id)
+    assert texts(user) == ["Cannot climb stairs"]
+
+
 def test_a_secret_that_was_kept_is_masked(user):
     token = "ghp_" + "a1B2c3D4e5F6" * 3
     user.view(secrets="keep").add_messages([("user", f"{HOME[:-1]}, token {token}")], thread="t")

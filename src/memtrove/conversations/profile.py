@@ -16,6 +16,7 @@ from memtrove.engine.handle import Handle
 from memtrove.engine.labels import By, group
 from memtrove.errors import NotFound
 from memtrove.memories import traces
+from memtrove.memories.reading import as_first_stored
 from memtrove.memories.succession import Succession
 from memtrove.model import checks, speakers, times
 from memtrove.model.filters import Filter
@@ -142,7 +143,7 @@ class _Reading:
         numbers = sorted(handle.storage.numbers(self._where(by, *values)), reverse=True)
         unseen = (number for number in numbers if number not in self._seen)
         while page := list(itertools.islice(unseen, _PAGE)):
-            records = self._current(handle.records(handle.own(numbers=page)))
+            records = self._sourced(self._current(handle.records(handle.own(numbers=page))))
             facts = self._facts([record.memory for record in records])
             for record in records:
                 self._seen.add(record.number)
@@ -171,6 +172,19 @@ class _Reading:
             if not (heir or (doubted and is_reported_stale(self.handle.storage.history(record)))):
                 kept.append(record)
         return kept
+
+    def _sourced(self, records: list[Record]) -> list[Record]:
+        """Without the facts whose messages have all been forgotten."""
+        handle, ids = self.handle, {id for each in records for id in each.memory.sources}
+        hidden = handle.records(handle.own(ids=ids, hidden=True)) if ids else []
+        messages = (each for each in hidden if each.memory.type == "message")
+        gone = {each.memory.id for each in messages if each.hidden == EventKind.FORGOTTEN}
+        return [
+            each
+            for each in records
+            if not (each.memory.sources and gone.issuperset(each.memory.sources))
+            or not as_first_stored(handle, each).sources
+        ]
 
     def _facts(self, messages: Sequence[Memory]) -> dict[str, list[tuple[Memory, bool]]]:
         """By a message's id, the facts drawn from it, each with whether it still holds.

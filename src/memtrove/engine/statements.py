@@ -91,8 +91,9 @@ def revised(handle: Handle, records: Sequence[Record], writes: Sequence[Write]) 
     gone = [write.item for write in writes if isinstance(write, EraseItem)]
     stating = {record.memory.project for record in records if record.statements}
     linked = [record for record in records if record.supersedes or record.memory.sources]
-    # A line may quote a stored question.
-    linked += [each for each in records if each.number and voice.question_in(each.memory.content)]
+    # A line may quote a stored question, or be a fact that goes with its message.
+    messages = (each for each in records if each.number and each.memory.type == "message")
+    linked += [each for each in messages if each.hidden or voice.question_in(each.memory.content)]
     revisions: list[Write] = []
     for project in sorted(stating.union(record.memory.project for record in (*linked, *erased))):
         stored = handle.storage.items(project, REVISION, "")
