@@ -7,6 +7,8 @@ then gets all of it at once, and has none of our modules left to import in its t
 # A command does without these. A program gets them now, so that no thread is importing at a fork.
 import memtrove.agents.feedback
 import memtrove.checklist.surgery
+import memtrove.conversations.given
+import memtrove.conversations.purged
 import memtrove.projects.erasure  # noqa: F401
 from memtrove.access.tokens import Token
 from memtrove.agents.sessions import Session

@@ -30,6 +30,8 @@ UNUSED = {
     *("huggingface_hub.file_download", "rich", "socket", "subprocess", "tomlkit", "yaml"),
     *(f"memtrove.{name}" for name in ("agents", "aio", "archivist", "checklist.surgery")),
     *(f"memtrove.{name}" for name in ("clients.setup", "integrations", "transfer", "web")),
+    *(f"memtrove.conversations.{name}" for name in ("facts", "recording", "slots", "threads")),
+    *(f"memtrove.{name}" for name in ("memories.erasure", "projects.listing")),
 }
 
 
@@ -129,6 +131,7 @@ def test_a_program_gets_the_whole_library_at_its_first_use(first):
     code = f"import sys, memtrove; memtrove.{first}; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
     assert {"memtrove.archivist.run", "memtrove.checklist.surgery"} <= set(loaded)
+    assert {f"memtrove.conversations.{name}" for name in ("given", "purged")} <= set(loaded)
 
 
 def test_threads_that_import_at_once_leave_the_collector_on():

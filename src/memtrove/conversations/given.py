@@ -25,9 +25,7 @@ _LOOK_BACK = 20
 
 
 def read(handle: Handle, query: object) -> Prompt:
-    """*query* is text, the content list of one message, or messages."""
-    if isinstance(query, str):
-        return Prompt(query)
+    """*query* is the content list of one message, or messages."""
     if isinstance(query, list) and not any(map(reader.is_message, query)):
         return Prompt(reader.text_of(query, "query"))
     messages = reader.read(query, "query")

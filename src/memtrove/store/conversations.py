@@ -4,17 +4,14 @@ from collections.abc import Iterable, Mapping
 from datetime import tzinfo
 from typing import Any
 
-from memtrove.conversations import facts, purged, recording, threads
-from memtrove.conversations.recording import Recorded
-from memtrove.conversations.threads import Thread
+import memtrove.errors  # for the hints; what the methods need is imported on first use
 from memtrove.engine import timezones
 from memtrove.engine.handle import Handle, Scope
 from memtrove.memories.drafts import Names
 from memtrove.model.memory import Memory
 from memtrove.model.results import Purged
 from memtrove.model.times import When
-from memtrove.projects import listing, users
-from memtrove.projects.listing import Project
+from memtrove.projects import users
 from memtrove.projects.settings import set_language, set_timezone
 from memtrove.system.tracing import traced
 
@@ -36,7 +33,7 @@ class Conversations:
         occurred_at: When | None = None,
         expires_at: When | None = None,
         metadata: Mapping[str, Any] | None = None,
-    ) -> Recorded:
+    ) -> "memtrove.Recorded":
         """Store what is new in a conversation, as memories of type `message`.
 
         Args:
@@ -61,6 +58,8 @@ class Conversations:
         Raises:
             InvalidInput: An argument is refused, or something is no message. Nothing is stored.
         """
+        from memtrove.conversations import recording
+
         fields = {"occurred_at": occurred_at, "expires_at": expires_at, "metadata": metadata}
         return recording.add_messages(
             self._handle,
@@ -86,6 +85,8 @@ class Conversations:
             NotFound: An id is unknown.
             BackendError: The extractor fails, or a fact is refused. The other facts are stored.
         """
+        from memtrove.conversations import facts
+
         return facts.extract_again(self._handle, ids)
 
     def was_purged(self, content: str, *, thread: str, at: When | None = None) -> bool:
@@ -105,9 +106,11 @@ class Conversations:
         Raises:
             InvalidInput: An argument is refused.
         """
+        from memtrove.conversations import purged
+
         return purged.was_purged(self._handle, content, thread, at)
 
-    def threads(self) -> list[Thread]:
+    def threads(self) -> "list[memtrove.Thread]":
         """List the threads of this handle's project.
 
         Returns:
@@ -116,6 +119,8 @@ class Conversations:
         Raises:
             BackendError: The store cannot be read.
         """
+        from memtrove.conversations import threads
+
         return threads.threads(self._handle)
 
     def forget_thread(self, name: str) -> tuple[str, ...]:
@@ -130,6 +135,8 @@ class Conversations:
         Raises:
             InvalidInput: *name* is blank or not text.
         """
+        from memtrove.conversations import threads
+
         return threads.forget(self._handle, name)
 
     def purge_thread(self, name: str) -> Purged:
@@ -146,6 +153,8 @@ class Conversations:
         Raises:
             InvalidInput: *name* is blank or not text.
         """
+        from memtrove.conversations import threads
+
         return threads.purge(self._handle, name)
 
     def purge_user(self, id: users.UserId) -> Purged:
@@ -206,7 +215,7 @@ class Conversations:
         """
         return timezones.of(self._handle)
 
-    def projects(self, *, whole_store: bool = False) -> list[Project]:
+    def projects(self, *, whole_store: bool = False) -> "list[memtrove.Project]":
         """List this handle's project and those below it, such as its users'.
 
         Args:
@@ -219,4 +228,6 @@ class Conversations:
         Raises:
             InvalidInput: *whole_store* is not a boolean.
         """
+        from memtrove.projects import listing
+
         return listing.projects(self._handle, whole_store)

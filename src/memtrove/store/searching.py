@@ -4,7 +4,6 @@ from collections.abc import Iterable
 from typing import Any, Unpack
 
 from memtrove import past
-from memtrove.conversations import given
 from memtrove.conversations.profile import best as best_lines
 from memtrove.engine.handle import Handle
 from memtrove.filters.selection import Filters
@@ -12,6 +11,7 @@ from memtrove.memories.drafts import Names
 from memtrove.model import checks
 from memtrove.model.results import Context, Hit, Page
 from memtrove.search import context, matches, similar, timeline
+from memtrove.search.prompts import Prompt
 from memtrove.search.request import Request
 from memtrove.system.tracing import traced
 
@@ -160,7 +160,12 @@ class Searching:
             InvalidInput: An argument is refused.
         """
         handle = past.as_of(self._handle, filters.get("as_of"))
-        prompt = given.read(handle, query)
+        if isinstance(query, str):
+            prompt = Prompt(query)
+        else:
+            from memtrove.conversations import given
+
+            prompt = given.read(handle, query)
         with_profile = checks.flag(profile, "profile") and checks.flag(standing, "standing")
         return context.context(
             handle,
