@@ -67,8 +67,9 @@ class Secrets(StrEnum):
         if self is Secrets.KEEP:
             return memory
         changes = {
-            field: self._screen_field(value, field)
+            field: screened
             for field, value in new_fields(memory, old).items()
+            if (screened := self._screen_field(value, field)) != value
         }
         content = changes.get("content", memory.content)
         if content != memory.content:
@@ -78,7 +79,7 @@ class Secrets(StrEnum):
                     "steps": checklist.steps(content),
                     "summary": checklist.summary(content),
                 }
-        return attrs.evolve(memory, **changes)
+        return attrs.evolve(memory, **changes) if changes else memory
 
     def screen_record(self, record: Record, limits: Limits, old: Memory | None = None) -> Record:
         memory = self.screen_memory(record.memory, limits, old)

@@ -93,6 +93,8 @@ def find(text: str, *, label: str = "", any_case: bool = False) -> list[Secret]:
         group = match.lastindex or 0
         found.append(Secret(_KINDS[group - 1], *match.span(group)))
     found += map(Secret._make, (*credentials.under(label, text), *credentials.find(text)))
+    if not found:
+        return found
     merged: list[Secret] = []
     for secret in sorted(found, key=lambda each: each.start):
         if merged and secret.start < merged[-1].end:

@@ -70,6 +70,7 @@ _PHRASES = {
     "password '": lazy(rf"\b(?i:(?:with|encrypted|login) password) (?='){_ARGUMENT}"),
 }
 """Headers, commands and SQL, each under what a text must hold for it to be worth trying."""
+_ALL_SIGNS = (*_SIGNS, *_PHRASES)
 
 # Labels, as lower-case words that are joined by spaces.
 _PASSWORD = lazy(r"(?:pass(?:word|wd|phrase)|\w (?:pass|pwd?)|^pwd)$")
@@ -124,6 +125,8 @@ _CLASSES = (str.islower, str.isupper, str.isdigit, "!#$%&*+=?@^~".__contains__)
 def find(text: str) -> Iterator[tuple[str, int, int]]:
     """The kind, start and end of each labelled secret in *text*, in no order."""
     lowered = text.encode("ascii", "replace").decode().lower()  # of the same length
+    if not any(map(lowered.__contains__, _ALL_SIGNS)):
+        return
     for sign, pattern in _PHRASES.items():
         for phrase in pattern.finditer(text) if sign in lowered else ():
             kind = phrase.lastgroup or ""

@@ -93,4 +93,4 @@ _CLITIC = re.compile(r"(?<=\w)'(?:s|m|d|re|ve|ll)\b|(?<=n)'(?=t\b)", re.IGNORECA
 
 def without_clitics(text: str) -> str:
     """Turn "Ada's" into "Ada", and "won't" into "wont", lest it be read as "won" and "t"."""
-    return _CLITIC.sub("", text)
+    return _CLITIC.sub("", text) if "'" in text else text

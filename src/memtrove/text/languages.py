@@ -100,6 +100,7 @@ UNDECIDED = Guess(False, tuple(LATIN))
 """As for a few keywords, in which nothing tells."""
 
 
+@functools.lru_cache(maxsize=4)  # Each step of a search asks about the same query.
 def guess(text: str) -> Guess:
     """Names and code say nothing about the language around them."""
     text = text[:_READ]
@@ -118,7 +119,7 @@ def guess(text: str) -> Guess:
         return ENGLISH
 
     scores = _scores(prose)
-    ranked = sorted(LATIN, key=lambda name: -scores[name])
+    ranked = sorted(LATIN, key=scores.__getitem__, reverse=True)
     best, rival = scores[ranked[0]], Guess(True, (ranked[0],))
     for_english = _WEAK * sum(bool(_LOOKS_ENGLISH.search(w)) for w in prose if w.isascii())
     for_english += sum(_WEAK if rival.is_common(word) else 1 for word in known)

@@ -42,9 +42,9 @@ _NAME = re.compile(r"(?<=\w )[A-Z][a-z]")
 
 
 @functools.cache
-def terms() -> frozenset[str]:
+def terms(words: str = _WORDS) -> frozenset[str]:
     """The words, as the English analyzer gives them."""
-    return frozenset(Analyzer().terms(_WORDS))
+    return frozenset(Analyzer().terms(words))
 
 
 def says_nothing(prompt: str) -> bool:
@@ -54,7 +54,7 @@ def says_nothing(prompt: str) -> bool:
 
 def is_vague(prompt: str) -> bool:
     """Whether *prompt* would fit any piece of work, as "fix it" and "same error" do."""
-    return _has_only(terms().union(Analyzer().terms(_OF_ANY_WORK)), prompt)
+    return _has_only(terms() | terms(_OF_ANY_WORK), prompt)
 
 
 def _has_only(idle: frozenset[str], prompt: str) -> bool:
