@@ -29,7 +29,8 @@ with warnings.catch_warnings(record=True) as caught, MemoryStore.open("memory") 
     by_meaning = "semantic" in given and "offline" not in given
     query = "how long does a login last?" if by_meaning else "credential expiry"
     assert store.search(query).hits[0].memory == wanted
-    store.flush()
+    if "offline" not in given:  # A flush insists on the vectors.
+        store.flush()
     assert store.search(query).hits[0].memory == wanted
 assert sum(each.category is MemtroveWarning for each in caught) == ("offline" in given), caught
 

@@ -9,6 +9,7 @@ import pytest
 from memtrove.model import codec
 from memtrove.model.memory import EventKind, Memory, Status, Step, Visibility
 from memtrove.model.records import Record
+from memtrove.model.statements import Statement
 
 THEN = datetime(2024, 2, 29, 12, 30, 1, 5, UTC)
 TIMES = dict.fromkeys(("created_at", "updated_at", "confirmed_at"), THEN)
@@ -32,6 +33,7 @@ FULL = Record(
     supersedes=("e",),
     used_by=("f",),
     uses=2,
+    statements=(Statement(0, 3, "fact", 0.5),),
 )
 
 
@@ -47,5 +49,5 @@ def test_it_is_read_whole_and_written_back_with_what_is_unknown(record, more):
     stored = json.loads(codec.dumps(record))
     stored["memory"] = more | stored["memory"]
     found = codec.loads(json.dumps(stored), Record, number=7)
-    assert (found, found.number) == (record, 7)
+    assert (found, found.number, found.statements) == (record, 7, record.statements)
     assert json.loads(codec.dumps(found))["memory"].get("colour") == more.get("colour")

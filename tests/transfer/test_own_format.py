@@ -72,7 +72,7 @@ def test_an_export_holds_every_stored_field(source, clock, file):
     export_memories(source, file)
     _, *records = map(json.loads, file.read_bytes().splitlines())
     stored = attrs.fields_dict(Memory).keys() | attrs.fields_dict(Record).keys()
-    derived = {"superseded_by", "steps", "summary", "memory", "number", "unknown"}
+    derived = {"superseded_by", "steps", "summary", "statements", "memory", "number", "unknown"}
     assert set().union(*records) == (stored - derived) | {"history"}
     events = [event for record in records for event in record["history"]]
     assert set().union(*events) == attrs.fields_dict(Event).keys()

@@ -145,6 +145,8 @@ class Transaction:
         if not self._staged:
             others = statements.revised(self.handle, [], self._others)
             return [*self._guards, *others] if others else []
+        # Taken first, since a `reindex` may replace the embedder while it works.
+        embedding, model = self.handle.core.embedding, self.settings.values.model
         vectors = self._vectors(embedded)
         # A record that is staged only to be embedded, and was not, needs no write.
         for address, staged in list(self._staged.items()):
@@ -157,7 +159,6 @@ class Transaction:
         guards = [*self._guards, *(ExpectItem(it.item) for it in language.values() if it.item)]
         olds = [staged.old for staged in self._staged.values()]
         has_vectors = any(len(matrix) for matrix in vectors.values())
-        embedding, model = self.handle.core.embedding, self.settings.values.model
         reader = statements.reader(embedding, model, embedded) if has_vectors else None
         records = statements.derived(self.handle, list(self.staged()), olds, reader)
         puts = [
