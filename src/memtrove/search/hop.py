@@ -87,9 +87,11 @@ def _names(request: Request, query: Query, record: Record, terms: set[str]) -> l
     known = {*query.terms, *query.analyzer.terms(record.memory.author or "")}
     near = []
     for sentence in _SENTENCE.findall(words.normalise(text)):
+        if terms.isdisjoint(query.analyzer.terms(sentence)):
+            continue
         said = [set(query.analyzer.terms(word)) for word in sentence.split()]
         anchors = [at for at, each in enumerate(said) if each & terms]
-        for name in entities.find(sentence) if anchors else ():
+        for name in entities.find(sentence):
             own = set(query.analyzer.terms(name.text))
             if name.certainty and own.isdisjoint(known):
                 gaps = (
