@@ -9,7 +9,9 @@ import memtrove.agents.feedback
 import memtrove.checklist.surgery
 import memtrove.conversations.given
 import memtrove.conversations.purged
-import memtrove.projects.erasure  # noqa: F401
+import memtrove.projects.erasure
+import memtrove.search.matches
+import memtrove.search.similar  # noqa: F401
 from memtrove.access.tokens import Token
 from memtrove.agents.sessions import Session
 from memtrove.agents.working_state import Note

@@ -9,9 +9,9 @@ import click
 import pytest
 
 from memtrove import MemoryStore
-from memtrove.cli.app import memtrove
 from memtrove.cli.exits import Exit
 from memtrove.cli.passwords import without_passwords
+from memtrove.cli.verbs import memtrove
 from memtrove.testing import HashEmbedder
 
 MANUAL = (Path(__file__).parents[2] / "docs" / "cli.md").read_text(encoding="utf-8")

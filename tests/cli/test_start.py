@@ -8,7 +8,7 @@ import sys
 import pytest
 
 from memtrove import MemoryStore
-from memtrove.cli.app import memtrove
+from memtrove.cli.verbs import memtrove
 from memtrove.embedders.model_files import DEFAULT_MODEL, hub_folder
 from memtrove.screening.policy import Secrets
 
@@ -31,7 +31,7 @@ UNUSED = {
     *(f"memtrove.{name}" for name in ("agents", "aio", "archivist", "checklist.surgery")),
     *(f"memtrove.{name}" for name in ("clients.setup", "integrations", "transfer", "web")),
     *(f"memtrove.conversations.{name}" for name in ("facts", "recording", "slots", "threads")),
-    *(f"memtrove.{name}" for name in ("memories.erasure", "projects.listing")),
+    *(f"memtrove.{name}" for name in ("memories.erasure", "projects.listing", "search.similar")),
 }
 
 
@@ -91,6 +91,14 @@ def test_a_damaged_model_leaves_keywords(watch, tmp_path):
     with MemoryStore.open(tmp_path / "store", embedder=None) as store:
         store.add("Ada drinks tea")
     assert "Ada drinks tea" in watch("--embedder", model, "context", QUESTION)[0]
+
+
+def test_the_hook_does_without_the_other_verbs(watch):
+    assert "memtrove.cli.invocation" in (seen := watch("hook", name="SessionStart")[1])
+    assert not {"memtrove.cli.verbs", "memtrove.cli.reading"}.intersection(seen)
+    output, seen = watch("--help", "hook")
+    assert "search" in output
+    assert {"memtrove.cli.verbs", "memtrove.cli.reading"} <= set(seen)
 
 
 def test_help_does_not_import_the_library(watch):

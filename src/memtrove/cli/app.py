@@ -1,4 +1,4 @@
-"""Puts the verbs together, and turns whatever stops one into a line and an exit code."""
+"""Runs a verb, and turns whatever stops one into a line and an exit code."""
 
 import contextlib
 import io
@@ -9,22 +9,7 @@ from collections.abc import Callable, Sequence
 
 import click
 
-from memtrove.cli import (  # noqa: F401 (each adds its verbs)
-    clients,
-    conversations,
-    coordination,
-    profile,
-    reading,
-    serving,
-    sharing,
-    switching,
-    tasks,
-    terminal,
-    tokens,
-    transferring,
-    upkeep,
-    writing,
-)
+from memtrove.cli import clients, terminal  # noqa: F401 (the first adds `hook`)
 from memtrove.cli.exits import Exit
 from memtrove.cli.invocation import TAKE_A_VALUE, Invocation, memtrove
 from memtrove.cli.passwords import without_passwords
@@ -40,6 +25,10 @@ _IN_OUR_TERMS = {
 
 
 def run(args: Sequence[str], *, owns_process: bool = False) -> int:
+    # The hook runs at every prompt, so it does without the other verbs.
+    if next((word for word in _free(args) if word not in TAKE_A_VALUE), None) != "hook":
+        from memtrove.cli import verbs  # noqa: F401
+
     locations = [*args, os.environ.get("MEMTROVE_STORE", "")]
 
     def complain(label: str, message: object) -> None:
@@ -62,10 +51,14 @@ def run(args: Sequence[str], *, owns_process: bool = False) -> int:
             return Exit.BROKEN_PIPE
 
 
+def _free(args: Sequence[str]) -> list[str]:
+    """The words that are not the value of a global option."""
+    return [word for last, word in zip(["", *args], args, strict=False) if last not in TAKE_A_VALUE]
+
+
 def _is_hook(args: Sequence[str]) -> bool:
     """Whether `hook` is meant, even in a command line that cannot be parsed."""
-    free = (word for last, word in zip(["", *args], args, strict=False) if last not in TAKE_A_VALUE)
-    verb = next((word for word in free if word in memtrove.commands), None)
+    verb = next((word for word in _free(args) if word in memtrove.commands), None)
     return verb == "hook" or (verb is None and "hook" in args)
 
 

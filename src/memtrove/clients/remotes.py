@@ -5,8 +5,10 @@ import subprocess
 from pathlib import Path
 from urllib.parse import SplitResult, unquote, urlsplit
 
-_SCP_LIKE = re.compile(r"([^/]*@)?([^/\\:]{2,}):(?!//)(.*)")
-_SSH_HOSTS = re.compile(r"^(?:alt)?ssh\.(?=github\.com|gitlab\.com|bitbucket\.org|dev\.azure\.com)")
+from memtrove.text.patterns import lazy
+
+_SCP_LIKE = lazy(r"([^/]*@)?([^/\\:]{2,}):(?!//)(.*)")
+_SSH_HOSTS = lazy(r"^(?:alt)?ssh\.(?=github\.com|gitlab\.com|bitbucket\.org|dev\.azure\.com)")
 _IGNORING_CASE = ("github.com", "gitlab.com", "bitbucket.org", "dev.azure.com")
 _SSH_SECONDS = 2
 

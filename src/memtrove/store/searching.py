@@ -10,7 +10,7 @@ from memtrove.filters.selection import Filters
 from memtrove.memories.drafts import Names
 from memtrove.model import checks
 from memtrove.model.results import Context, Hit, Page
-from memtrove.search import context, matches, similar, timeline
+from memtrove.search import context, timeline
 from memtrove.search.prompts import Prompt
 from memtrove.search.request import Request
 from memtrove.system.tracing import traced
@@ -97,6 +97,8 @@ class Searching:
         Raises:
             InvalidInput: An argument is refused.
         """
+        from memtrove.search import matches
+
         return matches.matches(self._handle, query, texts)
 
     def similar(self, id: str, *, limit: int = 5) -> list[Hit]:
@@ -113,6 +115,8 @@ class Searching:
             InvalidInput: *limit* is out of range.
             NotFound: The memory is unknown, forgotten, or not visible to this handle.
         """
+        from memtrove.search import similar
+
         return similar.similar(self._handle, id, limit)
 
     @traced(memories=lambda result: len(result.memories), tokens=lambda result: result.est_tokens)
