@@ -2,6 +2,7 @@
 
 import shutil
 import sys
+import tempfile
 from pathlib import Path
 
 import nox
@@ -117,7 +118,8 @@ def lowest(session):
     program = _environment(session, "trial", "3.11", *project, prebuilt, "--constraint", pins)
     with session.chdir(program.parents[1]):
         session.run(program, root / "tests/installed.py", "all", external=True)
-    session.run(program, "-m", "pytest", *session.posargs, external=True)
+    env = {"TMPDIR": tempfile.gettempdir()}  # nox's own lies in this repository
+    session.run(program, "-m", "pytest", *session.posargs, env=env, external=True)
 
 
 def _environment(session, name, python, *requirements):
