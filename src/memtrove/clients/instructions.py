@@ -2,11 +2,11 @@
 
 import os
 import re
-import unicodedata
 from collections.abc import Iterator
 from pathlib import Path
 
 from memtrove.clients import catalogue, repository
+from memtrove.model.unicode import normalized
 from memtrove.store import MemoryStore
 
 _IN_REPOSITORY = {
@@ -68,5 +68,5 @@ def _texts(client: str, root: Path) -> Iterator[str]:
 
 
 def _lines(text: str) -> list[str]:
-    lines = unicodedata.normalize("NFC", text).splitlines()
+    lines = normalized("NFC", text).splitlines()
     return list(filter(None, (_MARKUP.sub("", line) for line in lines)))

@@ -18,7 +18,7 @@ from memtrove.clients.catalogue import CAPTURE_ONLY, Client, File
 from memtrove.clients.config_files import ConfigFile, Settings
 from memtrove.errors import InvalidInput
 from memtrove.screening import secrets
-from memtrove.store import opening
+from memtrove.store import default_location
 
 SERVER = "memtrove"
 PROGRAM = (sys.executable, "-P", "-m", "memtrove")
@@ -167,7 +167,7 @@ def store_options(location: str | None) -> list[str]:
     """Names the store wherever the environment chose it: clients hide theirs from servers."""
     if location is None and not (os.environ.keys() & {"MEMTROVE_STORE", "XDG_DATA_HOME"}):
         return []
-    location = location or opening.default_location()
+    location = location or default_location()
     if any(secrets.find(location)) or "password=" in location.lower():
         raise InvalidInput(
             "The store's URL holds a password, which would be written into the client's files: "
