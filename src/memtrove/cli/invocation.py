@@ -56,7 +56,7 @@ class Invocation:
     def project(self) -> str:
         project = self._parent_project()
         if self.user is not None:
-            from memtrove.projects import users
+            from memtrove.model import users
 
             project = users.project_of(users.user_name(self.user, Limits()), project)
         return captured.project_of(project) if self.captured else project

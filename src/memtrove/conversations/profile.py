@@ -18,14 +18,14 @@ from memtrove.errors import NotFound
 from memtrove.memories import traces
 from memtrove.memories.reading import as_first_stored
 from memtrove.memories.succession import Succession
-from memtrove.model import checks, speakers, times
+from memtrove.model import checks, speakers, times, users
 from memtrove.model.filters import Filter
 from memtrove.model.memory import EventKind, Memory, happened
 from memtrove.model.records import Record
 from memtrove.model.statements import ProfileLine, Statement
 from memtrove.profile import shelves, voice, wording
 from memtrove.profile.lines import Line, linked
-from memtrove.projects import captured, users
+from memtrove.projects import captured
 from memtrove.search.lines import is_reported_stale
 from memtrove.text import roles
 

@@ -8,7 +8,7 @@ import attrs
 from memtrove.engine import project_settings
 from memtrove.engine.handle import Handle
 from memtrove.engine.settings import StoredSettings
-from memtrove.model import zones
+from memtrove.model import users, zones
 from memtrove.model.records import Item
 
 KIND: Final = "timezone"
@@ -54,4 +54,4 @@ def parent(project: str) -> str:
     """The project of which this one is a user or the captured talk, or nothing."""
     if project.endswith("/@captured"):
         return project.removesuffix("/@captured")
-    return project.rpartition("/users/")[0]
+    return users.parent_of(project)

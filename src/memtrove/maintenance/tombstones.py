@@ -12,6 +12,7 @@ import attrs
 
 from memtrove.engine.handle import Handle
 from memtrove.engine.transaction import Transaction
+from memtrove.model import users
 from memtrove.model.filters import digest
 from memtrove.model.memory import Memory, new_id
 from memtrove.model.records import Item, Record
@@ -28,7 +29,7 @@ def leave(transaction: Transaction, records: Collection[Record], wiped: Collecti
     for root in set(map(root_of, projects)).difference(wiped):
         marks = [mark(r.memory) for r in records if root_of(r.memory.project) == root]
         transaction.put_item(Item(root, PURGED, new_id(), {}), {"marks": marks})
-    parents = {project.rpartition("/users/")[0] for project in projects}
+    parents = set(map(users.parent_of, projects))
     for project in (projects | parents).difference(wiped):
         pages = transaction.handle.storage.items(project, LEDGER)
         if unsalted := [page for page in pages if page.data["entries"]]:

@@ -7,10 +7,9 @@ from datetime import datetime
 import attrs
 
 from memtrove.engine.handle import Handle
-from memtrove.model import checks, times
+from memtrove.model import checks, times, users
 from memtrove.model.records import SpaceTotal
 from memtrove.model.values import Value
-from memtrove.projects import users
 
 
 @attrs.frozen(kw_only=True)

@@ -8,10 +8,10 @@ import memtrove.errors  # for the hints; what the methods need is imported on fi
 from memtrove.engine import timezones
 from memtrove.engine.handle import Handle, Scope
 from memtrove.memories.drafts import Names
+from memtrove.model import users
 from memtrove.model.memory import Memory
 from memtrove.model.results import Purged
 from memtrove.model.times import When
-from memtrove.projects import users
 from memtrove.projects.settings import set_language, set_timezone
 from memtrove.system.tracing import traced
 

@@ -13,9 +13,9 @@ from memtrove.engine.options import OpenOptions, Options
 from memtrove.errors import InvalidInput
 from memtrove.maintenance import upkeep
 from memtrove.memories.drafts import Names
+from memtrove.model import users
 from memtrove.model.limits import Limits
 from memtrove.model.policies import TypePolicy
-from memtrove.projects import users
 from memtrove.protocols import (
     Backend,
     Storage,

@@ -10,7 +10,7 @@ import functools
 from collections.abc import Mapping, Sequence
 
 from memtrove.model.memory import EventKind
-from memtrove.projects.users import project_of
+from memtrove.model.users import project_of
 from memtrove.transfer import ledger
 from memtrove.transfer.job import Job
 from memtrove.transfer.ledger import Ledger

@@ -12,8 +12,8 @@ from memtrove.memories.succession import Succession
 from memtrove.model.checks import shown
 from memtrove.model.filters import Filter, Space
 from memtrove.model.records import Record
+from memtrove.model.users import project_of
 from memtrove.model.writes import Erase, Log
-from memtrove.projects.users import project_of
 from memtrove.transfer import repeats
 from memtrove.transfer.job import Job
 from memtrove.transfer.ledger import Receipt

@@ -6,8 +6,8 @@ from starlette.responses import Response
 
 from memtrove.clients.sharing.purging import after_purge
 from memtrove.errors import InvalidInput
+from memtrove.model import users
 from memtrove.model.results import Purged
-from memtrove.projects import users
 from memtrove.web.visit import Visit, route
 
 
@@ -33,7 +33,7 @@ def purge_user(visit: Visit) -> Response:
     project = visit.store.project
     if (id := users.user_of(project)) is None:
         raise InvalidInput(f"Project {project!r} is not a user's.")
-    parent = visit.store.view(project=project.rpartition("/users/")[0])
+    parent = visit.store.view(project=users.parent_of(project))
     everyones = parent.projects(whole_store=True)
     count = sum(each.memories for each in everyones if f"{each.name}/".startswith(f"{project}/"))
     return _once_confirmed(visit, "user", id, count, lambda: parent.purge_user(id))

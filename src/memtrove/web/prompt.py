@@ -9,8 +9,8 @@ from starlette.responses import Response
 from memtrove.clients import hook
 from memtrove.errors import InvalidInput
 from memtrove.model.results import Context
+from memtrove.model.users import user_of
 from memtrove.projects.personal import PERSONAL
-from memtrove.projects.users import user_of
 from memtrove.store import MemoryStore
 from memtrove.text.snippets import estimate_tokens
 from memtrove.web.visit import Visit, beside, route, whole_number

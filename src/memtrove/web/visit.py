@@ -20,7 +20,7 @@ from memtrove.errors import Conflict, InvalidInput, MemtroveError, NotFound
 from memtrove.model import checks
 from memtrove.model.memory import Memory, Visibility, happened
 from memtrove.model.results import Stats
-from memtrove.projects.users import user_of
+from memtrove.model.users import user_of
 from memtrove.store import MemoryStore
 from memtrove.web import changes, wording
 from memtrove.web.repeats import Repeats

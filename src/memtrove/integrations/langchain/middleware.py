@@ -8,7 +8,7 @@ from memtrove.aio import in_thread
 from memtrove.errors import InvalidInput, missing_extra
 from memtrove.integrations.stores import AnyStore, synchronous
 from memtrove.model import checks
-from memtrove.projects.users import UserId
+from memtrove.model.users import UserId
 from memtrove.store import MemoryStore
 
 try:

@@ -38,6 +38,11 @@ def project_of(user: str, parent: str) -> str:
     return name[: checks.MAX_IDENTIFIER - len(suffix)] + suffix
 
 
+def parent_of(project: str) -> str:
+    """The project whose user holds *project*, or "" if it is no user's."""
+    return project.rpartition("/users/")[0]
+
+
 def user_of(project: str) -> str | None:
     """The id that `project_of` made this name from, unless it is another name or was shortened."""
     parent, _, segment = project.rpartition("/users/")
