@@ -47,8 +47,12 @@ class Listener:
         """It logs no requests, since their URLs can hold tokens and what people searched for."""
         import uvicorn
 
+        from memtrove.integrations.connections import Watch
+
+        watch = Watch(app)
         config = uvicorn.Config(
-            app,
+            watch,
+            http=watch.protocol(),
             log_config=None,
             access_log=False,
             server_header=False,

@@ -3,9 +3,9 @@
 No state is kept between requests. Each one brings its token, and the token alone decides the
 agent, the projects and the tools.
 
-A request without a live token gets 401, one with an `Origin` header 403, and one over 4 MiB 413.
-`/health` answers 200 with `{"status": "ok"}` while the store can be read, and else 503. A read-only
-token gets only the tools that change nothing.
+A request without a live token gets 401, one with an `Origin` header 403, one over 4 MiB 413, and
+one past a limit 429. `/health` answers 200 with `{"status": "ok"}` while the store can be read, and
+else 503. A read-only token gets only the tools that change nothing.
 """
 
 import contextlib
@@ -24,15 +24,17 @@ from memtrove.integrations.tools.results import Result
 from memtrove.store import MemoryStore
 
 try:
+    import anyio.to_thread
     from mcp.server.lowlevel import Server
     from mcp.server.streamable_http_manager import StreamableHTTPSessionManager
     from mcp.server.transport_security import TransportSecuritySettings
     from starlette.applications import Starlette
-    from starlette.concurrency import run_in_threadpool
     from starlette.requests import Request
     from starlette.responses import JSONResponse, Response
     from starlette.routing import Route
     from starlette.types import Receive, Scope, Send
+
+    from memtrove.integrations.admission import IN_FLIGHT, Admission, TooMany, Unknown
 except ImportError as error:
     raise missing_extra("mcp", "The MCP server") from error
 
@@ -72,20 +74,21 @@ def create_app(store: MemoryStore) -> Starlette:
         view = store.view(project=token.project, agent=token.agent, also_reads=token.also_reads)
         return Projects.of(view, token.allow_projects)
 
-    def health(_: Request) -> Response:
-        store.tokens.list()
+    async def health(_: Request) -> Response:
+        await admission.for_stranger(store.tokens.list)
         return JSONResponse({"status": "ok"})
 
+    admission = Admission(store)
     reading_tools = {name: each for name, each in TOOLS.items() if each.effect == Effect.READS}
     reading_tools[memory_workingstate.name] = memory_workingstate
     endpoint = _Endpoint(
-        store,
+        admission,
         reading=_transport(server_with(reading_tools, projects_for, _READING_INSTRUCTIONS)),
         writing=_transport(server_with(TOOLS, projects_for)),
     )
     return Starlette(
         routes=[Route(PATH, endpoint), Route(f"{PATH}/", endpoint), Route("/health", health)],
-        exception_handlers={BackendError: _unavailable},
+        exception_handlers={BackendError: _unavailable, Unknown: _unknown, TooMany: _too_many},
         lifespan=endpoint.running,
     )
 
@@ -106,26 +109,24 @@ def memory_workingstate(projects: Projects, action: str = "read") -> Result:
 class _Endpoint:
     """Hands a request to the server that its token allows."""
 
-    store: MemoryStore
+    admission: Admission
     reading: StreamableHTTPSessionManager
     writing: StreamableHTTPSessionManager
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         request = Request(scope)
         scheme, _, secret = request.headers.get("authorization", "").partition(" ")
-        token = await run_in_threadpool(self.store.tokens.verify, secret)
-        if token is None or scheme.lower() != "bearer":
-            advice = "Send a token from `memtrove token create`, as: Authorization: Bearer TOKEN"
-            refusal = {"error": "invalid_token", "error_description": advice}
-            challenge = {"WWW-Authenticate": 'Bearer realm="memtrove"'}
-            await JSONResponse(refusal, 401, challenge)(scope, receive, send)
-            return
-        request.state.token = token
-        transport = self.reading if token.read_only else self.writing
-        await transport.handle_request(scope, receive, send)
+        if scheme.lower() != "bearer":
+            raise Unknown
+        async with self.admission.of(secret) as token:
+            request.state.token = token
+            transport = self.reading if token.read_only else self.writing
+            await transport.handle_request(scope, receive, send)
 
     @contextlib.asynccontextmanager
     async def running(self, _: Starlette) -> AsyncIterator[None]:
+        threads = anyio.to_thread.current_default_thread_limiter()
+        threads.total_tokens = max(threads.total_tokens, IN_FLIGHT)  # Whoever is let in gets one.
         async with self.reading.run(), self.writing.run():
             yield
 
@@ -139,6 +140,17 @@ def _transport(server: Server[Any]) -> StreamableHTTPSessionManager:
         max_request_body_size=_MOST_BYTES,
         security_settings=TransportSecuritySettings(validate_host=False, allowed_origins=[]),
     )
+
+
+def _unknown(_: Request, __: Exception) -> Response:
+    advice = "Send a token from `memtrove token create`, as: Authorization: Bearer TOKEN"
+    refusal = {"error": "invalid_token", "error_description": advice}
+    return JSONResponse(refusal, 401, {"WWW-Authenticate": 'Bearer realm="memtrove"'})
+
+
+def _too_many(_: Request, error: Exception) -> Response:
+    refusal = {"error": "too_many_requests", "error_description": str(error)}
+    return JSONResponse(refusal, 429, {"Retry-After": "1"})
 
 
 def _unavailable(_: Request, error: Exception) -> Response:
