@@ -1,5 +1,5 @@
-import io
 import json
+import os
 import shutil
 from pathlib import Path
 
@@ -259,7 +259,7 @@ def test_a_bare_write_says_that_agents_read_another_project(run, inside, shop, h
 def test_a_session_stays_in_the_folder_where_it_started(monkeypatch, agent, fields, folder):
     monkeypatch.setenv("CLAUDE_PROJECT_DIR", "/started")
     payload = json.dumps({"hook_event_name": "SessionStart", "cwd": "/now", **fields})
-    assert Event.read(io.BytesIO(payload.encode()), agent).folder == Path(folder)
+    assert Event.parse(payload.encode(), agent, os.environ).folder == Path(folder)
 
 
 def test_hooks_that_were_turned_off_stay_off_through_git_init(run, inside, home):

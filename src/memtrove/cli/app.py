@@ -9,7 +9,7 @@ from collections.abc import Callable, Sequence
 
 import click
 
-from memtrove.cli import clients, terminal  # noqa: F401 (the first adds `hook`)
+from memtrove.cli import hooking, terminal  # noqa: F401 (the first adds `hook`)
 from memtrove.cli.exits import Exit
 from memtrove.cli.invocation import TAKE_A_VALUE, Invocation, memtrove
 from memtrove.cli.passwords import without_passwords

@@ -1,8 +1,6 @@
-"""Verbs for coding agents. Each imports what it needs, since the hook starts at every prompt."""
+"""Verbs for coding agents. Each imports what it needs, so that other verbs start without it."""
 
-import sys
 import warnings
-from contextlib import closing
 from importlib.util import find_spec
 
 import attrs
@@ -11,7 +9,7 @@ import click
 from memtrove.cli import options, terminal, transcripts
 from memtrove.cli.exits import Exit
 from memtrove.cli.invocation import Invocation, memtrove
-from memtrove.clients.catalogue import CLIENTS, Moment
+from memtrove.clients.catalogue import CLIENTS
 from memtrove.errors import InvalidInput, MemtroveError, MemtroveWarning, missing_extra
 from memtrove.projects.personal import PERSONAL
 
@@ -89,57 +87,6 @@ def doctor(cli: Invocation) -> Exit:
     rows = ((check.subject, check.verdict, check.message) for check in checks)
     cli.table(checks, ["Check", "Result", "Detail"], rows)
     return Exit.INCOMPLETE if any(c.verdict == Verdict.FAILED for c in checks) else Exit.OK
-
-
-@memtrove.command()
-@click.option("--capture", is_flag=True, help="Also store the prompt, answer or summary.")
-@click.option(
-    "--timeout",
-    type=click.FloatRange(0, 3600),
-    default=7,
-    metavar="SECONDS",
-    help="When to give up. Default: 7.",
-)
-def hook(cli: Invocation, capture: bool, timeout: float) -> None:
-    """Answer a coding agent's event, read from standard input.
-
-    It always exits with 0. What goes wrong is left for doctor.
-    """
-    from memtrove.clients import last_session, quiet, state, switch
-    from memtrove.clients.events import Event
-    from memtrove.text import small_talk
-
-    cli.defer_embedding = True  # The next prompt needs the model anyway, and makes the vectors.
-
-    def work() -> None:
-        event = Event.read(options.standard_input(), cli.agent)
-
-        def reply(context: str) -> None:
-            sys.stdout.buffer.write(event.answer(context))
-            sys.stdout.buffer.flush()
-
-        if event.moment is None or switch.silences(event):
-            reply("")
-            return
-        if event.moment is Moment.PROMPT and not small_talk.says_nothing(event.text):
-            cli.expect_search()
-        if event.folder and event.folder.is_dir():
-            cli.directory = str(event.folder)
-        elif cli.follows_repository:
-            cli.named_project = "default"
-        if event.moment is Moment.EDIT:  # Most edits are to a file that has had one.
-            with state.given(cli.project, event.listener) as given:
-                if set(given.files).issuperset(event.files):
-                    return
-        with closing(cli):  # here, since closing may wait for a lock too
-            if capture or event.moment is not Moment.ANSWER:
-                from memtrove.clients import hook
-
-                hook.handle(event, cli.store, reply, capture, cli.location)
-            if event.moment is Moment.ANSWER and not event.subagent:
-                last_session.note_answer(cli.project, event.folder, event.session)
-
-    quiet.run(work, timeout, cli.log)
 
 
 def _shared_options(cli: Invocation, agent: str) -> list[str]:

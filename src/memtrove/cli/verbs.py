@@ -4,6 +4,7 @@ from memtrove.cli import (  # noqa: F401 (each adds its verbs)
     clients,
     conversations,
     coordination,
+    hooking,
     profile,
     reading,
     serving,

@@ -1,10 +1,10 @@
 """What a client sends to the hook, and the answer that it understands."""
 
 import json
-import os
 import re
+from collections.abc import Mapping
 from pathlib import Path
-from typing import Any, BinaryIO, Self
+from typing import Any, Self
 
 import attrs
 
@@ -12,7 +12,7 @@ from memtrove.clients.catalogue import CLAUDE, CLIENTS, CURSOR, Moment
 from memtrove.errors import InvalidInput
 from memtrove.model import checks
 
-_MOST_BYTES = 16 * 1024 * 1024
+MOST_BYTES = 16 * 1024 * 1024
 _MOMENTS = {name: at for client in CLIENTS.values() for name, at in client.events.items()}
 _TEXTS = {
     Moment.PROMPT: ("prompt",),
@@ -51,11 +51,10 @@ class Event:
         return f"{self.session}/{self.subagent}" if self.subagent else self.session
 
     @classmethod
-    def read(cls, stream: BinaryIO, agent: str | None = None) -> Self:
-        """*agent* tells whose variables to believe: a client may have inherited another's."""
-        data = stream.read(_MOST_BYTES + 1)
-        if len(data) > _MOST_BYTES:
-            raise InvalidInput(f"The event has over {_MOST_BYTES:,} bytes.")
+    def parse(cls, data: bytes, agent: str | None, variables: Mapping[str, str]) -> Self:
+        """*agent* tells whose *variables* to believe: a client may have inherited another's."""
+        if len(data) > MOST_BYTES:
+            raise InvalidInput(f"The event has over {MOST_BYTES:,} bytes.")
         try:
             payload = json.loads(data.decode(json.detect_encoding(data), errors="replace"))
         except (ValueError, RecursionError) as error:
@@ -75,7 +74,7 @@ class Event:
         moment, roots = _MOMENTS.get(name), payload.get("workspace_roots")
         root = first(*roots if isinstance(roots, list) else ())
         variable = CLIENTS.get(agent or "", CLAUDE).folder_variable
-        started_in = variable and os.environ.get(variable)
+        started_in = variable and variables.get(variable)
         folder = (root and _BEFORE_DRIVE.sub("", root)) or started_in or field("cwd")
         files: tuple[str, ...] = ()
         if moment is Moment.EDIT:
