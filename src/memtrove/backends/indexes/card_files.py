@@ -9,7 +9,7 @@ import numpy as np
 
 from memtrove.backends.indexes import catalogue_files
 from memtrove.backends.indexes.catalogue import Catalogue, Rows
-from memtrove.backends.indexes.snapshots import mapped
+from memtrove.backends.indexes.snapshots import Patches, mapped, start_of
 from memtrove.model.arrays import CARD, Cards, joined, runs
 from memtrove.model.filters import Filter
 from memtrove.model.records import Entry
@@ -61,6 +61,33 @@ def _cards(folder: Path) -> Cards:
     if (folder / _TERMS).stat().st_size:
         terms = np.asarray(np.memmap(folder / _TERMS, np.uint32, "r"))
     return Cards(mapped(folder / _CARDS), terms, json.loads((folder / _NAMES).read_bytes()))
+
+
+def patches(folder: Path, numbers: list[int]) -> Patches:
+    """Clear the terms, authors and folds of *numbers*. A search that meets them can go on."""
+    cards, erased = _cards(folder), catalogue_files.rows_of(folder, numbers)
+    (rows,) = erased.nonzero()
+    rows = rows[cards.rows["fold"][rows] != cards.rows["number"][rows]]  # Not yet cleared.
+    if not len(rows):
+        return {}
+    cleared, start = cards.rows[rows], start_of(folder / _CARDS)
+    cleared["fold"] = cleared["number"]
+    unused = set(cleared["author"].tolist())
+    for field in ("author", "type"):
+        unused.difference_update(np.bincount(cards.rows[field][~erased]).nonzero()[0].tolist())
+    names = [name and "" if n in unused else name for n, name in enumerate(cards.names)]
+    text = json.dumps(names).encode().ljust((folder / _NAMES).stat().st_size)
+    size = cards.terms.itemsize
+    return {
+        **catalogue_files.patches(folder, erased),
+        _TERMS: [(size * at, bytes(size * n)) for at, n in cleared[["start", "length"]].tolist()],
+        _NAMES: [(0, text)] if names != cards.names else [],
+        # Last, since this marks them as cleared.
+        _CARDS: [
+            (start + CARD.itemsize * row, card.tobytes())
+            for row, card in zip(rows.tolist(), cleared, strict=True)
+        ],
+    }
 
 
 def write(

@@ -9,7 +9,7 @@ from memtrove.backends.indexes import card_files
 from memtrove.backends.indexes.card_files import CardTable
 from memtrove.backends.indexes.checkpoints import Polish
 from memtrove.backends.indexes.copying import CopiedWhole
-from memtrove.backends.indexes.snapshots import Snapshots
+from memtrove.backends.indexes.snapshots import Patches, Snapshots
 from memtrove.backends.indexes.tuning import USUAL
 from memtrove.model.arrays import Cards
 from memtrove.model.batches import batched
@@ -86,6 +86,9 @@ class CardIndex(CopiedWhole[_Overlay]):
         self, previous: Path | None, numbers: list[int], polish: Polish, draft: Path
     ) -> None:
         card_files.write(previous, numbers, self._current_cards(numbers), draft)
+
+    def _patches(self, snapshot: Path, erased: list[int]) -> Patches:
+        return card_files.patches(snapshot, erased)
 
     def _current_cards(self, numbers: list[int]) -> Iterator[tuple[Cards, list[Entry]]]:
         """One that changes between the two reads is in the log again."""

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from memtrove.backends.indexes.catalogue import EXPIRES, NUMBER, SPACE, Catalogue, Rows, columns_of
-from memtrove.backends.indexes.snapshots import mapped
+from memtrove.backends.indexes.snapshots import Patches, mapped, start_of
 from memtrove.model.arrays import runs
 from memtrove.model.records import Entry
 from memtrove.model.times import NEVER
@@ -84,6 +84,28 @@ def count_rows(folder: Path) -> int:
     return int(mapped(folder / _COLUMNS).shape[1])
 
 
+def rows_of(folder: Path, numbers: list[int]) -> NDArray[np.bool_]:
+    """For each row, whether it belongs to one of *numbers*."""
+    return np.isin(mapped(folder / _COLUMNS)[NUMBER], numbers)
+
+
+def patches(folder: Path, erased: NDArray[np.bool_]) -> Patches:
+    """Clear the labels that only *erased* rows have: they are hashes of words and names.
+
+    Each becomes a copy of the label before it, which keeps the order and hides it from look-ups.
+    """
+    labels, start = _labels(folder), start_of(folder / _LABELS)
+    (entries,) = erased.take(labels.rows).nonzero()
+    places, counts = np.unique(labels.ends.searchsorted(entries, "right"), return_counts=True)
+    sizes = labels.ends[places] - np.where(places, labels.ends[places - 1], 0)
+    new = {-1: np.int64(-(2**63))}
+    for place in places[counts == sizes].tolist():
+        new[place] = new.get(place - 1, labels.keys[place - 1])
+    del new[-1]
+    changed = ((place, key) for place, key in new.items() if key != labels.keys[place])
+    return {_LABELS: [(start + key.nbytes * place, key.tobytes()) for place, key in changed]}
+
+
 class Draft:
     """The catalogue in *previous* without the rows of *numbers*, and then the rows added to it."""
 
@@ -91,7 +113,10 @@ class Draft:
         columns, labels, rows = np.empty((4, 0), np.int64), np.empty(0, np.int64), np.empty(0, int)
         if previous:
             columns, old = mapped(previous / _COLUMNS), _labels(previous)
-            labels, rows = old.keys.repeat(np.diff(old.ends, prepend=0)), old.rows
+            sizes = np.diff(old.ends, prepend=0)
+            is_first = np.diff(old.keys, prepend=~old.keys[:1]) != 0
+            labels = old.keys.repeat(sizes * is_first)  # The others were cleared.
+            rows = old.rows[is_first.repeat(sizes)]
         self.kept = ~np.isin(columns[NUMBER], numbers)
         """For each of the old rows, whether it is still there. Those come first, in their order."""
         self.size = int(self.kept.sum())

@@ -13,10 +13,11 @@ from collections.abc import Callable
 from pathlib import Path
 
 from memtrove.backends.indexes.replica import PATIENCE_SECONDS, Replica, T, V
-from memtrove.backends.indexes.snapshots import Snapshot, Snapshots
+from memtrove.backends.indexes.snapshots import Patches, Snapshot, Snapshots
 from memtrove.backends.indexes.tuning import Tuning
 from memtrove.backends.locks import FileLock
 from memtrove.errors import BackendError, closed_error
+from memtrove.model.filters import Filter
 from memtrove.protocols import ChangeFeed, Mark
 from memtrove.system import forks, waiting
 
@@ -90,6 +91,13 @@ class Checkpointed(Replica[V], abc.ABC):
         """Whether a build has no optional work left to do on it."""
         return True
 
+    def _patches(self, snapshot: Path, erased: list[int]) -> Patches | None:
+        """What clears the *erased* memories from it in place, or `None` if it takes a new one.
+
+        Searches may be reading it, and some of the memories may have been cleared before.
+        """
+        return None
+
     def _beside_erased(self, snapshot: Path) -> list[int]:
         """The memories that a build has to take in again, to leave nothing of the erased ones."""
         return []
@@ -133,7 +141,7 @@ class Checkpointed(Replica[V], abc.ABC):
 
         def scrub() -> None:
             kept = self._snapshots.newest()
-            if not (kept and self._holds_nothing_removed(kept)):
+            if not (kept and self._clear_in_place(kept)):
                 kept = self._advance(afresh=False, polish=lambda: False, again=self._beside_erased)
             self._adopt(kept)  # First, as Windows cannot delete the files that our view has mapped.
             self._snapshots.keep_only(kept)
@@ -142,15 +150,17 @@ class Checkpointed(Replica[V], abc.ABC):
 
         self._in_turn(scrub)
 
-    def _holds_nothing_removed(self, snapshot: Snapshot) -> bool:
+    def _clear_in_place(self, snapshot: Snapshot) -> bool:
+        """Says whether it now holds nothing of what was erased."""
         changed = self._changed(snapshot.mark)
-        return (
-            changed is not None
-            and not snapshot.is_partial
-            and all(change.entry for change in self._feed.read(changed[1]))
-            and self._snapshots.is_intact(snapshot)
-            and not self._beside_erased(snapshot.path)
-        )
+        if not changed or snapshot.is_partial or not self._snapshots.seems_intact(snapshot):
+            return False
+        stored = self._feed.numbers(Filter(spaces=None, numbers=changed[1], hidden=None))
+        if erased := sorted(set(changed[1]).difference(stored)):
+            if (patches := self._patches(snapshot.path, erased)) is None:
+                return False
+            self._snapshots.patch(snapshot, patches)
+        return not self._beside_erased(snapshot.path)
 
     def _is_far(self, changes: int, head: Mark) -> bool:
         return not 0 <= head.changes - changes < self._longest_tail(head.changes)

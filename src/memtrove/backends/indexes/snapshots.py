@@ -1,13 +1,14 @@
-"""Snapshots of an index on disk. Each is a folder that never changes once it has its name."""
+"""Snapshots of an index on disk. Each is a folder that only an erasure changes once it is named."""
 
 import contextlib
 import json
+import os
 import re
 import secrets
 import shutil
 import time
 import zlib
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -22,10 +23,15 @@ _MANIFEST = "manifest.json"
 _BACKLOG = "backlog.json"
 _PARTIAL = "-partial"
 _NAME = re.compile(rf"(\d+)-(\d+)-(-?\d+)-[0-9a-f]+(?:{_PARTIAL})?")
+_BLOCK = 1 << 15
+"""Bytes. Each block has its own checksum, so that a patch need not read the whole file."""
 _CHECKED_EACH_TIME = 4_000_000
 """Bytes."""
 _COARSEST_CLOCK_SECONDS = 2
 """A file that is younger could be changed again and keep its times."""
+
+Patches = Mapping[str, Sequence[tuple[int, bytes]]]
+"""For some of a snapshot's files, offsets and the bytes to write there."""
 
 
 @attrs.frozen
@@ -63,10 +69,17 @@ class Snapshots:
     def is_intact(self, snapshot: Snapshot) -> bool:
         """Whether every byte is as it was written. Native code crashes on a damaged file."""
         try:
-            return (snapshot.path / _MANIFEST).read_bytes() == self._manifest(
-                snapshot.path, snapshot.mark
+            before = self._recorded(snapshot)
+            found = _checksums(snapshot.path)
+            if found == before:
+                return True
+            after = self._recorded(snapshot)  # It may be patched while we read it.
+            return found.keys() == before.keys() and all(
+                old in (actual, None) or new in (actual, None)
+                for name in found
+                for actual, old, new in zip(found[name], before[name], after[name], strict=True)
             )
-        except OSError:
+        except (OSError, ValueError, LookupError, TypeError):
             return False
 
     def seems_intact(self, snapshot: Snapshot) -> bool:
@@ -75,24 +88,42 @@ class Snapshots:
         That check holds until a file is touched or the machine restarts, which may lose writes.
         """
         try:
-            found = [file.stat() for file in _files(snapshot.path) if file.suffix != ".lock"]
+            found = _statuses(snapshot)
         except OSError:
             return False
-        now, receipt = time.time(), self.path.with_suffix(".checked")
-        is_young = any(now - each.st_ctime < _COARSEST_CLOCK_SECONDS for each in found)
-        if is_young or sum(each.st_size for each in found) < _CHECKED_EACH_TIME:
+        if sum(each.st_size for each in found) < _CHECKED_EACH_TIME:
             return self.is_intact(snapshot)
-        files = [(each.st_ino, each.st_size, each.st_mtime_ns, each.st_ctime_ns) for each in found]
-        started = round(now - time.monotonic())
-        state = repr((self.layout, snapshot.path.name, started, files)).encode()
         with contextlib.suppress(OSError):
-            if receipt.read_bytes() == state:
+            if self.path.with_suffix(".checked").read_bytes() == self._receipt(snapshot, found):
                 return True
-        if is_intact := self.is_intact(snapshot):
-            with contextlib.suppress(OSError):
-                receipt.touch(mode=0o600)
-                receipt.write_bytes(state)
+        is_young = any(time.time() - each.st_ctime < _COARSEST_CLOCK_SECONDS for each in found)
+        if (is_intact := self.is_intact(snapshot)) and not is_young:
+            self._vouch_for(snapshot, found)
         return is_intact
+
+    def patch(self, snapshot: Snapshot, patches: Patches) -> None:
+        """Overwrite parts of an intact snapshot, durably and in order. The caller holds the lock.
+
+        The blocks have no checksum meanwhile, so neither a reader nor a kill finds it damaged.
+        """
+        blocks = {name: _blocks_of(parts) for name, parts in patches.items() if parts}
+        if not blocks:
+            return
+        sums = self._recorded(snapshot)
+        for name, touched in blocks.items():
+            sums[name] = [None if n in touched else old for n, old in enumerate(sums[name])]
+        self._record(snapshot.path, snapshot.mark, sums)
+        for name, touched in blocks.items():
+            with (snapshot.path / name).open("r+b", buffering=0) as file:
+                for offset, data in patches[name]:
+                    file.seek(offset)
+                    file.write(data)
+                os.fsync(file.fileno())
+                for block in touched:
+                    file.seek(block * _BLOCK)
+                    sums[name][block] = zlib.crc32(file.read(_BLOCK))
+        self._record(snapshot.path, snapshot.mark, sums)
+        self._vouch_for(snapshot, _statuses(snapshot))
 
     def publish(self, mark: Mark, write: Callable[[Path], None], backlog: list[int]) -> Snapshot:
         """Have *write* fill an empty folder, which then takes the place of all others.
@@ -107,7 +138,7 @@ class Snapshots:
             write(draft)
             if backlog:
                 (draft / _BACKLOG).write_text(json.dumps(backlog))
-            (draft / _MANIFEST).write_bytes(self._manifest(draft, mark))
+            self._record(draft, mark, _checksums(draft))
             for file in _files(draft):
                 file.chmod(0o600)
             name = "-".join([*map(str, mark), suffix])
@@ -128,15 +159,37 @@ class Snapshots:
         """Whether the older snapshots are gone. Windows keeps those that someone has open."""
         return len(list(self.path.iterdir())) == 1
 
-    def _manifest(self, folder: Path, mark: Mark) -> bytes:
-        files = filter(_is_checked, _files(folder))
-        sums = {file.relative_to(folder).as_posix(): _checksum(file) for file in files}
-        return json.dumps({"layout": self.layout, "mark": mark, "files": sums}).encode()
+    def _record(self, folder: Path, mark: Mark, sums: Mapping[str, Sequence[int | None]]) -> None:
+        draft = self.path / _MANIFEST
+        draft.touch(mode=0o600)
+        draft.write_text(json.dumps({"layout": self.layout, "mark": mark, "blocks": sums}))
+        waiting.once_closed(lambda: draft.replace(folder / _MANIFEST))
+
+    def _recorded(self, snapshot: Snapshot) -> dict[str, list[int | None]]:
+        manifest = json.loads((snapshot.path / _MANIFEST).read_bytes())
+        if (manifest["layout"], manifest["mark"]) != (self.layout, list(snapshot.mark)):
+            raise ValueError("the manifest is another snapshot's")
+        return dict(manifest["blocks"])
+
+    def _receipt(self, snapshot: Snapshot, found: list[os.stat_result]) -> bytes:
+        files = [(each.st_ino, each.st_size, each.st_mtime_ns, each.st_ctime_ns) for each in found]
+        started = round(time.time() - time.monotonic())
+        return repr((self.layout, snapshot.path.name, started, files)).encode()
+
+    def _vouch_for(self, snapshot: Snapshot, found: list[os.stat_result]) -> None:
+        with contextlib.suppress(OSError):
+            (receipt := self.path.with_suffix(".checked")).touch(mode=0o600)
+            receipt.write_bytes(self._receipt(snapshot, found))
 
 
 def mapped(file: Path) -> NDArray[Any]:
     """The array in a snapshot's *file*. Only what is read of it takes time and memory."""
     return np.asarray(np.load(file, "r"))
+
+
+def start_of(file: Path) -> int:
+    """The offset at which the array in *file* begins."""
+    return int(np.load(file, "r").offset)
 
 
 def is_content(file: Path) -> bool:
@@ -153,12 +206,23 @@ def _is_checked(file: Path) -> bool:
     return file.name != _MANIFEST and file.suffix != ".lock"
 
 
-def _checksum(path: Path) -> int:
-    checksum = 0
+def _statuses(snapshot: Snapshot) -> list[os.stat_result]:
+    return [file.stat() for file in _files(snapshot.path) if file.suffix != ".lock"]
+
+
+def _checksums(folder: Path) -> dict[str, list[int]]:
+    files = filter(_is_checked, _files(folder))
+    return {file.relative_to(folder).as_posix(): _checksum(file) for file in files}
+
+
+def _checksum(path: Path) -> list[int]:
     with path.open("rb", buffering=0) as file:
-        while block := file.read(1 << 20):
-            checksum = zlib.crc32(block, checksum)
-    return checksum
+        return list(map(zlib.crc32, iter(lambda: file.read(_BLOCK), b"")))
+
+
+def _blocks_of(parts: Iterable[tuple[int, bytes]]) -> set[int]:
+    spans = (range(at // _BLOCK, (at + len(data) - 1) // _BLOCK + 1) for at, data in parts)
+    return {block for span in spans for block in span}
 
 
 def _remove(path: Path) -> None:
