@@ -333,6 +333,7 @@ class AsyncMemoryStore(_Face[MemoryStore]):
     purge_project = _offloaded(MemoryStore.purge_project)
     load_model = _offloaded(MemoryStore.load_model)
     flush = _offloaded(MemoryStore.flush)
+    make_vectors = _offloaded(MemoryStore.make_vectors)
     reindex = _offloaded(MemoryStore.reindex)
     backup = _offloaded(MemoryStore.backup)
 

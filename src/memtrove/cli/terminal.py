@@ -6,8 +6,9 @@ import json
 import os
 import re
 import sys
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from datetime import datetime
+from typing import Protocol
 
 from memtrove.model import codec
 
@@ -88,20 +89,32 @@ def table(headers: Sequence[str], rows: Iterable[Sequence[object]], *, empty: st
     print("\n".join(line.rstrip() for line in drawn.get().splitlines()), flush=True)
 
 
+class Bar(Protocol):
+    def __call__(self, done: int, total: int, stage: str = ..., /) -> None:
+        """Show how far the work is. With a new *stage* as its label, the bar starts again."""
+
+
 @contextlib.contextmanager
-def progress(label: str) -> Iterator[Callable[[int, int | None], None]]:
-    """A bar on standard error, if someone is watching. It takes what is done, and the total."""
+def progress(label: str) -> Iterator[Bar]:
+    """A bar on standard error, if someone is watching."""
     if not sys.stderr.isatty():
-        yield lambda done, total: None
+        yield lambda *_: None
         return
     from rich import progress as bars
     from rich.console import Console
 
     console = Console(stderr=True, markup=False, emoji=False, highlight=False, soft_wrap=True)
-    columns = label, bars.BarColumn(), bars.MofNCompleteColumn(), bars.TimeElapsedColumn()
+    counts = bars.MofNCompleteColumn(), bars.TimeElapsedColumn(), bars.TimeRemainingColumn()
+    columns = "{task.description}", bars.BarColumn(), *counts
     with bars.Progress(*columns, console=console, transient=True, redirect_stdout=False) as bar:
         task = bar.add_task(label, total=None)
-        yield lambda done, total: bar.update(task, completed=done, total=total)
+
+        def show(done: int, total: int, stage: str = label) -> None:
+            if stage != bar.tasks[0].description:
+                bar.reset(task, description=stage)
+            bar.update(task, completed=done, total=total)
+
+        yield show
 
 
 def _cell(value: object) -> str:

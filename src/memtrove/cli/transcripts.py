@@ -1,11 +1,14 @@
 """The part of `import` and `setup` that reads coding agents' transcripts."""
 
+import contextlib
 import os
 from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from memtrove.cli import options, terminal
+import attrs
+
+from memtrove.cli import options, terminal, vectors
 from memtrove.cli.invocation import Invocation
 from memtrove.errors import BackendError, InvalidInput
 from memtrove.projects import captured
@@ -81,7 +84,13 @@ def offer(cli: Invocation, *, may_ask: bool) -> None:
     if not (may_ask and options.confirmed("Import what was said in them?")):
         terminal.note("To import what was said, run: memtrove import --sessions")
         return
-    report = take(for_repository(cli), sessions, {})
-    terminal.note(f"Imported {counted(report.added, 'message', 'messages')}.")
-    if report.problems:
-        terminal.note("Some records could not be read. To see which: memtrove import --sessions")
+    with contextlib.closing(attrs.evolve(cli, defer_embedding=True, opened=None)) as deferring:
+        own = for_repository(deferring)
+        report = take(own, sessions, {})
+        terminal.note(f"Imported {counted(report.added, 'message', 'messages')}.")
+        if report.problems:
+            terminal.note(
+                "Some records could not be read. To see which: memtrove import --sessions"
+            )
+        if not cli.defer_embedding:
+            vectors.make(own.store, report.projects)

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from memtrove.cli import options, terminal, transcripts
+from memtrove.cli import options, terminal, transcripts, vectors
 from memtrove.cli.exits import Exit
 from memtrove.cli.invocation import Invocation, memtrove
 from memtrove.model import checks
@@ -40,14 +40,28 @@ _SHOWN = 100
 @click.option("--encoding", metavar="NAME", help="Such as cp1250. Default: known by the content.")
 @click.option("--timezone", metavar="ZONE", help="Of times that have none. Default: UTC.")
 def import_(cli: Invocation, /, path: str | None, sessions: bool, **given: Any) -> Exit:
-    """Read an export, notes, a table, a coding agent's transcript, or another tool's file."""
-    from memtrove.transfer import import_memories
+    """Read an export, notes, a table, a coding agent's transcript, or another tool's file.
 
+    Keywords find it once the counts are shown. Its vectors follow, unless --defer-embedding
+    leaves them for later.
+    """
     if sessions == (path is not None):
         raise click.UsageError("Give either a PATH or --sessions.")
+    waits, cli.defer_embedding = not cli.defer_embedding, True
     if path is None:
         found = transcripts.of_repository(cli)
-        return _show(cli, transcripts.take(transcripts.for_repository(cli), found, given))
+        report = transcripts.take(transcripts.for_repository(cli), found, given)
+    else:
+        report = _take(cli, path, given)
+    _show(cli, report)
+    if waits and not report.dry_run:
+        vectors.make(cli.store, report.projects)
+    return Exit.OK if report.ok else Exit.INCOMPLETE
+
+
+def _take(cli: Invocation, path: str, given: dict[str, Any]) -> "ImportReport":
+    from memtrove.transfer import import_memories
+
     with _source(path) as (source, file):
         if found := transcripts.at(file, getattr(source, "name", path), given):
             report = transcripts.take(cli, found, given)
@@ -56,10 +70,10 @@ def import_(cli: Invocation, /, path: str | None, sessions: bool, **given: Any) 
                 report = import_memories(cli.store, source, progress=progress, **given)
     if not given["everything"]:
         cli.point_to_repository(wrote=True)
-    return _show(cli, report)
+    return report
 
 
-def _show(cli: Invocation, report: "ImportReport") -> Exit:
+def _show(cli: Invocation, report: "ImportReport") -> None:
     for problem in report.problems:
         terminal.note(f"{problem.source}:{problem.line}: {problem.message}")
     for note in report.notes:
@@ -68,7 +82,6 @@ def _show(cli: Invocation, report: "ImportReport") -> Exit:
         terminal.document(report)
     else:
         _summarize(report)
-    return Exit.OK if report.ok else Exit.INCOMPLETE
 
 
 @memtrove.command()

@@ -3,7 +3,7 @@
 import attrs
 import click
 
-from memtrove.cli import terminal
+from memtrove.cli import terminal, vectors
 from memtrove.cli.invocation import Invocation, memtrove
 
 
@@ -56,8 +56,8 @@ def reindex(cli: Invocation, language: str | None) -> None:
     model = None
     if cli.embedder.lower() not in ("auto", "none"):
         model, cli.embedder = cli.embedder, "none"  # a store refuses to open with another model
-    with terminal.progress("Reindexing") as progress:
-        cli.store.reindex(model, language=language, progress=progress)
+    with terminal.progress("Reindexing") as bar, vectors.watching(bar) as following:
+        cli.store.reindex(model, language=language, progress=bar, vector_progress=following)
     counts = cli.store.stats()
     text = f"reindexed in {counts.language}, with embedder {counts.embedder or 'none'}"
     cli.report(counts, text)

@@ -110,7 +110,9 @@ def each(work: Callable[[str], T], texts: Sequence[str], what: str) -> list[T]:
     if (threads := min(len(texts) // 2, cores or 1, _MAX_THREADS)) < 2:
         return list(map(guarded, texts))
     with ThreadPoolExecutor(threads, thread_name_prefix="memtrove-embed") as pool:
-        return list(pool.map(guarded, texts))
+        longest_first = sorted(set(texts), key=len, reverse=True)  # so that all end together
+        results = dict(zip(longest_first, pool.map(guarded, longest_first), strict=True))
+    return [results[text] for text in texts]
 
 
 @contextmanager

@@ -71,6 +71,8 @@ class Transaction:
     session_id: str | None
     insists: bool = attrs.field(default=False, init=False)
     """Whether an embedder that is down fails the transaction, in place of leaving vectors out."""
+    defers: bool = attrs.field(default=False, init=False)
+    """Whether its caller makes the vectors afterwards."""
     wakes_upkeep: bool = attrs.field(default=False, init=False)
     """Whether there are vectors to make afterwards: deferred ones, or those of an outage."""
     _guards: list[Write] = attrs.field(factory=list, init=False)
@@ -188,8 +190,9 @@ class Transaction:
         if not due or embedding.choice(model) is None:
             return dict.fromkeys(due, _NO_VECTORS)
         is_upkeep = any(staged.embed for staged in self._staged.values())
-        if self.handle.core.options.defer_embedding and not is_upkeep:
-            self.wakes_upkeep = True
+        is_deferred = self.handle.core.options.defer_embedding
+        if (is_deferred or self.defers) and not is_upkeep:
+            self.wakes_upkeep = is_deferred
             return dict.fromkeys(due, _NO_VECTORS)
         texts = {address: entries.texts_to_embed(record.memory) for address, record in due.items()}
         wanted = dict.fromkeys(itertools.chain.from_iterable(texts.values()))

@@ -4,39 +4,32 @@ import contextlib
 import functools
 import math
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 
 import attrs
 
-from memtrove.engine import entries, labels
-from memtrove.engine.handle import Handle, Scope
+from memtrove.engine import labels
+from memtrove.engine.handle import Handle
 from memtrove.engine.settings import Settings, StoredSettings, known_language
-from memtrove.engine.transaction import Embedded, Transaction, transact
+from memtrove.engine.transaction import Transaction, transact
 from memtrove.errors import BackendError, InvalidInput
-from memtrove.maintenance import scrubbing
+from memtrove.maintenance import backfill, scrubbing
+from memtrove.maintenance.backfill import Progress as Progress
 from memtrove.model import zones
 from memtrove.model.filters import Filter
-from memtrove.model.records import Record
 from memtrove.model.writes import DropVectors, PutItem
 from memtrove.system import waiting
-from memtrove.system.background import Background
 from memtrove.system.logs import warn
 from memtrove.text import analysis
 from memtrove.vectors.embedding import PROBE, Choice
 
-Progress = Callable[[int, int], object]
-"""Told how many memories are done, and of how many."""
+BULK = 1_000
+"""A load of more memories than this ends with a flush."""
 
-_MEMORIES_PER_STEP, _CHARACTERS_PER_STEP = 64, 16_000
-"""The most that is embedded in one step."""
-_STEP_PATIENCE_SECONDS = 0.05
-"""A step waits no longer for the write lock, since a search may be waiting for the step."""
-_SEARCH_PATIENCE_SECONDS = 1
 _OPENING_PATIENCE_SECONDS = 0.5
 _PER_NOTE = 500
 """How many memories get new terms between two notes of progress."""
 _EVERYTHING = Filter(spaces=None, hidden=None)
-_UNEMBEDDED = Filter(spaces=None, unembedded=True)
 
 
 def prepare(handle: Handle, choice: Choice | None) -> None:
@@ -67,24 +60,20 @@ def prepare(handle: Handle, choice: Choice | None) -> None:
         return _with_timezone(attrs.evolve(values, types={**values.types, **types}), timezone)
 
     _change_settings(handle, agreed)
-    embedding = handle.core.embedding
-    own = Handle(handle.core, Scope(handle.project, None, ()))  # *handle* is closed too early.
-    embedding.later = Background(functools.partial(_embed_step, own, {}))
     patience = waiting.limited(math.inf)  # A hook's is a few seconds.
     # Whoever holds a lock for longer may be suspended, and must not keep a reader out.
     with contextlib.suppress(waiting.Busy):
         waiting.at_most(_OPENING_PATIENCE_SECONDS, lambda: _update_terms(handle, patience))
     with contextlib.suppress(BackendError):
         waiting.at_most(_OPENING_PATIENCE_SECONDS, lambda: scrubbing.finish(handle))
-    if embedding.find and handle.records(_UNEMBEDDED, limit=1):
-        embedding.later.nudge(leisurely=True)  # A short process should not load the model for it.
+    backfill.prepare(handle)
 
 
 def flush(handle: Handle, *, insist: bool = True) -> None:
     """With *insist*, an embedder that is down is an error, raised after the rest is done."""
     _update_terms(handle)
     try:
-        _embed_all(handle, None, insist=insist)
+        backfill.run(handle, None, None, insist=insist)
     except BackendError:
         _flush_indexes(handle)
         raise
@@ -104,74 +93,30 @@ def _flush_indexes(handle: Handle) -> None:
         part.flush()
 
 
-def flush_quietly(handle: Handle) -> None:
+def flush_quietly(handle: Handle, *, vectors: bool = True) -> None:
     """Flush after writes that are safe already, whose results must not be lost to an error."""
     try:
-        if handle.core.options.defer_embedding:
-            _flush_indexes(handle)
-        else:
+        if vectors and not handle.core.options.defer_embedding:
             flush(handle, insist=False)
+        else:
+            _flush_indexes(handle)
     except BackendError as error:
         warn(f"Everything is stored, but not indexed: {error}")
 
 
-def expect_vectors(handle: Handle) -> None:
-    """Before a search by meaning: have upkeep turn to what *handle* sees without vectors.
-
-    If one step can make them all, as for what was just added, it is given a moment to do so.
-    Otherwise `close` waits for that step, so that short processes work a backlog off too.
-    """
-    embedding = handle.core.embedding
-    batch, is_all = _next_batch(handle, handle.visible(unembedded=True))
-    if batch:
-        embedding.wanted.update(record.number for record in batch)
-        embedding.later.promise(_SEARCH_PATIENCE_SECONDS if is_all else 0)
-
-
-def _embed_step(handle: Handle, embedded: Embedded) -> bool:
-    """Embed a few of any project's memories, first those that searches missed.
-
-    Says whether to go on. *embedded* keeps the vectors for as long as a writer is in the way.
-    """
-    core, embedding = handle.core, handle.core.embedding
-    if not embedding.choice(core.settings().values.model):
-        return False
-    wanted = embedding.wanted.copy()
-    batch, _ = _next_batch(handle, attrs.evolve(_UNEMBEDDED, numbers=wanted or None))
-    numbers = [record.number for record in batch]
-    embedding.wanted.difference_update(numbers or wanted)
-    if not batch:
-        return bool(wanted)
-    where = attrs.evolve(_UNEMBEDDED, numbers=numbers)
-    rewrite = functools.partial(_rewrite, handle, where, None, embedded=embedded)
-    for _ in range(2):  # A text that fails once may only have met a timeout.
-        try:
-            waiting.at_most(_STEP_PATIENCE_SECONDS, rewrite)
-        except waiting.Busy:
-            return True
-        embedded.clear()
-        if embedding.is_down:
-            return False
-    left = set(map(_number_and_version, handle.records(where)))
-    embedding.refused.update(left.intersection(map(_number_and_version, batch)))
-    return True
-
-
-def _next_batch(handle: Handle, where: Filter) -> tuple[list[Record], bool]:
-    """The newest matches that were not refused, as many as fit a step, and whether that is all."""
-    refused, characters = handle.core.embedding.refused, 0
-    batch: list[Record] = []
-    for record in handle.records(where, limit=_MEMORIES_PER_STEP + len(refused) + 1):
-        if _number_and_version(record) not in refused:
-            characters += sum(map(len, entries.texts_to_embed(record.memory)))
-            if len(batch) == _MEMORIES_PER_STEP or (batch and characters > _CHARACTERS_PER_STEP):
-                return batch, False
-            batch.append(record)
-    return batch, True
+def make_vectors(
+    handle: Handle, projects: Collection[str] | None, progress: Progress | None, *, insist: bool
+) -> None:
+    if backfill.run(handle, projects, progress, insist=insist) > BULK:
+        flush_quietly(handle, vectors=False)
 
 
 def reindex(
-    handle: Handle, choice: Choice | None, language: str | None, progress: Progress | None
+    handle: Handle,
+    choice: Choice | None,
+    language: str | None,
+    progress: Progress | None,
+    vector_progress: Progress | None,
 ) -> None:
     core = handle.core
     language = None if language is None else known_language(language)
@@ -188,7 +133,7 @@ def reindex(
     begun = core.settings().values
     _rewrite(handle, _EVERYTHING, progress)
     _note_progress(handle, begun, None)
-    _embed_all(handle, progress, insist=True)
+    backfill.run(handle, None, vector_progress or progress, insist=True)
     for part in core.backend.parts:
         part.rebuild()
 
@@ -196,10 +141,6 @@ def reindex(
 def derive(handle: Handle, where: Filter) -> None:
     """Make the entries of some memories again."""
     _rewrite(handle, where, None)
-
-
-def _number_and_version(record: Record) -> tuple[int, int]:
-    return record.number, record.memory.version
 
 
 def set_store_timezone(handle: Handle, name: str) -> None:
@@ -274,34 +215,17 @@ def _note_progress(handle: Handle, begun: Settings, down_to: int | None) -> None
     _change_settings(handle, noted)
 
 
-def _embed_all(handle: Handle, progress: Progress | None, *, insist: bool) -> None:
-    core = handle.core
-    if core.embedding.choice(core.settings().values.model):
-        core.embedding.later.hold(lambda: _rewrite(handle, _UNEMBEDDED, progress, insist=insist))
-
-
-def _rewrite(
-    handle: Handle,
-    where: Filter,
-    progress: Progress | None,
-    *,
-    insist: bool = False,
-    embedded: Embedded | None = None,
-) -> None:
-    """Store the matches again as they are, which derives their entries.
-
-    If *where* selects memories without vectors, they get those too.
-    """
+def _rewrite(handle: Handle, where: Filter, progress: Progress | None) -> None:
+    """Store the matches again as they are, which derives their entries."""
 
     def decide(page: Filter, transaction: Transaction) -> None:
-        transaction.insists = insist
         for record in reversed(handle.records(page)):
-            transaction.stage(record, record, embed=where.unembedded)
+            transaction.stage(record, record, embed=False)
 
     done, total = 0, handle.storage.count(where) if progress else 0
     for records in handle.pages(where):
         page = attrs.evolve(where, numbers=[record.number for record in records])
-        transact(handle, functools.partial(decide, page), embedded=embedded)
+        transact(handle, functools.partial(decide, page))
         done += len(records)
         if progress:
             progress(done, max(done, total))

@@ -24,9 +24,6 @@ from memtrove.model.memory import EventKind
 from memtrove.model.records import Record
 from memtrove.model.results import Added, Disposition, Outcome
 
-BULK = 1_000
-"""A load of more items than this ends with a flush."""
-
 _BATCH = 500
 
 
@@ -40,7 +37,7 @@ def add_many(handle: Handle, items: Iterable[object]) -> list[Outcome]:
     outcomes: list[Outcome] = []
     for batch in batched(each_of(items, "items"), _BATCH):
         outcomes += as_outcomes(handle, batch, _add_batch(handle, batch), start=len(outcomes))
-    if len(outcomes) > BULK:
+    if len(outcomes) > upkeep.BULK:
         upkeep.flush_quietly(handle)
     return outcomes
 

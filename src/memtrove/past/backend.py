@@ -12,7 +12,7 @@ from memtrove.engine import timezones
 from memtrove.engine.handle import Handle, Scope
 from memtrove.errors import BackendError
 from memtrove.filters.postfilter import best_passing
-from memtrove.maintenance import upkeep
+from memtrove.maintenance import backfill
 from memtrove.model import times
 from memtrove.model.arrays import Chunks, Integers
 from memtrove.model.filters import Filter, Space
@@ -120,7 +120,7 @@ class _Past(Storage, TextIndex, VectorIndex):
         return best(best_passing(ask, limit, lambda _: self._unchanged) + earlier, limit)
 
     def nearest(self, vector: Vectors, where: Filter, limit: int) -> Scored:
-        upkeep.expect_vectors(self._handle)
+        backfill.expect_vectors(self._handle)
         earlier = [
             (number, float((matrix @ vector).max()))
             for number, matrix in self._earlier_vectors(where).items()

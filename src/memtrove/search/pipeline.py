@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from memtrove.maintenance import upkeep
+from memtrove.maintenance import backfill
 from memtrove.model import times
 from memtrove.model.results import Page
 from memtrove.search import hop
@@ -40,7 +40,7 @@ def begin(request: Request) -> tuple[list[Query], bool]:
     """The request's queries, and whether the embedder has failed on them."""
     handle, queries, failed = request.handle, parse(request), False
     if queries[0].vector is not None:
-        upkeep.expect_vectors(handle)
+        backfill.expect_vectors(handle)
     elif request.mode != Mode.KEYWORD and is_readable(request, queries[0].analyzer, request.text):
         failed = handle.core.embedding.choice(request.settings.values.model) is not None
     return queries, failed

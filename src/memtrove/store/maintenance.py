@@ -1,6 +1,7 @@
 """The methods of `MemoryStore` that look after the whole store."""
 
 import os
+from collections.abc import Iterable
 from pathlib import Path
 
 from memtrove.engine.handle import Handle
@@ -53,26 +54,47 @@ class Maintenance:
         finally:
             upkeep.flush_and_compact(self._handle)
 
+    def make_vectors(
+        self, projects: Iterable[str] | None = None, *, progress: upkeep.Progress | None = None
+    ) -> None:
+        """Make the vectors that memories lack now. If it is cut short, those that it made stay.
+
+        Args:
+            projects: The projects that need them. By default, the whole store.
+            progress: Called with how many memories are done, and of how many.
+
+        Raises:
+            InvalidInput: An argument is refused.
+            BackendError: The embedder is down, or the store cannot be written.
+        """
+        checks.optional_callable(progress, "progress", "(done, total) -> None")
+        names = None if projects is None else checks.identifiers(projects, "projects", 2**31)
+        upkeep.make_vectors(self._handle, names, progress, insist=True)
+
     def reindex(
         self,
         embedder: EmbedderSpec = None,
         *,
         language: str | None = None,
         progress: upkeep.Progress | None = None,
+        vector_progress: upkeep.Progress | None = None,
     ) -> None:
         """Rebuild the indexes of the whole store.
 
         Args:
             embedder: Another embedder to change to, as in `open`.
             language: Another language to change to.
-            progress: Called with how many memories are done, and of how many.
+            progress: Called with how many memories have their keywords, and of how many.
+            vector_progress: The same for the vectors, which follow. By default, *progress*.
 
         Raises:
             InvalidInput: An argument is refused.
             BackendError: The embedder is down, or an index cannot be written.
         """
         checks.optional_callable(progress, "progress", "(done, total) -> None")
-        upkeep.reindex(self._handle, opening.choose_now(embedder), language, progress)
+        checks.optional_callable(vector_progress, "vector_progress", "(done, total) -> None")
+        choice = opening.choose_now(embedder)
+        upkeep.reindex(self._handle, choice, language, progress, vector_progress)
 
     def backup(self, path: str | os.PathLike[str]) -> Path:
         """Copy the whole store, while others may go on writing.

@@ -33,11 +33,15 @@ def import_memories(
     encoding: str | None = None,
     timezone: str | tzinfo | None = None,
     progress: Progress | None = None,
+    vector_progress: Progress | None = None,
 ) -> ImportReport:
     """Read a file or a folder into *store*'s project. Doing so again changes nothing.
 
     A bad record stops no other, and is named in the report. If the import is cut short, what it
     has stored stays: run it again for the rest.
+
+    All the text is stored first, and keywords find it from then on. The vectors follow before
+    this returns, or in the background if the store has `defer_embedding`.
 
     Args:
         store: The handle whose project gets the memories.
@@ -58,6 +62,7 @@ def import_memories(
         timezone: The zone of times that have none: a name such as `"Europe/Warsaw"`, an offset
             such as `"+02:00"`, or a `tzinfo`. By default, that of each memory's project.
         progress: Called with the number of records that are done, and their total.
+        vector_progress: Called after that with how many memories have their vectors, of how many.
 
     Returns:
         The counts, the changes, the problems and the notes.
@@ -68,7 +73,9 @@ def import_memories(
     """
     flags = {"everything": everything, "replace": replace, "sync": sync, "dry_run": dry_run}
     flags["restore_purged"] = restore_purged
-    return importing.run(handle_of(store), path, format, encoding, timezone, progress, **flags)
+    return importing.run(
+        handle_of(store), path, format, encoding, timezone, progress, vector_progress, **flags
+    )
 
 
 def export_memories(

@@ -10,12 +10,12 @@ from pathlib import Path
 from typing import Any
 
 from memtrove.engine.handle import Handle
-from memtrove.errors import InvalidInput
+from memtrove.errors import BackendError, InvalidInput
 from memtrove.maintenance import upkeep
 from memtrove.maintenance.tombstones import LEDGER
 from memtrove.maintenance.upkeep import Progress
-from memtrove.memories import adding
 from memtrove.model import checks, zones
+from memtrove.system.logs import warn
 from memtrove.transfer import foreign, native, readers
 from memtrove.transfer.job import Job
 from memtrove.transfer.readers import Problem, Source
@@ -36,12 +36,14 @@ def run(
     encoding: str | None,
     timezone: str | tzinfo | None,
     progress: Progress | None,
+    vector_progress: Progress | None,
     **flags: Any,
 ) -> ImportReport:
     """See `import_memories`."""
     for name, value in flags.items():
         checks.flag(value, name)
     checks.optional_callable(progress, "progress", "(done, total) -> None")
+    checks.optional_callable(vector_progress, "vector_progress", "(done, total) -> None")
     format = None if format is None else checks.identifier(format, "format").lower()
     zone = None if timezone is None else zones.named(timezone)
     with contextlib.ExitStack() as stack:
@@ -59,12 +61,20 @@ def run(
         job = Job(handle, format, zone, progress or (lambda done, total: None), **flags)
         job.problems += (each for each in files if isinstance(each, Problem))
         job.notes += whole.notes if whole.file.is_dir() else ()
+        embedding = handle.core.embedding
+        if embedding.find and not job.dry_run:
+            stack.callback(embedding.later.nudge, leisurely=True)  # for what an error leaves
         if format == "memtrove":
             native.read_into(job, whole)
         else:
             foreign.read_into(job, whole, [f for f in files if isinstance(f, Source)])
-    if job.counts["added"] > adding.BULK and not job.dry_run:
-        upkeep.flush_quietly(handle)
+        if job.counts["added"] > upkeep.BULK and not job.dry_run:
+            upkeep.flush_quietly(handle, vectors=False)
+        if not (job.dry_run or handle.core.options.defer_embedding):
+            try:
+                upkeep.make_vectors(handle, job.projects, vector_progress, insist=False)
+            except BackendError as error:
+                warn(f"Everything is stored, but some vectors have to follow later: {error}")
     return job.report()
 
 

@@ -89,10 +89,15 @@ class Job:
         return Remnants(self.handle)
 
     def commit(self, handle: Handle, decide: Callable[[Transaction], T]) -> T:
-        """As `transact`, but a dry run writes and embeds nothing."""
+        """As `transact`, but it leaves the vectors for later, and a dry run writes nothing."""
         if self.dry_run:
             return decide(Transaction(handle, handle.core.settings(), handle.now(), None))
-        return transact(handle, decide)
+
+        def deferring(transaction: Transaction) -> T:
+            transaction.defers = True
+            return decide(transaction)
+
+        return transact(handle, deferring)
 
     def count(
         self, action: Action, source: str, line: int | None, new: Memory, old: Memory | None = None

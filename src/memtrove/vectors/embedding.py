@@ -115,7 +115,7 @@ class Embedding:
 
     find: Finder | None
     later: Background = attrs.Factory(lambda: Background(lambda: False))
-    """Makes the vectors that are missing, once `upkeep.prepare` has given it that work."""
+    """Makes the vectors that are missing, once `backfill.prepare` has given it that work."""
     wanted: set[int] = attrs.field(factory=set, init=False)
     """The numbers of the memories that a search found without vectors."""
     refused: set[tuple[int, int]] = attrs.field(factory=set, init=False)

@@ -18,20 +18,22 @@ class Sql(NamedTuple):
     parameters: tuple[Any, ...] = ()
 
 
-def select(columns: str, where: Filter, *, join: str = "") -> Sql:
-    """One query for all the matches, as `m`."""
+def select(columns: str, where: Filter, *, join: str = "", in_order: bool = False) -> Sql:
+    """One query for all the matches, as `m`. *in_order*, it can stop after the newest few."""
     conditions = [*_among(where), *_labelled(where.labels), *_plain(where)]
     if where.labels and not _is_narrow(where):
         among = f"m.number IN (SELECT number FROM labels WHERE label IN {_EACH})"
         conditions[0] = Sql(among, conditions[0].parameters)
-    by_number = where.labels or _is_narrow(where) or where.spaces is None
+    is_scan = where.spaces is None and (in_order or not where.unembedded)
+    by_number = where.labels or _is_narrow(where) or is_scan
     source = "memories m NOT INDEXED" if by_number else _by_space(where)
     return _assemble(f"SELECT {columns} FROM {source} {join}", conditions)
 
 
 def newest(columns: str, where: Filter, before: int | None, limit: int) -> Iterator[Sql]:
     """Queries among whose rows are the newest *limit* matches. Each stops once it has enough."""
-    for table, (text, parameters) in _walks(columns, where) or [("m", select(columns, where))]:
+    walks = _walks(columns, where) or [("m", select(columns, where, in_order=True))]
+    for table, (text, parameters) in walks:
         yield Sql(
             f"{text} AND {table}.number < ? ORDER BY {table}.number DESC LIMIT ?",
             (*parameters, 2**63 - 1 if before is None else before, limit),
