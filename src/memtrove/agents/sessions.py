@@ -283,11 +283,11 @@ def _remember_one(handle: Handle, session_id: str, claim: Mapping[str, Any]) -> 
 
 def _remember_each(handle: Handle, session_id: str, claims: object) -> list[Outcome]:
     items = list(adding.each_of(claims, "memories"))
-    records = adding.draft_each(handle, items, read=_as_claim)
+    records, masked = adding.draft_each(handle, items, read=_as_claim)
     if not records:
         raise InvalidInput("memories is empty: give at least one {content, type} entry.")
     results = _within(handle, session_id, lambda each: adding.admit_each(each, records))
-    return list(adding.as_outcomes(handle, items, results))
+    return list(adding.as_outcomes(results, masked))
 
 
 def _as_claim(given: object) -> NewMemory:

@@ -28,15 +28,18 @@ _BATCH = 500
 
 
 def add(handle: Handle, new: NewMemory) -> Added:
-    record = draft(handle, new)
+    (record,), (masked,) = draft_each(handle, [new])
+    if isinstance(record, MemtroveError):
+        raise record
     added = transact(handle, lambda transaction: admit(transaction, record))
-    return attrs.evolve(added, masked=handle.secrets.masks(new))
+    return attrs.evolve(added, masked=masked)
 
 
 def add_many(handle: Handle, items: Iterable[object]) -> list[Outcome]:
     outcomes: list[Outcome] = []
     for batch in batched(each_of(items, "items"), _BATCH):
-        outcomes += as_outcomes(handle, batch, _add_batch(handle, batch), start=len(outcomes))
+        records, masked = draft_each(handle, batch)
+        outcomes += as_outcomes(_add_batch(handle, records), masked, start=len(outcomes))
     if len(outcomes) > upkeep.BULK:
         upkeep.flush_quietly(handle)
     return outcomes
@@ -49,7 +52,7 @@ def each_of(batch: object, field: str) -> Iterator[object]:
 
 
 def draft(handle: Handle, new: NewMemory) -> Record:
-    (record,) = draft_each(handle, [new])
+    (record,), _ = draft_each(handle, [new])
     if isinstance(record, MemtroveError):
         raise record
     return record
@@ -59,11 +62,13 @@ def draft_each(
     handle: Handle,
     items: Sequence[object],
     read: Callable[[object], NewMemory] = drafts.as_new_memory,
-) -> list[Record | MemtroveError]:
+) -> tuple[list[Record | MemtroveError], list[tuple[str, ...]]]:
+    """For each item its draft, and the kinds of secret that were masked in it."""
     settings, limits = handle.core.settings(), handle.limits
     known, zone = settings.policies, timezones.of(handle, settings)
     results: list[Record | MemtroveError] = []
-    for item in items:
+    masked: list[tuple[str, ...]] = [()] * len(items)
+    for at, item in enumerate(items):
         try:
             record = drafts.draft(
                 read(item),
@@ -75,9 +80,11 @@ def draft_each(
                 known=known,
             )
             results.append(handle.secrets.screen_record(record, limits))
+            if results[-1] is not record:
+                masked[at] = handle.secrets.masks(item)
         except InvalidInput as error:
             results.append(error)
-    return results
+    return results, masked
 
 
 def admit(transaction: Transaction, record: Record) -> Added:
@@ -99,20 +106,18 @@ def admit_each(
 
 
 def as_outcomes(
-    handle: Handle,
-    items: Iterable[object],
-    results: Iterable[Added | MemtroveError],
-    start: int = 0,
+    results: Iterable[Added | MemtroveError], masked: Iterable[tuple[str, ...]], start: int = 0
 ) -> Iterator[Outcome]:
-    for index, (item, result) in enumerate(zip(items, results, strict=True), start):
+    for index, (result, kinds) in enumerate(zip(results, masked, strict=True), start):
         if isinstance(result, Added):
-            yield Outcome(index, attrs.evolve(result, masked=handle.secrets.masks(item)))
+            yield Outcome(index, attrs.evolve(result, masked=kinds) if kinds else result)
         else:
             yield Outcome(index, error=result)
 
 
-def _add_batch(handle: Handle, items: Sequence[object]) -> Sequence[Added | MemtroveError]:
-    records = draft_each(handle, items)
+def _add_batch(
+    handle: Handle, records: Sequence[Record | MemtroveError]
+) -> Sequence[Added | MemtroveError]:
     try:
         return transact(handle, lambda transaction: admit_each(transaction, records))
     except MemtroveError as error:  # earlier batches are stored, so their outcomes must get out
@@ -153,7 +158,8 @@ class _Admission:
             record = drafts.merged_with(old, new.memory, transaction.now, transaction.handle.limits)
             disposition = Disposition.MATCHED
         else:
-            old, record, disposition = None, attrs.evolve(new, supersedes=()), Disposition.CREATED
+            old, disposition = None, Disposition.CREATED
+            record = attrs.evolve(new, supersedes=()) if new.supersedes else new
         record = superseding(transaction, record, new.supersedes)
         if old and old.memory.content != record.memory.content:  # a key's new text is the latest
             self.succession.reinstate(transaction, old.memory)

@@ -3,18 +3,21 @@
 import functools
 import math
 import re
+from collections.abc import Iterable
 from itertools import pairwise
 from pathlib import Path
 
-from memtrove.text import english, patterns
+from memtrove.text import english, memo, patterns
 
-QUOTED = patterns.lazy(
+_QUOTED = patterns.lazy(
     r"```.*?(?:```|\Z)|\"\"\".*?(?:\"\"\"|\Z)|^[ \t]*>[^\n]*"
     r"|(?<!\w)\"[^\"]*(?:\"|\Z)|“[^”]*(?:”|\Z)|«[^»]*(?:»|\Z)|「[^」]*(?:」|\Z)"
     r"|„[^“”]*(?:[“”]|\Z)"
     r"|(?<!\w)['‘](?=\w)(?:[^'‘’\n]|(?<=\w)['’](?=\w))*+['’]",
     re.DOTALL | re.MULTILINE,
 )
+_MAY_QUOTE = patterns.lazy(r"[`\">“«「„‘'](?<!\w')")
+"""Few texts have such a mark, and a search for it is many times quicker."""
 OF_OTHERS = "only another's health"
 """A feature of a sentence in which an illness or a diet is that of someone outside the family."""
 
@@ -89,13 +92,25 @@ def clauses(sentence: str, question: str = "") -> list[set[str]]:
 def is_english(text: str) -> bool:
     """Whether the cues can read it: over a quarter of its words are English that they know."""
     words = _WORD.findall(text[:400].lower().replace("’", "'"))
-    known = sum(word in english.STOP_WORDS or word in _classes() for word in words if len(word) > 2)
-    return 4 * (known + words.count("i") + words.count("my")) > sum(len(w) > 2 for w in words)
+    return sum(map(_for_english, words)) > 0
+
+
+def quotations(text: str) -> Iterable[re.Match[str]]:
+    """The code and the quoted passages in *text*."""
+    return _QUOTED.finditer(text) if _MAY_QUOTE.search(text) else ()
 
 
 def scale(clause: set[str]) -> float:
     """What a clause's weights are multiplied by, so that length alone does not convince."""
     return math.sqrt(40 / (len(clause) + 10))
+
+
+@memo.by_word
+def _for_english(word: str) -> int:
+    """Four for a word that the cues know, less one for any word of three letters or more."""
+    if len(word) <= 2:
+        return 4 * (word in ("i", "my"))
+    return 4 * (word in english.STOP_WORDS or word in _classes()) - 1
 
 
 def _split(sentence: str) -> list[list[tuple[str, str]]]:
@@ -128,7 +143,9 @@ def _is_an_outsiders(before: list[tuple[str, str]]) -> bool:
 
 def _words(sentence: str) -> list[str]:
     """The words and breaks. A phrase that has a class is one word, and a quotation is a name."""
-    words = _WORD.findall(QUOTED.sub("Quoted", sentence).replace("’", "'"))
+    if _MAY_QUOTE.search(sentence):
+        sentence = _QUOTED.sub("Quoted", sentence)
+    words = _WORD.findall(sentence.replace("’", "'"))
     openings, known = _openings(), _classes()
     for at in reversed([at for at, word in enumerate(words) if word.lower() in openings]):
         for end in (at + 3, at + 2):
@@ -151,7 +168,7 @@ def _subject(kinds: tuple[str, ...]) -> str | None:
     return None
 
 
-@functools.lru_cache(8192)
+@memo.by_word
 def _classify(written: str) -> tuple[str, str]:
     """A word in lower case, and its class. A word of grammar is a class of its own."""
     word = written.lower()

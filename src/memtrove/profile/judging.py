@@ -49,8 +49,8 @@ _LEANS = patterns.lazy(
 )
 """A sentence that refers to something before it, or a few words that name nobody."""
 _SUBJECT_OF = {f"in {kind}": name for name, kinds in SUBJECTS.items() for kind in kinds.split()}
-_SUBJECT_CUES = patterns.lazy(
-    r"\b(?:(?P<home>(?:i|we)(?:'ve| have|'re| are|'m| am)?(?: \w+)? (?:mov(?:ed|ing)|live|living)"
+_SUBJECT_CUES = patterns.at_a_word(
+    r"(?:(?P<home>(?:i|we)(?:'ve| have|'re| are|'m| am)?(?: \w+)? (?:mov(?:ed|ing)|live|living)"
     r"|relocat\w+|emigrated|settled in|the move)"
     r"|(?P<work>(?:started|work|working) (?:at|as|for)|joined|resigned|redundant|employer)"
     r"|(?P<contact>mrs?|ms|dr|prof|taken? over|took over|in place of)"

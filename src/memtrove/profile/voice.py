@@ -50,38 +50,40 @@ _INTRODUCES_THEMSELVES = patterns.lazy(
     r"[^:]*\b(?:mind|know|remember|rules?|always|every|future|from now|things?|context|background"
     r"|about (?:me|us|myself)|preferences|situation|restrictions|medications|allergies|take|have)\b"
 )
-_PASTE_FOLLOWS = patterns.lazy(
-    rf"\b(?:{_EDIT})\w* (?:\w+ ){{0,3}}(?:this|these|the following|below)\b"
+_PASTE_FOLLOWS = patterns.at_a_word(
+    rf"(?:{_EDIT})\w* (?:\w+ ){{0,3}}(?:this|these|the following|below)\b"
     r"(?! (?:recipe|menu|plan|list|itinerary|workout|schedule|code))"
-    rf"|\b(?:{_SENT}) (?:me |us )?(?:this|the following)\b"
+    rf"|(?:{_SENT}) (?:me |us )?(?:this|the following)\b"
     r"(?! (?:morning|week|year|month|evening))"
-    rf"|\b(?:here's|heres|here is|below is|this is) (?:\S+ ){{1,3}}(?:{_TEXT})\b"
-    rf"|\b(?:following (?:{_TEXT})|(?:{_TEXT}) below)\b"
-    r"|\b(?:left|handed|got|found|saw|received|copied|shared) this(?:[,.?]| (?:in|on|from|under)\b)"
-    r"|\b(?:reply|respond) to this\b|\bthis (?:just )?(?:came|landed|arrived|was posted|is from)\b"
-    r"|\bmake (?:this|it) sound\b"
-    r"|\b(?:fix|check|correct) (?:the|my|his|her) (?:grammar|english|spelling)"
-    r"|\bthe following\W*$|\b(?:my|the) narrator\b|\bghost-?writ|\bcase study\b"
-    r"|\b(?:opening|first (?:line|page)|draft) of my\b"
-    rf"|^(?:found on|seen on|copied from|from (?:\S+ ){{1,3}}(?:{_TEXT})\b)"
-    rf"|^(?!good|great|nice|love|long|thank|i\b)(?:an? )?[\w']+ (?:\w+ )?(?:{_TEXT})[,.]"
-    rf"|\b(?:{_TEXT}|this)\b.{{0,40}}\b(?:scam|legit|spam)\b"
-    r"|^dear (?!me\b)\w+[\w .]{0,30},|^-{3,}"
+    rf"|(?:here's|heres|here is|below is|this is) (?:\S+ ){{1,3}}(?:{_TEXT})\b"
+    rf"|following (?:{_TEXT})\b|(?:{_TEXT}) below\b"
+    r"|(?:left|handed|got|found|saw|received|copied|shared) this(?:[,.?]| (?:in|on|from|under)\b)"
+    r"|re(?:ply|spond) to this\b|this (?:just )?(?:came|landed|arrived|was posted|is from)\b"
+    r"|make (?:this|it) sound\b"
+    r"|(?:fix|check|correct) (?:the|my|his|her) (?:grammar|english|spelling)"
+    r"|the following\W*$|my narrator\b|the narrator\b|ghost-?writ|case study\b"
+    r"|(?:opening|first (?:line|page)|draft) of my\b"
+    rf"|(?:{_TEXT}|this)\b.{{0,40}}\b(?:scam|legit|spam)\b"
 )
-_PASTE_CAME_BEFORE = patterns.lazy(
-    rf"\b(?:(?:{_EDIT})\w* (?:all )?the above\b|(?:{_TEXT}) above\b"
-    rf"|that(?:'?s| is| was) (?:what (?:\S+ ){{1,3}}(?:{_SENT})|from (?:\S+ ){{1,3}}(?:{_TEXT}))\b)"
+_HEADS_A_PASTE = patterns.lazy(
+    rf"found on|seen on|copied from|from (?:\S+ ){{1,3}}(?:{_TEXT})\b"
+    rf"|(?!good|great|nice|love|long|thank|i\b)(?:an? )?[\w']+ (?:\w+ )?(?:{_TEXT})[,.]"
+    r"|dear (?!me\b)\w+[\w .]{0,30},|-{3,}"
 )
-_ASKS_FOR_PASTE = patterns.lazy(
-    rf"\bpaste\b(?<!the paste)(?<!a paste) (?:it|the|your|them|what)\b"
-    rf"|\b(?:send|share|show me) (?:it\b|(?:the|your) (?:{_TEXT})\b)"
-    r"|\bwhat (?:does|did) (?:it|he|she|they) (?:say|write)\b"
+_PASTE_CAME_BEFORE = patterns.at_a_word(
+    rf"(?:{_EDIT})\w* (?:all )?the above\b|(?:{_TEXT}) above\b"
+    rf"|that(?:'?s| is| was) (?:what (?:\S+ ){{1,3}}(?:{_SENT})|from (?:\S+ ){{1,3}}(?:{_TEXT}))\b"
 )
-_SUPPOSES = patterns.lazy(
+_ASKS_FOR_PASTE = patterns.at_a_word(
+    r"paste\b(?<!the paste)(?<!a paste) (?:it|the|your|them|what)\b"
+    rf"|(?:send|share|show me) (?:it\b|(?:the|your) (?:{_TEXT})\b)"
+    r"|what (?:does|did) (?:it|he|she|they) (?:say|write)\b"
+)
+_SUPPOSES = patterns.at_a_word(
     r"^(?:\w+,? )?(?:imagine|suppose|supposing|hypothetical\w*|let'?s (?:say|suppose|assume)"
     r"|say (?:i|we)\b|what if|picture this|thought experiment|word problem|riddle)"
-    r"|\b(?:in the first person|from the (?:point of view|perspective) of|in the voice of)\b"
-    r"|\b(?:in my dream|i dreame?[dt] (?:that|i|last)|two truths and a lie)\b"
+    r"|(?:in the first person|from the (?:point of view|perspective) of|in the voice of)\b"
+    r"|(?:in my dream|i dreame?[dt] (?:that|i|last)|two truths and a lie)\b"
 )
 _WISHES = patterns.lazy(
     r"(?:\w+,? ){0,2}(?:i wish|if only"
@@ -90,8 +92,8 @@ _WISHES = patterns.lazy(
     r"|(?:i|we)(?:'d| would) love to (?:live|own|have|be|move)|i (?:day)?dream (?:of|about)"
     r"|sometimes i (?:think|dream|fantasi[sz]e) (?:of|about))\b(?!.*\b(?:ask|a week|allerg))"
 )
-_PRETENDS = patterns.lazy(
-    r"\b(?:role[- ]?play\w*|rp|improv|in character|make[- ]believe|text adventure|(?:run|my) lines"
+_PRETENDS = patterns.at_a_word(
+    r"(?:role[- ]?play\w*|rp|improv|in character|make[- ]believe|text adventure|(?:run|my) lines"
     r"|let(?:'?s| us) (?:\w+ ){0,2}(?:pretend|rehearse|act|play(?! it\b)|imagine)"
     r"|pretend(?:ing)? (?:that|to be|i|im|we|you|ur|u)|mock (?:interview|trial|call|debate)"
     r"|(?<!ould )(?<!can )(?:you|u)(?:'ll| will| shall| can)? (?:be|play) (?:the|an?|my)"
@@ -112,8 +114,9 @@ _PRETENDS = patterns.lazy(
     r"(?:\w+ ){0,3}\w+(?:,| and| n| &|, and) (?:i(?:'?m| am)|i'?ll be|i will be)"
     r"|(?:dungeon|game) master|(?:do|run|play|start) (?:a |some )?(?:dnd|d&d)"
     r"|(?:you'?re|you are|ur) (?:the|an?|my) [^.!?]{1,40}(?:and|,) i(?:'?m| am) (?:the|an?|your))\b"
-    r"|^(?:you'?re|you are|ur) the (?!best|worst|only|one|first|expert|greatest)|^\*\w+s [^*]+\*"
+    r"|^(?:you'?re|you are|ur) the (?!best|worst|only|one|first|expert|greatest)"
 )
+_ACTS = patterns.lazy(r"\*\w+s [^*]+\*")
 _CASTS = patterns.lazy(
     r"(?:^|[,:] |\band )(?:you'?re|you are|you will be|ur|u r|be (?:the|my|an?)) "
 )
@@ -130,12 +133,12 @@ _HELPER = patterns.lazy(
     r"|lifesaver|star|gem|genius|legend|angel|best|help|ai|bot)\b)|(?!an? |the |my )\w"
 )
 """After "you are": a part that serves the user as they really are, or no part at all."""
-_SETS_A_SCENE = patterns.lazy(
-    r"\b(?:(?:want|can we|help me|let'?s|let us|need) (?:to )?(?:practi[sc]e|rehearse)"
+_SETS_A_SCENE = patterns.at_a_word(
+    r"(?:want|can we|help me|let'?s|let us|need) (?:to )?(?:practi[sc]e|rehearse)"
     r" (?:at|a|an|the|with you|talking|speaking|ordering|being)\b(?! (?:piano|guitar|violin))"
     r"|(?:story|game|scene|world) (?:where|in which) i|in (?:the|this|my|our) (?:game|story|novel)"
     r"|npc|protagonist|tabletop|escape room|alter ego|backstory|sim lab|test the script"
-    r"|(?:ask|question|interrogate|interview|cross-examine|greet|address) me as|you ask)"
+    r"|(?:ask|question|interrogate|interview|cross-examine|greet|address) me as|you ask"
 )
 """It begins pretence if the user takes a part in the same message."""
 _PASTIME = patterns.lazy(
@@ -250,13 +253,16 @@ def _opens(text: str, start: int, end: int, reader: Reader | None) -> str | None
 
 
 def _begins_pretence(said: str, message: str) -> bool:
-    if cue := _PRETENDS.search(said):
+    if cue := _ACTS.match(said) or _PRETENDS.search(said):
         return not _PASTIME.search(said, 0, cue.start())
+    cast = _CASTS.search(said)
+    if not (cast or _SETS_A_SCENE.search(said)):
+        return False
     lower = message[:_EDGE].lower().replace("’", "'")
-    if cast := _CASTS.search(said):
+    if cast:
         takes_a_part = _TAKES_A_PART.search(lower) and not _HELPER.match(said, cast.end())
         return bool(takes_a_part or _GAME.search(lower))
-    return bool(_SETS_A_SCENE.search(said) and _TAKES_A_PART.search(lower))
+    return bool(_TAKES_A_PART.search(lower))
 
 
 def typed(text: str) -> Iterator[tuple[int, int, str]]:
@@ -270,7 +276,7 @@ def typed(text: str) -> Iterator[tuple[int, int, str]]:
         ):
             end = start + text[start:end].replace("：", ":").index(":")
             yield start, end, said.partition(":")[0]
-        elif cue := _PASTE_FOLLOWS.search(said):
+        elif cue := _HEADS_A_PASTE.match(said) or _PASTE_FOLLOWS.search(said):
             if cue.start() and not _FIRST_PERSON.search(said, cue.end()):
                 yield start, end, said
         else:
@@ -283,7 +289,7 @@ def typed(text: str) -> Iterator[tuple[int, int, str]]:
 def unquoted(text: str) -> Iterator[tuple[int, int]]:
     """The sentences outside of code and quotations. A quoted name or phrase stays in its own."""
     stretches, start = [], 0
-    for quote in features.QUOTED.finditer(text):
+    for quote in features.quotations(text):
         if len(quote[0]) > 40 or _BREAK.search(quote[0]):
             stretches.append((start, quote.start()))
             start = quote.end()

@@ -9,7 +9,7 @@ import string
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from memtrove.text import credentials
+from memtrove.text import credentials, patterns
 
 _WORD_START = r"(?:(?<![A-Za-z0-9])|(?<=\\[nrt])|(?<=%[0-9A-F]{2}))"
 """A word may also follow an escape, as in a JSON string or a URL."""
@@ -69,6 +69,8 @@ _URL_PASSWORD = (
 )
 _TOKEN_CHARACTERS = f"{string.ascii_letters}{string.digits}_/+=.-".encode()
 _RUNS = bytes.maketrans(_TOKEN_CHARACTERS, b"x" * len(_TOKEN_CHARACTERS))
+_SHORT_NAME = patterns.lazy(r"[\w.-]{0,19}")
+"""As most authors, threads and topics are: too short for a shape, and with no room for a label."""
 _KINDS = (*_TOKENS, "private key", "password")
 
 
@@ -85,6 +87,8 @@ def find(text: str, *, label: str = "", any_case: bool = False) -> list[Secret]:
 
     *label* is the key that the text stands under. *any_case* is for text that was lower-cased.
     """
+    if not label and _SHORT_NAME.fullmatch(text):
+        return []
     found = []
     # Every shape has one of these signs. Most texts have none, which is quick to tell.
     has_run = b"x" * 20 in text.encode("ascii", "replace").translate(_RUNS)

@@ -6,12 +6,14 @@ and PostgreSQL must get the same terms.
 
 import re
 import threading
-from functools import cache, lru_cache
+from collections.abc import Callable
+from functools import cache, lru_cache, partial
+from itertools import chain
 
 import tantivy
 
 from memtrove.errors import InvalidInput
-from memtrove.text import english, languages, stems, words
+from memtrove.text import english, languages, memo, stems, words
 
 VERSION = 3
 """Raised whenever a memory's terms, traits or labels change, so that stored ones are made again."""
@@ -77,12 +79,7 @@ class Analyzer:
 
     def terms(self, text: str) -> list[str]:
         """Return a document's terms in order, with repeats and stop words."""
-        language = self._language
-        terms: list[str] = []
-        for chunk in text.split():
-            analyse = _cached_terms if len(chunk) <= words.LONGEST_WORD else _terms
-            terms += analyse(chunk, language)
-        return terms
+        return list(chain.from_iterable(map(_by_word(_terms, self._language), text.split())))
 
     def query_terms(self, text: str) -> list[str]:
         """Return a query's distinct terms; stop words count only if there is nothing else."""
@@ -91,10 +88,9 @@ class Analyzer:
     def content_terms(self, text: str) -> list[str]:
         """Return the first `MOST_QUERY_TERMS` distinct terms that are not stop words."""
         terms: dict[str, None] = {}
+        analyse = _by_word(_content_terms, self._language)
         for chunk in (text.lower() if text.isupper() else text).split():
-            short = len(chunk) <= words.LONGEST_WORD
-            analyse = _cached_content_terms if short else _content_terms
-            for term in analyse(chunk, self._language):
+            for term in analyse(chunk):
                 terms[term] = None
             if len(terms) >= MOST_QUERY_TERMS:
                 break
@@ -134,8 +130,11 @@ def _content_terms(chunk: str, language: str) -> tuple[str, ...]:
     )
 
 
-_cached_terms = lru_cache(maxsize=65_536)(_terms)
-_cached_content_terms = lru_cache(maxsize=4_096)(_content_terms)
+@cache
+def _by_word(
+    analyse: Callable[..., tuple[str, ...]], language: str
+) -> Callable[[str], tuple[str, ...]]:
+    return memo.by_word(partial(analyse, language=language))
 
 
 @lru_cache(maxsize=32_768)

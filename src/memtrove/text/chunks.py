@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator, Sequence
 
-from memtrove.text import patterns
+from memtrove.text import memo, patterns
 
 # Sizes are in estimated word pieces.
 _LARGEST = 200  # leaves room for a topic prefix, and for the estimate's error
@@ -59,7 +59,12 @@ def sentences(text: str) -> list[str]:
 
 
 def _size(text: str) -> int:
-    return len(_WORD_PIECE.findall(text)) + 2 * len(_HANGUL.findall(text))
+    return sum(map(_word_size, text.split()))
+
+
+@memo.by_word
+def _word_size(word: str) -> int:
+    return len(_WORD_PIECE.findall(word)) + 2 * len(_HANGUL.findall(word))
 
 
 def _split(text: str, ends: re.Pattern[str]) -> Iterator[str]:

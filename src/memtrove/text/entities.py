@@ -9,7 +9,7 @@ from enum import IntEnum
 from typing import NamedTuple
 
 from memtrove.model.memory import Memory
-from memtrove.text import english, patterns, words
+from memtrove.text import english, memo, patterns, words
 
 KEY = "named_entities"
 """The entry of the metadata that holds the names which an extractor has added."""
@@ -38,8 +38,8 @@ _LETTER = r"[^\W\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u9fff\uac00-\ud7a
 """Not of the scripts that run straight on into a name in Latin letters."""
 _TOKEN = patterns.lazy(
     r"\[masked [\w ]{1,30}\]|`(?P<quoted>[\w./@-]{2,100})(?:\(\))?`"
-    rf"|(?<!{_LETTER})(?![a-z]++(?:[\s,!?;)]|[.:]\s))"  # Most words are passed over at once.
-    r"(?:[a-z+]{2,16}://(?:[^\s/@]{1,256}@)?(?P<host>[\w.-]*\w)\S*"
+    rf"|(?<!{_LETTER})(?:(?:[a-z]++(?:[\s,!?;)]|[.:]\s)\s*+)++"  # Plain words are passed over.
+    r"|[a-z+]{2,16}://(?:[^\s/@]{1,256}@)?(?P<host>[\w.-]*\w)\S*"
     rf"|(?P<word>(?:~?/|(?<!\.)\.|[@#])?{_LETTER}++"
     rf"(?:(?:[-./\\'@&]|::|:\\|/\.){_LETTER}++)*+(?:\+\+|#(?!\w))?))"
 )
@@ -48,7 +48,8 @@ _CODE = patterns.lazy(
     r"|^[a-z]+[A-Z]|^[A-Z][a-z]+[A-Z]|^[A-Za-z]+\d|^[A-Z]+-\d|^[\da-f]*\d[a-f]+\d[\da-f]{3}"
     r"|^[.@][A-Za-z]{2}|^#\d\d|[A-Z][+#]"
 )
-_RANDOM = patterns.lazy(r"(?<![^\W_])(?=[^\W_]{20})[^\W\d_]*\d")
+_RANDOM_LENGTH = 20
+_RANDOM = patterns.lazy(rf"(?<![^\W_])(?=[^\W_]{{{_RANDOM_LENGTH}}})[^\W\d_]*\d")
 """A checksum, or a token of an unknown kind."""
 _SENTENCE_ENDS = frozenset('.!?:;\n\r"“«„¿¡([*#>|•–—-…')
 _VERB_FOLLOWS = patterns.lazy(
@@ -83,6 +84,7 @@ _COMMON = english.STOP_WORDS.union(_OPENERS.split(), _BEFORE_A_NAME) - {"will"}
 _DERIVED = patterns.lazy(r"(?:..[^r]ed|...ing|..[^ilr]ly|..ally|fully|tions?|ments?|ness)$")
 
 
+@memo.by_word
 def key(name: str) -> Key:
     """The words of *name*, which are equal however it is spelled."""
     return tuple(words.fold(part) for part in _PARTS.split(words.normalise(name)) if part)
@@ -119,20 +121,27 @@ def find(text: str) -> Iterator[Name]:
     text = words.normalise(text)
     run: list[re.Match[str]] = []
     for token in _TOKEN.finditer(text):
-        word = token["quoted"] or token["host"] or english.without_clitics(token["word"] or "")
-        if not word or len(word) > LONGEST or _RANDOM.search(word):
+        if not (kind := token.lastgroup):
             continue
-        is_code = not token["word"] or bool(_CODE.search(word))
+        word = english.without_clitics(token[kind])
+        if len(word) > LONGEST or (len(word) >= _RANDOM_LENGTH and _RANDOM.search(word)):
+            continue
+        is_code = kind != "word" or _is_code(word)
         is_capitalised = word[0].isupper() and not _is_common(word, token)
         goes_on = run and is_capitalised and text[run[-1].end() : token.start()] in _LINKS
         if run and not (goes_on and not run[-1][0].endswith("'s")):
             yield from _names_in(run)
             run = []
-        if is_capitalised and token["word"] and (not is_code or word.isalnum()):
+        if is_capitalised and kind == "word" and (not is_code or word.isalnum()):
             run.append(token)
         elif is_code:
             yield Name(word)
     yield from _names_in(run)
+
+
+@memo.by_word
+def _is_code(word: str) -> bool:
+    return bool(_CODE.search(word))
 
 
 def _is_common(word: str, token: re.Match[str]) -> bool:
@@ -162,7 +171,7 @@ def _names_in(run: list[re.Match[str]]) -> Iterator[Name]:
     is_shouted = whole.isupper() and around.isupper() and around.count(" ") > 2
     if is_shouted or _TIMES.issuperset(whole.lower().split()):
         yield Name(whole, Certainty.DOUBTFUL)
-    elif not _opens_a_sentence(run[0]) or _CODE.search(first) or first.isupper():
+    elif not _opens_a_sentence(run[0]) or _is_code(first) or first.isupper():
         yield Name(whole)
     elif _is_subject(first.lower(), text, end):
         yield Name(whole, Certainty.SUBJECT)

@@ -8,10 +8,10 @@ milliseconds.
 
 import collections
 import functools
-import re
+import itertools
 from typing import NamedTuple
 
-from memtrove.text import common_words, english, patterns, words
+from memtrove.text import common_words, english, memo, patterns, words
 
 
 class Latin(NamedTuple):
@@ -69,6 +69,8 @@ _READ = 600
 """Characters. The start of a text stands for the rest."""
 _WORD = patterns.lazy(r"(?<![^\s(\"“„«¿¡'’-])[^\W\d_]+(?=[.,;:!?)\"”“»]*(?:\s|$)|['’-]\w)")
 """A word of prose, and no part of a path or an identifier."""
+_KNOWN = english.STOP_WORDS | english.EVERYDAY
+_MARKS = {name: patterns.lazy(language.marks) for name, language in LATIN.items() if language.marks}
 _OTHER_SCRIPT = patterns.lazy(r"[^\W\d_\x00-\u036f\u1e00-\u1eff\u2070-\u218f\uff00-\uff5e]")
 _LETTERS_PER_KNOWN_WORD = 4
 _LOOKS_ENGLISH = patterns.lazy(
@@ -104,24 +106,27 @@ UNDECIDED = Guess(False, tuple(LATIN))
 def guess(text: str) -> Guess:
     """Names and code say nothing about the language around them."""
     text = text[:_READ]
-    prose = _WORD.findall(text.lower() if text.isupper() else text)
+    chunks = (text.lower() if text.isupper() else text).split()
+    prose = list(itertools.chain.from_iterable(map(_prose, chunks)))
     other_script = 0 if text.isascii() else len(_OTHER_SCRIPT.findall(text))
     if other_script:
         if not english.EVERYDAY.isdisjoint(map(str.lower, prose)):  # Then these are names.
             other_script -= len(_OTHER_SCRIPT.findall("".join(filter(str.istitle, prose))))
         prose = [word for word in prose if not _OTHER_SCRIPT.match(word)]
     prose = [word for at, word in enumerate(prose) if word.islower() or not at or word.istitle()]
-    lower = [word.lower() for word in prose]
-    known = [word for word in lower if word in english.STOP_WORDS or word in english.EVERYDAY]
+    lower = list(map(str.lower, prose))
+    known = list(filter(_KNOWN.__contains__, lower))
     if other_script > len(prose) + _LETTERS_PER_KNOWN_WORD * len(known):
         return Guess(True)
     if 6 * sum(map(english.ONLY_ENGLISH.__contains__, lower)) >= max(len(prose), 1):
+        return ENGLISH
+    if sum(map(_least_for_english, prose)) > 1.01:  # No language needs to be scored.
         return ENGLISH
 
     scores = _scores(prose)
     ranked = sorted(LATIN, key=scores.__getitem__, reverse=True)
     best, rival = scores[ranked[0]], Guess(True, (ranked[0],))
-    for_english = _WEAK * sum(bool(_LOOKS_ENGLISH.search(w)) for w in prose if w.isascii())
+    for_english = _WEAK * sum(map(_looks_english, prose))
     for_english += sum(_WEAK if rival.is_common(word) else 1 for word in known)
     lead = best - for_english
     if best and not for_english:  # An English sentence would have shown itself.
@@ -130,6 +135,22 @@ def guess(text: str) -> Guess:
     if lead >= max(_ENOUGH, _LEAST_SHARE * len(prose)):
         return Guess(True, tuple(name for name in ranked if scores[name] >= _CLOSE * best))
     return ENGLISH if for_english >= best + 1 else UNDECIDED
+
+
+@memo.by_word
+def _prose(chunk: str) -> tuple[str, ...]:
+    return tuple(_WORD.findall(chunk))
+
+
+def _looks_english(word: str) -> bool:
+    return word.isascii() and bool(_LOOKS_ENGLISH.search(word))
+
+
+@memo.by_word
+def _least_for_english(word: str) -> float:
+    """The least that *word* adds to the lead of English, whichever language is its rival."""
+    against = max((weight for _, weight in _evidence(word.lower())), default=0)
+    return _WEAK * (_looks_english(word) + (word.lower() in _KNOWN)) - against
 
 
 def _scores(prose: list[str]) -> dict[str, float]:
@@ -150,7 +171,7 @@ def _scores(prose: list[str]) -> dict[str, float]:
     return {name: scores[name] + in_names.get(name, 0.0) for name in LATIN}
 
 
-@functools.lru_cache(maxsize=16_384)
+@memo.by_word
 def _evidence(word: str) -> list[tuple[str, float]]:
     is_shared = word in english.ALSO_ENGLISH or word in english.STOP_WORDS
     weight = _SHARED if is_shared else _WEAK if len(word) < 3 and word.isascii() else 1.0
@@ -159,7 +180,7 @@ def _evidence(word: str) -> list[tuple[str, float]]:
     for name, language in LATIN.items():
         is_common = word in lists[language.code] and (len(word) > 1 or word in "aeiouyvwzàèé")
         has_letters = bool(letters) and letters.issubset(language.letters)
-        is_marked = bool(language.marks and len(word) > 3 and re.search(language.marks, word))
+        is_marked = len(word) > 3 and name in _MARKS and bool(_MARKS[name].search(word))
         if score := weight * (is_common + has_letters) + _WEAK * (is_marked and not is_common):
             found.append((name, score))
     return found

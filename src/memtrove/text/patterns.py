@@ -10,6 +10,11 @@ def lazy(pattern: str, flags: int = 0) -> re.Pattern[str]:
     return cast(re.Pattern[str], _Lazy(pattern, flags))
 
 
+def at_a_word(pattern: str) -> re.Pattern[str]:
+    """As `lazy`, for alternatives that each start a word. A search tries them nowhere else."""
+    return lazy(rf"\b(?=\w)(?:{pattern})")
+
+
 class _Lazy:
     def __init__(self, pattern: str, flags: int) -> None:
         self._compiled = functools.partial(re.compile, pattern, flags)

@@ -19,6 +19,7 @@ ANY = sum(_MASK << shift for shift in _SHIFTS)
 _READ = 2_000
 _WEEKDAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
 _MONTHS = "january february march april may june july august september october november december"
+_SEASONS = ("spring", "summer", "autumn", "fall", "winter")
 _MOST_AGO = {"day": 14, "week": 12, "month": 12, "year": 10}
 
 # The places are stored: changing one means a new `analysis.VERSION`.
@@ -27,7 +28,7 @@ _WORDINGS = (
     *(f"{step} {unit}" for step in ("last", "next") for unit in ("weekend", "week", "month")),
     *("last year", "next year", "this weekend", "this week", "this month", "a few days ago"),
     *(f"{step} {day}" for step in ("last", "on", "next") for day in _WEEKDAYS),
-    *(f"last {season}" for season in ("spring", "summer", "autumn", "fall", "winter")),
+    *(f"last {season}" for season in _SEASONS),
     *(f"in {month}" for month in _MONTHS.split()),
     *(f"{n} {unit} ago" for unit, most in _MOST_AGO.items() for n in range(1, most + 1)),
     *(f"in {n} {unit}" for unit in ("day", "week", "month") for n in range(1, 7)),
@@ -45,9 +46,11 @@ _PLACES |= {wording: _PLACES[same] for wording, same in _ALIKE.items()}
 _WORDING = patterns.lazy(
     rf"\b(?:(?P<ahead>in )?{dates.SPAN}(?(ahead)| (?:ago|back))|(?:day before )?yesterday|tomorrow"
     r"|the other day|(?:over the|at the|on the|this past) weekend"
-    r"|(?<!the )(?<!my )(?:last|next|this|on|in) (?:(?:week|month|year)(?:end)?|night|spring|summer"
-    rf"|autumn|fall|winter|[a-z]{{3,6}}day|{_MONTHS.replace(' ', '|')}))\b(?! of\b|,? \d)"
+    r"|(?<!the )(?<!my )(?:last|next|this|on|in) (?:(?:week|month|year)(?:end)?|night"
+    rf"|{'|'.join(_SEASONS)}|[a-z]{{3,6}}day|{_MONTHS.replace(' ', '|')}))\b(?! of\b|,? \d)"
 )
+_SIGNS = (*dates.UNITS, "tomorrow", *_SEASONS, *_MONTHS.split())
+"""Every wording holds one. Most texts have none, which is quick to tell."""
 _AHEAD = patterns.lazy(
     r"\b(?:will|going to|gonna|plan\w*|due|upcoming|booked|scheduled)\b|'ll\b"
     r"|\b(?:i'm|we're) \w+ing\b"
@@ -59,6 +62,8 @@ _IS_AHEAD = 1 << 15
 def traits(content: str) -> int:
     """The bits for the wordings in *content*."""
     text = content[:_READ].lower().replace("’", "'")
+    if not any(map(text.__contains__, _SIGNS)):
+        return 0
     places: dict[int, None] = {}
     is_ahead = False
     for match in _WORDING.finditer(text):

@@ -1,6 +1,9 @@
 """What kind of thing a text says, noted once when it is written. The cues are English."""
 
-from memtrove.text import patterns
+import functools
+import operator
+
+from memtrove.text import memo, patterns
 
 # The bits are stored: changing one means a new `analysis.VERSION`.
 QUESTION = 1
@@ -44,11 +47,10 @@ _WORDS = {
 }
 _CUES = {trait: frozenset(words.split()) for trait, words in _WORDS.items()}
 _TIME_PHRASE = patterns.lazy(
-    r"(?:last|next|this|past|other) "
+    r" (?:(?:(?<=last |next |this |past )|(?<=other ))"  # A search is quick to find a space.
     r"(?:day|week|month|year|night|morning|spring|summer|autumn|fall|winter|mon|tue|wed|thu|fri)"
-    r"| (?:19|20)\d\d\b"
+    r"|(?:19|20)\d\d\b)"
 )
-_DIGIT = patterns.lazy(r"\d")
 # A capital inside a sentence, unless it only greets someone.
 _NAME = patterns.lazy(r" (?<=[a-z] )(?<![Hh]ey )(?<![Hh]i )(?<!ello )(?<!anks )[\"“]?[A-Z][A-Za-z]")
 
@@ -80,16 +82,23 @@ def traits(content: str, *, dated: bool = False, by_agent: bool = False) -> int:
     """The traits of a memory's *content*, as a set of bits."""
     text = content[:_READ]
     lower = text.lower()
-    words = _WORD.findall(lower)
     return (
-        sum(trait for trait, cues in _CUES.items() if not cues.isdisjoint(words))
-        | QUESTION * any(mark in text for mark in "?？؟")
+        functools.reduce(operator.or_, set(map(_of_word, lower.split())), 0)
         | TIME * bool(_TIME_PHRASE.search(lower))
-        | NUMBER * bool(_DIGIT.search(text))
         | NAME * bool(_NAME.search(text))
-        | CHANGE * any(phrase in lower for phrase in ("no longer", "these days"))
+        | CHANGE * ("no longer" in lower or "these days" in lower)
         | DATED * dated
         | BY_AGENT * by_agent
+    )
+
+
+@memo.by_word
+def _of_word(word: str) -> int:
+    parts = _WORD.findall(word)
+    return (
+        sum(trait for trait, cues in _CUES.items() if not cues.isdisjoint(parts))
+        | QUESTION * any(mark in word for mark in "?？؟")
+        | NUMBER * any(map(str.isdecimal, parts))
     )
 
 
