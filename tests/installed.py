@@ -35,12 +35,12 @@ with warnings.catch_warnings(record=True) as caught, MemoryStore.open("memory") 
 assert sum(each.category is MemtroveWarning for each in caught) == ("offline" in given), caught
 
 if "hnsw" in given:
-    from memtrove.testing import HashEmbedder
+    import hnswlib
 
-    with MemoryStore.open("large", embedder=HashEmbedder(64)) as store:
-        store.add_many({"content": f"w{n} x{n % 70} y{n // 70}"} for n in range(5_000))
-        assert store.search("w7 x7 y0", mode="semantic").hits[0].memory.content == "w7 x7 y0"
-    assert list(Path("large").rglob("graph.npz"))
+    graph = hnswlib.Index("ip", 2)
+    graph.init_index(1)
+    graph.add_items([[1, 0]], [7])  # A build for another processor would crash here.
+    assert graph.knn_query([1, 0])[0].tolist() == [[7]]
 
 NEEDS = {"mcp": "mcp", "langgraph": "langchain", "langchain": "langchain", "anthropic": "anthropic"}
 for module, extra in NEEDS.items():

@@ -1,20 +1,22 @@
-"""Thousands of like texts, such as "thanks" or a log's lines, hide no other memory from a graph."""
+"""Thousands of like texts, such as "thanks" or a log's lines, hide no other memory."""
 
 import contextlib
+import threading
 
+import attrs
 import numpy as np
 import pytest
 
 from memtrove.backends import crowds
 from memtrove.backends import folder as folder_backend
-from memtrove.backends.indexes.links import Links
+from memtrove.backends.indexes import HnswIndex
 from memtrove.backends.indexes.tuning import Tuning
 from memtrove.backends.postgres import graphs
-from memtrove.protocols import Erase
 from memtrove.store.opening import open_backend
 from memtrove.testing.contract.samples import HERE, numbered, put, unit
+from tests.reliability.helpers import eventually
 
-WALKING = Tuning(graph_from=10, graph_after=0, rows_per_step=1)
+EARLY = Tuning(sketches_from=10, graph_after=0)
 
 
 def scattered(count, noise):
@@ -34,14 +36,23 @@ def stored(backend, vectors, name):
 def share_found(backend, writes):
     """Of the memories, each asked for by its own vector."""
     nearest = backend.vector_index.nearest
+    nearest(scattered(1, 0)[0], HERE, 10)
+    eventually(lambda: all(each.name != "memtrove-index" for each in threading.enumerate()))
     return np.mean([n in dict(nearest(each.vectors[0], HERE, 10)) for n, each in writes.items()])
 
 
 @pytest.fixture
 def in_a_folder(folder_location):
-    pytest.importorskip("hnswlib")
-    with contextlib.closing(folder_backend.open_backend(folder_location, WALKING)) as backend:
+    with contextlib.closing(folder_backend.open_backend(folder_location, EARLY)) as backend:
         yield backend
+
+
+@pytest.fixture
+def with_hnswlib(in_a_folder, folder):
+    pytest.importorskip("hnswlib")
+    index = HnswIndex(in_a_folder.storage, folder / "graphed-index", tuning=EARLY)
+    with contextlib.closing(index):
+        yield attrs.evolve(in_a_folder, vector_index=index)
 
 
 @pytest.fixture
@@ -51,7 +62,7 @@ def in_postgres(postgres_location, monkeypatch):
         yield backend
 
 
-@pytest.mark.parametrize("where", ["in_a_folder", "in_postgres"])
+@pytest.mark.parametrize("where", ["in_a_folder", "with_hnswlib", "in_postgres"])
 def test_other_memories_are_found_beside_a_crowd(request, where):
     """Like "ok", it is nearer to each of them than they are to each other."""
     backend, crowd = request.getfixturevalue(where), scattered(2_000, 0.05)
@@ -60,23 +71,18 @@ def test_other_memories_are_found_beside_a_crowd(request, where):
     assert share_found(backend, facts) == 1
 
 
-def test_a_store_may_begin_with_a_crowd(in_a_folder, folder):
-    stored(in_a_folder, scattered(2_000, 0), "crowd")
-    assert share_found(in_a_folder, stored(in_a_folder, scattered(200, 100), "fact")) == 1
-    (links,) = map(Links.load, folder.rglob("graph.npz"))
-    assert links.crowded.sum() > 1_900
+@pytest.mark.parametrize("where", ["in_a_folder", "with_hnswlib"])
+def test_a_store_may_begin_with_a_crowd(request, where):
+    backend = request.getfixturevalue(where)
+    stored(backend, scattered(2_000, 0), "crowd")
+    assert share_found(backend, stored(backend, scattered(200, 100), "fact")) == 1
 
 
-def test_a_crowd_stays_out_of_the_graph_and_is_found_all_the_same(in_a_folder, folder):
-    stored(in_a_folder, scattered(1_000, 100), "fact")
-    crowd = stored(in_a_folder, scattered(600, 0.2), "crowd")
-    assert share_found(in_a_folder, crowd) == 1
-
-    in_a_folder.storage.commit([Erase(crowd.pop(number).record) for number in sorted(crowd)[:40]])
-    in_a_folder.vector_index.flush()
-    (links,) = map(Links.load, folder.rglob("graph.npz"))
-    assert links.crowded.tolist() == [False] * 1_000 + [True] * 560
-    assert share_found(in_a_folder, crowd) == 1
+@pytest.mark.parametrize("where", ["in_a_folder", "with_hnswlib"])
+def test_each_of_a_crowd_is_found_all_the_same(request, where):
+    backend = request.getfixturevalue(where)
+    stored(backend, scattered(1_000, 100), "fact")
+    assert share_found(backend, stored(backend, scattered(600, 0.2), "crowd")) == 1
 
 
 @pytest.mark.parametrize("shared", [0, 3])

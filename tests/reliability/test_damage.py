@@ -45,9 +45,11 @@ def is_whole(index):
 
 @pytest.fixture(scope="module")
 def original(tmp_path_factory):
-    """A closed store with a graph among its indexes, and its answers."""
+    """A closed store with sketches among its indexes, and its answers."""
     folder = tmp_path_factory.mktemp("original")
-    with tuned(folder, {"graph_from": 10}, embedder=HashEmbedder(32), clock=FakeClock()) as store:
+    with tuned(
+        folder, {"sketches_from": 10}, embedder=HashEmbedder(32), clock=FakeClock()
+    ) as store:
         fill(store, 60)
         store.flush()
         return folder, answers(store)

@@ -45,11 +45,10 @@ def test_a_full_disk_fails_the_write_and_nothing_else(folder, open_store):
     assert contents(open_store(folder)) == sorted(stored)
 
 
-@pytest.mark.parametrize("size", [0, 300, 3_000, 101_000, 110_000])
+@pytest.mark.parametrize("size", [0, 300, 3_000, 9_000])
 def test_a_full_disk_fails_a_flush_and_leaves_no_draft(folder, open_store, tuning, size):
-    """The sizes stop tantivy at various points, the table of vectors, and the graph."""
-    pytest.importorskip("hnswlib")
-    tuning["graph_from"] = 10
+    """The sizes stop tantivy at various points, the table of vectors, and its sketches."""
+    tuning["sketches_from"] = 10
 
     def work():
         store = open_store(folder)

@@ -37,7 +37,7 @@ class Marking:
 
 @pytest.fixture
 def embedder(tuning):
-    tuning["graph_from"] = 10
+    tuning["sketches_from"] = 10
     return Marking()
 
 

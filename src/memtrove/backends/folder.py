@@ -1,9 +1,9 @@
-"""The default backend: SQLite, tantivy and hnswlib in one folder."""
+"""The default backend: SQLite, tantivy and a table of vectors in one folder."""
 
 import os
 from pathlib import Path
 
-from memtrove.backends.indexes import HnswIndex, TantivyIndex
+from memtrove.backends.indexes import SketchIndex, TantivyIndex
 from memtrove.backends.indexes.tuning import USUAL, Tuning
 from memtrove.backends.sqlite import SqliteStorage
 from memtrove.errors import InvalidInput
@@ -25,6 +25,6 @@ def open_backend(location: str, tuning: Tuning = USUAL) -> Backend:
     return Backend(
         storage,
         TantivyIndex(storage, folder / "text-index", tuning=tuning),
-        HnswIndex(storage, folder / "vector-index", tuning=tuning),
+        SketchIndex(storage, folder / "vector-index", tuning=tuning),
         folder,
     )

@@ -14,5 +14,6 @@ from memtrove.backends.indexes.exact import ExactIndex
 from memtrove.backends.indexes.hnsw import HnswIndex
 from memtrove.backends.indexes.postings import PostingsIndex
 from memtrove.backends.indexes.tantivy import TantivyIndex
+from memtrove.backends.indexes.vectors import SketchIndex
 
-__all__ = ["ExactIndex", "HnswIndex", "PostingsIndex", "TantivyIndex"]
+__all__ = ["ExactIndex", "HnswIndex", "PostingsIndex", "SketchIndex", "TantivyIndex"]

@@ -1,13 +1,13 @@
 """What filters ask about, for each row of a table: its number, space, times and labels."""
 
 import functools
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection
 
 import attrs
 import numpy as np
 from numpy.typing import NDArray
 
-from memtrove.model.filters import Filter, Space
+from memtrove.model.filters import Filter
 from memtrove.model.records import Entry
 from memtrove.model.times import NEVER
 
@@ -42,12 +42,16 @@ class Catalogue:
     def __len__(self) -> int:
         return int(self.columns.shape[1])
 
-    def count(self, spaces: Sequence[Space]) -> int:
-        """The rows in these spaces, retired ones too."""
-        return sum(self._sizes.get(space.code, 0) for space in spaces)
+    def keeps_most(self, where: Filter) -> bool:
+        """Whether so many rows pass that it is quicker to search all, and to filter afterwards."""
+        if where.labels or where.since is not None or where.until is not None:
+            return False
+        return 3 * sum(self._sizes.get(space.code, 0) for space in where.spaces or ()) > len(self)
 
     @functools.cached_property
     def _sizes(self) -> dict[int, int]:
+        if self.only_space is not None:
+            return {self.only_space: len(self)}
         codes, counts = np.unique(self.columns[SPACE], return_counts=True)
         return dict(zip(codes.tolist(), counts.tolist(), strict=True))
 

@@ -25,7 +25,7 @@ class Table:
 
     matrix: Vectors | NDArray[np.int16]
     catalogue: Catalogue
-    unit: float = 1
+    unit: float
     """What a one in the matrix stands for."""
 
     def nearest(self, vector: Vectors, where: Filter, limit: int) -> Scored:
@@ -118,7 +118,7 @@ class GrowingTable:
     def _table(self) -> Table:
         matrix, columns = self._matrix[: self._size], self._columns[:, : self._size]
         lookups = self._by_number, self._by_label, self._by_space
-        return Table(matrix, Catalogue(columns, *lookups, alive=columns[NUMBER] != 0))
+        return Table(matrix, Catalogue(columns, *lookups, alive=columns[NUMBER] != 0), 1)
 
     def _by_number(self, numbers: Collection[int]) -> Rows:
         held = (self._held[number] for number in numbers if number in self._held)

@@ -1,145 +1,92 @@
-"""Vector search with an hnswlib graph, and exactly wherever that is as quick or not installed.
+"""Vector search with an hnswlib graph, for a process that lives long and has memory to spare.
 
-Small sets are scanned, and large ones walk the graph. Sketches pick a shortlist in between, cover
-the rows that the graph lacks, and stand in for it while it is loaded or rewritten, or when a query
-lies outside its `projection`. What either finds is then compared exactly.
+The graph is never written to a file, so there is nothing in it to erase or repair. A thread links
+the table's rows, and the sketches answer until it is done, and whenever a walk would be dearer
+or falls short. The graph only proposes memories, which the table then filters and compares.
 """
 
 import contextlib
-import functools
 import importlib.util
 import math
 import os
-import sys
-from collections.abc import Callable, Iterable, Sequence
-from pathlib import Path
+import threading
 
-import attrs
 import numpy as np
-from numpy.typing import NDArray
 
 from memtrove.backends import crowds
-from memtrove.backends.indexes import catalogue_files, graphs, sketches, table_files
-from memtrove.backends.indexes.catalogue import Rows
-from memtrove.backends.indexes.checkpoints import UNUSABLE, Polish
-from memtrove.backends.indexes.copying import CopiedWhole
-from memtrove.backends.indexes.exact import GrowingTable, Table
-from memtrove.backends.indexes.graphs import Graph
-from memtrove.backends.indexes.links import Links, unlinked
-from memtrove.backends.indexes.projection import ReadRows
-from memtrove.backends.indexes.sketches import Sketches
-from memtrove.backends.indexes.snapshots import Snapshot, Snapshots, mapped
+from memtrove.backends.indexes.exact import Table
+from memtrove.backends.indexes.snapshots import Snapshot
 from memtrove.backends.indexes.tuning import USUAL, Tuning
-from memtrove.errors import MemtroveError, closed_error
-from memtrove.model.arrays import Chunks, Integers
-from memtrove.model.filters import Filter, Space
-from memtrove.model.records import Scored, Vectors, best
-from memtrove.protocols import Change, ChangeFeed, VectorIndex
+from memtrove.backends.indexes.vectors import SketchIndex
+from memtrove.errors import MemtroveError
+from memtrove.model.batches import batched
+from memtrove.model.filters import Filter
+from memtrove.model.records import Scored, Vectors
+from memtrove.protocols import Change, ChangeFeed, Mark
+from memtrove.system import address_space
 
-_LAYOUT = 7
-_GRAPH, _SIGNS, _SKETCHES = "graph.npz", "signs.npy", "sketches.npy"
-_LEAST_BREADTH = 128
-_ROWS_PER_SQUARE = 8
+_LINKS, _BUILD_BREADTH, _LEAST_BREADTH = 16, 160, 128
+_ROWS_PER_SQUARE = 4
 """To miss no more in a larger graph, the breadth of a walk grows with the root of its size."""
-_BATCH = 4_096
+_LINKED_AT_ONCE = 32
+_CHUNK_BITS = 20
+"""A node's label is its memory's number, and then the chunk's in so many bits."""
+_TWINS, _TWIN_DISTANCE = 16, 0.05
+"""A chunk stays out of the graph, as one of a crowd, if so many nodes lie so near to it."""
 
 
-def _can_keep_a_graph_in(folder: Path) -> bool:
-    """On Windows, hnswlib reads a path in the system's code page, though it is given UTF-8."""
-    can_open = sys.platform != "win32" or str(folder).isascii()
-    return can_open and importlib.util.find_spec("hnswlib") is not None
+class _Graph:
+    def __init__(self, dimensions: int) -> None:
+        import hnswlib
+
+        self.index = hnswlib.Index("ip", dimensions)
+        self.index.init_index(1, M=_LINKS, ef_construction=_BUILD_BREADTH)
+        self.mark: Mark | None = None
+        self._crowded: set[int] = set()
+        """The memories whose nodes stand for a crowd."""
+
+    def add(self, changes: list[Change]) -> None:
+        """A chunk that it already has is moved, and a removed one stays as a node to walk over."""
+        index = self.index
+        chunks = {
+            (number << _CHUNK_BITS) + place: vector
+            for number, _, vectors in changes
+            if vectors is not None and vectors.shape[1] == index.dim
+            for place, vector in enumerate(vectors)
+        }
+        if not chunks:
+            return
+        if (room := index.element_count + len(chunks)) > index.max_elements:
+            address_space.require("The vector graph", 2 * room * 4 * index.dim)
+            index.resize_index(2 * room)
+        with contextlib.suppress(RuntimeError):  # It does not have so many yet.
+            nearest = index.knn_query(list(chunks.values()), _TWINS, num_threads=1)
+            for label, twins, distances in zip(list(chunks), *nearest, strict=True):
+                if distances[-1] < _TWIN_DISTANCE:
+                    self._crowded.update((twins >> _CHUNK_BITS).tolist())
+                    del chunks[label]
+        if chunks:
+            index.add_items(list(chunks.values()), list(chunks), num_threads=1)
+
+    def nearest(self, table: Table, vector: Vectors, where: Filter, limit: int) -> Scored | None:
+        """`None` if the walk cannot be trusted."""
+        count = self.index.element_count
+        breadth = max(_LEAST_BREADTH, math.isqrt(count // _ROWS_PER_SQUARE), 4 * limit)
+        try:
+            (labels,), _ = self.index.knn_query(vector, min(breadth, count), num_threads=1)
+        except RuntimeError:  # It does not reach so many.
+            return None
+        numbers = labels.astype(np.int64) >> _CHUNK_BITS
+        rows = table.catalogue.by_number(numbers)
+        rim = table.at(rows[-crowds.RIM :])
+        if crowds.is_trapped(rim, vector) or not self._crowded.isdisjoint(numbers.tolist()):
+            return None
+        hits = table.scan(vector, rows[table.catalogue.passing(rows, where)], limit)
+        return hits if len(hits) == limit else None
 
 
-@attrs.define(eq=False)
-class _Shortcuts:
-    """The two ways around comparing a query with every row of a large table."""
-
-    table: Table
-    sketches: Sketches
-    rows_per_step: int
-    unlinked: Rows
-    """The rows that a walk cannot be trusted to find."""
-    is_polished: bool
-    saved: NDArray[np.uint8] | None
-    """The graph's file, until the graph is made from it."""
-    graph: Graph | None = None
-
-    @property
-    def linked(self) -> int:
-        return len(self.table.matrix) - len(self.unlinked)
-
-    def load_graph(self, folder: Path, is_in_vain: Callable[[], bool]) -> None:
-        """Without room for it, in memory or in *folder*, the sketches go on standing in."""
-
-        def read(start: int, end: int) -> Vectors:
-            if is_in_vain():
-                raise closed_error()
-            return self.table.at(slice(start, end))
-
-        saved, self.saved = self.saved, None
-        if saved is not None and self.linked:
-            with contextlib.suppress(*UNUSABLE, MemtroveError):
-                self.graph = graphs.restore(Links.parse(saved), read, folder)
-
-    def nearest(self, vector: Vectors, where: Filter, limit: int) -> Scored:
-        """Ask the graph for enough to survive the filter, unless that is dearer or falls short."""
-        table, rows, graph = self.table, None, self.graph
-        if graph is None or where.labels or where.since is not None or where.until is not None:
-            count = len(rows := table.catalogue.rows(where))
-        else:
-            count = table.catalogue.count(where.spaces or ())
-        surviving = math.ceil(1.4 * limit * len(table.matrix) / max(count, 1))
-        breadth = max(_LEAST_BREADTH, math.isqrt(self.linked // _ROWS_PER_SQUARE), surviving)
-        while graph is not None and breadth * self.rows_per_step < count:
-            near = graph.near(vector, breadth)
-            if crowds.is_trapped(table.at(near[-crowds.RIM :]), vector):
-                break
-            hits = table.scan(vector, near[table.catalogue.passing(near, where)], limit)
-            if len(hits) == limit:
-                return self._with_unlinked(hits, vector, where, limit)
-            breadth *= 3
-        rows = table.catalogue.rows(where) if rows is None else rows
-        return self.sketches.scan(table, vector, rows, limit)
-
-    def _with_unlinked(self, hits: Scored, vector: Vectors, where: Filter, limit: int) -> Scored:
-        if not len(self.unlinked):
-            return hits
-        rows = self.unlinked[self.table.catalogue.passing(self.unlinked, where)]
-        if not len(rows := self.sketches.within(self.table, vector, rows, hits[-1][1])):
-            return hits
-        more = self.sketches.scan(self.table, vector, rows, limit)
-        scores = dict(sorted(hits + more))  # A memory with rows in both keeps its better score.
-        return best(scores.items(), limit)
-
-
-class _Overlay:
-    """The table on disk, less its outdated rows, plus the tail."""
-
-    def __init__(self, table: Table | None = None, shortcuts: _Shortcuts | None = None) -> None:
-        self._table = table
-        self.shortcuts = shortcuts
-        self._tail = GrowingTable()
-
-    def apply(self, changes: Iterable[Change]) -> None:
-        changes = list(changes)
-        self._tail.apply(changes)
-        if self._table:
-            self._table.catalogue.retire([change.number for change in changes])
-
-    def nearest(self, vector: Vectors, where: Filter, limit: int) -> Scored:
-        tail = self._tail.nearest(vector, where, limit)
-        if self._table is None or len(vector) != self._table.matrix.shape[1]:
-            return tail
-        disk = (self.shortcuts or self._table).nearest(vector, where, limit)
-        return best(disk + tail, limit) if tail else disk
-
-    def chunks(self, spaces: Sequence[Space], numbers: Integers, size: int) -> Chunks:
-        disk = self._table.chunks(spaces, numbers, size) if self._table else Chunks.of((), {}, size)
-        return disk + tail if (tail := self._tail.chunks(spaces, numbers, size)) else disk
-
-
-class HnswIndex(CopiedWhole[_Overlay], VectorIndex):
-    """A `VectorIndex` with its files in *folder*, which may be deleted at any time.
+class HnswIndex(SketchIndex):
+    """A `SketchIndex` that also keeps a graph in memory, where the `hnsw` extra is installed.
 
     Args:
         source: The storage whose changes it follows.
@@ -151,82 +98,47 @@ class HnswIndex(CopiedWhole[_Overlay], VectorIndex):
         self, source: ChangeFeed, folder: str | os.PathLike[str], *, tuning: Tuning = USUAL
     ) -> None:
         self._searches = 0
-        super().__init__(source, Snapshots(Path(folder), _LAYOUT), _Overlay, tuning, vectors=True)
+        self._graph: _Graph | None = None
+        self._linker: threading.Thread | None = None
+        self._linked_for: Snapshot | None = None
+        super().__init__(source, folder, tuning=tuning)
 
-    def nearest(self, vector: Vectors, where: Filter, limit: int) -> Scored:
-        def search(view: _Overlay) -> Scored:
-            self._searches += 1
-            if shortcuts := view.shortcuts:
-                self._load_graph_if_worthwhile(shortcuts)
-                if not shortcuts.is_polished and self._is_long_lived():
-                    self._work_in_background()
-            return view.nearest(vector, where, limit)
+    def close(self) -> None:
+        super().close()
+        if self._linker:
+            self._linker.join()
+        self._graph = None
 
-        return self._read(search)
+    def _nearest_in(self, table: Table, vector: Vectors, where: Filter, limit: int) -> Scored:
+        is_large = len(table.matrix) >= self._tuning.sketches_from
+        graph = is_large and table.catalogue.keeps_most(where) and self._graph_of(table)
+        hits = graph.nearest(table, vector, where, limit) if graph else None
+        return hits or table.nearest(vector, where, limit)
 
-    def chunks(self, spaces: Sequence[Space], numbers: Integers, size: int) -> Chunks:
-        return self._read(lambda view: view.chunks(spaces, numbers, size))
+    def _graph_of(self, table: Table) -> _Graph | None:
+        """The graph, if it holds all of *table*. Otherwise this sees to it that it will."""
+        self._searches += 1
+        if self._searches <= self._tuning.graph_after or (self._linker and self._linker.is_alive()):
+            return None
+        if self._linked_for != self._base and importlib.util.find_spec("hnswlib"):
+            earlier, self._graph, self._linked_for = self._graph, None, self._base
+            given = earlier, *table.matrix.shape
+            linker = threading.Thread(target=self._link, args=given, name="memtrove-index")
+            with contextlib.suppress(RuntimeError):  # the interpreter is shutting down
+                linker.start()
+                self._linker = linker
+            return None
+        return self._graph
 
-    def _wants_a_graph(self, rows: int) -> bool:
-        return rows >= self._tuning.graph_from and _can_keep_a_graph_in(self._snapshots.path)
-
-    def _is_polished(self, snapshot: Snapshot) -> bool:
-        """Whether no row is waiting to be linked."""
-        try:
-            rows = catalogue_files.count_rows(snapshot.path)
-            return not (
-                self._wants_a_graph(rows) and len(unlinked(snapshot.path / _GRAPH, rows)[0])
-            )
-        except UNUSABLE:
-            return False
-
-    def _load(self, folder: Path) -> _Overlay:
-        table = table_files.load(folder)
-        if not (_can_keep_a_graph_in(folder) and (folder / _GRAPH).exists()):
-            return _Overlay(table)
-        sketched = Sketches(np.load(folder / _SIGNS), mapped(folder / _SKETCHES))
-        waiting, crowded = unlinked(folder / _GRAPH, len(table.matrix))
-        saved = np.memmap(folder / _GRAPH, np.uint8, "r")
-        graph = np.concatenate([waiting, crowded]), not len(waiting), saved
-        return _Overlay(table, _Shortcuts(table, sketched, self._tuning.rows_per_step, *graph))
-
-    def _load_graph_if_worthwhile(self, shortcuts: _Shortcuts) -> None:
-        """No search waits for a large one."""
-        if shortcuts.saved is None or self._searches <= self._tuning.graph_after:
-            return
-        load = functools.partial(shortcuts.load_graph, self._snapshots.path, self._is_leaving)
-        if shortcuts.linked < self._tuning.large_from:
-            load()
-        else:
-            self._in_background(lambda: self._working.run(load, 0, lambda: None))
-
-    def _build(
-        self, previous: Path | None, numbers: list[int], polish: Polish, draft: Path
-    ) -> None:
-        changes = self._feed.read(numbers, vectors=True)
-        written = table_files.write(previous, numbers, changes, draft)
-        if not self._wants_a_graph(written.size):
-            return
-        if (state := self._state) and (shortcuts := state[0].shortcuts):
-            shortcuts.saved = shortcuts.graph = None  # Two graphs would double our memory.
-        if not (previous and (previous / _GRAPH).exists() and written.kept.any()):
-            previous = None
-        read = functools.partial(table_files.read_rows, draft, written.dimensions)
-        _write_sketches(previous, written, read, draft)
-        links = Links.load(previous / _GRAPH).only(written.kept) if previous else Links()
-        if links.is_worn:
-            links = Links()
-        if (len(links) < written.size or len(links.loose)) and polish():
-            links = graphs.extend(links, read, written.size, draft, polish)
-        links.save(draft / _GRAPH)
-
-
-def _write_sketches(
-    previous: Path | None, written: table_files.Written, read: ReadRows, draft: Path
-) -> None:
-    signs = np.load(previous / _SIGNS) if previous else sketches.random_signs(written.dimensions)
-    parts = [np.load(previous / _SKETCHES)[written.kept]] if previous else []
-    for first in range(sum(map(len, parts)), written.size, _BATCH):
-        parts.append(sketches.sketch(read(first, min(first + _BATCH, written.size)), signs))
-    np.save(draft / _SIGNS, signs)
-    np.save(draft / _SKETCHES, np.concatenate(parts))
+    def _link(self, graph: _Graph | None, rows: int, dimensions: int) -> None:
+        """Add to *graph*, unless it is another model's or half of its nodes are outdated."""
+        with contextlib.suppress(MemtroveError, MemoryError, RuntimeError):
+            fits = graph and graph.index.dim == dimensions and graph.index.element_count < 2 * rows
+            if not (graph and graph.mark and fits and (news := self._changed(graph.mark))):
+                graph, news = _Graph(dimensions), self._feed.everything()
+            graph.mark, numbers = news
+            for batch in batched(self._feed.read(numbers, vectors=True), _LINKED_AT_ONCE):
+                if self._is_leaving():
+                    return
+                graph.add(batch)
+            self._graph = graph

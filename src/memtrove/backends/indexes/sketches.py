@@ -1,10 +1,13 @@
-"""A shortlist for filters that keep too few rows for the graph, and too many to scan.
+"""Vector search that compares a query with only a few hundred rows of a large table.
 
-A sketch says on which side of 512 random planes a vector lies. Two sketches differ in each bit
-with a chance of their vectors' angle over π, so 64 bytes estimate a cosine with a known error.
+A sketch says on which side of some random planes a vector lies, and near vectors agree on most of
+them. A coarse sketch of every row picks a few in a hundred, their fine sketches pick a shortlist,
+and that is compared exactly. Nothing is trained or linked, so a row costs the same to add to any
+table, no row can hide another, and the files are used where they lie.
 """
 
 import math
+from collections.abc import Callable
 
 import attrs
 import numpy as np
@@ -12,77 +15,153 @@ from numpy.typing import NDArray
 
 from memtrove.backends.indexes.catalogue import Rows
 from memtrove.backends.indexes.exact import Table
+from memtrove.model.filters import Filter
 from memtrove.model.records import Scored, Vectors
 
-BITS = 512
-WORDS = BITS // 64
+Words = NDArray[np.uint64]
+Distances = NDArray[np.uint16]
 
-_SHORTLIST = 5
+_COARSE, _FINE = 4, 12
+"""The words of 64 bits in each sketch."""
+_BITS = 64 * (_COARSE + _FINE)
+_SHORTEST_WAVE = 64
+_TELLING = 0.55
+"""The share of the planes that count. The query lies so close to the rest that they add noise."""
+_SHORTLIST = 3
 """Rows compared exactly for each one that is asked for, at the least."""
-_MARGIN = 2.0
-"""Standard deviations: a row that only just belongs among the best is kept 49 times in 50."""
-_FEW = 128
-"""Rows. So few are compared exactly in the time that making a sketch takes."""
-_ROUNDING = 1e-5
-_ONES = np.ones(WORDS, np.float32)
-_COMPARED_AT_ONCE = 2_048
-
-
-def random_signs(dimensions: int) -> Vectors:
-    """Rows of them, so many that their Fourier transform has `BITS` numbers to spare."""
-    shape = (BITS + 2) // dimensions + 1, dimensions
-    return np.random.default_rng(0).choice(np.array([-1, 1], np.float32), shape)
-
-
-def sketch(vectors: Vectors, signs: Vectors) -> NDArray[np.uint64]:
-    """The planes are waves with random signs, so that no matrix of them has to be read."""
-    scrambled = (vectors[..., None, :] * signs).reshape(*vectors.shape[:-1], signs.size)
-    waves = np.fft.rfft(scrambled)[..., 1 : BITS // 2 + 1]
-    return np.packbits(waves.view(waves.real.dtype) > 0, axis=-1).view(np.uint64)
-
-
-def _reach(cosine: float) -> float:
-    """The most bits in which two sketches are likely to differ, at this *cosine*."""
-    chance = math.acos(max(-1, min(cosine, 1))) / math.pi
-    return BITS * chance + _MARGIN * math.sqrt(BITS * chance * (1 - chance))
+_MARGIN = 1.4
+"""Standard deviations, by which a row may seem farther than those that only just made the best."""
+_WORTH_SIFTING = 24
+"""Rows for each one that is asked for. Fewer are compared exactly in less time."""
+_DRIFT = 0.15
+_WORDS_AT_ONCE = 32_768
+_SAMPLE = 2_048
 
 
 @attrs.frozen(eq=False)
-class Sketches:
-    """A sketch for each row of a table."""
+class Planes:
+    """Waves with random *signs*, so that no matrix of them has to be read."""
 
+    centre: Vectors
+    """Where they meet. With some models all vectors point much one way, away from the origin."""
     signs: Vectors
-    words: NDArray[np.uint64]
 
-    def scan(self, table: Table, vector: Vectors, rows: Rows, limit: int) -> Scored:
-        """As `Table.scan`, passing over the rows that are unlikely to be among the best.
+    def fit(self, sample: Vectors) -> bool:
+        """Whether they would still cut through the midst of these vectors."""
+        return bool(np.linalg.norm(_centre_of(sample) - self.centre) < _DRIFT)
 
-        The less the best stand out, the fewer are passed over, down to none.
-        """
-        if len(rows) <= 4 * (least := _SHORTLIST * limit):
-            return table.scan(vector, rows, limit)
-        distances = self._distances(sketch(vector, self.signs), rows)
-        near = np.partition(distances, least)[least]
-        cosines = table.cosines(vector, nearest := rows[distances <= near])
-        reach = _reach(np.sort(cosines)[-min(max(10, limit // 5), limit)])
-        if reach > near:
-            more = rows[(distances > near) & (distances <= reach)]
-            nearest = np.concatenate([nearest, more])
-            cosines = np.concatenate([cosines, table.cosines(vector, more)])
-        hits = table.best(nearest, cosines, limit)
-        return hits if len(hits) == limit else table.scan(vector, rows, limit)
+    def heights(self, vectors: Vectors) -> Vectors:
+        """How far each vector lies above each plane."""
+        scrambled = (vectors - self.centre)[..., None, :] * self.signs
+        waves = np.fft.rfft(scrambled, max(len(self.centre), _SHORTEST_WAVE))[..., 1:-1]
+        heights: Vectors = waves.reshape(*vectors.shape[:-1], -1).view(waves.real.dtype)
+        return heights[..., :_BITS]
 
-    def within(self, table: Table, vector: Vectors, rows: Rows, cosine: float) -> Rows:
-        """Those of *rows* that may reach this *cosine*."""
-        if len(rows) <= _FEW:
-            return rows[table.cosines(vector, rows) >= cosine - _ROUNDING]
-        return rows[self._distances(sketch(vector, self.signs), rows) <= _reach(cosine)]
+    def sketch(self, vectors: Vectors) -> tuple[Words, Words]:
+        words = _packed(self.heights(vectors) > 0)
+        return words[:, :_COARSE], words[:, _COARSE:]
 
-    def _distances(self, own: NDArray[np.uint64], rows: Rows) -> Vectors:
-        """In parts that fit the processor's cache, and whole: numpy is slow along short rows."""
-        repeated, parts = own[None].repeat(min(len(rows), _COMPARED_AT_ONCE), axis=0), []
-        for first in range(0, len(rows), _COMPARED_AT_ONCE):
-            differing = self.words.take(rows[first : first + _COMPARED_AT_ONCE], axis=0)
-            differing ^= repeated[: len(differing)]
-            parts.append(np.bitwise_count(differing).astype(np.float32) @ _ONES)
-        return np.concatenate(parts)
+
+def planes_for(sample: Vectors) -> Planes:
+    """They meet at the origin where that will do, and then tell nothing of the *sample*."""
+    dimensions = sample.shape[1]
+    waves = math.ceil(_BITS / (2 * (max(dimensions, _SHORTEST_WAVE) // 2 - 1)))
+    signs = np.random.default_rng(0).choice(np.array([-1, 1], np.float32), (waves, dimensions))
+    plain = Planes(np.zeros(dimensions, np.float32), signs)
+    return plain if plain.fit(sample) else Planes(_centre_of(sample), signs)
+
+
+def _centre_of(sample: Vectors) -> Vectors:
+    """Short of the mean, since a vector that lay at the centre would have a random sketch."""
+    mean: Vectors = sample.mean(axis=0)
+    return mean * np.vecdot(mean, mean)
+
+
+@attrs.frozen(eq=False)
+class SketchedTable(Table):
+    """A table with both sketches of each row."""
+
+    planes: Planes
+    coarse: Words
+    fine: Words
+
+    def nearest(self, vector: Vectors, where: Filter, limit: int) -> Scored:
+        """Passes over the rows that are unlikely to be among the best."""
+        rows = None if self.catalogue.keeps_most(where) else self.catalogue.rows(where)
+        wanted = limit  # Rows. It takes more of them if memories have several.
+        while _WORTH_SIFTING * wanted < len(self.catalogue if rows is None else rows):
+            hits = self.best(*self._shortlist(vector, where, rows, wanted), limit)
+            if len(hits) == limit:
+                return hits
+            wanted *= 4
+        return self.scan(vector, self.catalogue.rows(where) if rows is None else rows, limit)
+
+    def _shortlist(
+        self, vector: Vectors, where: Filter, rows: Rows | None, wanted: int
+    ) -> tuple[Rows, Vectors]:
+        """Some of *rows*, or of all rows that pass, with their cosines."""
+        heights, edge = self.planes.heights(vector), min(max(10, wanted // 5), wanted)
+        sizes = np.abs(heights)
+        own, telling = (
+            _packed(heights > 0),
+            _packed(sizes >= np.sort(sizes)[-int(_TELLING * _BITS)]),
+        )
+
+        def exactly(some: Rows) -> tuple[Rows, Vectors]:
+            return some, self.cosines(vector, some)
+
+        def finely(some: Rows) -> tuple[Rows, Vectors]:
+            if rows is None:
+                some = some[self.catalogue.passing(some, where)]
+            distances = _distances(self.fine, some, own[_COARSE:], telling[_COARSE:])
+            return _sift(some, distances, _SHORTLIST * wanted, edge, exactly)
+
+        distances = _distances(self.coarse, rows, own[:_COARSE], telling[:_COARSE])
+        first = math.isqrt(wanted * len(distances))
+        return _sift(rows, distances, first, edge, finely)
+
+
+def _sift(
+    rows: Rows | None,
+    distances: Distances,
+    first: int,
+    edge: int,
+    measure: Callable[[Rows], tuple[Rows, Vectors]],
+) -> tuple[Rows, Vectors]:
+    """Have about the *first* nearest rows measured, and then all that might be as good as the best.
+
+    The rows around rank *edge* show how far away such a row can seem. So the less the best stand
+    out, the fewer rows are passed over, down to none.
+    """
+    found, cosines = np.empty(0, np.int64), np.empty(0, np.float32)
+    step = len(distances) // _SAMPLE + 1
+    sample = np.sort(distances[::step], kind="stable")
+    seen, reach = -1, int(sample[min(first // step, len(sample) - 1)]) if len(sample) else -1
+    while seen < reach:
+        (places,) = ((distances > seen) & (distances <= reach)).nonzero()
+        more, theirs = measure(places if rows is None else rows.take(places))
+        found, cosines, seen = np.append(found, more), np.append(cosines, theirs), reach
+        if len(around := found.take(cosines.argsort()[::-1][edge // 2 : 3 * edge // 2 + 1])):
+            usual = distances.take(around if rows is None else rows.searchsorted(around)).mean()
+            reach = int(usual + _MARGIN * math.sqrt(usual))
+    return found, cosines
+
+
+def _distances(sketches: Words, rows: Rows | None, own: Words, telling: Words) -> Distances:
+    """In parts that fit the processor's cache, and flat: numpy is slow along short rows."""
+    count, width = len(sketches if rows is None else rows), len(own)
+    at_once, sums = _WORDS_AT_ONCE // width, np.empty((count, width // 4), np.uint8)
+    own, telling = (each[None].repeat(min(count, at_once), axis=0) for each in (own, telling))
+    for first in range(0, count, at_once):
+        part = slice(first, first + at_once)
+        some = sketches[part] if rows is None else sketches.take(rows[part], axis=0)
+        differing = some ^ own[: len(some)]
+        differing &= telling[: len(some)]
+        # The product has the sum of four bytes in its highest one.
+        sums[part] = np.bitwise_count(differing).view(np.uint32) * 0x01010101 >> 24
+    total: Distances = sum(sums.T[1:], sums.T[0].astype(np.uint16))
+    return total
+
+
+def _packed(bits: NDArray[np.bool_]) -> Words:
+    return np.packbits(bits, axis=-1).view(np.uint64)

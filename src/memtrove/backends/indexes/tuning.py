@@ -1,4 +1,4 @@
-"""The sizes at which the indexes on disk change their ways. Results do not depend on them."""
+"""The sizes at which the indexes on disk change their ways."""
 
 import attrs
 
@@ -15,15 +15,12 @@ class Tuning:
     """The most memories that a process's first step in the background takes in."""
     brief_seconds: float = 10
     """A store that has been open for less does not work on the graph in the background."""
+    sketches_from: int = 4_000
+    """Rows. A smaller vector table is always searched exactly."""
     graph_after: int = 16
-    """Searches. Until there have been so many, sketches cost less than loading the graph."""
-    graph_from: int = 4_000
-    """Rows. A smaller table is scanned about as quickly as a graph is walked."""
-    rows_per_step: int = 48
-    """About how many rows a scan gets through while the graph yields one more candidate."""
+    """Searches. A process that makes fewer has no use for a graph."""
     large_from: int = 16_384
-    """The changes from which a flush leaves a short tail out of the vector index's snapshot,
-    and the rows from which a graph is loaded in the background."""
+    """The changes from which a flush leaves a short tail out of a table's snapshot."""
     tail_share: float = 1 / 32
     """How long that tail may be, as a share of all changes."""
 

@@ -1,0 +1,178 @@
+"""The sketches and the graph against exact search, on vectors that cluster like a model's."""
+
+import contextlib
+import sys
+import threading
+
+import numpy as np
+import pytest
+
+from benchmarks import corpus
+from memtrove.backends.indexes import ExactIndex, HnswIndex, SketchIndex, hnsw
+from memtrove.backends.indexes.exact import Table
+from memtrove.backends.indexes.tuning import Tuning
+from memtrove.backends.sqlite import SqliteStorage
+from memtrove.protocols import Erase, Filter, Space
+from memtrove.testing.contract.samples import HERE, SHARED, label, numbered, put, unit
+from tests.reliability.helpers import eventually, fill, found
+
+EARLY = Tuning(sketches_from=100, graph_after=0)
+VECTORS = np.array([each.vector for each in corpus.memories(5_000)])
+QUERIES = np.array([each.vector for each in corpus.queries(30)])
+ELSEWHERE = Space("elsewhere")
+
+
+@pytest.fixture
+def storage(folder):
+    with contextlib.closing(SqliteStorage(folder)) as storage:
+        yield storage
+
+
+@pytest.fixture
+def index(request, storage, folder):
+    kind = getattr(request, "param", SketchIndex)
+    if kind is HnswIndex:
+        pytest.importorskip("hnswlib")
+    with contextlib.closing(kind(storage, folder / "vector-index", tuning=EARLY)) as index:
+        yield index
+
+
+@pytest.fixture
+def compared(monkeypatch):
+    """How many rows on disk each exact comparison took."""
+    counts, cosines = [], Table.cosines
+
+    def counting(table, vector, rows):
+        counts.extend([len(rows)] * (table.unit != 1))
+        return cosines(table, vector, rows)
+
+    monkeypatch.setattr(Table, "cosines", counting)
+    return counts
+
+
+def store(storage, index, matrices, name="m", fields=lambda n: {}):
+    writes = [
+        put(f"{name}{n}", vectors=np.atleast_2d(each), **fields(n))
+        for n, each in enumerate(matrices)
+    ]
+    storage.commit(writes)
+    index.flush()
+    return numbered(storage, writes)
+
+
+def settle(index):
+    """Wait for the graph, if the index makes one."""
+    index.nearest(QUERIES[0], HERE, 1)
+    eventually(lambda: all(each.name != "memtrove-index" for each in threading.enumerate()))
+
+
+def agreement(storage, index, where=HERE, queries=QUERIES):
+    """The share of the exact top ten that the index finds."""
+    settle(index)
+    exact, shares = ExactIndex(storage), []
+    for query in queries:
+        ours, right = (dict(each.nearest(query, where, 36)) for each in (index, exact))
+        allowed = dict(exact.nearest(query, where, 10**6))
+        assert len(ours) == len(right)
+        assert ours.keys() <= allowed.keys()
+        shares.append(np.mean([number in ours for number in list(right)[:10]]))
+    return np.mean(shares)
+
+
+both = pytest.mark.parametrize("index", [SketchIndex, HnswIndex], indirect=True)
+
+
+@both
+def test_it_finds_what_exact_search_does_under_every_filter(storage, index):
+    def fields(n):
+        space, expires = SHARED if n % 4 else ELSEWHERE, 5 if n % 50 else 50
+        return {"space": space, "labels": [f"t{n % 3}"], "happened": n, "expires": expires}
+
+    store(storage, index, VECTORS, fields=fields)
+    for where in (
+        HERE,
+        Filter(spaces=[ELSEWHERE]),
+        Filter(spaces=[SHARED], labels=[[label("t1")]]),
+        Filter(spaces=[SHARED], since=2_000),
+        Filter(spaces=[SHARED], live_at=10),
+    ):
+        assert agreement(storage, index, where) >= 0.97
+
+
+@both
+def test_it_follows_additions_edits_and_erasures(storage, index):
+    first = store(storage, index, VECTORS[:2_500])
+    settle(index)
+    storage.commit([Erase(first[number].record) for number in sorted(first)[100:700]])
+    assert agreement(storage, index) >= 0.97
+    store(storage, index, VECTORS[2_500:], "later")
+    store(storage, index, QUERIES, fields=lambda n: {"version": 2})
+    assert agreement(storage, index) >= 0.97
+    assert all(index.nearest(query, HERE, 1)[0][1] > 0.999 for query in QUERIES)
+
+
+@both
+def test_memories_with_many_like_chunks_still_fill_the_list(storage, index):
+    noise = np.random.default_rng(0).normal(0, 0.005, (100, 40, corpus.DIMENSIONS))
+    store(storage, index, [unit(*each) for each in VECTORS[:100, None] + noise])
+    assert agreement(storage, index) >= 0.97
+
+
+@pytest.mark.parametrize("shared", [0, 2])
+def test_few_rows_are_compared_however_much_a_models_vectors_share(
+    storage, index, compared, shared
+):
+    """The planes are first laid through other vectors, and have to move."""
+    common = shared * unit(np.ones(corpus.DIMENSIONS))
+    store(storage, index, VECTORS[:200], "early")
+    store(storage, index, unit(*VECTORS[200:] + common))
+    assert agreement(storage, index, queries=unit(*QUERIES + common)) >= 0.97
+    assert 0 < sum(compared) / len(QUERIES) < len(VECTORS) / 8
+
+
+@pytest.mark.parametrize("dimensions", [2, 7, 384, 3_072])
+def test_vectors_without_any_pattern_are_found_too(storage, index, dimensions):
+    vectors = unit(*np.random.default_rng(0).normal(size=(2_030, dimensions)))
+    store(storage, index, vectors[30:])
+    assert agreement(storage, index, queries=vectors[:30]) >= 0.95
+
+
+@pytest.mark.parametrize("index", [HnswIndex], indirect=True)
+def test_no_search_waits_for_the_graph_and_no_file_holds_it(
+    storage, index, folder, monkeypatch, compared
+):
+    may_link, add = threading.Event(), hnsw._Graph.add
+    monkeypatch.setattr(hnsw._Graph, "add", lambda *args: may_link.wait(30) and add(*args))
+    number = min(store(storage, index, VECTORS[:700]))
+    files = sorted(folder.glob("vector-index/*/*"))
+    assert [index.nearest(VECTORS[0], HERE, 36)[0][0] for _ in range(2)] == [number, number]
+    assert compared == [700, 700]
+    may_link.set()
+    settle(index)
+    assert index.nearest(VECTORS[0], HERE, 36)[0][0] == number
+    assert compared[-1] < 200
+    assert sorted(folder.glob("vector-index/*/*")) == files
+
+
+def test_without_hnswlib_the_sketches_answer(storage, folder, monkeypatch):
+    monkeypatch.setitem(sys.modules, "hnswlib", None)
+    with contextlib.closing(HnswIndex(storage, folder / "vector-index", tuning=EARLY)) as index:
+        store(storage, index, VECTORS[:2_000])
+        assert agreement(storage, index) >= 0.97
+
+
+def test_a_large_index_is_rewritten_for_a_bulk_load_alone(folder, open_store, tuning):
+    tuning.update(large_from=0, tail_share=100)
+    store = open_store(folder)
+
+    def flushed():
+        store.flush()
+        return list((folder / "vector-index").iterdir())
+
+    fill(store, 10)
+    first = flushed()
+    store.add("A single write about herons")
+    assert flushed() == first
+    assert found(store, "single herons", mode="semantic")[0] == "A single write about herons"
+    fill(store, 200, start=10)
+    assert flushed() != first
