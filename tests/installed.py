@@ -35,12 +35,18 @@ with warnings.catch_warnings(record=True) as caught, MemoryStore.open("memory") 
 assert sum(each.category is MemtroveWarning for each in caught) == ("offline" in given), caught
 
 if "hnsw" in given:
-    import hnswlib
+    from memtrove.backends.indexes import HnswIndex, TantivyIndex
+    from memtrove.backends.sqlite import SqliteStorage
+    from memtrove.testing import HashEmbedder
 
-    graph = hnswlib.Index("ip", 2)
-    graph.init_index(1)
-    graph.add_items([[1, 0]], [7])  # A build for another processor would crash here.
-    assert graph.knn_query([1, 0])[0].tolist() == [[7]]
+    storage = SqliteStorage("large")
+    indexes = TantivyIndex(storage, "large/text"), HnswIndex(storage, "large/vectors")
+    with MemoryStore(storage, *indexes, HashEmbedder(64)) as store:
+        store.add_many({"content": f"w{n} x{n % 70} y{n // 70}"} for n in range(5_000))
+        store.flush()
+        for _ in range(1_000):
+            assert store.search("w7 x7 y0", mode="semantic").hits[0].memory.content == "w7 x7 y0"
+    assert "hnswlib" in sys.modules
 
 NEEDS = {"mcp": "mcp", "langgraph": "langchain", "langchain": "langchain", "anthropic": "anthropic"}
 for module, extra in NEEDS.items():

@@ -176,3 +176,18 @@ def test_a_large_index_is_rewritten_for_a_bulk_load_alone(folder, open_store, tu
     assert found(store, "single herons", mode="semantic")[0] == "A single write about herons"
     fill(store, 200, start=10)
     assert flushed() != first
+
+
+def test_an_erasure_clears_a_vector_and_its_sketches_where_they_lie(storage, index, folder):
+    stored = store(storage, index, VECTORS[:300])
+    (snapshot,) = folder.glob("vector-index/*")
+    files = [snapshot / name for name in ("matrix.i16", "coarse.u64", "fine.u64")]
+
+    def used():
+        return [np.fromfile(file, np.uint8).reshape(300, -1).any(axis=1).tolist() for file in files]
+
+    assert used() == [[True] * 300] * 3
+    storage.commit([Erase(stored[sorted(stored)[7]].record)])
+    index.scrub()
+    assert used() == [[row != 7 for row in range(300)]] * 3
+    assert agreement(storage, index) == 1

@@ -7,7 +7,6 @@ import attrs
 
 from memtrove.backends.indexes import card_files
 from memtrove.backends.indexes.card_files import CardTable
-from memtrove.backends.indexes.checkpoints import Polish
 from memtrove.backends.indexes.copying import CopiedWhole
 from memtrove.backends.indexes.snapshots import Patches, Snapshots
 from memtrove.backends.indexes.tuning import USUAL
@@ -82,9 +81,7 @@ class CardIndex(CopiedWhole[_Overlay]):
     def _load(self, folder: Path) -> _Overlay:
         return _Overlay(card_files.load(folder))
 
-    def _build(
-        self, previous: Path | None, numbers: list[int], polish: Polish, draft: Path
-    ) -> None:
+    def _build(self, previous: Path | None, numbers: list[int], draft: Path) -> None:
         card_files.write(previous, numbers, self._current_cards(numbers), draft)
 
     def _patches(self, snapshot: Path, erased: list[int]) -> Patches:

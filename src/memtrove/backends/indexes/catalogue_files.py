@@ -80,10 +80,6 @@ def load(folder: Path) -> Catalogue:
     )
 
 
-def count_rows(folder: Path) -> int:
-    return int(mapped(folder / _COLUMNS).shape[1])
-
-
 def rows_of(folder: Path, numbers: list[int]) -> NDArray[np.bool_]:
     """For each row, whether it belongs to one of *numbers*."""
     return np.isin(mapped(folder / _COLUMNS)[NUMBER], numbers)

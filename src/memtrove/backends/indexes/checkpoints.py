@@ -8,7 +8,6 @@ import logging
 import sys
 import threading
 import time
-import zipfile
 from collections.abc import Callable
 from pathlib import Path
 
@@ -23,13 +22,8 @@ from memtrove.system import forks, waiting
 
 _REST_AFTER_FAILURE_SECONDS = 30
 _REST_WHILE_BUSY_SECONDS = 0.25
-_POLISHING_SECONDS = 20
-"""The most optional work that goes into one snapshot in the background, and that a kill loses."""
-UNUSABLE = (OSError, ValueError, RuntimeError, zipfile.BadZipFile)
-"""What tantivy, hnswlib and numpy raise about files."""
-
-Polish = Callable[[], bool]
-"""Says whether there is time for work that only makes searches quicker, such as on a graph."""
+UNUSABLE = (OSError, ValueError, RuntimeError)
+"""What tantivy and numpy raise about files."""
 
 log = logging.getLogger("memtrove")
 
@@ -61,7 +55,6 @@ class Checkpointed(Replica[V], abc.ABC):
     ) -> None:
         self._snapshots = snapshots
         self._tuning = tuning
-        self._opened_at = time.monotonic()
         self._building = FileLock(snapshots.path.with_suffix(".lock"), "lock for building an index")
         self._working = waiting.Lock("The lock that a fork takes on an index")
         self._base: Snapshot | None = None
@@ -78,18 +71,12 @@ class Checkpointed(Replica[V], abc.ABC):
         """A view of the intact snapshot in *folder*."""
 
     @abc.abstractmethod
-    def _build(
-        self, previous: Path | None, numbers: list[int], polish: Polish, draft: Path
-    ) -> None:
+    def _build(self, previous: Path | None, numbers: list[int], draft: Path) -> None:
         """Write into *draft* what *previous* holds, with *numbers* as they are now."""
 
     @abc.abstractmethod
     def _longest_tail(self, changes: int) -> int:
         """How many changes call for a new snapshot, in a store that has seen *changes*."""
-
-    def _is_polished(self, snapshot: Snapshot) -> bool:
-        """Whether a build has no optional work left to do on it."""
-        return True
 
     def _patches(self, snapshot: Path, erased: list[int]) -> Patches | None:
         """What clears the *erased* memories from it in place, or `None` if it takes a new one.
@@ -142,7 +129,7 @@ class Checkpointed(Replica[V], abc.ABC):
         def scrub() -> None:
             kept = self._snapshots.newest()
             if not (kept and self._clear_in_place(kept)):
-                kept = self._advance(afresh=False, polish=lambda: False, again=self._beside_erased)
+                kept = self._advance(afresh=False, again=self._beside_erased)
             self._adopt(kept)  # First, as Windows cannot delete the files that our view has mapped.
             self._snapshots.keep_only(kept)
             if not self._snapshots.is_tidy():
@@ -211,7 +198,6 @@ class Checkpointed(Replica[V], abc.ABC):
         *,
         afresh: bool,
         most: int | None = None,
-        polish: Polish = lambda: True,
         again: Callable[[Path], list[int]] = lambda snapshot: [],
     ) -> Snapshot:
         """An intact snapshot at the head. It takes in *most* memories; the rest are its backlog.
@@ -221,7 +207,7 @@ class Checkpointed(Replica[V], abc.ABC):
 
         def publish(previous: Path | None, mark: Mark, numbers: list[int]) -> Snapshot:
             taken = numbers[:most]
-            write = functools.partial(self._build, previous, taken, polish)
+            write = functools.partial(self._build, previous, taken)
             return self._snapshots.publish(mark, write, numbers[len(taken) :])
 
         previous = self._snapshots.newest()
@@ -229,8 +215,7 @@ class Checkpointed(Replica[V], abc.ABC):
         changed = None if afresh or previous is None else self._changed(previous.mark)
         if previous and changed and self._snapshots.is_intact(previous):
             numbers = sorted({*changed[1], *previous.backlog(), *again(previous.path)})
-            is_current = not (numbers or self._is_far(previous.mark.changes, changed[0]))
-            if is_current and (not polish() or self._is_polished(previous)):
+            if not (numbers or self._is_far(previous.mark.changes, changed[0])):
                 return previous
             with contextlib.suppress(*UNUSABLE):
                 return publish(previous.path, changed[0], numbers)
@@ -251,14 +236,11 @@ class Checkpointed(Replica[V], abc.ABC):
             self._lock.run(functools.partial(switch, self._load(snapshot.path)), PATIENCE_SECONDS)
 
     def _work_in_background(self) -> None:
-        if time.monotonic() >= self._rests_until:
-            self._in_background(self._work)
-
-    def _in_background(self, work: Callable[[], None]) -> None:
-        """Start *work*, unless the index's one thread is busy."""
+        """Unless the index's one thread is already at it."""
         with self._starting:
-            if not (self._closed or (self._worker and self._worker.is_alive())):
-                worker = threading.Thread(target=work, name="memtrove-index")
+            is_busy = self._worker and self._worker.is_alive()
+            if not (self._closed or is_busy or time.monotonic() < self._rests_until):
+                worker = threading.Thread(target=self._work, name="memtrove-index")
                 with contextlib.suppress(RuntimeError):  # the interpreter is shutting down
                     worker.start()
                     self._worker = worker
@@ -279,25 +261,14 @@ class Checkpointed(Replica[V], abc.ABC):
         _give_back_memory()
 
     def _step(self, most: int) -> bool:
-        """Take in *most* memories. Says whether the snapshot is now as good as it need be."""
-        deadline, may_polish = time.monotonic() + _POLISHING_SECONDS, self._is_long_lived()
-
-        def polish() -> bool:
-            return may_polish and not self._is_leaving() and time.monotonic() < deadline
-
-        def is_done(snapshot: Snapshot) -> bool:
-            return not snapshot.is_partial and (not may_polish or self._is_polished(snapshot))
-
+        """Take in *most* memories. Says whether the snapshot is now whole."""
         newest = self._snapshots.newest()
         recent = newest and not self._is_far(newest.mark.changes, self._feed.head())
-        if not (newest and recent and self._is_usable(newest) and is_done(newest)):
-            newest = self._advance(afresh=False, most=most, polish=polish)
-        if done := is_done(newest):
+        if not (newest and recent and not newest.is_partial and self._is_usable(newest)):
+            newest = self._advance(afresh=False, most=most)
+        if not newest.is_partial:
             self._adopt(newest)
-        return done
-
-    def _is_long_lived(self) -> bool:
-        return time.monotonic() - self._opened_at >= self._tuning.brief_seconds
+        return not newest.is_partial
 
     def _is_leaving(self) -> bool:
         return self._closed or not threading.main_thread().is_alive()

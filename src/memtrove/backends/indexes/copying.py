@@ -27,7 +27,6 @@ class CopiedWhole(Checkpointed[V]):
             few
             and not snapshot.is_partial
             and (snapshot == self._base or self._snapshots.is_intact(snapshot))
-            and self._is_polished(snapshot)
         )
 
     def _longest_tail(self, changes: int) -> int:

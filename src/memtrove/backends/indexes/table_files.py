@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from memtrove.backends.indexes import catalogue_files, sketches
 from memtrove.backends.indexes.exact import Table
 from memtrove.backends.indexes.sketches import Planes, SketchedTable
+from memtrove.backends.indexes.snapshots import Patches
 from memtrove.model.batches import batched
 from memtrove.protocols import Change
 
@@ -26,6 +27,23 @@ def load(folder: Path) -> Table:
         return Table(matrix, catalogue, _UNIT)
     words = (_rows(folder / name, np.uint64, len(catalogue)) for name in (_COARSE, _FINE))
     return SketchedTable(matrix, catalogue, _UNIT, _planes(folder), *words)
+
+
+def patches(folder: Path, numbers: list[int]) -> Patches | None:
+    """Zeros for the rows of *numbers*, or `None` if they are enough to have placed the planes."""
+    erased = catalogue_files.rows_of(folder, numbers)
+    (rows,) = erased.nonzero()
+    if len(rows) > len(erased) / 4:
+        return None
+    matrix = _rows(folder / _MATRIX, np.int16, len(erased))
+    if not len(rows := rows[matrix[rows].any(axis=1)]):  # The others were cleared before.
+        return {}
+    zeros = dict(catalogue_files.patches(folder, erased))
+    for name in _COARSE, _FINE, _MATRIX:  # The matrix is last, since it marks them as cleared.
+        if (folder / name).exists():
+            width = (folder / name).stat().st_size // len(erased)
+            zeros[name] = [(row * width, bytes(width)) for row in rows.tolist()]
+    return zeros
 
 
 def write(

@@ -12,7 +12,7 @@ import tantivy
 from tantivy import Query
 
 from memtrove.backends.indexes import shards
-from memtrove.backends.indexes.checkpoints import UNUSABLE, Checkpointed, Polish
+from memtrove.backends.indexes.checkpoints import UNUSABLE, Checkpointed
 from memtrove.backends.indexes.postings import Postings, best
 from memtrove.backends.indexes.replica import PATIENCE_SECONDS, T
 from memtrove.backends.indexes.segments import document_of, schema
@@ -138,9 +138,7 @@ class TantivyIndex(Checkpointed[_Overlay], TextIndex):
     def _load(self, folder: Path) -> _Overlay:
         return _Overlay(Shards(folder, at_once=self._has_lost_a_shard))
 
-    def _build(
-        self, previous: Path | None, numbers: list[int], polish: Polish, draft: Path
-    ) -> None:
+    def _build(self, previous: Path | None, numbers: list[int], draft: Path) -> None:
         """A shard is dropped if all of its memories are among *numbers*, and else added to."""
         address_space.require("Writing the keyword index")
         held = shards.read_numbers(previous) if previous else {}

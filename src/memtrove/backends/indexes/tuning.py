@@ -13,8 +13,6 @@ class Tuning:
     """The documents that are worth a commit to a shard of the keyword index."""
     first_step: int = 2_500
     """The most memories that a process's first step in the background takes in."""
-    brief_seconds: float = 10
-    """A store that has been open for less does not work on the graph in the background."""
     sketches_from: int = 4_000
     """Rows. A smaller vector table is always searched exactly."""
     graph_after: int = 16

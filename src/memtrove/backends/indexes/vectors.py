@@ -5,10 +5,9 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from memtrove.backends.indexes import table_files
-from memtrove.backends.indexes.checkpoints import Polish
 from memtrove.backends.indexes.copying import CopiedWhole
 from memtrove.backends.indexes.exact import GrowingTable, Table
-from memtrove.backends.indexes.snapshots import Snapshots
+from memtrove.backends.indexes.snapshots import Patches, Snapshots
 from memtrove.backends.indexes.tuning import USUAL, Tuning
 from memtrove.model.arrays import Chunks, Integers
 from memtrove.model.filters import Filter, Space
@@ -69,8 +68,9 @@ class SketchIndex(CopiedWhole[_Overlay], VectorIndex):
     def _load(self, folder: Path) -> _Overlay:
         return _Overlay(table_files.load(folder))
 
-    def _build(
-        self, previous: Path | None, numbers: list[int], polish: Polish, draft: Path
-    ) -> None:
+    def _build(self, previous: Path | None, numbers: list[int], draft: Path) -> None:
         changes = self._feed.read(numbers, vectors=True)
         table_files.write(previous, numbers, changes, draft, self._tuning.sketches_from)
+
+    def _patches(self, snapshot: Path, erased: list[int]) -> Patches | None:
+        return table_files.patches(snapshot, erased)
