@@ -2,11 +2,12 @@
 
 import gc
 import importlib
-from typing import TYPE_CHECKING
 
 from memtrove.system import address_space
 
 address_space.require_for_numpy()
+
+TYPE_CHECKING = False  # Importing typing would slow each hook.
 
 __all__ = [  # noqa: F405
     "Added",

@@ -22,7 +22,8 @@ def test_a_good_set_up_passes(run, doctor, inside, shop):
     checks = doctor("--directory", shop)
     assert "example.com/acme/shop can see 1 memory." in checks["store"][1]
     assert checks["claude"][0] == "ok"
-    assert checks["hook claude"] == ("ok", "It runs, and gives a briefing.")
+    alone = "by itself, as no server like it is running"
+    assert checks["hook claude"] == ("ok", f"It runs {alone}, and gives a briefing.")
     assert "/hooks" in checks["codex --repo"][1]
     assert checks["gemini"] == ("absent", "Not set up. To set it up, run: memtrove setup gemini")
 

@@ -9,6 +9,7 @@ import sys
 from collections.abc import Sequence
 
 from memtrove.cli.exits import Exit
+from memtrove.clients.relay import Attempt
 from memtrove.errors import missing_extra
 
 __all__ = ["main"]
@@ -16,16 +17,19 @@ __all__ = ["main"]
 
 def main(args: Sequence[str] | None = None) -> int:
     """Run one command, by default the one in `sys.argv`, and return its exit code."""
+    attempt = Attempt(sys.argv[1:] if args is None else args)
     if args is None:
         # The process is ours. Most commands end before a collection, and need none at the exit.
         gc.set_threshold(100_000, 2, 2)
         atexit.register(gc.freeze)
+        if attempt.through_server():
+            return Exit.OK
     if not all(map(importlib.util.find_spec, ("click", "rich"))):
         print(f"Error: {missing_extra('cli', 'The memtrove command')}", file=sys.stderr)
         return Exit.BACKEND
     from memtrove.cli.app import run
 
-    return run(sys.argv[1:] if args is None else args, owns_process=args is None)
+    return run(attempt, owns_process=args is None)
 
 
 def script() -> int:

@@ -11,8 +11,9 @@ import click
 
 from memtrove.cli import hooking, terminal  # noqa: F401 (the first adds `hook`)
 from memtrove.cli.exits import Exit
-from memtrove.cli.invocation import TAKE_A_VALUE, Invocation, memtrove
+from memtrove.cli.invocation import Invocation, free_words, memtrove
 from memtrove.cli.passwords import without_passwords
+from memtrove.clients.relay import Attempt
 from memtrove.errors import Conflict, InvalidInput, MemtroveError, MemtroveWarning, NotFound
 
 _EXITS = {InvalidInput: Exit.INVALID, NotFound: Exit.NOT_FOUND, Conflict: Exit.CONFLICT}
@@ -24,9 +25,10 @@ _IN_OUR_TERMS = {
 """The library's errors give their remedies in Python."""
 
 
-def run(args: Sequence[str], *, owns_process: bool = False) -> int:
+def run(attempt: Attempt, *, owns_process: bool = False) -> int:
+    args = attempt.args
     # The hook runs at every prompt, so it does without the other verbs.
-    if next((word for word in _free(args) if word not in TAKE_A_VALUE), None) != "hook":
+    if free_words(args)[:1] != ["hook"]:
         from memtrove.cli import verbs  # noqa: F401
 
     locations = [*args, os.environ.get("MEMTROVE_STORE", "")]
@@ -34,7 +36,7 @@ def run(args: Sequence[str], *, owns_process: bool = False) -> int:
     def complain(label: str, message: object) -> None:
         terminal.note(f"{label}: {without_passwords(str(message), locations)}")
 
-    invocation = Invocation(owns_process=owns_process, locations=locations)
+    invocation = Invocation(owns_process=owns_process, attempt=attempt, locations=locations)
     terminal.prepare()
     with warnings.catch_warnings():
         warnings.simplefilter("default", MemtroveWarning)
@@ -51,14 +53,9 @@ def run(args: Sequence[str], *, owns_process: bool = False) -> int:
             return Exit.BROKEN_PIPE
 
 
-def _free(args: Sequence[str]) -> list[str]:
-    """The words that are not the value of a global option."""
-    return [word for last, word in zip(["", *args], args, strict=False) if last not in TAKE_A_VALUE]
-
-
 def _is_hook(args: Sequence[str]) -> bool:
     """Whether `hook` is meant, even in a command line that cannot be parsed."""
-    verb = next((word for word in _free(args) if word in memtrove.commands), None)
+    verb = next((word for word in free_words(args) if word in memtrove.commands), None)
     return verb == "hook" or (verb is None and "hook" in args)
 
 

@@ -2,12 +2,17 @@
 
 import os
 import sys
-from contextlib import closing
+from contextlib import closing, suppress
+from typing import BinaryIO, cast
 
 import click
 
 from memtrove.cli import options
 from memtrove.cli.invocation import Invocation, memtrove
+from memtrove.clients import relay
+from memtrove.errors import InvalidInput
+
+_LATE_SECONDS = 200
 
 
 @memtrove.command()
@@ -15,17 +20,18 @@ from memtrove.cli.invocation import Invocation, memtrove
 @click.option(
     "--timeout",
     type=click.FloatRange(0, 3600),
-    default=7,
+    default=relay.SECONDS,
     metavar="SECONDS",
-    help="When to give up. Default: 7.",
+    help=f"When to give up. Default: {relay.SECONDS}.",
 )
-def hook(cli: Invocation, capture: bool, timeout: float) -> None:
+@click.option(relay.LATE, is_flag=True, hidden=True)
+def hook(cli: Invocation, capture: bool, timeout: float, late: bool) -> None:
     """Answer a coding agent's event, read from standard input.
 
     It always exits with 0. What goes wrong is left for doctor.
     """
     from memtrove.cli.responding import Surroundings, respond
-    from memtrove.clients import events, quiet
+    from memtrove.clients import quiet
 
     cli.defer_embedding = True  # The next prompt needs the model anyway, and makes the vectors.
 
@@ -33,9 +39,40 @@ def hook(cli: Invocation, capture: bool, timeout: float) -> None:
         sys.stdout.buffer.write(output)
         sys.stdout.buffer.flush()
 
-    def work() -> None:
-        data = options.standard_input().read(events.MOST_BYTES + 1)
-        with closing(cli):  # here, since closing may wait for a lock too
-            respond(data, Surroundings(cli, os.environ, capture, write))
+    attempt, events = cli.attempt, list[bytes]()
 
-    quiet.run(work, timeout, cli.log)
+    def work() -> None:
+        rest = options.standard_input().read(relay.MOST_BYTES + 1 - len(attempt.data))
+        events.append(attempt.data + rest)
+        around = Surroundings(cli, os.environ, capture, write, answered=late or attempt.answered)
+        with closing(cli):  # here, since closing may wait for a lock too
+            respond(events[0], around)
+
+    def when_late() -> None:
+        if capture and events and not late:
+            _leave_capture(events[0], cli)
+
+    quiet.run(work, timeout, cli.log, when_late, attempt.seconds)
+
+
+def _leave_capture(data: bytes, cli: Invocation) -> None:
+    """Start a process for which the client does not wait, and which ends once it has stored.
+
+    A file of pending events would hold their secrets, and keep their text from a purge.
+    """
+    import subprocess
+
+    from memtrove.clients.events import Event
+
+    args = *cli.attempt.args, relay.LATE, "--timeout", str(_LATE_SECONDS)
+    with suppress(InvalidInput, OSError):
+        if Event.parse(data, cli.agent, os.environ).text:
+            process = subprocess.Popen(
+                [*relay.PROGRAM, *args],
+                stdin=subprocess.PIPE,
+                stdout=subprocess.DEVNULL,
+                stderr=subprocess.DEVNULL,
+                start_new_session=True,
+            )
+            with cast(BinaryIO, process.stdin) as pipe:
+                pipe.write(data)

@@ -14,6 +14,7 @@ import click
 
 from memtrove.cli import terminal
 from memtrove.cli.passwords import without_passwords
+from memtrove.clients.relay import Attempt
 from memtrove.embedders import loading
 from memtrove.embedders.model_files import DEFAULT_MODEL
 from memtrove.errors import BackendError, MemtroveWarning
@@ -44,6 +45,7 @@ class Invocation:
     defer_embedding: bool = False
     json: bool = False
     owns_process: bool = False
+    attempt: Attempt = attrs.Factory(Attempt)
     locations: Sequence[str] = ()
     """Every text that may name a store, and so hold a password."""
     _opened: "MemoryStore | None" = None
@@ -271,6 +273,12 @@ _SHARED = [
     for names, settings in _GLOBAL_OPTIONS.items()
 ]
 TAKE_A_VALUE = {names[0] for names, each in _GLOBAL_OPTIONS.items() if not each.get("is_flag")}
+
+
+def free_words(args: Sequence[str]) -> list[str]:
+    """The words that are neither a global option with a value, nor that value."""
+    pairs = zip(["", *args], args, strict=False)
+    return [word for last, word in pairs if TAKE_A_VALUE.isdisjoint((last, word))]
 
 
 class Verb(click.Command):

@@ -22,6 +22,9 @@ class Surroundings:
     captures: bool
     deliver: Callable[[bytes], object] = len
     """Gets the output as soon as it is known, which is before anything is captured."""
+    hold: state.Holding = state.holding
+    answered: bool = False
+    """Whether the client has had its output, or waits no longer. Only keeping is then left."""
 
 
 def respond(data: bytes, around: Surroundings) -> bytes:
@@ -30,26 +33,30 @@ def respond(data: bytes, around: Surroundings) -> bytes:
     event = Event.parse(data, cli.agent, around.variables)
 
     def reply(context: str) -> None:
-        output.extend(event.answer(context))
-        around.deliver(bytes(output))
+        if not around.answered:
+            output.extend(event.answer(context))
+            around.deliver(bytes(output))
 
     if event.moment is None or switch.silences(event):
         reply("")
         return bytes(output)
-    if event.moment is Moment.PROMPT and not small_talk.says_nothing(event.text):
+    if event.moment is Moment.PROMPT and not (
+        around.answered or small_talk.says_nothing(event.text)
+    ):
         cli.expect_search()
     if event.folder and event.folder.is_dir():
         cli.directory = str(event.folder)
     elif cli.follows_repository:
         cli.named_project = "default"
     if event.moment is Moment.EDIT:  # Most edits are to a file that has had one.
-        with state.given(cli.project, event.listener) as given:
+        with state.given(cli.project, event.listener, around.hold) as given:
             if set(given.files).issuperset(event.files):
                 return b""
     if around.captures or event.moment is not Moment.ANSWER:
         from memtrove.clients import hook
 
-        hook.handle(event, cli.store, reply, around.captures, cli.location)
+        answer = None if around.answered else reply
+        hook.handle(event, cli.store, answer, around.captures, cli.location, around.hold)
     if event.moment is Moment.ANSWER and not event.subagent:
-        last_session.note_answer(cli.project, event.folder, event.session)
+        last_session.note_answer(cli.project, event.folder, event.session, around.hold)
     return bytes(output)

@@ -33,6 +33,7 @@ def serve(
     if not http:
         if host is not None or port is not None:
             raise click.UsageError("--host and --port go with --http.")
+        from memtrove.cli.relaying import answering_hooks
         from memtrove.integrations import mcp
         from memtrove.integrations.tools.projects import Projects
 
@@ -46,7 +47,8 @@ def serve(
                 latest = Projects.of(now.store, now.allow_projects)
             return latest
 
-        mcp.run(mcp.for_folders(projects_in, core=tools == "core", roots=roots))
+        with answering_hooks(cli):
+            mcp.run(mcp.for_folders(projects_in, core=tools == "core", roots=roots))
         return
     if roots or tools != "all":
         raise click.UsageError("--tools and --roots do not go with --http.")

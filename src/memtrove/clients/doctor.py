@@ -12,9 +12,10 @@ from pathlib import Path
 
 import attrs
 
-from memtrove.clients import quiet, repository, state, switch
+from memtrove.clients import relay, repository, state, switch
 from memtrove.clients.catalogue import CAPTURE_ONLY, CLIENTS, CODEX, TIMEOUT_SECONDS
 from memtrove.clients.setup import PROGRAM, Setup, own_hooks, words_of, words_of_server
+from memtrove.embedders.model_files import offline
 from memtrove.errors import MemtroveError, missing_extra
 from memtrove.store import MemoryStore
 from memtrove.text.plurals import counted
@@ -62,7 +63,7 @@ def examine(open_store: Callable[[], MemoryStore], folder: Path, options: list[s
 
 
 def _store_and_model(open_store: Callable[[], MemoryStore]) -> Iterator[Check]:
-    with quiet.offline():
+    with offline():
         try:
             store = open_store()
             store.search("a test", mode="keyword")
@@ -157,4 +158,6 @@ def _trial(name: str, command: list[str], folder: Path) -> Check:
     if switch.is_off_in(folder):
         return Check(subject, Verdict.WARNING, "It is off here. To turn it on, run: memtrove on")
     said = "gives a briefing" if done.stdout else "has nothing to give here yet"
-    return Check(subject, Verdict.OK, f"It runs, and {said}.")
+    is_served = relay.finds_server(command[command.index("hook") :])
+    how = "through a running server" if is_served else "by itself, as no server like it is running"
+    return Check(subject, Verdict.OK, f"It runs {how}, and {said}.")

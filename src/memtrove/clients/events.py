@@ -9,10 +9,10 @@ from typing import Any, Self
 import attrs
 
 from memtrove.clients.catalogue import CLAUDE, CLIENTS, CURSOR, Moment
+from memtrove.clients.relay import MOST_BYTES
 from memtrove.errors import InvalidInput
 from memtrove.model import checks
 
-MOST_BYTES = 16 * 1024 * 1024
 _MOMENTS = {name: at for client in CLIENTS.values() for name, at in client.events.items()}
 _TEXTS = {
     Moment.PROMPT: ("prompt",),

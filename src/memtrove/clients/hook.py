@@ -21,18 +21,20 @@ _AUTHORS = {
 def handle(
     event: Event,
     store: MemoryStore,
-    reply: Callable[[str], None],
+    reply: Callable[[str], None] | None,
     captures: bool,
     location: str | None,
+    hold: state.Holding = state.holding,
 ) -> None:
-    """Give *reply* what the model should get at *event*, and then keep what is to be kept."""
-    with state.given(store.project, event.listener) as given:
+    """Give any *reply* what the model should get at *event*, and then keep what is to be kept."""
+    with state.given(store.project, event.listener, hold) as given:
         conversation = capture.Conversation(store, event.session, set(given.private))
-        client = "cursor" if event.from_cursor else store.agent
-        writer = notes.Writer(store, event.folder, conversation.thread, client, location)
-        found = _notes(event, writer, conversation, given)
-        given.memories |= found.fingerprints
-        reply(found.text)
+        if reply:
+            client = "cursor" if event.from_cursor else store.agent
+            writer = notes.Writer(store, event.folder, conversation.thread, client, location)
+            found = _notes(event, writer, conversation, given)
+            given.memories |= found.fingerprints
+            reply(found.text)
         author = _AUTHORS.get(event.moment) if captures and event.moment else None
         said = conversation.kept(author, event.text) if author and not event.subagent else ""
         given.private = sorted(conversation.private)

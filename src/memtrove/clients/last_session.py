@@ -47,8 +47,10 @@ def begin(given: state.Given, folder: Path | None) -> None:
             given.began_on = repository.git(root, "rev-parse", "--verify", "HEAD").strip()
 
 
-def note_answer(project: str, folder: Path | None, session: str | None) -> None:
-    with state.given(project, session) as given:
+def note_answer(
+    project: str, folder: Path | None, session: str | None, hold: state.Holding
+) -> None:
+    with state.given(project, session, hold) as given:
         files = _changed(folder, given) if folder and given.began_at else []
     last = LastSession(
         thread=state.thread_of(session),

@@ -63,6 +63,7 @@ class Changes:
         self._root = root
         self._notes: dict[str, list[str]] = {}
         self._deadline = 0.0
+        self._renames = functools.cache(self._find_renames)
 
     def notes(self, memories: Iterable[Memory]) -> dict[str, list[str]]:
         """By id, a remark for each of a memory's files that is gone, renamed or much changed."""
@@ -132,8 +133,7 @@ class Changes:
             targets.add(moved[old].removesuffix(rest))
         return f"{name} was renamed to {targets.pop()}" if len(targets) == 1 else f"{name} is gone"
 
-    @functools.cache  # noqa: B019 (the process is short)
-    def _renames(self, before: str) -> dict[str, str]:
+    def _find_renames(self, before: str) -> dict[str, str]:
         fields = self._git("diff", "-M", "--diff-filter=R", "--name-status", "-z", before, "--")
         return dict(_RENAME.findall(fields))
 

@@ -7,7 +7,6 @@ written. Commands name this installation's Python by its whole path, as a client
 import os
 import shlex
 import subprocess
-import sys
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path, PureWindowsPath
 from typing import Any
@@ -16,13 +15,12 @@ import attrs
 
 from memtrove.clients.catalogue import CAPTURE_ONLY, Client, File
 from memtrove.clients.config_files import ConfigFile, Settings
+from memtrove.clients.relay import PROGRAM as PROGRAM
 from memtrove.errors import InvalidInput
 from memtrove.screening import secrets
 from memtrove.store import default_location
 
 SERVER = "memtrove"
-PROGRAM = (sys.executable, "-P", "-m", "memtrove")
-"""Without -P, a file in the repository could stand in for a module that we import."""
 
 
 @attrs.frozen(kw_only=True)

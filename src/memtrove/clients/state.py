@@ -8,7 +8,7 @@ import contextlib
 import hashlib
 import json
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from datetime import UTC, datetime
 from pathlib import Path
 
@@ -65,21 +65,31 @@ def thread_of(session: str | None) -> str | None:
     return session and f"session:{digest(session)}"
 
 
+Holding = Callable[[Path], contextlib.AbstractContextManager[Callable[[str], object]]]
+
+
 @contextlib.contextmanager
-def given(project: str, session: str | None) -> Iterator[Given]:
+def holding(path: Path) -> Iterator[Callable[[str], object]]:
+    """Lock a session's record, and give what saves it. A server has the hook do both."""
+    with FileLock(path.with_suffix(".lock"), timeout=_LOCK_SECONDS):
+        yield path.write_text
+
+
+@contextlib.contextmanager
+def given(project: str, session: str | None, hold: Holding = holding) -> Iterator[Given]:
     """A session's record, to read and change. An event that comes twice at once takes turns."""
     if session is None:
         yield Given()
         return
     path = folder() / "sessions" / f"{digest(project, session)}.json"
     path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-    with FileLock(path.with_suffix(".lock"), timeout=_LOCK_SECONDS):
+    with hold(path) as write:
         try:
             record = Given(**json.loads(path.read_bytes()))
         except (FileNotFoundError, ValueError, TypeError):  # At worst, something is given twice.
             record = Given()
         yield record
-        path.write_text(json.dumps(attrs.asdict(record)))
+        write(json.dumps(attrs.asdict(record)))
 
 
 def save(path: Path, value: object) -> None:

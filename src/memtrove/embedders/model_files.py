@@ -1,8 +1,11 @@
 """Find a sentence embedding model's files: in a folder, in the hub's cache, or on the hub."""
 
+import contextlib
+import contextvars
 import functools
 import json
 import os
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -27,6 +30,18 @@ REVISIONS = {
 
 _GRAPHS = ("onnx/model_quantized.onnx", "onnx/model.onnx", "model.onnx", WEIGHTS)
 _NEEDED = f"A model needs {TOKENIZER} and one of {', '.join(_GRAPHS)}."
+
+_is_offline = contextvars.ContextVar("is_offline", default=False)
+
+
+@contextlib.contextmanager
+def offline() -> Iterator[None]:
+    """No model is downloaded for what this thread does meanwhile."""
+    before = _is_offline.set(True)
+    try:
+        yield
+    finally:
+        _is_offline.reset(before)
 
 
 def find_graph(folder: Path) -> Path:
@@ -53,6 +68,8 @@ def hub_folder(name: str) -> Path:
     """A model's folder. One on the Hugging Face Hub is downloaded only if it is not cached."""
     if folder := local_folder(name):
         return folder
+    if _is_offline.get():
+        raise BackendError(f"The embedding model {name!r} is not cached.")
     try:
         folder = _download(name)
     except Exception as error:  # The client's errors differ by version and share no base.
