@@ -1,8 +1,11 @@
 """This version beside the code of each release, on one store."""
 
+import contextlib
 import io
+import itertools
 import json
 import os
+import signal
 import subprocess
 import sys
 import tarfile
@@ -10,7 +13,10 @@ from datetime import datetime, timedelta
 
 import pytest
 
+from benchmarks.trials.processes import Child
 from memtrove import MemoryStore
+from memtrove.engine.core import Core
+from memtrove.maintenance import upkeep
 from memtrove.testing import FakeClock
 from memtrove.transfer import import_memories
 from tests.formats import make
@@ -134,3 +140,47 @@ def test_its_memories_are_found_by_their_entities(shared_location, release):
     with MemoryStore.open(shared_location, embedder=None) as store:
         (hit,) = store.search("met", entity="Oslo").hits
         assert list(store.list(entity="Ann")) == [hit.memory]
+
+
+OLD_PASSES = """
+import sys
+from memtrove import MemoryStore
+
+with MemoryStore.open(sys.argv[1], embedder=None) as store:
+    for n in range(6):
+        text = "Ann has a ferry pass in Oslo." + " It is long." * 20
+        store.view(project=f"p{n}").add(text, expires_at="2999-06-01")
+"""
+
+
+@pytest.mark.parametrize(("limit", "value"), [("_PER_NOTE", 1), ("_CHARACTERS_PER_NOTE", 100)])
+def test_its_upgrade_ends_though_each_process_is_killed(
+    shared_location, release, monkeypatch, limit, value
+):
+    environment = os.environ | {"PYTHONPATH": str(release / "src")}
+    subprocess.run([sys.executable, "-c", OLD_PASSES, shared_location], env=environment, check=True)
+    monkeypatch.setattr(upkeep, limit, value)
+    options = {"embedder": None, "timezone": "Pacific/Honolulu"}
+
+    def open_briefly():
+        commit, commits = Core.commit, iter(range(2))
+
+        def mortal(core, writes):
+            if next(commits, None) is None:
+                os.kill(os.getpid(), signal.SIGKILL)
+            commit(core, writes)
+
+        Core.commit = mortal
+        MemoryStore.open(shared_location, **options).close()
+
+    def is_killed():
+        with Child(open_briefly) as child, contextlib.suppress(EOFError):
+            return child.result()
+        return True
+
+    assert 6 <= sum(1 for _ in itertools.takewhile(lambda _: is_killed(), range(30))) < 30
+    monkeypatch.setattr(Core, "commit", lambda *_: pytest.fail("There was work left."))
+    with MemoryStore.open(shared_location, **options) as store:
+        for n in range(6):
+            (memory,) = store.view(project=f"p{n}").list(entity="Oslo")
+            assert memory.expires_at == datetime.fromisoformat("2999-06-02T00:00-10:00")

@@ -31,6 +31,8 @@ class Settings:
     """An import needs them to know a time that it has read in one of them."""
     timezone_changing: bool = False
     """Whether some memories' last days may still end by an earlier zone."""
+    timezone_reached: str = ""
+    """While that is so, the project up to which they have been moved, in the order of names."""
     project_timezones: bool = False
     """As `project_languages`."""
     analysis: int = 0

@@ -8,7 +8,7 @@ from collections.abc import Callable, Collection
 
 import attrs
 
-from memtrove.engine import labels
+from memtrove.engine import labels, timezones
 from memtrove.engine.handle import Handle
 from memtrove.engine.settings import Settings, StoredSettings, known_language
 from memtrove.engine.transaction import Transaction, transact
@@ -16,6 +16,7 @@ from memtrove.errors import BackendError, InvalidInput
 from memtrove.maintenance import backfill, scrubbing
 from memtrove.maintenance.backfill import Progress as Progress
 from memtrove.model import zones
+from memtrove.model.batches import batched, by_weight
 from memtrove.model.filters import Filter
 from memtrove.model.writes import DropVectors, PutItem
 from memtrove.system import waiting
@@ -27,8 +28,8 @@ BULK = 1_000
 """A load of more memories than this ends with a flush."""
 
 _OPENING_PATIENCE_SECONDS = 0.5
-_PER_NOTE = 500
-"""How many memories get new terms between two notes of progress."""
+_PER_NOTE, _CHARACTERS_PER_NOTE = 500, 250_000
+"""The most work between two notes of progress. Even a hook has time for it, before it is killed."""
 _EVERYTHING = Filter(spaces=None, hidden=None)
 
 
@@ -150,16 +151,30 @@ def set_store_timezone(handle: Handle, name: str) -> None:
 
 def move_last_days(handle: Handle, prefix: str) -> None:
     """In the projects whose names start so, let each last day end by the project's zone."""
-    for project in {total.space.project for total in handle.storage.space_totals(prefix, 0)}:
-        having_one = [labels.group([project], labels.By.LAST_DAY, "")]
-        _rewrite(handle, attrs.evolve(_EVERYTHING, project=project, labels=having_one), None)
+    for project in _projects(handle, prefix):
+        _move_last_days_of(handle, project)
+
+
+def _projects(handle: Handle, prefix: str) -> list[str]:
+    return sorted({total.space.project for total in handle.storage.space_totals(prefix, 0)})
+
+
+def _move_last_days_of(handle: Handle, project: str) -> None:
+    """Those that an earlier attempt has moved are not written again."""
+    having_one = [labels.group([project], labels.By.LAST_DAY, "")]
+    for page in handle.pages(attrs.evolve(_EVERYTHING, project=project, labels=having_one)):
+        zone = zones.stored(timezones.choice(handle, project).name)
+        numbers = [r.number for r in page if zones.ending_in(r.memory, zone) != r.memory]
+        if numbers:
+            _rewrite(handle, attrs.evolve(_EVERYTHING, numbers=numbers), None)
 
 
 def _with_timezone(values: Settings, name: str | None) -> Settings:
     if name is None or name == values.timezone:
         return values
     earlier = tuple(dict.fromkeys((*values.earlier_timezones, values.timezone)))
-    return attrs.evolve(values, timezone=name, earlier_timezones=earlier, timezone_changing=True)
+    values = attrs.evolve(values, timezone=name, earlier_timezones=earlier)
+    return attrs.evolve(values, timezone_changing=True, timezone_reached="")
 
 
 def _change_settings(handle: Handle, change: Callable[[StoredSettings], Settings]) -> None:
@@ -180,25 +195,37 @@ def _update_terms(handle: Handle, seconds: float = math.inf) -> None:
     It notes how far it has come, so any process takes up what another has left. After *seconds*
     it leaves an upgrade, since an older analysis still finds what it found.
     """
-    deadline = time.monotonic() + seconds
+    deadline, most = time.monotonic() + seconds, _PER_NOTE
     while (values := handle.core.settings().values).analysis != analysis.VERSION:
         if values.analysis and time.monotonic() > deadline:
             return
         version, before = values.derived or (0, None)
         before = before if version == analysis.VERSION else None
-        numbers = [r.number for r in handle.records(_EVERYTHING, before=before, limit=_PER_NOTE)]
-        if numbers:
-            _rewrite(handle, attrs.evolve(_EVERYTHING, numbers=numbers), None)
-        _note_progress(handle, values, numbers[-1] if len(numbers) == _PER_NOTE else None)
-
-    def moved(stored: StoredSettings) -> Settings:
-        if stored.values.timezone != values.timezone:  # It has changed again meanwhile.
-            return stored.values
-        return attrs.evolve(stored.values, timezone_changing=False)
-
+        page = handle.records(_EVERYTHING, before=before, limit=most)
+        batch = next(by_weight(page, lambda r: len(r.memory.content), _CHARACTERS_PER_NOTE), [])
+        if batch:
+            _rewrite(handle, attrs.evolve(_EVERYTHING, numbers=[r.number for r in batch]), None)
+        is_last = len(batch) == len(page) < most
+        _note_progress(handle, values, None if is_last else batch[-1].number)
+        most = min(2 * len(batch), _PER_NOTE) or _PER_NOTE
     if values.timezone_changing:
-        move_last_days(handle, "")
-        _change_settings(handle, moved)
+        _finish_timezone(handle, values)
+
+
+def _finish_timezone(handle: Handle, begun: Settings) -> None:
+    def noted(reached: str, stored: StoredSettings) -> Settings:
+        values = stored.values
+        if values.timezone != begun.timezone or not values.timezone_changing:
+            return values  # It has changed again meanwhile, or another process has finished.
+        return attrs.evolve(values, timezone_changing=bool(reached), timezone_reached=reached)
+
+    left = (name for name in _projects(handle, "") if name > begun.timezone_reached)
+    for projects in batched(left, _PER_NOTE):
+        for project in projects:
+            _move_last_days_of(handle, project)
+        if len(projects) == _PER_NOTE:
+            _change_settings(handle, functools.partial(noted, projects[-1]))
+    _change_settings(handle, functools.partial(noted, ""))
 
 
 def _note_progress(handle: Handle, begun: Settings, down_to: int | None) -> None:

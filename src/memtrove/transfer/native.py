@@ -125,13 +125,13 @@ def _learn(transaction: Transaction, types: Mapping[str, TypePolicy]) -> list[st
 def _load(job: Job, batch: Sequence[tuple[int, FullRecord]], records: Records) -> None:
     memories = [full.record.memory for _, full in batch]
     keys = [code for m in memories if m.key for code in labels.group([m.project], By.KEY, m.key)]
-    attempts = itertools.count()
+    own, attempts = list(set(map(Space.of, memories))), itertools.count()
 
     def decide(transaction: Transaction) -> list[bool | str]:
         # Only a conflict suggests that an id is taken in another space, and looking is slow.
-        spaces = None if next(attempts) else list(set(map(Space.of, memories)))
+        spaces = None if next(attempts) else own
         where = Filter(spaces=spaces, ids={memory.id for memory in memories}, hidden=None)
-        keyed = transaction.read(Filter(spaces=None, labels=[keys], hidden=None)) if keys else []
+        keyed = transaction.read(Filter(spaces=own, labels=[keys], hidden=None)) if keys else []
         loader = _Loader(
             transaction,
             {(each.memory.project, each.memory.id): each for each in job.handle.records(where)},
@@ -208,7 +208,8 @@ class _Loader:
         while fresh:
             reached |= fresh
             links = [labels.group([memory.project], By.SUPERSEDES, *fresh)]
-            stored = self.transaction.read(Filter(spaces=None, labels=links, hidden=None))
+            where = Filter(spaces=None, project=memory.project, labels=links, hidden=None)
+            stored = self.transaction.read(where)
             staged = (id for older in fresh for id in self.staged_successors[memory.project, older])
             fresh = {*staged, *(record.memory.id for record in stored)} - reached
         return reached

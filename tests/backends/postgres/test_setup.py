@@ -6,6 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from benchmarks.trials.processes import Child
 from memtrove import MemoryStore
 from memtrove.backends.postgres import schema as formats
 from memtrove.errors import BackendError
@@ -13,6 +14,7 @@ from memtrove.store.opening import open_backend
 from memtrove.testing.contract import BackendContract
 from memtrove.transfer import export_memories, import_memories
 from tests.postgres_server import fresh_store
+from tests.reliability.helpers import eventually
 from tests.transfer.test_own_format import TYPES, everything_in, fill
 
 
@@ -87,6 +89,21 @@ def test_a_migration_commits_with_its_number(postgres_location, admin, open_stor
     assert admin.execute(state).fetchall() == [(known + 2, "one", "two")]
 
 
+def test_the_server_finishes_the_migration_of_a_killed_client(
+    postgres_location, admin, open_store, connect, postgres_url, schema
+):
+    with open_store(postgres_location) as store:
+        memory = store.add("Kept").memory
+    admin.execute("DROP INDEX by_number, summaries; UPDATE memtrove_format SET version = 3")
+    waiting = "SELECT count(*) FROM pg_locks WHERE relation = 'labels'::regclass AND NOT granted"
+    with (other := connect(postgres_url)).transaction():
+        other.execute(f"LOCK {schema}.labels")
+        with Child(open_store, postgres_location):
+            eventually(lambda: admin.execute(waiting).fetchone() == (1,))
+    eventually(lambda: admin.execute("TABLE memtrove_format").fetchone() == (4,))
+    assert open_store(postgres_location).get(memory.id) == memory
+
+
 def test_rows_from_before_format_3_rank_as_they_did(postgres_location, admin, open_store):
     store = open_store(postgres_location)
     for text in ("The port is 5432", "Zoë moved the admin port to 東京", "👍", "Lunch is at noon"):
@@ -132,10 +149,10 @@ def test_the_databases_own_habits_change_nothing(new_database, connect):
             backend.close()
 
 
-def test_the_project_leads_every_index(backend, schema, admin):
+def test_the_project_leads_every_unique_index(backend, schema, admin):
     leading = admin.execute(
         "SELECT DISTINCT pg_get_indexdef(indexrelid, 1, true) FROM pg_index "
-        "JOIN pg_class c ON c.oid = indrelid WHERE relnamespace = %s::regnamespace",
+        "JOIN pg_class c ON c.oid = indrelid WHERE indisunique AND relnamespace = %s::regnamespace",
         [schema],
     )
     assert leading.fetchall() == [("project",)]

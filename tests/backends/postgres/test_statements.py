@@ -7,8 +7,10 @@ import threading
 import pytest
 from psycopg import errors
 
-from memtrove.backends.postgres import address, connection
+from memtrove.backends.postgres import address, connection, queries
 from memtrove.backends.postgres.connection import Connection
+from memtrove.engine.labels import ANY_SUMMARY
+from memtrove.model.filters import Filter
 from memtrove.testing.contract.samples import HERE, put
 from tests.reliability.helpers import eventually
 
@@ -60,3 +62,24 @@ def test_an_interrupt_ends_a_read_that_waits_on_both_sides(backend, admin):
             backend.storage.count(HERE)
         eventually(lambda: admin.execute(waiting).fetchone() == (0,))
     assert backend.storage.count(HERE) == 1
+
+
+@pytest.mark.parametrize(
+    "conditions", [{}, {"numbers": [1, 2]}, {"labels": [[ANY_SUMMARY]]}, {"unembedded": True}]
+)
+def test_a_read_of_the_whole_store_does_not_visit_each_user(
+    postgres_location, open_store, conditions, request
+):
+    store, users = open_store(postgres_location), 30
+    for user in range(users):
+        store.for_user(user).add("A text", type="fact" if user else "summary")
+    where = Filter(spaces=None, hidden=None, **conditions)
+    query = "EXPLAIN (ANALYZE, FORMAT JSON) " + queries.newest("m.number", where)
+    values = queries.parameters(where) | {"before": 2**62, "limit": 2}
+    (((explained,),),) = request.getfixturevalue("db").rows(query, values)
+
+    def visits(step):
+        own = max(step["Actual Rows"], 1) * step["Actual Loops"]
+        return max([own, *map(visits, step.get("Plans", ()))])
+
+    assert visits(explained["Plan"]) < users / 3

@@ -1,6 +1,6 @@
 """A store in PostgreSQL with pgvector: records, terms and vectors commit together.
 
-The project is the first column of every key and B-tree, and each HNSW index covers one project, so
+The project is the first column of every unique index, and each HNSW index covers one project, so
 the tables can be partitioned with no setting. With the writers stopped, recreate each table but
 `memtrove_format` as `(LIKE old INCLUDING ALL) PARTITION BY HASH (project)` and copy its rows. Copy
 any `graph_…` index and `check_format` trigger by its definition. A test does this to a small store;

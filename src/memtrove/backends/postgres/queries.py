@@ -1,6 +1,6 @@
 """From a `Filter` to SQL.
 
-A query walks the spaces, as `s`, and looks into each by an index that starts with the project.
+Nearly every query walks the spaces, as `s`, and looks into each by an index led by the project.
 `OFFSET 0` keeps the planner from rearranging a subquery, so no plan depends on statistics.
 The text depends only on which fields are set, so a few prepared statements serve every call.
 """
@@ -9,6 +9,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 from memtrove.backends.postgres.connection import integers
+from memtrove.engine.labels import ANY_SUMMARY
 from memtrove.model.filters import Filter, Space
 
 Parameters = dict[str, Any]
@@ -21,6 +22,8 @@ _SPANS = (
     "AND position BETWEEN t.first AND t.last ORDER BY position OFFSET 0) m"
 )
 _IN_SPANS = f"SELECT number FROM {_SPANS}"
+_BY_NUMBER = "memories m WHERE m.length >= 0"
+"""That always holds. It lets the planner use the one index that does not start with the project."""
 
 
 def here(table: str) -> str:
@@ -36,10 +39,20 @@ def spaces(wanted: Sequence[Space] | None) -> str:
 
 
 def walked(where: Filter) -> str:
-    """As `spaces`, for all that a filter reaches."""
-    if where.project is None:
+    """As `spaces`, for all that a filter reaches. Of the whole store's, few may have a match."""
+    if where.project is not None:
+        return f"(SELECT * FROM {spaces(where.spaces)} WHERE project = %(only_project)s) s"
+    if where.spaces is not None:
         return spaces(where.spaces)
-    return f"(SELECT * FROM {spaces(where.spaces)} WHERE project = %(only_project)s) s"
+    if where.numbers is not None:
+        holders = f"{_BY_NUMBER} AND number = ANY(%(numbers)s::bigint[])"
+    elif where.labels and set(where.labels[0]) == {ANY_SUMMARY}:
+        holders = f"labels WHERE label = {ANY_SUMMARY}"
+    elif where.unembedded:
+        return "(SELECT * FROM spaces WHERE EXISTS (SELECT FROM memories WHERE chunks = 0)) s"
+    else:
+        return spaces(None)
+    return f"(SELECT DISTINCT * FROM (SELECT project, space FROM {holders} OFFSET 0) h) s"
 
 
 def counted_spaces(wanted: Sequence[Space] | None) -> str:
@@ -93,6 +106,10 @@ def select(columns: str, where: Filter) -> str:
 def newest(columns: str, where: Filter) -> str:
     """The query for the newest `limit` matches below `before`. It reads little more than those."""
     page = "ORDER BY number DESC LIMIT %(limit)s"
+    is_plain = not (where.labels or where.unembedded or _named(where))
+    if is_plain and where.spaces is None and where.project is None:
+        below = "m.number < %(before)s"
+        return f"SELECT {columns} FROM {_BY_NUMBER} AND {conditions(where)} AND {below} {page}"
     if where.labels and _named(where) is None:
         walk = _fetched(
             f"SELECT number FROM labels l WHERE {here('l')} AND label = g.label "

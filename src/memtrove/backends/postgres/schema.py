@@ -7,6 +7,7 @@ from psycopg import errors
 
 from memtrove.backends.postgres import locks
 from memtrove.backends.postgres.connection import Connection, cause, quoted
+from memtrove.engine.labels import ANY_SUMMARY
 from memtrove.errors import BackendError
 from memtrove.model.filters import digest
 
@@ -147,7 +148,12 @@ MIGRATIONS: Sequence[str] = (
     ALTER TABLE memories ADD codes bytea, ALTER codes SET STORAGE MAIN,
         ALTER codes SET STATISTICS 0;
     """,
-    "-- Format 4 has other labels and terms, and remembers purges. It stops a writer of format 3.",
+    f"""
+    -- Format 4 has other labels and terms, and remembers purges. It stops a writer of format 3.
+    -- These serve the reads of the whole store, which would otherwise look into every space.
+    CREATE INDEX IF NOT EXISTS by_number ON memories (number) WHERE length >= 0;
+    CREATE INDEX IF NOT EXISTS summaries ON labels (project, space) WHERE label = {ANY_SUMMARY};
+    """,
 )
 """The scripts that lead from each format to the next. Released ones never change."""
 
@@ -177,19 +183,20 @@ def prepare(db: Connection) -> None:
         db.begin(f"{declaration()}; {set_up}; {locks.taking(db.schema, {locks.STORE: True})}")
         if (found := _format(db)) < len(MIGRATIONS):
             _migrate(db, found)
-        db.run("COMMIT")
+        else:
+            db.run("COMMIT")
 
 
 def _migrate(db: Connection, found: int) -> None:
+    """The step is sent with its commit, so the server finishes it even if we are killed."""
     _require_schema(db)
     try:
-        db.run(MIGRATIONS[found])
+        db.run(f"{MIGRATIONS[found]}\n; UPDATE memtrove_format SET version = {found + 1}; COMMIT")
     except errors.DuplicateTable as error:
         raise BackendError(
             f"The schema {db.schema!r} is in other use ({cause(error)}). It was left as it "
             "is: name another with ?schema=NAME."
         ) from error
-    db.run(f"UPDATE memtrove_format SET version = {found + 1}")
 
 
 def _format(db: Connection) -> int:

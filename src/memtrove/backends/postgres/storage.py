@@ -151,6 +151,9 @@ class PostgresStorage(Storage):
 
         Their bytes stay in the server's files until they are overwritten, and its write-ahead
         log, replicas and backups are out of a client's reach.
+
+        This is the one step of a purge that grows with the store. The indexes hold terms, vectors
+        and projects' names, and the server frees their entries only by reading them whole.
         """
 
         def vacuum(db: Connection) -> None:
