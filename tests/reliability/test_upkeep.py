@@ -2,10 +2,9 @@
 
 import shutil
 
-import numpy as np
 import pytest
 
-from memtrove.backends.indexes import PostingsIndex, SketchIndex, shards
+from memtrove.backends.indexes import PostingsIndex, SketchIndex, shards, table_files
 from memtrove.protocols import Space
 from memtrove.store import handle_of
 from tests.reliability.helpers import fill, found
@@ -66,8 +65,8 @@ def test_a_purge_leaves_no_backlog_that_could_hide_a_vector(folder, open_store, 
     with open_store(folder) as store:
         assert store.purge(last.id).complete
     assert not any("partial" in name for name in names(folder, "*-index"))
-    (columns,) = folder.glob("vector-index/*/columns.npy")
-    assert np.load(columns).shape[1] == 69
+    (snapshot,) = folder.glob("vector-index/*")
+    assert table_files.load(snapshot).matrix.any(axis=1).tolist() == [True] * 19 + [False]
 
 
 def test_what_changed_since_a_snapshot_is_left_out_of_its_statistics(folder, open_store):

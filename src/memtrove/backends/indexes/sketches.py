@@ -74,7 +74,7 @@ def planes_for(sample: Vectors) -> Planes:
 def _centre_of(sample: Vectors) -> Vectors:
     """Short of the mean, since a vector that lay at the centre would have a random sketch."""
     mean: Vectors = sample.mean(axis=0)
-    return mean * np.vecdot(mean, mean)
+    return mean * float(mean @ mean)
 
 
 @attrs.frozen(eq=False)
