@@ -3,19 +3,18 @@
 FILE has labelled chats (see `tracks.py`). Its first messages are saved as a ChatGPT export, which
 `import_memories` reads into a new folder store. That is timed until the store is closed.
 
-The bare model embeds exactly the distinct texts that the store embeds: each message's chunks, and
-each sentence of a user's message. It is ONNX Runtime and the tokenizer alone, with the texts
-sorted by length, and padded batches spread over a thread for each core. The size of a batch is the
-quickest of several on a sample. Its time covers tokenizing, running and pooling; neither time
-covers loading the model. It runs before and after the import, and the mean counts. The benchmark
-exits with 1 if the target is missed.
+The bare model then embeds each distinct text that the import gave to its model, once: a message's
+chunks and a long user message's sentences, each after the chat's title, and the single sentences
+that the profile asks about. It is ONNX Runtime and the tokenizer alone, with the texts sorted by
+length, and padded batches spread over a thread for each core. The size of a batch is the quickest
+of several on a sample. The store cannot use batches, since they change a quantised model's vectors.
+Neither time covers loading the model. The benchmark exits with 1 if the target is missed.
 """
 
 import argparse
 import collections
 import json
 import os
-import statistics
 import sys
 import tempfile
 import time
@@ -27,7 +26,7 @@ import numpy as np
 from benchmarks import chat_export, tracks
 from memtrove import MemoryStore
 from memtrove.embedders import loading, model_files
-from memtrove.engine import entries
+from memtrove.embedders.onnx import OnnxEmbedder
 from memtrove.model.batches import batched
 from memtrove.transfer import import_memories
 
@@ -37,19 +36,32 @@ SAMPLE = 400
 
 
 def write_export(path, source, messages):
-    """The first of each two speakers is the user."""
+    """Whoever speaks first in a chat is the user, and the first words are its title."""
     threads, seen = collections.defaultdict(list), set()
     for number, sample in enumerate(next(iter(tracks.read([source]).values()))):
         for said, _ in sample.memories:
             if len(seen) < messages and said["content"] not in seen:
                 seen.add(said["content"])
                 threads[number, said.get("thread")].append((said.get("author"), said["content"]))
-    chats = [
-        [("user" if author == turns[0][0] else "assistant", text) for author, text in turns]
-        for turns in threads.values()
-    ]
-    text = ",".join(chat_export.conversation(*each) for each in enumerate(chats))
-    path.write_text(f"[{text}]", encoding="utf-8")
+    chats = []
+    for number, turns in enumerate(threads.values()):
+        user, opening = turns[0]
+        turns = [("user" if author == user else "assistant", text) for author, text in turns]
+        chat = json.loads(chat_export.conversation(number, turns))
+        chats.append({"title": " ".join(opening.split()[:4])[:40], **chat})
+    path.write_text(json.dumps(chats))
+
+
+class NotingModel(OnnxEmbedder):
+    """The default model, with a list of the texts that it was given."""
+
+    def __init__(self):
+        super().__init__()
+        self.texts = []
+
+    def embed(self, texts, *, purpose):
+        self.texts += texts
+        return super().embed(texts, purpose=purpose)
 
 
 class BareModel:
@@ -77,17 +89,10 @@ class BareModel:
         return sums / np.linalg.norm(sums, axis=1, keepdims=True)
 
 
-def texts_in(export):
-    with MemoryStore.open("memory://", embedder=None) as store:
-        import_memories(store, export)
-        texts = (text for memory in store.list() for text in entries.texts_to_embed(memory))
-        return list(dict.fromkeys(texts))
-
-
-def time_import(export, location):
+def time_import(export, location, model):
     """The number of messages, and the seconds until keywords find them and until the end."""
     moments = []
-    with MemoryStore.open(location, embedder=model_files.DEFAULT_MODEL) as store:
+    with MemoryStore.open(location, embedder=model) as store:
         store.load_model()
         started = time.perf_counter()
         report = import_memories(
@@ -100,22 +105,22 @@ def time_import(export, location):
 def measure(file, messages):
     with tempfile.TemporaryDirectory() as folder:
         write_export(export := Path(folder, "conversations.json"), file, messages)
-        texts, bare = texts_in(export), BareModel()
-        sample = texts[:: max(len(texts) // SAMPLE, 1)]
-        bare.seconds(sample, 1)  # which warms it up
-        size = min(BATCH_SIZES, key=lambda size: bare.seconds(sample, size))
-        before = bare.seconds(texts, size)
-        added, keywords, whole = time_import(export, Path(folder, "store"))
-        both = [before, bare.seconds(texts, size)]
+        model = NotingModel()
+        added, keywords, whole = time_import(export, Path(folder, "store"), model)
+    texts, bare = list(dict.fromkeys(model.texts)), BareModel()
+    sample = texts[:: max(len(texts) // SAMPLE, 1)]
+    bare.seconds(sample, 1)  # which warms it up
+    size = min(BATCH_SIZES, key=lambda size: bare.seconds(sample, size))
+    alone = bare.seconds(texts, size)
     return {
         "messages": added,
         "texts": len(texts),
         "cores": bare.cores,
         "bare_batch": size,
-        "bare_seconds": both,
+        "bare_seconds": alone,
         "until_keywords_seconds": keywords,
         "import_seconds": whole,
-        "ratio": whole / statistics.mean(both),
+        "ratio": whole / alone,
     }
 
 

@@ -118,7 +118,7 @@ def _batches(handle: Handle, numbers: list[int]) -> Iterator[tuple[list[Record],
     """Those that still lack vectors, oldest first, and how far into *numbers* each batch goes."""
     for page in batched(numbers, _MEMORIES_PER_COMMIT):
         records = reversed(handle.records(attrs.evolve(_UNEMBEDDED, numbers=page)))
-        for batch in by_weight(records, _characters, _CHARACTERS_PER_COMMIT):
+        for batch in by_weight(records, lambda r: len(r.memory.content), _CHARACTERS_PER_COMMIT):
             yield batch, bisect.bisect(numbers, batch[-1].number)
 
 
