@@ -18,6 +18,8 @@ from memtrove.projects.personal import PERSONAL
 @click.argument("client", type=click.Choice(list(CLIENTS)))
 @click.option("--repo", is_flag=True, help="For this repository alone, not for all of yours.")
 @click.option("--capture", is_flag=True, help="Also store prompts, answers and summaries.")
+@click.option("--url", help="Share this repository's memory on a team's server. Asks for a token.")
+@click.option("--capture-to-server", is_flag=True, help="With --capture: that server gets a copy.")
 @click.option(
     "--tools",
     type=click.Choice(["core", "all"]),
@@ -32,6 +34,8 @@ def setup(
     client: str,
     repo: bool,
     capture: bool,
+    url: str | None,
+    capture_to_server: bool,
     tools: str,
     remove: bool,
     dry_run: bool,
@@ -41,36 +45,46 @@ def setup(
 
     The global options that you give are written into their commands.
     """
-    from memtrove.cli import registered
+    from memtrove.cli import joining, registered
     from memtrove.clients import repository
     from memtrove.clients.setup import Setup
 
     if (root := repository.root_of(cli.folder) if repo else None) is None and repo:
         raise InvalidInput("--repo needs a git repository: run it inside one.")
+    if capture_to_server and not capture:
+        raise click.UsageError("--capture-to-server goes with --capture.")
     job = Setup(client=CLIENTS[client], root=root, capture=capture, tools=tools)
     if not remove:
         registered.carry_over(cli, job)
         job = attrs.evolve(job, options=_shared_options(cli, agent=client), allowed=cli.allowed)
     plan = job.remove if remove else job.install
     files = plan()
+    if remove:
+        team = joining.leaving(cli, job)
+    else:
+        team = joining.joining(cli, job, url, captures=capture_to_server)
     show = terminal.note if cli.json else terminal.say
     for line in (line for file in files for line in file.diff().splitlines()):
         show(line)
-    declined = bool(files) and not (dry_run or yes or options.confirmed("Make these changes?"))
-    if declined:
+    if team:
+        show(team.line)
+    if (files or team) and not (dry_run or yes or options.confirmed("Make these changes?")):
         terminal.note("Nothing was changed. To go ahead without being asked, add --yes.")
         return Exit.INCOMPLETE
     if not dry_run:
+        if team:
+            team.make()
         for file in (files := plan()):  # again: the client may have written while we waited
             file.save()
     if not (dry_run or remove):
         _prepare(cli)
+    differs = bool(files or team)
     done = "removed from" if remove else "set up for"
-    text = f"memtrove {'would be' if dry_run and files else 'is'} {done} {job.client.title}."
-    advice = "Nothing needs to change." if not files else "" if dry_run else job.client.advice
+    text = f"memtrove {'would be' if dry_run and differs else 'is'} {done} {job.client.title}."
+    advice = "Nothing needs to change." if not differs else "" if dry_run else job.client.advice
     changes = [{"path": str(file.path), "diff": file.diff()} for file in files]
     result = {"client": client, "changes": changes, "dry_run": dry_run}
-    cli.report(result, text if remove and files else f"{text} {advice}".strip())
+    cli.report(result, text if remove and differs else f"{text} {advice}".strip())
     if not (dry_run or remove):
         transcripts.offer(cli, may_ask=not yes)
     return Exit.OK

@@ -34,6 +34,7 @@ def serve(
         if host is not None or port is not None:
             raise click.UsageError("--host and --port go with --http.")
         from memtrove.cli.relaying import answering_hooks
+        from memtrove.clients.team import Team
         from memtrove.integrations import mcp
         from memtrove.integrations.tools.projects import Projects
 
@@ -44,7 +45,7 @@ def serve(
             nonlocal latest
             with contextlib.suppress(FileNotFoundError):  # A deleted worktree keeps its project.
                 now = cli.in_folder((root or cli.folder).resolve(strict=True))
-                latest = Projects.of(now.store, now.allow_projects)
+                latest = Projects.of(now.store, now.allow_projects, Team.of(now.folder))
             return latest
 
         with answering_hooks(cli):
@@ -55,6 +56,7 @@ def serve(
     from memtrove.integrations import mcp_http
     from memtrove.integrations.listening import LOOPBACK, Listener
 
+    cli.expect_search()  # The first hook to ask has no time to wait for the model.
     app = mcp_http.create_app(cli.store)
     listener = Listener.open(host or LOOPBACK, _MCP_PORT if port is None else port)
     terminal.say(listener.url + mcp_http.PATH)

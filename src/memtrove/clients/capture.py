@@ -11,6 +11,7 @@ from memtrove.clients import frame, state
 from memtrove.model import checks
 from memtrove.model.memory import Memory
 from memtrove.projects import captured
+from memtrove.projects.personal import PERSONAL
 from memtrove.screening import secrets
 from memtrove.store import MemoryStore
 from memtrove.text.patterns import lazy
@@ -99,6 +100,15 @@ class Conversation:
                 "key": f"hook:{state.digest(self.session or '', author, piece)}",
             }
 
+    def may_leave(self, author: str, text: str, given: Iterable[Memory]) -> bool:
+        """Whether a text that is kept may go to a team: it repeats nothing personal or private.
+
+        A summary never does, since it may retell such a memory in any words.
+        """
+        personal = self.store.view(project=PERSONAL, also_reads=()).list()
+        own = [*personal, *(each for each in given if each.visibility == "agent")]
+        return author != COMPACTION and not any(repeats(text, each.content) for each in own)
+
     def _without_private_phrases(self, text: str) -> str:
         words = list(_WORD.finditer(text))
         spans: list[list[int]] = []
@@ -114,6 +124,11 @@ class Conversation:
 
     def _digest(self, words: list[str]) -> str:
         return state.digest(self.session or "", " ".join(words).casefold())[:10]
+
+
+def public(text: str) -> str:
+    """*text* without its private passages, and with its secrets masked."""
+    return secrets.masked(" ".join(_split_private(text)[0]))
 
 
 def messages_of(store: MemoryStore) -> MemoryStore:

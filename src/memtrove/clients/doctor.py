@@ -12,9 +12,10 @@ from pathlib import Path
 
 import attrs
 
-from memtrove.clients import relay, repository, state, switch
+from memtrove.clients import asking, relay, repository, state, switch
 from memtrove.clients.catalogue import CAPTURE_ONLY, CLIENTS, CODEX, TIMEOUT_SECONDS
 from memtrove.clients.setup import PROGRAM, Setup, own_hooks, words_of, words_of_server
+from memtrove.clients.team import Team
 from memtrove.embedders.model_files import offline
 from memtrove.errors import MemtroveError, missing_extra
 from memtrove.store import MemoryStore
@@ -47,7 +48,7 @@ def examine(open_store: Callable[[], MemoryStore], folder: Path, options: list[s
 
     The hook is run as each client would run it, or with *options* if none is set up.
     """
-    checks = [*_store_and_model(open_store), *_earlier_failures()]
+    checks = [*_store_and_model(open_store), *_team(folder), *_earlier_failures()]
     if not find_spec("mcp"):
         checks.append(Check("server", Verdict.FAILED, str(missing_extra("mcp", "The MCP server"))))
     commands: dict[str, list[str]] = {}
@@ -88,6 +89,20 @@ def _store_and_model(open_store: Callable[[], MemoryStore]) -> Iterator[Check]:
     else:
         remedy = 'install "memtrove[semantic]", and leave out --embedder none'
         yield Check("model", Verdict.WARNING, f"Only keywords are used. For meaning too, {remedy}.")
+
+
+def _team(folder: Path) -> Iterator[Check]:
+    try:
+        if (team := Team.of(folder)) is None:
+            return
+        grant = asking.grant_of(team)
+    except MemtroveError as error:
+        yield Check("team", Verdict.FAILED, str(error))
+        return
+    rights = "read" if grant.read_only else "read and write"
+    kept = "goes there too" if team.captures else "stays here"
+    message = f"{team.url} lets {grant.agent} {rights} {grant.projects[0]}. Any capture {kept}."
+    yield Check("team", Verdict.OK, message)
 
 
 def _earlier_failures() -> Iterator[Check]:

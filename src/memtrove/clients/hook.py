@@ -5,9 +5,11 @@ from collections.abc import Callable
 from pathlib import Path
 
 from memtrove.clients import capture, last_session, notes, repository, state
+from memtrove.clients.asking import Asking
 from memtrove.clients.catalogue import Moment
 from memtrove.clients.events import Event
 from memtrove.clients.notes import Notes
+from memtrove.clients.recall import unchanged
 from memtrove.store import MemoryStore
 
 _SAME_EVENT_SECONDS = 10
@@ -29,19 +31,26 @@ def handle(
     """Give any *reply* what the model should get at *event*, and then keep what is to be kept."""
     with state.given(store.project, event.listener, hold) as given:
         conversation = capture.Conversation(store, event.session, set(given.private))
+        team = Asking.of(event.folder, given, event.session)
         if reply:
             client = "cursor" if event.from_cursor else store.agent
-            writer = notes.Writer(store, event.folder, conversation.thread, client, location)
+            writer = notes.Writer(store, event.folder, conversation.thread, client, location, team)
             found = _notes(event, writer, conversation, given)
             given.memories |= found.fingerprints
+            if team:
+                team.note(found.fingerprints)
             reply(found.text)
         author = _AUTHORS.get(event.moment) if captures and event.moment else None
         said = conversation.kept(author, event.text) if author and not event.subagent else ""
         given.private = sorted(conversation.private)
-    if author and said:
-        heard = [] if author == capture.USER else store.list(ids=given.memories.keys())
-        for item in conversation.items(author, said, heard):
-            conversation.messages.add(**item)
+    if not (author and said):
+        return
+    heard = [] if author == capture.USER else list(store.list(ids=given.memories.keys()))
+    heard += team.heard() if team and author != capture.USER else []
+    for item in conversation.items(author, said, heard):
+        conversation.messages.add(**item)
+    if team and team.team.captures and conversation.may_leave(author, said, heard):
+        team.keep(author, said)
 
 
 def preview(store: MemoryStore, folder: Path | None, prompt: str) -> tuple[Notes, Notes, bool]:
@@ -55,7 +64,7 @@ def preview(store: MemoryStore, folder: Path | None, prompt: str) -> tuple[Notes
     return (
         briefing,
         writer.relevant(words, briefing.fingerprints, briefing.standing),
-        writer.embedder_failed,
+        writer.recall.embedder_failed,
     )
 
 
@@ -73,13 +82,13 @@ def _notes(
         if given.briefing_is_due and event.session:
             given.start_afresh()
             return _briefed(writer.briefing(prompt), given)
-        return writer.relevant(prompt, _known(writer.store, given), given.briefed)
+        return writer.relevant(prompt, unchanged(writer.store, given.memories), given.briefed)
     elif event.moment is Moment.EDIT:
         new = [path for path in event.files if path not in given.files]
         paths = writer.inside(new)
         given.files += new
         given.edited = sorted({*given.edited, *paths})
-        return writer.about_files(paths, _known(writer.store, given))
+        return writer.about_files(paths, unchanged(writer.store, given.memories))
     return Notes()
 
 
@@ -99,11 +108,3 @@ def _at_start(event: Event, writer: notes.Writer, given: state.Given) -> Notes:
 def _briefed(briefing: Notes, given: state.Given) -> Notes:
     given.briefed, given.briefing_is_due = list(briefing.standing), False
     return briefing
-
-
-def _known(store: MemoryStore, given: state.Given) -> dict[str, str]:
-    """Those of the memories given that have not changed since, each with its fingerprint."""
-    # Imports can give two projects the same id, and then our own memory counts.
-    seen = sorted(store.list(ids=given.memories.keys()), key=lambda m: m.project == store.project)
-    now = given.memories | {memory.id: state.fingerprint(memory.content) for memory in seen}
-    return {id: mark for id, mark in given.memories.items() if now[id] == mark}

@@ -2,12 +2,12 @@
 
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from memtrove.clients import catalogue, repository
+from memtrove.model.memory import Memory
 from memtrove.model.unicode import normalized
-from memtrove.store import MemoryStore
 
 _IN_REPOSITORY = {
     "claude": ["CLAUDE.md", "CLAUDE.local.md", ".claude/CLAUDE.md"],
@@ -34,15 +34,14 @@ _ALWAYS = re.compile(r"(?m)^alwaysApply: *true\s*$")
 _MARKUP = re.compile(r"^[\s>#]*(?:(?:[-*+]|\d+[.)])\s)?|[*_`\s]")
 
 
-def known_to(client: str | None, store: MemoryStore, folder: Path | None) -> list[str]:
-    """The ids of the directives that stand, line for line, in the files that *client* reads."""
+def known_to(client: str | None, directives: Iterable[Memory], folder: Path | None) -> list[str]:
+    """The ids of the *directives* that stand, line for line, in the files *client* reads."""
     if client not in _IN_REPOSITORY or folder is None:
         return []
     is_editor = client in ("cursor", "vscode")  # It does not look above its workspace.
     texts = _texts(client, folder if is_editor else repository.root_of(folder) or folder)
     if not (written := {line for text in texts for line in _lines(text)}):
         return []
-    directives = store.list(types="directive")
     return [each.id for each in directives if written.issuperset(_lines(each.content) or [""])]
 
 

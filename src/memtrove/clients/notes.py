@@ -3,14 +3,13 @@
 import functools
 import json
 from collections.abc import Callable, Collection, Iterator, Mapping
-from datetime import UTC, date, datetime
+from datetime import UTC, datetime
 from pathlib import Path
 
 import attrs
 
 from memtrove.clients import (
     capture,
-    echoes,
     entries,
     frame,
     instructions,
@@ -19,27 +18,22 @@ from memtrove.clients import (
     sharing,
     state,
 )
+from memtrove.clients.asking import Asking
 from memtrove.clients.entries import Entry
 from memtrove.clients.last_session import LastSession
+from memtrove.clients.recall import MOST_NAMES, Recall, fitting, is_ticked, untold
 from memtrove.model.memory import Memory
 from memtrove.projects.personal import PERSONAL
 from memtrove.screening import secrets
 from memtrove.search import lines
 from memtrove.store import MemoryStore
-from memtrove.text import sameness, small_talk
+from memtrove.text import small_talk
 from memtrove.text.plurals import counted
 
 _MOST_BYTES = 9_500
 """As JSON. Clients cut a hook's answer at 10,000, some in characters and some in bytes."""
 _BRIEFING_TOKENS = 2_000
 _PROMPT_TOKENS = 900
-_CAPTURED_SHARE = 0.3
-_PREFERENCES_SHARE = 0.2
-_TOKENS_A_SIGNAL = 250
-_SIGNAL_CHARACTERS = 160
-_FOR_A_VAGUE_PROMPT = 2
-_MOST_ROUNDS = 3
-_MOST_ABOUT_A_FILE = 200
 _MOST_FOLLOWED = 3
 """Files of one edit whose earlier names git is asked for."""
 
@@ -68,35 +62,25 @@ class Writer:
     client: str | None
     location: str | None
     """The store's, if it is not the default one."""
+    team: Asking | None = None
     syncs: bool = True
     """Whether a briefing first takes in the repository's shared memories."""
-    embedder_failed: bool = attrs.field(default=False, init=False)
+
+    @functools.cached_property
+    def recall(self) -> Recall:
+        return Recall(self.store, self.thread)
 
     def briefing(self, prompt: str = "") -> Notes:
         """What always holds, and where the work stands. Also what bears on any *prompt*."""
-        store = self.store
-        notice = sharing.catch_up(store, self.location, self.folder) if self.syncs else ""
-        needless = [*self._in_its_files]
-        needless += [t.id for t in store.list(types="task") if _is_ticked(t) and not t.pinned]
-        rules = [m for m in store.list(types=("directive", "preference")) if not m.superseded_by]
-        directives = [
-            each for each in rules if each.type == "directive" and each.id not in needless
-        ]
-        preferences = [each for each in rules if each.type != "directive"]
-        personal = [each for each in preferences if each.project == PERSONAL]
+        notice = sharing.catch_up(self.store, self.location, self.folder) if self.syncs else ""
 
         def compose(budget: int) -> Notes:
-            context = store.context("", budget=budget, profile=False, exclude_ids=needless)
-            found = list(entries.of_context(context))
-            zone = self.store.timezone()
-            wishes = (Entry.of(frame.PREFERENCES, each, zone) for each in _missing(personal, found))
-            found += entries.within(int(budget * _PREFERENCES_SHARE), wishes)
+            found = self.recall.standing(budget, self._in_its_files)
             standing = tuple(entry.memory.id for entry in found if entry.memory)
-            found += _left_out(_missing(directives, found), "directive", "directives")
-            found += _left_out(_missing(personal, found), "preference", "preferences")
-            found += [*self._working_state(budget), *self._last_session(budget)]
-            found += self._signals(budget)
+            found += [*self.recall.working_state(budget), *self._last_session(budget)]
+            found += self.recall.signals(budget)
             found += [Entry(frame.SHARING, f"> {notice}")] if notice else []
+            found = self._joined(self.team.briefing(budget) if self.team else [], found)
             if prompt:
                 known = Notes(memories=tuple(e.memory for e in found if e.memory)).fingerprints
                 found += self._bearing_on(prompt, min(budget, _PROMPT_TOKENS), known, standing)
@@ -109,7 +93,11 @@ class Writer:
         standing = [id for id in briefed if id in known]
 
         def compose(budget: int) -> Notes:
-            return self._framed(self._bearing_on(prompt, budget, known, standing))
+            found = []
+            if self.team and not self.team.has_briefed:  # It was away when the session began.
+                share = budget * _BRIEFING_TOKENS // _PROMPT_TOKENS
+                found = self._joined(self.team.briefing(share), [])
+            return self._framed(found + self._bearing_on(prompt, budget, known, standing))
 
         return _fitted(compose, _PROMPT_TOKENS)
 
@@ -122,26 +110,24 @@ class Writer:
 
     def about_files(self, paths: Collection[str], known: Collection[str]) -> Notes:
         """The memories that name any of *paths* from the root, also by an earlier name."""
-        root, found = self._root or self.folder or Path(), {}
-        known = {*known, *self._in_its_files}
+        root, known = self._root or self.folder or Path(), {*known, *self._in_its_files}
         tracked = list(paths)[:_MOST_FOLLOWED] if self._root else []
-        former = [old for path in tracked for old in named_files.former_names(root, path)]
-        for path in *paths, *former:
-            query = path.rpartition("/")[2]
-            page = self.store.search(query, mode="keyword", limit=_MOST_ABOUT_A_FILE)
-            for hit in page.hits:
-                memory = hit.memory
-                is_named = any(named_files.means(n, path) for n in named_files.names(memory, root))
-                if is_named and not (hit.succeeded_by or memory.id in known):
-                    is_brief = hit.est_tokens < _PROMPT_TOKENS / 3 or memory.type == "directive"
-                    is_whole = is_brief or secrets.find(memory.content)
-                    text = None if is_whole else hit.snippet
-                    found[memory.id] = Entry.of(
-                        frame.ABOUT_FILES, memory, self.store.timezone(), text
-                    )
+        paths = [*paths, *(old for path in tracked for old in named_files.former_names(root, path))]
+        names = list(dict.fromkeys(path.rpartition("/")[2] for path in paths))
+        theirs = self.team.naming(names[:MOST_NAMES]) if self.team else []
+        found = [
+            entry
+            for entry in self._joined(theirs, self.recall.naming(names))
+            if entry.memory and entry.memory.id not in known
+            if any(
+                named_files.means(n, p)
+                for n in named_files.names(entry.memory, root)
+                for p in paths
+            )
+        ]
 
         def compose(budget: int) -> Notes:
-            kept = entries.within(budget, found.values())
+            kept = entries.within(budget, found)
             if rest := len(found) - len(kept):
                 line = f"({counted(rest)} did not fit: search for the file's name.)"
                 kept.append(Entry(frame.LEFT_OUT, line))
@@ -152,74 +138,38 @@ class Writer:
     def _bearing_on(
         self, prompt: str, budget: int, known: Mapping[str, str], standing: Collection[str]
     ) -> list[Entry]:
-        """What is known is dropped after the search, or weaker memories would take its place."""
-        needless = [*standing, *self._in_its_files]
-        context = self.store.context(prompt, budget=budget, standing=False, exclude_ids=needless)
-        self.embedder_failed |= context.embedder_failed
-        found = [*entries.of_context(context), *self._said_earlier(prompt, budget)]
-        if small_talk.is_vague(prompt):
-            found = found[:_FOR_A_VAGUE_PROMPT]
+        ours = self.recall.bearing_on(prompt, budget, known, [*standing, *self._in_its_files])
+        theirs = untold(self.team.bearing_on(prompt, budget), known) if self.team else []
+        return fitting(prompt, self._joined(theirs, ours))
 
-        def is_known(memory: Memory) -> bool:
-            is_retold = state.fingerprint(memory.content) in known.values()
-            return memory.id in known or (memory.type == "message" and is_retold)
-
-        return [entry for entry in found if not (entry.memory and is_known(entry.memory))]
-
-    def _said_earlier(self, prompt: str, budget: int) -> list[Entry]:
-        """Captured messages get a small share of their own, and each text comes once."""
-        messages = capture.messages_of(self.store)
-        found: dict[str, Entry] = {}
-        unwanted: set[str] = set()
-        for _ in range(_MOST_ROUNDS if any(messages.list()) else 0):
-            context = messages.context(
-                prompt,
-                budget=int(budget * _CAPTURED_SHARE),
-                standing=False,
-                exclude_ids=unwanted,
-                exclude_thread=self.thread,
-            )
-            withdrawn, found = self._withdrawn(context.memories), {}
-            for entry in entries.of_context(context):
-                if entry.memory and entry.memory.id not in withdrawn:
-                    found.setdefault(sameness.collapsing_form(entry.memory.content), entry)
-            copies = _missing(context.memories, list(found.values()))
-            if withdrawn or not copies:  # Only a copy leaves room that others deserve.
-                break
-            unwanted.update(each.id for each in copies)
-        return [attrs.evolve(entry, heading=frame.EARLIER) for entry in found.values()]
-
-    def _withdrawn(self, said: list[Memory]) -> set[str]:
-        """A message also goes with its copy in another session."""
-        hidden = capture.messages_of(self.store).list(forgotten=True) if said else ()
-        texts = {each.content for each in hidden}
-        return echoes.withdrawn(self.store, said) | {m.id for m in said if m.content in texts}
-
-    def _working_state(self, budget: int) -> Iterator[Entry]:
-        """Each line is quoted, so that none can pass for a heading or for the end of the notes."""
-        if not (note := self.store.working_state.read()):
-            return
-        content, characters = secrets.masked(note.content), budget * 6 // 5
-        by = f", by {lines.one_line(note.author)}" if note.author else ""
-        heading = f"{frame.WORKING_STATE} ({self._day(note.updated_at)}{by})"
-        for line in content[:characters].splitlines():
-            yield Entry(heading, f"> {lines.one_line(line)}")
-        if len(content) > characters:
-            yield Entry(heading, "(It goes on: the memory tools read all of it.)")
+    def _joined(self, theirs: list[Entry], ours: list[Entry]) -> list[Entry]:
+        """The team's entries and ours under common headings. What both have comes once."""
+        if not theirs:
+            return ours
+        shared = [entry.memory for entry in theirs if entry.memory]
+        rules = [memory for memory in shared if memory.type == "directive"]
+        needless = instructions.known_to(self.client, rules, self.folder) if rules else []
+        ids, texts = {m.id for m in shared}, {m.content for m in shared}
+        found = [e for e in theirs if not (e.memory and e.memory.id in needless)]
+        found += (e for e in ours if not ((m := e.memory) and (m.id in ids or m.content in texts)))
+        headings = [entry.heading for entry in found]
+        return sorted(found, key=lambda entry: headings.index(entry.heading))
 
     def _last_session(self, budget: int) -> Iterator[Entry]:
         last = LastSession.of(self.store.project, self.folder)
         if last is None or (last.thread and last.thread == self.thread):
             return
         on = f", on {lines.one_line(last.branch)}" if last.branch else ""
-        heading = f"{frame.LAST_SESSION} ({self._day(datetime.fromtimestamp(last.at, UTC))}{on})"
+        heading = (
+            f"{frame.LAST_SESSION} ({self.recall.day(datetime.fromtimestamp(last.at, UTC))}{on})"
+        )
         messages, characters = capture.messages_of(self.store), budget // 5
         said = list(messages.list(thread=last.thread)) if last.thread else []
         said.sort(key=lambda each: each.updated_at)
         asked = [m for m in said if m.author == capture.USER and not small_talk.is_vague(m.content)]
         asked = asked or [each for each in said if each.author == capture.USER][:1]
         answers = [each for each in said if each.author == capture.ASSISTANT][-1:]
-        withdrawn = self._withdrawn([*asked[:1], *asked[-1:], *answers])
+        withdrawn = self.recall.withdrawn([*asked[:1], *asked[-1:], *answers])
 
         def quoted(label: str, among: list[Memory], *, end: bool = False) -> Iterator[Entry]:
             for memory in (each for each in among if each.id not in withdrawn):
@@ -237,18 +187,6 @@ class Writer:
         yield Entry(heading, f"> Files changed: {files}{more}")
         yield from quoted("Its last answer ended", answers, end=True)
 
-    def _signals(self, budget: int) -> Iterator[Entry]:
-        signals = self.store.inbox.list()
-        for signal in signals[: max(budget // _TOKENS_A_SIGNAL, 1)]:
-            memory = self.store.get(signal.memory_id)
-            label = f"signal, {self._day(signal.sent_at)}, from {signal.sender or 'the user'}"
-            excerpt = secrets.masked(memory.content)[:_SIGNAL_CHARACTERS]
-            line = lines.line(memory, label, excerpt).rstrip()
-            yield Entry(f"{frame.SIGNALS} ({len(signals)})", line)
-
-    def _day(self, moment: datetime) -> date:
-        return moment.astimezone(self.store.timezone()).date()
-
     def _framed(self, found: list[Entry]) -> Notes:
         """Secrets are masked here too: the store may have been filled while it kept them."""
         if not found:
@@ -258,14 +196,14 @@ class Writer:
         changes = self._changes.notes(own) if self._changes else {}
         for at, entry in enumerate(found):
             if memory := entry.memory:
-                ticked = ["every step ticked"] if _is_ticked(memory) else []
+                ticked = ["every step ticked"] if is_ticked(memory) else []
                 found[at] = entry.remarking([*ticked, *changes.get(memory.id, ())])
         text = frame.around(secrets.masked(entries.text_of(found)))
         return Notes(text, tuple(entry.memory for entry in found if entry.memory))
 
     @functools.cached_property
     def _in_its_files(self) -> list[str]:
-        return instructions.known_to(self.client, self.store, self.folder)
+        return instructions.known_to(self.client, self.store.list(types="directive"), self.folder)
 
     @functools.cached_property
     def _root(self) -> Path | None:
@@ -274,21 +212,6 @@ class Writer:
     @functools.cached_property
     def _changes(self) -> named_files.Changes | None:
         return named_files.Changes(self._root) if self._root else None
-
-
-def _is_ticked(memory: Memory) -> bool:
-    return memory.type == "task" and bool(memory.steps) and all(s.done for s in memory.steps)
-
-
-def _missing(memories: list[Memory], found: list[Entry]) -> list[Memory]:
-    given = {entry.memory.id for entry in found if entry.memory}
-    return [memory for memory in memories if memory.id not in given]
-
-
-def _left_out(memories: list[Memory], one: str, many: str) -> Iterator[Entry]:
-    if memories:
-        count = counted(len(memories), f"more {one}", f"more {many}")
-        yield Entry(frame.LEFT_OUT, f"({count} did not fit: list the memories of type {one}.)")
 
 
 def _fitted(compose: Callable[[int], Notes], budget: int) -> Notes:

@@ -39,6 +39,10 @@ class Given:
     briefing_is_due: bool = True
     files: list[str] = attrs.Factory(list)
     """Those whose memories it has."""
+    from_team: dict[str, str] = attrs.Factory(dict)
+    """As `memories`, for those that came from a team's server."""
+    team_standing: list[str] | None = None
+    """As `briefed`, once that server has briefed it."""
 
     began_at: float = 0.0
     began_on: str = ""
@@ -48,7 +52,7 @@ class Given:
     """See `Conversation.private`."""
 
     def start_afresh(self) -> None:
-        self.memories, self.files = {}, []
+        self.memories, self.files, self.from_team, self.team_standing = {}, [], {}, None
 
 
 def digest(*parts: str) -> str:

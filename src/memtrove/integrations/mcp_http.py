@@ -35,6 +35,7 @@ try:
     from starlette.types import Receive, Scope, Send
 
     from memtrove.integrations.admission import IN_FLIGHT, Admission, TooMany, Unknown
+    from memtrove.integrations.answering import with_hook
 except ImportError as error:
     raise missing_extra("mcp", "The MCP server") from error
 
@@ -81,11 +82,11 @@ def create_app(store: MemoryStore) -> Starlette:
     admission = Admission(store)
     reading_tools = {name: each for name, each in TOOLS.items() if each.effect == Effect.READS}
     reading_tools[memory_workingstate.name] = memory_workingstate
-    endpoint = _Endpoint(
-        admission,
-        reading=_transport(server_with(reading_tools, projects_for, _READING_INSTRUCTIONS)),
-        writing=_transport(server_with(TOOLS, projects_for)),
+    reading = with_hook(
+        server_with(reading_tools, projects_for, _READING_INSTRUCTIONS), projects_for
     )
+    writing = with_hook(server_with(TOOLS, projects_for), projects_for)
+    endpoint = _Endpoint(admission, _transport(reading), _transport(writing))
     return Starlette(
         routes=[Route(PATH, endpoint), Route(f"{PATH}/", endpoint), Route("/health", health)],
         exception_handlers={BackendError: _unavailable, Unknown: _unknown, TooMany: _too_many},

@@ -12,7 +12,7 @@ import attrs
 from memtrove import Secrets
 from memtrove.aio import in_thread
 from memtrove.errors import MemtroveError
-from memtrove.integrations.tools import habits
+from memtrove.integrations.tools import forwarding, habits
 from memtrove.integrations.tools.arguments import Schema, nullable, schema_of, understood
 from memtrove.integrations.tools.projects import Projects
 from memtrove.integrations.tools.results import Result
@@ -100,7 +100,13 @@ class Tool:
         optional, ignored = habits.without_fillers(given, schemas)
         # A reply goes into a prompt, and the store may have been filled while it kept secrets.
         policy = Secrets(projects.store.secrets or Secrets.MASK)
-        result = policy.hide(self.function(projects, **required, **optional))
+        run = functools.partial(self.function, projects, **required, **optional)
+        if team := projects.team:
+            result = policy.hide(
+                forwarding.answer(team, projects, self.name, required | optional, run)
+            )
+        else:
+            result = policy.hide(run())
         if self.effect != Effect.READS and (masked := policy.masks([required, optional])):
             result["masked"] = list(masked)
         if ignored and self.effect != Effect.READS:

@@ -6,7 +6,7 @@ time, even with a `session_id`.
 
 import contextlib
 from collections.abc import Iterable, Mapping
-from typing import Self
+from typing import TYPE_CHECKING, Self
 
 import attrs
 
@@ -14,6 +14,9 @@ from memtrove.errors import InvalidInput, NotFound
 from memtrove.model import checks
 from memtrove.model.memory import Memory
 from memtrove.store import MemoryStore
+
+if TYPE_CHECKING:
+    from memtrove.clients.team import Team
 
 _SHORTEST_PREFIX = 4
 """For a change. A model that makes up the id "1" must not hit the one memory that starts so."""
@@ -25,12 +28,16 @@ class Projects:
 
     store: MemoryStore
     writable: Mapping[str, MemoryStore]
+    team: "Team | None" = None
+    """The server that has the store's own project instead. See `forwarding`."""
 
     @classmethod
-    def of(cls, store: MemoryStore, allowed: str | Iterable[str]) -> Self:
+    def of(
+        cls, store: MemoryStore, allowed: str | Iterable[str], team: "Team | None" = None
+    ) -> Self:
         names = checks.projects(allowed, "allow_projects")
         others = {n: store.view(project=n, also_reads=()) for n in names if n != store.project}
-        return cls(store, {store.project: store, **others})
+        return cls(store, {store.project: store, **others}, team)
 
     def reading(self, project: str | None) -> MemoryStore:
         """A handle on *project* alone, or else on all that the store reads."""
