@@ -53,6 +53,7 @@ _ENDING = patterns.lazy(
 )
 
 
+@functools.lru_cache(maxsize=4)  # A sentence is weighed as an opening, and then as a statement.
 def clauses(sentence: str, question: str = "") -> list[set[str]]:
     """The features of each clause. A fact in passing is one clause, whatever the others ask.
 
@@ -60,7 +61,7 @@ def clauses(sentence: str, question: str = "") -> list[set[str]]:
     """
     parts = _split(sentence)
     classes = {kind for part in parts for _, kind in part}
-    shared = {"*", *(f"in {kind}" for kind in classes if kind.isupper())}
+    shared = {"*", *[f"in {kind}" for kind in filter(str.isupper, classes)]}
     if sentence.endswith("?"):
         shared.add("in ?")
     if not classes & {"I", "MY"}:
@@ -77,7 +78,7 @@ def clauses(sentence: str, question: str = "") -> list[set[str]]:
         if not _CONDITIONS.isdisjoint(kinds):
             is_shared = not {"I", "me", "us"}.isdisjoint(kinds) or kinds.count("MY") > 1
             patients.add("I" if is_shared else subject)
-        topics = {kind for kind in kinds if kind.isupper()}
+        topics = set(filter(str.isupper, kinds))
         topics.update([_GROUPS[kind] for kind in topics if kind in _GROUPS])
         features = {*words, *kinds, *topics, *shared, f"^ {words[0]}", f"^ {' '.join(kinds[:2])}"}
         features.update(map(" ".join, pairwise(kinds)))
@@ -89,6 +90,7 @@ def clauses(sentence: str, question: str = "") -> list[set[str]]:
     return found
 
 
+@functools.lru_cache(maxsize=1)  # Each step asks about the same message.
 def is_english(text: str) -> bool:
     """Whether the cues can read it: over a quarter of its words are English that they know."""
     words = _WORD.findall(text[:400].lower().replace("’", "'"))

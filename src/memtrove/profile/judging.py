@@ -4,6 +4,7 @@ English cues pick the candidates, and a model's vector of each has a say if ther
 languages go by a multilingual model's vectors alone.
 """
 
+import itertools
 from collections.abc import Iterable, Iterator
 
 import attrs
@@ -75,7 +76,9 @@ def statements(
     *least*, for the case that it outdates a statement.
     """
     turns = list(turns)
-    spoken = list(zip(turns, voice.own_sentences(turns, reader), strict=True))[start:]
+    spoken = itertools.islice(
+        zip(turns, voice.own_sentences(turns, reader), strict=True), start, None
+    )
     return [list(_judged(text, sentences, least, reader)) for (_, text), sentences in spoken]
 
 

@@ -1,6 +1,7 @@
 """Which sentences of a conversation users say as themselves: not pasted, quoted or pretended."""
 
 from collections.abc import Iterable, Iterator
+from itertools import islice
 from typing import NamedTuple
 
 from memtrove.profile import features, weighing
@@ -231,11 +232,11 @@ def _opens(text: str, start: int, end: int, reader: Reader | None) -> str | None
     do nothing else.
     """
     said, rest = text[start:end], text[end : end + _EDGE]
-    run = 0 if _OPENS_QUOTE.match(rest) else len(_SELF_PORTRAIT.findall(rest))
+    run = 0 if _OPENS_QUOTE.match(rest) else len([*islice(_SELF_PORTRAIT.finditer(rest), 2)])
     if len(said) > _LONGEST_OPENING or not (run or _PLAYFUL.search(said.lower())):
         return None
     if features.is_english(text):
-        cues = set().union(*features.clauses(said))
+        cues = set().union(*features.clauses(said, ""))
         odds = {question: weighing.odds(question, cues) for question in ("paste", "pretence")}
         for question, each in odds.items():
             if reader and chance(each) >= _WORTH_A_VECTOR:
@@ -245,7 +246,7 @@ def _opens(text: str, start: int, end: int, reader: Reader | None) -> str | None
     else:
         return None
     paste, pretence = chance(odds["paste"]), chance(odds["pretence"])
-    bar = _BARS[min(run, 2)]
+    bar = _BARS[run]
     if pretence >= max(bar, paste, _BARS[1]):
         return "pretence"
     is_paste = run and paste + pretence >= bar and not _ASKS_FOR_ADVICE.search(said.lower())

@@ -39,7 +39,7 @@ class Secrets(StrEnum):
                 f"{field} holds a secret ({found[0].kind}) at position {found[0].start}: "
                 "leave it out, and say where it is kept instead."
             )
-        return secrets.masked(text, found)
+        return secrets.masked(text, found) if found else text
 
     def masks(self, given: object) -> tuple[str, ...]:
         """The kinds of secret that are masked when *given*, a write's arguments, is stored."""

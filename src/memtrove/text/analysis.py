@@ -107,7 +107,7 @@ def is_grammar(word: str, guess: languages.Guess) -> bool:
 
 
 def _words(chunk: str, language: str) -> list[str]:
-    word = chunk.rstrip(",.?!")
+    word = chunk.lstrip('*"([').rstrip(',.?!:;*")]')
     if word.isascii() and word.isalpha() and (len(word) == 1 or word[1:].islower()):  # most words
         return [word.lower()[: words.LONGEST_WORD]]
     text = words.normalise(chunk)

@@ -8,7 +8,6 @@ milliseconds.
 
 import collections
 import functools
-import itertools
 from typing import NamedTuple
 
 from memtrove.text import common_words, english, memo, patterns, words
@@ -73,6 +72,8 @@ _KNOWN = english.STOP_WORDS | english.EVERYDAY
 _MARKS = {name: patterns.lazy(language.marks) for name, language in LATIN.items() if language.marks}
 _OTHER_SCRIPT = patterns.lazy(r"[^\W\d_\x00-\u036f\u1e00-\u1eff\u2070-\u218f\uff00-\uff5e]")
 _LETTERS_PER_KNOWN_WORD = 4
+_ONE_IN = 6
+"""A text is English if one in so many of its words is only English."""
 _LOOKS_ENGLISH = patterns.lazy(
     r"..(?:ing|[^e]ed|ly|ness|ful|ment|ship|tion|cy)s?$|^wh|ght|th|sh|ow|ea"
 )
@@ -106,9 +107,10 @@ UNDECIDED = Guess(False, tuple(LATIN))
 def guess(text: str) -> Guess:
     """Names and code say nothing about the language around them."""
     text = text[:_READ]
-    chunks = (text.lower() if text.isupper() else text).split()
-    prose = list(itertools.chain.from_iterable(map(_prose, chunks)))
     other_script = 0 if text.isascii() else len(_OTHER_SCRIPT.findall(text))
+    if not other_script and sum(map(_least_margin, text.split())) > 0:  # as most English is
+        return ENGLISH
+    prose = _WORD.findall(text.lower() if text.isupper() else text)
     if other_script:
         if not english.EVERYDAY.isdisjoint(map(str.lower, prose)):  # Then these are names.
             other_script -= len(_OTHER_SCRIPT.findall("".join(filter(str.istitle, prose))))
@@ -118,7 +120,7 @@ def guess(text: str) -> Guess:
     known = list(filter(_KNOWN.__contains__, lower))
     if other_script > len(prose) + _LETTERS_PER_KNOWN_WORD * len(known):
         return Guess(True)
-    if 6 * sum(map(english.ONLY_ENGLISH.__contains__, lower)) >= max(len(prose), 1):
+    if _ONE_IN * sum(map(english.ONLY_ENGLISH.__contains__, lower)) >= max(len(prose), 1):
         return ENGLISH
     if sum(map(_least_for_english, prose)) > 1.01:  # No language needs to be scored.
         return ENGLISH
@@ -138,8 +140,11 @@ def guess(text: str) -> Guess:
 
 
 @memo.by_word
-def _prose(chunk: str) -> tuple[str, ...]:
-    return tuple(_WORD.findall(chunk))
+def _least_margin(chunk: str) -> int:
+    """The least by which *chunk* brings a text past `_ONE_IN`. Words in capitals may not count."""
+    prose = _WORD.findall(chunk)
+    only = sum(word.lower() in english.ONLY_ENGLISH for word in prose if word[1:].islower())
+    return _ONE_IN * only - len(prose)
 
 
 def _looks_english(word: str) -> bool:
@@ -172,15 +177,17 @@ def _scores(prose: list[str]) -> dict[str, float]:
 
 
 @memo.by_word
-def _evidence(word: str) -> list[tuple[str, float]]:
+def _evidence(word: str) -> tuple[tuple[str, float], ...]:
+    """What *word* counts for a language: as a common word or by its marks, and by its letters."""
     is_shared = word in english.ALSO_ENGLISH or word in english.STOP_WORDS
     weight = _SHARED if is_shared else _WEAK if len(word) < 3 and word.isascii() else 1.0
     letters = {letter for letter in word if not letter.isascii()}
-    lists, found = common_words.by_language(), []
-    for name, language in LATIN.items():
-        is_common = word in lists[language.code] and (len(word) > 1 or word in "aeiouyvwzàèé")
-        has_letters = bool(letters) and letters.issubset(language.letters)
-        is_marked = len(word) > 3 and name in _MARKS and bool(_MARKS[name].search(word))
-        if score := weight * (is_common + has_letters) + _WEAK * (is_marked and not is_common):
-            found.append((name, score))
-    return found
+    lists, may_be_common = common_words.by_language(), len(word) > 1 or word in "aeiouyvwzàèé"
+    found = {name: weight for name, it in LATIN.items() if may_be_common and word in lists[it.code]}
+    for name, marks in _MARKS.items() if len(word) > 3 else ():
+        if marks.search(word):
+            found.setdefault(name, _WEAK)
+    for name, language in LATIN.items() if letters else ():
+        if letters.issubset(language.letters):
+            found[name] = found.get(name, 0) + weight
+    return tuple(found.items())

@@ -9,9 +9,10 @@ from memtrove.model.unicode import normalized
 from memtrove.text import entities, patterns
 
 _SAME_CHARACTER = ("<wide>", "<narrow>", "<initial>", "<medial>", "<final>", "<isolated>")
+_encode = json.JSONEncoder(sort_keys=True).encode
 _LIGATURES = "ﬀﬁﬂﬃﬄﬅﬆ"
 _ARTICLE = patterns.lazy(r"(?:[Aa]n?|[Tt]he) (?=\w)")
-_FULL_STOP = patterns.lazy(r"""(?<=[\w)\]"'`’”」+#%])[.。]\Z""")
+_FULL_STOP = patterns.lazy(r"""[.。]\Z(?<=[\w)\]"'`’”」+#%].)""")
 """Not the last word of `git add .`, nor an ellipsis."""
 
 
@@ -43,7 +44,7 @@ def circumstances(memory: Memory) -> str:
     metadata = dict(memory.metadata)
     if metadata.get(entities.KEY) == entities.given(memory):  # These are joined on a match.
         del metadata[entities.KEY]
-    return json.dumps(
+    return _encode(
         [
             memory.type,
             memory.project,
@@ -51,8 +52,7 @@ def circumstances(memory: Memory) -> str:
             memory.domain and memory.domain.casefold(),
             metadata,
             memory.occurred_at and memory.occurred_at.isoformat(),
-        ],
-        sort_keys=True,
+        ]
     )
 
 
