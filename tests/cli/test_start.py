@@ -26,7 +26,7 @@ sys.exit(main())
 """
 UNUSED = {
     *("asyncio", "chardet", "dateutil", "http", "importlib.metadata"),
-    "markdown_it",
+    *("markdown_it", "numpy.ma"),
     *("huggingface_hub.file_download", "rich", "socket", "subprocess", "tomlkit", "yaml"),
     *(f"memtrove.{name}" for name in ("agents", "aio", "archivist", "checklist.surgery")),
     *(f"memtrove.{name}" for name in ("clients.setup", "integrations", "transfer", "web")),

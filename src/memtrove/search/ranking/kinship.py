@@ -63,7 +63,9 @@ class Likeness:
         outdates &= is_later & sides[columns.speakers]
         outdates &= ~among_turns | (columns.speakers == columns.speakers[:, None])
         found = {}
-        for row in np.flatnonzero(np.isin(columns.numbers, numbers) & outdates.any(axis=1)):
+        # Not `np.isin`, whose first use imports numpy.ma and so costs each hook milliseconds.
+        is_asked = (columns.numbers[:, None] == np.asarray(numbers)).any(axis=1)
+        for row in np.flatnonzero(is_asked & outdates.any(axis=1)):
             later = np.flatnonzero(outdates[row])
             best = later[order[later].argmax()], later[cosines[row, later].argmax()]
             found[columns.numbers.item(row)] = [
