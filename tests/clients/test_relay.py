@@ -256,6 +256,12 @@ def test_any_of_several_servers_answers_and_none_leaves_a_socket(prompt, serve, 
     assert (sockets(), relay.finds_server(["hook", *OPTIONS])) == ([], False)
 
 
+def test_doctor_says_whether_a_server_would_answer(serve, run):
+    assert "no server like it is running" in run("--json", "doctor").out
+    serve(["--project-from-repo"])
+    assert "through a running server" in run("--json", "doctor").out
+
+
 def test_hooks_at_once_are_each_answered_and_kept_once(prompt, serve, call, payload, captured):
     serve(), serve()
     events = [payload("UserPromptSubmit", session_id=str(n), prompt=DEPLOY) for n in range(10)]

@@ -2,6 +2,7 @@
 
 import os
 import sys
+import time
 from contextlib import closing, suppress
 from typing import BinaryIO, cast
 
@@ -30,7 +31,6 @@ def hook(cli: Invocation, capture: bool, timeout: float, late: bool) -> None:
 
     It always exits with 0. What goes wrong is left for doctor.
     """
-    from memtrove.cli.responding import Surroundings, respond
     from memtrove.clients import quiet
 
     cli.defer_embedding = True  # The next prompt needs the model anyway, and makes the vectors.
@@ -44,6 +44,8 @@ def hook(cli: Invocation, capture: bool, timeout: float, late: bool) -> None:
     def work() -> None:
         rest = options.standard_input().read(relay.MOST_BYTES + 1 - len(attempt.data))
         events.append(attempt.data + rest)
+        from memtrove.cli.responding import Surroundings, respond
+
         around = Surroundings(cli, os.environ, capture, write, answered=late or attempt.answered)
         with closing(cli):  # here, since closing may wait for a lock too
             respond(events[0], around)
@@ -52,7 +54,7 @@ def hook(cli: Invocation, capture: bool, timeout: float, late: bool) -> None:
         if capture and events and not late:
             _leave_capture(events[0], cli)
 
-    quiet.run(work, timeout, cli.log, when_late, attempt.seconds)
+    quiet.run(work, timeout, cli.log, when_late, time.monotonic() - attempt.started)
 
 
 def _leave_capture(data: bytes, cli: Invocation) -> None:

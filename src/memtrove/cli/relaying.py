@@ -25,6 +25,8 @@ from memtrove.clients.events import Event
 from memtrove.embedders import loading
 
 _THREAD = "memtrove-hook"
+_MOST_AT_ONCE = 4
+"""With more, a crowd of hooks would starve the tools, and all of them would be late together."""
 
 
 @contextlib.contextmanager
@@ -54,6 +56,7 @@ class _Server:
     _cli: Invocation
     _configuration: object
     _has_model: bool = False
+    _turns: threading.Semaphore = attrs.Factory(lambda: threading.Semaphore(_MOST_AT_ONCE))
 
     def accept(self, listener: socket.socket) -> None:
         with contextlib.suppress(OSError), listener:  # Once it is closed, no hook waits for it.
@@ -95,7 +98,8 @@ class _Server:
         def deliver(output: bytes) -> None:
             line.send(("say", output))
 
-        respond(data, Surroundings(cli, variables, captures, deliver, holding))
+        with self._turns:
+            respond(data, Surroundings(cli, variables, captures, deliver, holding))
         line.send("done")
 
 

@@ -10,6 +10,8 @@ from memtrove.errors import MemtroveWarning
 from memtrove.system import waiting
 
 _SHARE_FOR_A_LOCK = 0.3
+_LEAST_SHARE = 0.1
+"""However long the process took to start, it gets to read its event."""
 
 
 def run(
@@ -39,7 +41,7 @@ def run(
         warnings.showwarning = lambda message, *_, **__: log(str(message))
         thread = threading.Thread(target=guarded, name="memtrove-hook", daemon=True)
         thread.start()
-        thread.join(seconds - spent)
+        thread.join(max(seconds - spent, seconds * _LEAST_SHARE))
         if thread.is_alive():
             try:
                 when_late()

@@ -12,11 +12,14 @@ import hashlib
 import marshal
 import os
 import select
-import socket
 import stat
 import sys
 import time
 from collections.abc import Iterator, Sequence
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:  # Only a command that finds a server needs it.
+    from socket import socket
 
 PROGRAM = (sys.executable, "-P", "-m", "memtrove")
 """Without -P, a file in the repository could stand in for a module that we import."""
@@ -29,7 +32,8 @@ LATE = "--late"
 
 _TEMPORARY = "/tmp"
 """No variable moves it, since clients hide theirs from servers. It also keeps the path short."""
-_SHARE_TO_ACCEPT, _SHARE_TO_FINISH = 0.15, 0.5
+_SHARE_TO_ACCEPT, _SHARE_TO_FINISH = 0.3, 0.7
+"""Of the hook's time. On a busy machine, hooks that leave a slow server only add to the load."""
 _SENT = ("_PROJECT_DIR", "MEMTROVE_STORE", "XDG_DATA_HOME")
 """The ends of the names of the variables that the server is told."""
 _SHARED = (
@@ -60,24 +64,22 @@ class Attempt:
         """What has been read of standard input."""
         self.answered = False
         """Whether the client has its output, so that at most the capture is left."""
-        self.seconds = 0.0
-        """How long this has taken."""
+        self.started = time.monotonic()
 
     def through_server(self) -> bool:
         """Whether a server has done everything."""
         before = self.args[: self.args.index("hook")] if "hook" in self.args else ["no hook"]
         pairs = zip(["", *before], before, strict=False)
-        if LATE in self.args or any("-" not in (a[:1], b[:1]) for a, b in pairs):
+        has_another_verb = any("-" not in (last[:1], word[:1]) for last, word in pairs)
+        if has_another_verb or LATE in self.args or not (sys.stdin and sys.stdout):
             return False
-        started = time.monotonic()
         try:
             with _accepted(self.args) as line:
-                line.deadline = started + _timeout(self.args) * _SHARE_TO_FINISH
+                line.deadline = self.started + _timeout(self.args) * _SHARE_TO_FINISH
                 self._read(line)
                 line.send(self.data)
                 self._follow(line)
         except (OSError, EOFError, ValueError):
-            self.seconds = time.monotonic() - started
             return False
         return True
 
@@ -118,7 +120,7 @@ class Attempt:
 class Line:
     """Either end of a connection. Both run the same Python, so they can speak `marshal`."""
 
-    def __init__(self, connection: socket.socket, deadline: float) -> None:
+    def __init__(self, connection: "socket", deadline: float) -> None:
         self.connection = connection
         self._stream = connection.makefile("rb")
         self.deadline = deadline
@@ -155,8 +157,10 @@ def variables() -> dict[str, str]:
 
 
 @contextlib.contextmanager
-def listening(args: Sequence[str]) -> Iterator[socket.socket]:
+def listening(args: Sequence[str]) -> Iterator["socket"]:
     """The socket of the server that *args* have started. Raises `OSError` if it can have none."""
+    import socket
+
     with contextlib.suppress(FileExistsError):
         os.mkdir(_folder(), 0o700)
     _sockets()
@@ -179,6 +183,8 @@ def _accepted(args: list[str]) -> Iterator[Line]:
     kind, asked = _kind(args) if paths else "", list[Line]()
     with contextlib.ExitStack() as lines:
         for path in (each for each in paths if os.path.basename(each).startswith(kind)):
+            import socket
+
             line = Line(socket.socket(socket.AF_UNIX), deadline)
             lines.callback(line.close)
             with contextlib.suppress(OSError):
