@@ -2,9 +2,9 @@
 
 A memory's vector is the mean of its sentences', weighted by length. A sentence occurs in about 20
 of 100,000 memories. The stores take turns every 20 searches, the median is the median round's, and
-no question is asked twice once a store is warm. Agreement is over 100 questions. LanceDB's setting
-was `ef` 160, or 40 and `refine_factor` 2 with the filter. Peak memory includes mapped files. `plan`
-has each row's calls, and `report.py` the targets.
+no question is asked twice once a store is warm. Agreement is over 100 questions. Peak memory
+includes mapped files, and own memory does not. `plan` has each row's calls, and `report.py` the
+targets.
 
 Cold starts are 21 new processes each, with cached bytecode, on the store of 100,000. They are
 compared with importing numpy, onnxruntime, tokenizers and tantivy.
@@ -68,6 +68,7 @@ def plan(size):
         "small": Work("memtrove", small),
         "million": Work("memtrove", 1_000_000),
         "model": Work("model", size, rounds=1, adds=200, borrows="memtrove"),
+        "graph": Work("graph", size, rounds=1, adds=0, borrows="memtrove"),
         "deferring": Work("deferring", size, rounds=0, borrows="memtrove"),
         "no-model": Work("no-model", size, rounds=0, borrows="memtrove"),
         "reopening": Work("reopening", size, rounds=0, adds=3_500, borrows="memtrove"),
@@ -100,8 +101,9 @@ class Run:
             for row, rounds in self._searches(rows, figures).items():
                 figures[row] |= _median(rounds) if rounds else {}
         for row, work in rows.items() if "add" in phases else ():
-            with self._copy(work) as store:
-                figures[row] |= self._phase(work, "add", store, size=work.size, count=work.adds)
+            if work.adds:
+                with self._copy(work) as store:
+                    figures[row] |= self._phase(work, "add", store, size=work.size, count=work.adds)
         if (work := rows.get("memtrove")) and "cold" in phases:
             with self._copy(work) as store:
                 figures["memtrove"]["cold"] = self._cold_starts(store)

@@ -49,9 +49,6 @@ class Memtrove(Subject):
     def settle(self):
         self.store.flush()
 
-    def is_warming_up(self):
-        return _is_loading()
-
     def search(self, query, tag=None):
         return self.store.search(query.text, topics=tag).hits
 
@@ -100,14 +97,29 @@ class Reopening(Memtrove):
         super().add(memory)
 
 
-def _is_loading():
-    return any(thread.name == "memtrove-index" for thread in threading.enumerate())
+class WithGraph(Memtrove):
+    """The plug-in for hnswlib takes the place of the default vector index."""
+
+    def __init__(self, folder, corpus):
+        from memtrove import MemoryStore
+        from memtrove.backends.indexes import HnswIndex, TantivyIndex
+        from memtrove.backends.sqlite import SqliteStorage
+
+        storage = SqliteStorage(folder)
+        text_index = TantivyIndex(storage, folder / "text-index")
+        self.store = MemoryStore(
+            storage, text_index, HnswIndex(storage, folder / "vector-index"), corpus
+        )
+
+    def wait_until_warm(self):
+        while any(thread.name == "memtrove-index" for thread in threading.enumerate()):
+            time.sleep(0.1)
 
 
 def agreement(folder, queries):
     """The share of the exact top ten that the index finds too, without and with the filter.
 
-    The index is asked for as many as a search asks it for, and is warm.
+    The index is asked for as many as a search asks it for.
     """
     from memtrove.backends.folder import open_backend
     from memtrove.backends.indexes import ExactIndex
@@ -124,10 +136,6 @@ def agreement(folder, queries):
         found, exact = (index.nearest(query.vector, where, DEPTH)[:10] for index in indexes)
         return sum(cosine >= exact[-1][1] - TIE for _, cosine in found) / len(exact)
 
-    for query in queries:
-        backend.vector_index.nearest(query.vector, Filter(spaces=[Space("default")]), DEPTH)
-    while _is_loading():
-        time.sleep(0.1)
     shares = {
         "search": sum(share(query, []) for query in queries) / len(queries),
         "filtered": sum(share(query, [query.tag]) for query in queries) / len(queries),

@@ -33,9 +33,8 @@ class Subject:
     def add(self, memory):
         self.load([memory])
 
-    def is_warming_up(self):
-        """Whether it is still loading an index in the background."""
-        return False
+    def wait_until_warm(self):
+        """Wait for an index that the first searches have set it to make."""
 
     def settle(self):
         """Finish the work that single adds have put off."""

@@ -20,6 +20,7 @@ SUBJECTS = {
     "deferring": ours.Deferring,
     "no-model": ours.WithoutModel,
     "reopening": ours.Reopening,
+    "graph": ours.WithGraph,
     "lancedb": peers.LanceDB,
     "chroma": peers.Chroma,
     "langgraph": peers.LangGraph,
@@ -44,7 +45,7 @@ def load(subject, folder, corpus, size):
     seconds = timing.seconds(lambda: store.load(corpus.memories(size)))
     store.close()
     disk = sum(file.stat().st_size for file in _files(folder)) / 1e6
-    return {"load_seconds": seconds, "load_peak": _peak_megabytes(), "disk": disk}
+    return {"load_seconds": seconds, "load_peak": _megabytes("VmHWM"), "disk": disk}
 
 
 def agree(subject, folder, corpus):
@@ -94,8 +95,7 @@ def search(subject, folder, corpus, count, efforts):
     for kind, asked in (("search", queries[::2]), ("filtered", queries[1::2])):
         store.effort, call = efforts.get(kind), functools.partial(ask, filtered=kind == "filtered")
         early = timing.each(call, asked[:_WARM_UP])
-        while store.is_warming_up():
-            early += timing.each(call, asked[:_WARM_UP])
+        store.wait_until_warm()
         figures.setdefault("warm_seconds", time.perf_counter() - started)
         times = []
         for batch in peers.batches(asked[_WARM_UP:], _TURN):
@@ -103,8 +103,9 @@ def search(subject, folder, corpus, count, efforts):
             sys.stdin.readline()
             times += timing.each(call, batch)
         figures[kind] = timing.summary(times) | {"slowest": max(early + times)}
+    figures |= {"peak": _megabytes("VmHWM"), "own": _megabytes("RssAnon")}
     store.close()
-    return figures | {"peak": _peak_megabytes()}
+    return figures
 
 
 def add(subject, folder, corpus, size, count):
@@ -131,10 +132,10 @@ def _warm(folder):
                 pass
 
 
-def _peak_megabytes():
-    """The most that was resident at any time, mapped files included. Linux only."""
+def _megabytes(field):
+    """Linux gives the peak with mapped files as `VmHWM`, and the rest, now, as `RssAnon`."""
     status = Path("/proc/self/status")
-    found = status.exists() and re.search(r"VmHWM:\s*(\d+)", status.read_text())
+    found = status.exists() and re.search(rf"{field}:\s*(\d+)", status.read_text())
     return int(found[1]) * 1024 / 1e6 if found else float("nan")
 
 
