@@ -6,6 +6,7 @@ and that is compared exactly. Nothing is trained or linked, so a row costs the s
 table, no row can hide another, and the files are used where they lie.
 """
 
+import functools
 import math
 from collections.abc import Callable
 
@@ -34,7 +35,7 @@ _MARGIN = 1.4
 _WORTH_SIFTING = 24
 """Rows for each one that is asked for. Fewer are compared exactly in less time."""
 _DRIFT = 0.15
-_WORDS_AT_ONCE = 32_768
+_WORDS_AT_ONCE = 16_384
 _SAMPLE = 2_048
 
 
@@ -101,11 +102,8 @@ class SketchedTable(Table):
     ) -> tuple[Rows, Vectors]:
         """Some of *rows*, or of all rows that pass, with their cosines."""
         heights, edge = self.planes.heights(vector), min(max(10, wanted // 5), wanted)
-        sizes = np.abs(heights)
-        own, telling = (
-            _packed(heights > 0),
-            _packed(sizes >= np.sort(sizes)[-int(_TELLING * _BITS)]),
-        )
+        own, sizes = _packed(heights > 0), np.abs(heights)
+        telling = _packed(sizes >= np.sort(sizes)[-int(_TELLING * _BITS)])
 
         def exactly(some: Rows) -> tuple[Rows, Vectors]:
             return some, self.cosines(vector, some)
@@ -149,18 +147,19 @@ def _sift(
 
 def _distances(sketches: Words, rows: Rows | None, own: Words, telling: Words) -> Distances:
     """In parts that fit the processor's cache, and flat: numpy is slow along short rows."""
-    count, width = len(sketches if rows is None else rows), len(own)
-    at_once, sums = _WORDS_AT_ONCE // width, np.empty((count, width // 4), np.uint8)
+    count, at_once = len(sketches if rows is None else rows), _WORDS_AT_ONCE // len(own)
     own, telling = (each[None].repeat(min(count, at_once), axis=0) for each in (own, telling))
+    scratch, bits = np.empty_like(own), np.empty((count, own.shape[1]), np.uint8)
     for first in range(0, count, at_once):
         part = slice(first, first + at_once)
         some = sketches[part] if rows is None else sketches.take(rows[part], axis=0)
-        differing = some ^ own[: len(some)]
+        differing = np.bitwise_xor(some, own[: len(some)], out=scratch[: len(some)])
         differing &= telling[: len(some)]
-        # The product has the sum of four bytes in its highest one.
-        sums[part] = np.bitwise_count(differing).view(np.uint32) * 0x01010101 >> 24
-    total: Distances = sum(sums.T[1:], sums.T[0].astype(np.uint16))
-    return total
+        np.bitwise_count(differing, out=bits[part])
+    sums = bits.view(np.uint32)
+    sums *= 0x01010101  # The product has the sum of four bytes in its highest one.
+    sums >>= 24
+    return functools.reduce(np.add, sums.T).astype(np.uint16)
 
 
 def _packed(bits: NDArray[np.bool_]) -> Words:
