@@ -25,7 +25,7 @@ Progress = Callable[[int, int], object]
 
 _MEMORIES_PER_STEP, _CHARACTERS_PER_STEP = 64, 16_000
 """The most that is embedded in one step of the background."""
-_MEMORIES_PER_COMMIT, _CHARACTERS_PER_COMMIT = 256, 100_000
+_MEMORIES_PER_COMMIT, _CHARACTERS_PER_COMMIT = 256, 50_000
 """The same while a caller waits. It is a second or two of a local model's work."""
 _STEP_PATIENCE_SECONDS = 0.05
 """A step waits no longer for the write lock, since a search may be waiting for the step."""
