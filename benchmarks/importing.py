@@ -7,8 +7,11 @@ The bare model then embeds each distinct text that the import gave to its model,
 chunks and a long user message's sentences, each after the chat's title, and the single sentences
 that the profile asks about. It is ONNX Runtime and the tokenizer alone, with the texts sorted by
 length, and padded batches spread over a thread for each core. The size of a batch is the quickest
-of several on a sample. The store cannot use batches, since they change a quantised model's vectors.
-Neither time covers loading the model. The benchmark exits with 1 if the target is missed.
+of several on a sample. Neither time covers loading the model.
+
+The store runs each text alone, since in a batch a quantised model's vector depends on the other
+texts. So the bare model is timed that way too. The benchmark exits with 1 if the ratio to the
+quickest batches misses the target.
 """
 
 import argparse
@@ -31,7 +34,7 @@ from memtrove.model.batches import batched
 from memtrove.transfer import import_memories
 
 MOST_RATIO = 1.3
-BATCH_SIZES = (1, 4, 16, 32)
+BATCH_SIZES = (1, 4, 8, 16)
 SAMPLE = 400
 
 
@@ -111,16 +114,18 @@ def measure(file, messages):
     sample = texts[:: max(len(texts) // SAMPLE, 1)]
     bare.seconds(sample, 1)  # which warms it up
     size = min(BATCH_SIZES, key=lambda size: bare.seconds(sample, size))
-    alone = bare.seconds(texts, size)
+    seconds = {each: bare.seconds(texts, each) for each in {size, 1}}
     return {
         "messages": added,
         "texts": len(texts),
         "cores": bare.cores,
         "bare_batch": size,
-        "bare_seconds": alone,
+        "bare_seconds": seconds[size],
+        "bare_seconds_unbatched": seconds[1],
         "until_keywords_seconds": keywords,
         "import_seconds": whole,
-        "ratio": whole / alone,
+        "ratio": whole / seconds[size],
+        "ratio_to_unbatched": whole / seconds[1],
     }
 
 

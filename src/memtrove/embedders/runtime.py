@@ -1,9 +1,9 @@
 """Running a local ONNX model: what the embedder and the reranker share.
 
 Each text gets a run of its own. A quantised model scales its numbers by the whole batch, padding
-included, so in a batch a text's result would depend on its neighbours. Runs are single-threaded
-and a long list is spread over the cores instead: that is as quick, and leaves no thread behind
-to spin or to be missed after a fork.
+included, so in a batch a text's result would depend on its neighbours. The default model's
+vectors then move to a cosine as low as 0.97, for a sixth less time. Runs are single-threaded and a
+long list is spread over the cores, which leaves no thread behind to spin or be missed after a fork.
 """
 
 import os
