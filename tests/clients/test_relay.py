@@ -170,6 +170,14 @@ def test_a_server_of_another_configuration_is_not_used(prompt, serve, call, home
     assert call(prompt, GIT_EDITOR="true", XDG_CONFIG_HOME=str(home / ".config")) == ("", True)
 
 
+def test_the_way_to_the_network_matters_only_with_a_team(serve, call, payload):
+    serve()
+    assert call(payload("SessionStart"), SSL_CERT_FILE="ours.pem")[1]
+    Path(relay.TEAMS).expanduser().mkdir(parents=True)
+    assert not call(payload("SessionStart"), SSL_CERT_FILE="ours.pem")[1]
+    assert call(payload("SessionStart"))[1]
+
+
 def test_a_relative_path_starts_from_the_folder_of_its_command(serve, call, payload, blog):
     serve((*OPTIONS, "--store", "store"), cwd=blog)
     assert not call(payload("SessionStart"), "--store", "store")[1]

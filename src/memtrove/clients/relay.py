@@ -29,6 +29,7 @@ MOST_BYTES = 16 * 1024 * 1024
 """Of an event."""
 LATE = "--late"
 """The option of the process to which a hook leaves a capture that it had no time for."""
+TEAMS = "~/.local/share/memtrove-teams"
 
 _TEMPORARY = "/tmp"
 """No variable moves it, since clients hide theirs from servers. It also keeps the path short."""
@@ -48,6 +49,8 @@ _HARMLESS = (
 )
 _OF_LOCATION = {"postgres": "PG", "openai:": "OPENAI_", "ollama:": "OLLAMA_"}
 """The same, for a command that names such a store or embedder."""
+_OF_NETWORK = ("HTTPS_PROXY", "https_proxy", "NO_PROXY", "no_proxy", "SSL_CERT_")
+"""The same, for a user who has a team's server."""
 _USUAL = {
     "XDG_STATE_HOME": ".local/state",
     "XDG_CONFIG_HOME": ".config",
@@ -243,6 +246,8 @@ def _kind(args: Sequence[str]) -> str:
     """
     named = " ".join([*args, os.environ.get("MEMTROVE_STORE", "")])
     shared = (*_SHARED, *(start for word, start in _OF_LOCATION.items() if word in named))
+    if os.path.exists(os.path.expanduser(TEAMS)):
+        shared += _OF_NETWORK
     usual = {name: os.path.expanduser(f"~/{path}") for name, path in _USUAL.items()}
     environment = sorted(
         (name, value)

@@ -18,7 +18,7 @@ from urllib.parse import urlsplit
 
 import attrs
 
-from memtrove.clients import identity, repository, state
+from memtrove.clients import identity, relay, repository, state
 from memtrove.errors import BackendError, InvalidInput
 
 SECONDS = 30
@@ -161,7 +161,7 @@ def files_with(client: str) -> Iterator[Path]:
 
 def _folder() -> Path:
     """No variable moves it: clients hide theirs from the server, which must agree with the hook."""
-    return Path.home() / ".local/share/memtrove-teams"
+    return Path(relay.TEAMS).expanduser()
 
 
 def _is_loopback(url: str) -> bool:
