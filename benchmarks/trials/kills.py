@@ -298,7 +298,7 @@ def migrations(count):
             f"CREATE TABLE filler{step} (n INTEGER)",
             f"INSERT INTO filler{step} WITH RECURSIVE c(n) AS (SELECT 1 UNION ALL SELECT n + 1 "
             f"FROM c WHERE n < {_FILLER_ROWS}) SELECT n FROM c",
-            "UPDATE memories SET traits = traits",
+            "UPDATE memory_rows SET traits = traits",
         )
         for step in range(count)
     )

@@ -188,6 +188,10 @@ class Storage(Part, abc.ABC):
         """
         return {r.number: codec.to_json(getattr(r.memory, field)) for r in self.records(where)}
 
+    def items_under(self, prefix: str, kind: str) -> list[Item]:
+        """Return the items of this *kind* in the projects whose names start with *prefix*."""
+        return [item for item in self.items(None, kind) if item.project.startswith(prefix)]
+
     def space_totals(self, prefix: str, live_at: int) -> list[SpaceTotal]:
         """Return a total for each space whose project's name starts with *prefix*.
 
@@ -241,6 +245,20 @@ class ChangeFeed(Storage):
     @abc.abstractmethod
     def entries(self, numbers: Sequence[int]) -> dict[int, Entry]:
         """Return the entries of those among *numbers* that are stored and not hidden."""
+
+    def keys(self, codes: Collection[int]) -> dict[int, bytes]:
+        """Return the secret with which an index hashes its terms, for each space that has one.
+
+        When a space's key changes, all of its memories count as changed.
+        """
+        return {code: code.to_bytes(8, signed=True) for code in codes}
+
+    def last_exposure(self) -> int:
+        """Return the `Mark.commits` of the last erasure that may have left its space's key in use.
+
+        An index that was begun before that must be made anew to be clean.
+        """
+        return self.head().commits
 
     def read(self, numbers: Sequence[int], *, vectors: bool = False) -> Iterator[Change]:
         """Yield the current state of *numbers*, with their *vectors* if asked.

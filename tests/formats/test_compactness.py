@@ -76,8 +76,8 @@ def test_an_edit_and_a_purge_reach_the_vectors_of_format_1(tmp_path):
 
     def counts():
         with closing(sqlite3.connect(folder / "memtrove.db")) as db:
-            tables = "vectors", "packed_vectors"
-            return np.array([db.execute(f"SELECT count(*) FROM {t}").fetchone()[0] for t in tables])
+            query = "SELECT total(NOT is_packed), total(is_packed) FROM memory_rows WHERE chunks"
+            return np.array(db.execute(query).fetchone())
 
     with make.opened(folder, FakeClock()) as store:
         before, id = counts(), store.get(key="port").id

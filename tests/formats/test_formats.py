@@ -1,12 +1,17 @@
 """A store of each format that was ever released opens whole, and takes writes."""
 
+import contextlib
+import itertools
 import json
+import os
 import shutil
+import signal
 from datetime import datetime
 
 import pytest
 
-from memtrove.backends.sqlite import schema
+from benchmarks.trials.processes import Child
+from memtrove.backends.sqlite import SqliteStorage, moving, schema
 from memtrove.model.memory import EventKind
 from memtrove.testing import FakeClock
 from tests.formats import make
@@ -40,6 +45,30 @@ def as_far_as(actual, known):
 def test_everything_reads_back(store, expected):
     actual = make.read_back(store, expected["sessions"])
     assert as_far_as(actual, expected["holds"]) == expected["holds"]
+
+
+@pytest.mark.parametrize("sample", [1, 3, 4], indirect=True)
+def test_a_migration_ends_though_each_process_is_killed_in_its_second_step(sample, expected):
+    def migrate():
+        step, steps = moving.step, itertools.count()
+
+        def dying(db):
+            step(db)
+            if next(steps):
+                os.kill(os.getpid(), signal.SIGKILL)
+
+        moving.step, moving._AT_ONCE = dying, 6
+        SqliteStorage(sample / "store").close()
+        (sample / "done").touch()
+
+    for kills in range(30):  # noqa: B007
+        with Child(migrate) as child, contextlib.suppress(EOFError):
+            child.result()
+        if (sample / "done").exists():
+            break
+    assert 3 < kills < 29
+    with make.opened(sample / "store", FakeClock(datetime.fromisoformat(expected["now"]))) as store:
+        test_everything_reads_back(store, expected)
 
 
 @pytest.mark.parametrize("mode", ["keyword", "semantic"])

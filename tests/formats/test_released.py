@@ -35,9 +35,9 @@ clock = FakeClock()
 store = make.opened(sys.argv[1], clock, types={"recipe": 10})
 sessions = make.populate(store, clock)
 export_memories(store, "export.jsonl")
+id = next(store.list()).id
 print(json.dumps([clock().isoformat(), sessions, make.read_back(store, sessions)]), flush=True)
 input()
-id = next(store.list()).id
 for write in (
     lambda: store.add("Written by the old version"),
     lambda: store.feedback(id, "irrelevant"),

@@ -1,8 +1,11 @@
+import contextlib
+import sqlite3
 import time
 
 from memtrove import MemoryStore
 from memtrove.backends.folder import open_backend
 from memtrove.backends.indexes.tuning import Tuning
+from memtrove.backends.sqlite import spaces
 
 
 def tuned(folder, tuning, **options):
@@ -10,6 +13,12 @@ def tuned(folder, tuning, **options):
     backend = open_backend(str(folder), Tuning(**tuning))
     parts = backend.storage, backend.text_index, backend.vector_index
     return MemoryStore(*parts, folder=backend.folder, **options)
+
+
+def space_keys(folder):
+    """The secret key of each space, by its code."""
+    with contextlib.closing(sqlite3.connect(folder / "memtrove.db")) as db:
+        return dict(db.execute(spaces.KEYS))
 
 
 def eventually(condition):

@@ -202,8 +202,8 @@ def run(statement):
         (overwrite(20 * 4_096, 4_096), "damaged"),
         (run("PRAGMA application_id = 7"), "not a memtrove database"),
         (run("PRAGMA user_version = 99"), "format 99.*upgrade memtrove"),
-        (run("DROP TABLE items"), "damaged"),
-        (run("UPDATE items SET data = '[1'"), "damaged"),
+        (run("DROP TABLE item_cells"), "damaged"),
+        (run("UPDATE cells SET data = x'5b31'"), "damaged"),
     ],
 )
 def test_a_database_that_we_cannot_use_is_refused_and_left_alone(folder, expected, harm, message):
@@ -222,14 +222,21 @@ def test_the_log_of_an_emptied_database_is_kept(folder, expected):
     assert (folder / "memtrove.db-wal").read_bytes() == b"The last commits"
 
 
+def garbled(column, data):
+    return (
+        f"UPDATE cells SET data = x'{data.hex()}' WHERE cell IN (SELECT {column} FROM memory_rows)"
+    )
+
+
 @pytest.mark.parametrize(
     "statement",
     [
-        'UPDATE memories SET record = \'{"memory": "top secret"}\'',
-        "UPDATE memories SET record = '[]'",
-        "UPDATE memories SET record = CAST(x'746f7020736563726574ff' AS TEXT)",
-        "UPDATE memories SET labels = x'00'",
-        "UPDATE packed_vectors SET data = x'00'",
+        garbled("record", b'{"memory": "top secret"}'),
+        garbled("record", b"[]"),
+        garbled("record", b"top secret\xff"),
+        garbled("entry", b'[null,"fact",null," secret "]\n\0'),
+        garbled("vectors", b"\0"),
+        "DELETE FROM cells WHERE cell IN (SELECT record FROM memory_rows)",
         "DELETE FROM log",
     ],
 )

@@ -1,7 +1,6 @@
 """After a purge, no file holds the text, its terms or its vectors."""
 
 import contextlib
-import json
 import random
 import re
 import sqlite3
@@ -13,12 +12,14 @@ import tantivy
 
 from benchmarks.trials.processes import Child, Event, files
 from memtrove import MemoryStore
+from memtrove.backends import blinding
 from memtrove.backends.indexes import HnswIndex, TantivyIndex
 from memtrove.backends.sqlite import storage
 from memtrove.errors import MemtroveWarning, NotFound
 from memtrove.model import arrays, precision
+from memtrove.store import handle_of
 from memtrove.system import waiting
-from tests.reliability.helpers import contents, fill, found
+from tests.reliability.helpers import contents, fill, found, space_keys
 
 STEM = "xyzzyplugh"
 SECRET = f"The vault opens with {STEM.title()}ing"
@@ -42,10 +43,7 @@ def embedder(tuning):
 
 
 def traces(folder):
-    """The files with the secret. tantivy compresses its own, so it is asked too.
-
-    The card index has only a checksum of each term.
-    """
+    """The files with the secret. The card index has only a checksum of each term."""
     in_the_index = (Marking.mark * 2**14).astype(np.int16).tobytes()
     needles = STEM.encode(), Marking.mark.tobytes(), precision.packed(Marking.mark), in_the_index
     held = {
@@ -56,11 +54,10 @@ def traces(folder):
     for file in folder.glob("card-index/*/terms.u32"):
         if arrays.codes([STEM])[0] in np.fromfile(file, np.uint32):
             held.add(str(file.relative_to(folder)))
-    for meta in folder.glob("text-index/*/*/meta.json"):
-        index = tantivy.Index.open(str(meta.parent))
-        query = tantivy.Query.regex_query(index.schema, "terms", f".*{STEM}.*")
-        deleted = any(segment["deletes"] for segment in json.loads(meta.read_bytes())["segments"])
-        if deleted or index.searcher().search(query, 1).hits:
+    keys = space_keys(folder).values()
+    for meta in folder.glob("text-index/*/meta.json"):
+        searcher = tantivy.Index.open(str(meta.parent)).searcher()
+        if any(searcher.doc_freq("terms", blinding.term(key, STEM)) for key in keys):
             held.add(f"{meta.parent.relative_to(folder)}/terms")
     return held
 
@@ -182,9 +179,7 @@ def test_the_card_index_is_scrubbed_behind_a_class_that_wraps_the_storage(folder
         assert traces(folder) == set()
 
 
-@pytest.mark.parametrize("shard_batch", [1, 4, 256], ids=["sharded", "mixed", "recent"])
-def test_a_user_is_erased_from_whichever_shards_hold_them(folder, open_store, tuning, shard_batch):
-    tuning["shard_batch"] = shard_batch
+def test_a_user_is_erased_from_among_others(folder, open_store):
     store = open_store(folder, agent=None)
     leaver, stayers = store.for_user("leaver"), [store.for_user(n) for n in range(4)]
     for count in (5, 1):
@@ -196,6 +191,48 @@ def test_a_user_is_erased_from_whichever_shards_hold_them(folder, open_store, tu
     assert leaver.purge_project(leaver.project).complete
     assert traces(folder) == set()
     assert [len(found(stayer, "entry", mode="keyword", limit=20)) for stayer in stayers] == 4 * [12]
+
+
+@pytest.mark.parametrize("whole", [True, False], ids=["user", "memory"])
+def test_erasing_from_a_small_project_rewrites_no_file(folder, open_store, whole):
+    def identities():
+        paths = [*folder.glob("text-index/*/*"), *folder.glob("card-index/*/*.npy")]
+        return {path: path.stat().st_ino for path in paths}, (folder / "memtrove.db").stat().st_size
+
+    store = open_store(folder, agent=None)
+    fill(store, 200)
+    *kept, _ = fill(user := store.for_user("leaver"), 5)
+    id = user.add(SECRET).memory.id
+    store.flush()
+    handle_of(store).storage.scrub()
+    before = identities()
+    assert (store.purge_user("leaver") if whole else user.purge(id)).complete
+    assert traces(folder) == set()
+    assert identities() == before
+    for reader in (user, open_store(folder, agent=None).for_user("leaver")):
+        for memory in kept:
+            hits = found(reader, memory.content, mode="keyword", topics=memory.topics)
+            assert (memory.content in hits) != whole
+            assert (memory in reader.list(topics=memory.topics)) != whole
+
+
+def test_a_large_erasure_gives_the_room_back(folder, open_store):
+    store = open_store(folder, embedder=None)
+    store.for_user("leaver").add_many({"content": f"{n} " + "word " * 500} for n in range(200))
+    kept = fill(store, 5)
+    assert store.purge_user("leaver").complete
+    assert (folder / "memtrove.db").stat().st_size < 200_000
+    assert set(store.list()) == set(kept)
+
+
+def test_rewriting_the_same_things_uses_their_room_again(folder, open_store):
+    store, sizes = open_store(folder, embedder=None), []
+    for _ in range(3):
+        for length in range(1, 20):
+            store.working_state.write("word " * 100 * length)
+        handle_of(store).storage.scrub()
+        sizes.append((folder / "memtrove.db").stat().st_size)
+    assert sizes[1] == sizes[2]
 
 
 @pytest.mark.parametrize("busy", [False, True])
@@ -234,7 +271,7 @@ def test_a_purge_that_cannot_finish_says_so_and_is_finished_later(folder, open_s
     id = store.add(SECRET).memory.id
     with contextlib.closing(sqlite3.connect(folder / "memtrove.db")) as reader:
         reader.execute("BEGIN")
-        reader.execute("SELECT * FROM memories").fetchall()
+        reader.execute("SELECT * FROM memory_rows").fetchall()
         with pytest.warns(MemtroveWarning, match="files may still hold its text"):
             assert not waiting.at_most(0.01, lambda: store.purge(id)).complete
         assert contents(open_store(folder)) == []

@@ -123,7 +123,7 @@ def test_a_migration_that_fails_changes_nothing(folder, open_store, monkeypatch)
     with open_store(folder) as store:
         store.add("Old")
     with monkeypatch.context() as patch:
-        failing = ("DELETE FROM memories", "SELECT * FROM nowhere")
+        failing = ("DELETE FROM memory_rows", "SELECT * FROM nowhere")
         patch.setattr(schema, "MIGRATIONS", (*schema.MIGRATIONS, failing))
         with pytest.raises(BackendError, match="nowhere"):
             open_store(folder)

@@ -17,7 +17,7 @@ from tests.reliability.helpers import contents, fill, found
 OPEN_AND_CLOSE = """
 import sqlite3, sys
 db = sqlite3.connect(sys.argv[1])
-print(db.execute("SELECT count(*) FROM memories").fetchone()[0])
+print(db.execute("SELECT count(*) FROM memory_rows").fetchone()[0])
 db.close()
 """
 
@@ -137,7 +137,7 @@ def test_no_write_is_acknowledged_into_a_deleted_log(folder, open_store):
 def every_lock(folder):
     """As processes that are suspended at the worst moments hold them."""
     names = ("write.lock", "write.next", "text-index.lock", "vector-index.lock")
-    snapshots = (each / ".tantivy-meta.lock" for each in folder.glob("text-index/*/*/"))
+    snapshots = (each / ".tantivy-meta.lock" for each in folder.glob("text-index/*/"))
     with contextlib.ExitStack() as stack:
         for path in (*(folder / name for name in names), *snapshots):
             stack.enter_context(filelock.FileLock(path))

@@ -4,7 +4,7 @@ import shutil
 
 import pytest
 
-from memtrove.backends.indexes import PostingsIndex, SketchIndex, shards, table_files
+from memtrove.backends.indexes import PostingsIndex, SketchIndex, table_files
 from memtrove.protocols import Space
 from memtrove.store import handle_of
 from tests.reliability.helpers import fill, found
@@ -14,10 +14,6 @@ QUERY = "subject3 and matter5"
 
 def names(folder, index):
     return [path.name for path in folder.glob(f"{index}/[0-9]*")]
-
-
-def shard(project):
-    return shards.shard_of(Space(project).code)
 
 
 @pytest.fixture
@@ -81,14 +77,12 @@ def test_what_changed_since_a_snapshot_is_left_out_of_its_statistics(folder, ope
     assert expected.frequencies[terms[-1]] > 1
 
 
-def test_other_tenants_short_notes_do_not_bury_a_long_memory(folder, open_store, tuning):
+def test_other_tenants_short_notes_do_not_bury_a_long_memory(folder, open_store):
     def long(start, n):
         return {"content": " ".join([start, *(f"w{n}x{k}" for k in range(60))])}
 
-    tuning["shard_batch"] = 100
     store = open_store(folder, embedder=None)
-    apart = {shard(name): name for name in "abcdef" if shard(name) != shard("atlas")}
-    big, small, *_ = (store.view(project=name) for name in apart.values())
+    big, small = (store.view(project=name) for name in "ab")
     big.add_many({"content": f"Note {n}"} for n in range(300))
     store.add_many(long(["invoice", "refund", ""][n % 3], n) for n in range(150))
     small.add_many({"content": f"Tea {n}"} for n in range(90))
@@ -96,15 +90,3 @@ def test_other_tenants_short_notes_do_not_bury_a_long_memory(folder, open_store,
     assert found(store, "invoice refund")[0] == wanted
     store.flush()
     assert found(store, "invoice refund")[0] == wanted
-
-
-def test_shards_that_vanish_while_they_are_listed_are_an_error(folder, open_store, monkeypatch):
-    fill(store := open_store(folder), 3)
-    store.flush()
-    (snapshot,) = folder.glob("text-index/*")
-    listed = list(snapshot.iterdir())
-    snapshot.rename(folder / "replaced")
-    with monkeypatch.context() as patch:
-        patch.setattr(type(snapshot), "iterdir", lambda _: iter(listed))
-        with pytest.raises(FileNotFoundError):
-            shards.read_numbers(snapshot)

@@ -11,7 +11,7 @@ from enum import StrEnum
 from typing import Any
 
 from memtrove.model import times
-from memtrove.model.filters import digest
+from memtrove.model.filters import digest, store_wide
 from memtrove.model.records import Record
 from memtrove.profile import shelves
 from memtrove.text import entities, sameness
@@ -49,8 +49,6 @@ class By(StrEnum):
 
 
 MUCH_METADATA = MANY_ENTITIES = ""
-ANY_SUMMARY = digest("", By.TYPE, "summary")
-"""The one label that all projects share, since a summary may quote another project's memory."""
 
 
 def group(projects: Iterable[str], by: By, *values: str) -> list[int]:
@@ -61,7 +59,14 @@ def group(projects: Iterable[str], by: By, *values: str) -> list[int]:
 def of(record: Record) -> list[int]:
     project = record.memory.project
     own = {digest(project, by, value) for by, value in _facets(record)}
-    return sorted(own | {ANY_SUMMARY} if record.memory.type == "summary" else own)
+    if record.memory.type == "summary":
+        own.update(summaries_of(record.memory.sources))
+    return sorted(own)
+
+
+def summaries_of(ids: Iterable[str]) -> list[int]:
+    """The only labels that all projects share, since a summary may quote another one's memory."""
+    return [store_wide(By.SOURCE, id) for id in ids]
 
 
 def segments(domain: str) -> list[str]:

@@ -1,14 +1,14 @@
 """Erasing records, and then clearing what they have left in files.
 
-In a folder store, four steps grow with the store:
+In a folder store, the cost is in proportion to the project that is erased from:
 
-- The database is written again by `VACUUM`. SQLite moves rows between pages and leaves the old
-  bytes in a page's unused middle, where `secure_delete` and a checkpoint miss them.
-- The keyword index's shards that held the memories are made anew. Deleted terms stay in a segment
-  until tantivy merges it, which its Python API cannot ask for. A space lies in one shard, so with a
-  single large project that is the whole index.
-- The vector index and the card index are each copied without those rows. A snapshot never changes,
-  since other processes have it mapped, and cards hold authors' names and checksums of terms.
+- The database overwrites the erased cells, and empties its write-ahead log.
+- Its table of labels and the keyword index cannot be sure to remove an entry, so they hold only
+  hashes under a secret key. The project's keys are erased, and what is left of it gets new ones.
+- The card index and the vector index overwrite the erased rows.
+
+If what is left of the project is an eighth of the store, or a quarter of the database is unused,
+the database and the keyword index are written anew instead.
 """
 
 from collections.abc import Collection

@@ -46,26 +46,30 @@ def erase_summaries_elsewhere(transaction: Transaction, erased: Sequence[Record]
     """Stage the erasure of what other projects made from *erased* through `also_reads`."""
     handle = transaction.handle
     own = {record.memory.project for record in erased}
-    everyones = transaction.read(Filter(spaces=None, labels=[[labels.ANY_SUMMARY]], hidden=None))
-    summaries = [record for record in everyones if record.memory.project not in own]
     gone = {(record.memory.project, record.memory.id): record for record in erased}
     found: list[Record] = []
-    while cited := {id for _, id in gone} & {id for r in summaries for id in r.memory.sources}:
+    while True:
+        ids = {id for _, id in gone}
+        where = Filter(spaces=None, labels=[labels.summaries_of(ids)], hidden=None)
+        summaries = [
+            r
+            for r in transaction.read(where)
+            if r.memory.project not in own and (r.memory.project, r.memory.id) not in gone
+        ]
+        cited = ids & {id for r in summaries for id in r.memory.sources}
         # An import can give two projects the same id. A summary of the other one stays.
-        holders = handle.records(Filter(spaces=None, ids=cited, hidden=None))
+        holders = handle.records(Filter(spaces=None, ids=cited, hidden=None)) if cited else []
         cited -= {r.memory.id for r in holders if (r.memory.project, r.memory.id) not in gone}
         made = [r for r in summaries if cited.intersection(as_first_stored(handle, r).sources)]
         if not made:
-            break
+            return found
         project = made[0].memory.project
         there = transaction.on(Handle(handle.core, Scope(project, None, ())))
         derived = {r.memory.id: r for r in made if r.memory.project == project}
         derived |= made_from(there, derived)
         erase(there, {}, derived)
         gone |= {(project, id): record for id, record in derived.items()}
-        summaries = [r for r in summaries if (r.memory.project, r.memory.id) not in gone]
         found += derived.values()
-    return found
 
 
 def listed(handle: Handle, derived: Iterable[Record]) -> tuple[str, ...]:

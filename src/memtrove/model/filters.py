@@ -8,11 +8,22 @@ import attrs
 
 from memtrove.model.memory import Memory, Visibility
 
+_STORE_WIDE_ZEROS = 2**28 - 1
+
 
 def digest(*parts: str) -> int:
     """A stable, signed 64-bit name for *parts*. Stored, so it must never change."""
     data = "\0".join(parts).encode()
     return int.from_bytes(hashlib.blake2b(data, digest_size=8).digest(), signed=True)
+
+
+def store_wide(*parts: str) -> int:
+    """A label that all projects share. Its *parts* are no secret: it may outlast an erasure."""
+    return digest(*parts) & ~_STORE_WIDE_ZEROS
+
+
+def is_store_wide(label: int) -> bool:
+    return not label & _STORE_WIDE_ZEROS
 
 
 @attrs.frozen

@@ -72,8 +72,7 @@ def purge_project(handle: Handle, name: str, *, users: bool) -> Purged:
         )
     prefix = f"{name}/users/"
     below = {total.space.project for total in handle.storage.space_totals(prefix, 0)}
-    holders = {item.project for kind in _WITH_TEXT for item in handle.storage.items(None, kind)}
-    below.update(each for each in holders if each.startswith(prefix))
+    below |= {i.project for kind in _WITH_TEXT for i in handle.storage.items_under(prefix, kind)}
     if not checks.flag(users, "users") and below:
         raise InvalidInput(
             f"Project {name!r} has users with data of their own, such as {min(below)!r}. "

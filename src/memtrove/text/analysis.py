@@ -15,7 +15,7 @@ import tantivy
 from memtrove.errors import InvalidInput
 from memtrove.text import english, languages, memo, stems, words
 
-VERSION = 3
+VERSION = 4
 """Raised whenever a memory's terms, traits or labels change, so that stored ones are made again."""
 
 MOST_QUERY_TERMS = 64

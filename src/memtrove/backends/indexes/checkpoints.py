@@ -85,10 +85,6 @@ class Checkpointed(Replica[V], abc.ABC):
         """
         return None
 
-    def _beside_erased(self, snapshot: Path) -> list[int]:
-        """The memories that a build has to take in again, to leave nothing of the erased ones."""
-        return []
-
     def nudge(self) -> None:
         with contextlib.suppress(BackendError):
             head = self._feed.head()
@@ -129,7 +125,7 @@ class Checkpointed(Replica[V], abc.ABC):
         def scrub() -> None:
             kept = self._snapshots.newest()
             if not (kept and self._clear_in_place(kept)):
-                kept = self._advance(afresh=False, again=self._beside_erased)
+                kept = self._advance(afresh=False)
             self._adopt(kept)  # First, as Windows cannot delete the files that our view has mapped.
             self._snapshots.keep_only(kept)
             if not self._snapshots.is_tidy():
@@ -147,7 +143,7 @@ class Checkpointed(Replica[V], abc.ABC):
             if (patches := self._patches(snapshot.path, erased)) is None:
                 return False
             self._snapshots.patch(snapshot, patches)
-        return not self._beside_erased(snapshot.path)
+        return True
 
     def _is_far(self, changes: int, head: Mark) -> bool:
         return not 0 <= head.changes - changes < self._longest_tail(head.changes)
@@ -193,17 +189,8 @@ class Checkpointed(Replica[V], abc.ABC):
                 "check that the folder is writable, and that the disk has room."
             ) from error
 
-    def _advance(
-        self,
-        *,
-        afresh: bool,
-        most: int | None = None,
-        again: Callable[[Path], list[int]] = lambda snapshot: [],
-    ) -> Snapshot:
-        """An intact snapshot at the head. It takes in *most* memories; the rest are its backlog.
-
-        *again* names those in the last snapshot to take in though they have not changed.
-        """
+    def _advance(self, *, afresh: bool, most: int | None = None) -> Snapshot:
+        """An intact snapshot at the head. It takes in *most* memories; the rest are its backlog."""
 
         def publish(previous: Path | None, mark: Mark, numbers: list[int]) -> Snapshot:
             taken = numbers[:most]
@@ -214,7 +201,7 @@ class Checkpointed(Replica[V], abc.ABC):
         self._snapshots.keep_only(previous)  # Leftovers go first, as they may be filling the disk.
         changed = None if afresh or previous is None else self._changed(previous.mark)
         if previous and changed and self._snapshots.is_intact(previous):
-            numbers = sorted({*changed[1], *previous.backlog(), *again(previous.path)})
+            numbers = sorted({*changed[1], *previous.backlog()})
             if not (numbers or self._is_far(previous.mark.changes, changed[0])):
                 return previous
             with contextlib.suppress(*UNUSABLE):

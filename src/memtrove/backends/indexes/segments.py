@@ -1,27 +1,31 @@
 """A tantivy index on disk: its schema, and how it is searched.
 
-Text is analysed before it gets here. Each term is prefixed with its space, so that a search
-reads no other tenant's postings, and no other tenant's words sway its statistics.
+Text is analysed before it gets here. Each term and label is blinded with its space's key, so a
+search reads no other tenant's postings, and erasing the key leaves nothing that can be read.
 """
 
 import contextlib
 import functools
 import json
 import tempfile
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping
 from pathlib import Path
 from typing import cast
 
 import tantivy
 from tantivy import FieldType, Occur, Query
 
+from memtrove.backends import blinding
 from memtrove.backends.indexes.snapshots import is_content
 from memtrove.model.batches import batched
-from memtrove.model.filters import Filter, Space
+from memtrove.model.filters import Filter
 from memtrove.model.records import Entry, Scored, Statistics
 from memtrove.model.times import NEVER
 from memtrove.system import address_space
 from memtrove.text import bm25
+
+Keys = Mapping[int, bytes]
+"""By code, the key of each space that is searched."""
 
 _Hits = list[tuple[float, tantivy.DocAddress]]
 
@@ -43,8 +47,9 @@ def schema() -> tantivy.Schema:
     return builder.build()
 
 
-def _prefix(space: int) -> str:
-    return f"{space:x}:"
+def segment_sizes(folder: Path) -> list[int]:
+    """Each segment's documents, deleted ones too."""
+    return [each["max_doc"] for each in json.loads((folder / "meta.json").read_bytes())["segments"]]
 
 
 def _term(field: str, value: object) -> Query:
@@ -55,9 +60,9 @@ def _between(field: str, low: int | None, high: int | None) -> Query:
     return Query.range_query(schema(), field, FieldType.Integer, low, high)
 
 
-def document_of(number: int, entry: Entry) -> tantivy.Document:
-    document, prefix = tantivy.Document(), _prefix(entry.space)
-    document.add_text("terms", f" {prefix}".join(["", *entry.terms.split()]))
+def document_of(number: int, entry: Entry, key: bytes) -> tantivy.Document:
+    document = tantivy.Document()
+    document.add_text("terms", " ".join([blinding.term(key, x) for x in entry.terms.split()]))
     document.add_integer("number", number)
     document.add_integer("space", entry.space)
     document.add_integer("happened", entry.happened)
@@ -65,7 +70,7 @@ def document_of(number: int, entry: Entry) -> tantivy.Document:
     if entry.expires != NEVER:
         document.add_integer("expires", entry.expires)
     for label in entry.labels:
-        document.add_integer("labels", label)
+        document.add_integer("labels", blinding.label(key, label))
     return document
 
 
@@ -94,8 +99,7 @@ class Segments:
 
     def __init__(self, folder: Path) -> None:
         self._searcher = _searcher(folder)
-        segments = json.loads((folder / "meta.json").read_bytes())["segments"]
-        self._with_deleted = sum(segment["max_doc"] for segment in segments)
+        self._with_deleted = sum(segment_sizes(folder))
         self._totals: dict[int | None, tuple[int, int]] = {}
         self._frequencies: dict[str, int] = {}
         self._holders = functools.lru_cache(4_096)(
@@ -109,8 +113,15 @@ class Segments:
         documents, length = self._total(None)
         return length / documents if documents else 0
 
+    @functools.cached_property
+    def _last(self) -> float:
+        found = self._searcher.aggregate(Query.all_query(), {"last": {"max": {"field": "number"}}})
+        return found["last"]["value"] or 0
+
     def retire(self, number: int) -> None:
         """This memory's document, if there is one, no longer counts."""
+        if number > self._last:
+            return
         hits = self._searcher.search(_term("number", number), 1, count=False).hits
         if hits and number not in self._retired:
             (space,), (length,) = self._values("space", hits), self._values("length", hits)
@@ -118,24 +129,23 @@ class Segments:
             self._totals[space] = documents - 1, total_length - length
             self._retired.add(number)
 
-    def statistics(self, terms: Collection[str], spaces: Sequence[Space]) -> Statistics:
-        codes, frequencies = self._occupied(spaces), dict.fromkeys(terms, 0)
-        term_of = {prefix + term: term for prefix in map(_prefix, codes) for term in terms}
+    def statistics(self, terms: Collection[str], keys: Keys) -> Statistics:
+        keys, frequencies = self._occupied(keys), dict.fromkeys(terms, 0)
+        term_of = {blinding.term(key, term): term for key in keys.values() for term in terms}
         for token, term in term_of.items():
             frequencies[term] += self._frequency(token)
         for token in self._among_the_retired(list(term_of)) if self._retired else ():
             frequencies[term_of[token]] -= 1
-        totals = list(map(self._total, codes))
+        totals = list(map(self._total, keys))
         return Statistics(sum(n for n, _ in totals), sum(n for _, n in totals), frequencies)
 
-    def match(
-        self, terms: Mapping[str, float], where: Filter, limit: int, mean_length: float
-    ) -> Scored:
-        """The best *limit* and all that tie with the last, scored for texts of *mean_length*."""
-        if not (clauses := list(self._clauses(terms, where.spaces or ()))):
+    def match(self, terms: Mapping[str, float], where: Filter, limit: int, keys: Keys) -> Scored:
+        """The best *limit*, and all that tie with the last."""
+        keys = self._occupied(keys)
+        if not (clauses := list(self._clauses(terms, keys))):
             return []
         query = Query.boolean_query(clauses)
-        if conditions := list(self._conditions(where)):
+        if conditions := list(self._conditions(where, keys)):
             query = Query.boolean_query([(Occur.Must, query), *conditions])
         limit += len(self._retired)
         asked = min(limit + limit // 3 + 1, self._with_deleted)
@@ -146,32 +156,22 @@ class Segments:
             if len(kept) < asked or asked >= min(_MOST_TIES, self._with_deleted):
                 break
             asked *= 8
-        found = zip(self._values("number", kept), self._scores(kept, mean_length), strict=True)
+        found = zip(self._values("number", kept), [score for score, _ in kept], strict=True)
         return [hit for hit in found if hit[0] not in self._retired]
 
-    def _scores(self, hits: _Hits, mean_length: float) -> list[float]:
-        """tantivy knows only this index's mean. The correction is exact for terms held once."""
-        if (own := self.mean_length) == mean_length:
-            return [score for score, _ in hits]
-        return [
-            score * bm25.saturation(1, length, mean_length) / bm25.saturation(1, length, own)
-            for (score, _), length in zip(hits, self._values("length", hits), strict=True)
-        ]
-
-    def _clauses(
-        self, terms: Mapping[str, float], spaces: Sequence[Space]
-    ) -> Iterator[tuple[Occur, Query]]:
+    def _clauses(self, terms: Mapping[str, float], keys: Keys) -> Iterator[tuple[Occur, Query]]:
         """Each term, boosted so that our weight takes the place of tantivy's own."""
-        for code in self._occupied(spaces):
+        for key in keys.values():
             for term, weight in terms.items():
-                if frequency := self._holders(token := _prefix(code) + term):
+                if frequency := self._holders(token := blinding.term(key, term)):
                     boost = weight / bm25.idf(frequency, self._with_deleted)
                     yield Occur.Should, Query.boost_query(_term("terms", token), boost)
 
-    def _conditions(self, where: Filter) -> Iterator[tuple[Occur, Query]]:
+    def _conditions(self, where: Filter, keys: Keys) -> Iterator[tuple[Occur, Query]]:
         """As few as possible: without any, tantivy can skip most of the postings."""
         for group in where.labels:
-            labels = [(Occur.Should, _term("labels", label)) for label in group]
+            blinded = {blinding.label(key, label) for key in keys.values() for label in group}
+            labels = [(Occur.Should, _term("labels", label)) for label in blinded]
             either = labels[0][1] if len(labels) == 1 else Query.boolean_query(labels)
             yield Occur.Must, Query.const_score_query(either, 0)
         if where.since is not None or where.until is not None:
@@ -180,8 +180,8 @@ class Segments:
         if where.live_at is not None and self._expiring:
             yield Occur.MustNot, _between("expires", None, where.live_at)
 
-    def _occupied(self, spaces: Sequence[Space]) -> list[int]:
-        return [space.code for space in spaces if self._total(space.code)[0]]
+    def _occupied(self, keys: Keys) -> Keys:
+        return {code: key for code, key in keys.items() if self._total(code)[0]}
 
     def _total(self, space: int | None) -> tuple[int, int]:
         if space not in self._totals:

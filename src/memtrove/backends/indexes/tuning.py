@@ -9,8 +9,6 @@ class Tuning:
 
     text_tail: int = 512
     """The changes after which the keyword index gets a new snapshot."""
-    shard_batch: int = 256
-    """The documents that are worth a commit to a shard of the keyword index."""
     first_step: int = 2_500
     """The most memories that a process's first step in the background takes in."""
     sketches_from: int = 4_000

@@ -1,10 +1,13 @@
-"""From a `Filter` to SQL. Each query names the index to use, so no plan depends on statistics."""
+"""From a `Filter` to SQL. Each query names the index to use, so no plan depends on statistics.
+
+A filter's labels have to be `spaces.blinded` first.
+"""
 
 import json
 from collections.abc import Collection, Iterator
 from typing import Any, NamedTuple
 
-from memtrove.model.filters import Filter
+from memtrove.model.filters import Filter, Space
 
 _EACH = "(SELECT value FROM json_each(?))"
 _AFTER_ALL = "\U0010ffff"
@@ -18,7 +21,7 @@ class Sql(NamedTuple):
     parameters: tuple[Any, ...] = ()
 
 
-def select(columns: str, where: Filter, *, join: str = "", in_order: bool = False) -> Sql:
+def select(columns: str, where: Filter, *, in_order: bool = False) -> Sql:
     """One query for all the matches, as `m`. *in_order*, it can stop after the newest few."""
     conditions = [*_among(where), *_labelled(where.labels), *_plain(where)]
     if where.labels and not _is_narrow(where):
@@ -26,8 +29,8 @@ def select(columns: str, where: Filter, *, join: str = "", in_order: bool = Fals
         conditions[0] = Sql(among, conditions[0].parameters)
     is_scan = where.spaces is None and (in_order or not where.unembedded)
     by_number = where.labels or _is_narrow(where) or is_scan
-    source = "memories m NOT INDEXED" if by_number else _by_space(where)
-    return _assemble(f"SELECT {columns} FROM {source} {join}", conditions)
+    source = "memory_rows m NOT INDEXED" if by_number else _by_space(where)
+    return _assemble(f"SELECT {columns} FROM {source}", conditions)
 
 
 def newest(columns: str, where: Filter, before: int | None, limit: int) -> Iterator[Sql]:
@@ -44,7 +47,7 @@ def _walks(columns: str, where: Filter) -> list[tuple[str, Sql]]:
     """A query for each leading label, or else each space: their indexes are in write order."""
     if where.labels:
         table, column, keys = "w", "label", where.labels[0]
-        source = "labels w CROSS JOIN memories m ON m.number = w.number"
+        source = "labels w CROSS JOIN memory_rows m ON m.number = w.number"
     else:
         table, column, keys = "m", "space", [space.code for space in where.spaces or ()]
         source = _by_space(where)
@@ -55,7 +58,7 @@ def _walks(columns: str, where: Filter) -> list[tuple[str, Sql]]:
 
 
 def _by_space(where: Filter) -> str:
-    return f"memories m INDEXED BY {'unembedded' if where.unembedded else 'by_space'}"
+    return f"memory_rows m INDEXED BY {'unembedded' if where.unembedded else 'by_space'}"
 
 
 def _is_narrow(where: Filter) -> bool:
@@ -68,7 +71,7 @@ def _among(where: Filter) -> Iterator[Sql]:
         yield Sql(f"m.number IN {_EACH}", (_array(where.numbers),))
     if where.spans is not None:
         yield Sql(
-            "m.number IN (SELECT t.number FROM json_each(?) s CROSS JOIN memories t "
+            "m.number IN (SELECT t.number FROM json_each(?) s CROSS JOIN memory_rows t "
             "INDEXED BY by_thread ON t.thread = json_extract(s.value, '$[0]') AND t.position "
             "BETWEEN json_extract(s.value, '$[1]') AND json_extract(s.value, '$[2]'))",
             (f"[{','.join(map(_array, where.spans))}]",),
@@ -80,12 +83,16 @@ def _among(where: Filter) -> Iterator[Sql]:
 
 
 def _by_id(where: Filter, test: str, *parameters: str) -> Sql:
-    if where.spaces is None:
+    if where.spaces is not None:
+        projects = [space.project for space in where.spaces]
+    elif where.project is not None:
+        projects = [where.project]
+    else:
         return Sql(f"m.id {test}", parameters)
     return Sql(
-        "m.number IN (SELECT number FROM memories INDEXED BY by_id "
+        "m.number IN (SELECT number FROM memory_rows INDEXED BY by_id "
         f"WHERE project IN {_EACH} AND id {test})",
-        (json.dumps([space.project for space in where.spaces]), *parameters),
+        (_array([Space(project).code for project in projects]), *parameters),
     )
 
 
@@ -102,9 +109,9 @@ def _plain(where: Filter) -> Iterator[Sql]:
         codes = tuple(space.code for space in where.spaces)
         yield Sql(f"m.space IN ({', '.join('?' * len(codes))})", codes)
     if where.unembedded:
-        yield Sql("m.embedded = 0")
+        yield Sql("m.chunks = 0")
     for text, value in (
-        ("m.project = ?", where.project),
+        ("m.project = ?", None if where.project is None else Space(where.project).code),
         ("m.hidden = ?", where.hidden),
         ("m.expires > ?", where.live_at),
         ("m.happened >= ?", where.since),

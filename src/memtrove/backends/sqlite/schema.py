@@ -7,10 +7,13 @@ import sqlite3
 from collections.abc import Sequence
 from pathlib import Path
 
+from memtrove.backends.sqlite import moving
 from memtrove.errors import BackendError
 from memtrove.system import waiting
 
 APPLICATION_ID = int.from_bytes(b"mtrv")
+
+_MOVED = " This is no damage but a newer format: restore nothing, upgrade memtrove and restart"
 
 MIGRATIONS: Sequence[Sequence[str]] = (
     (
@@ -90,11 +93,75 @@ MIGRATIONS: Sequence[Sequence[str]] = (
     # Format 4 has other labels and terms, and remembers purges. The new number stops a writer of
     # format 3, which would mix the labels and bring purged text back.
     (),
+    # Format 5 keeps users' bytes in cells, and blinds labels: see cells.py and moving.py.
+    (
+        *(f"DROP INDEX {name}" for name in ("by_id", "by_space", "by_thread", "unembedded")),
+        *(f"ALTER TABLE {name} RENAME TO old_{name}" for name in moving.OLD_TABLES),
+        "DELETE FROM labels",
+        "CREATE TABLE cells (cell INTEGER PRIMARY KEY, data BLOB NOT NULL)",
+        """CREATE TABLE free_cells (
+            size INTEGER NOT NULL, cell INTEGER NOT NULL, PRIMARY KEY (size, cell)
+        ) WITHOUT ROWID""",
+        # `names`, `entry`, `record`, `vectors`, `event` and `item` refer to cells.
+        """CREATE TABLE spaces (
+            space INTEGER PRIMARY KEY, path BLOB NOT NULL, names INTEGER NOT NULL
+        )""",
+        "CREATE INDEX by_path ON spaces (path)",
+        # `project` is the code of the project's shared space.
+        """CREATE TABLE memory_rows (
+            number INTEGER PRIMARY KEY,
+            project INTEGER NOT NULL,
+            id TEXT NOT NULL,
+            version INTEGER NOT NULL,
+            space INTEGER NOT NULL,
+            hidden INTEGER NOT NULL,
+            happened INTEGER NOT NULL,
+            expires INTEGER NOT NULL,
+            thread INTEGER,
+            position INTEGER,
+            length INTEGER NOT NULL,
+            traits INTEGER NOT NULL,
+            confidence REAL NOT NULL,
+            confirmed INTEGER NOT NULL,
+            pinned INTEGER NOT NULL,
+            entry INTEGER NOT NULL,
+            record INTEGER NOT NULL,
+            chunks INTEGER NOT NULL,
+            is_packed INTEGER NOT NULL,
+            vectors INTEGER
+        )""",
+        """CREATE TABLE events (
+            serial INTEGER PRIMARY KEY, number INTEGER NOT NULL, event INTEGER NOT NULL
+        )""",
+        """CREATE TABLE first_events (
+            number INTEGER PRIMARY KEY, event INTEGER NOT NULL, record INTEGER
+        )""",
+        """CREATE TABLE item_cells (
+            path BLOB NOT NULL,
+            kind TEXT NOT NULL,
+            key BLOB NOT NULL,
+            version INTEGER NOT NULL,
+            item INTEGER NOT NULL,
+            PRIMARY KEY (path, kind, key)
+        ) WITHOUT ROWID""",
+        # Its one row tells the last commit that called for rewriting the whole store.
+        "CREATE TABLE rewrite (commits INTEGER NOT NULL, is_due INTEGER NOT NULL)",
+        "INSERT INTO rewrite VALUES (0, 0)",
+        "CREATE UNIQUE INDEX by_id ON memory_rows (project, id)",
+        "CREATE INDEX by_space ON memory_rows (space)",
+        "CREATE INDEX by_thread ON memory_rows (thread, position) WHERE thread IS NOT NULL",
+        "CREATE INDEX unembedded ON memory_rows (space) WHERE chunks = 0",
+        "CREATE INDEX by_number ON events (number)",
+        "CREATE INDEX by_kind ON item_cells (kind)",
+        # A process of an older format takes a missing table for damage, and shows its name.
+        # SQLite renames no table while these views exist.
+        *(f'CREATE VIEW {name} AS SELECT * FROM "{_MOVED}"' for name in ("memories", "items")),
+    ),
 )
 """The statements that lead from each format to the next. Released ones never change."""
 
-_PAGE = 8_192
-"""Bytes. Rows are so long that pages of the usual size would be an eighth empty."""
+_PAGE = 4_096
+"""Bytes. A write changes a page here and there in each index, so larger ones slow it down."""
 _SMALLEST_PAGE = 512
 _CHECKED_WHOLE_BELOW = 16 * 1024 * 1024
 """Bytes. In a larger file, damage is found by the read that meets it."""
@@ -152,17 +219,22 @@ def is_outdated(connection: sqlite3.Connection, path: Path) -> bool:
         (verdict,) = connection.execute("PRAGMA quick_check(1)").fetchone()
         if verdict != "ok":
             raise sqlite3.DatabaseError(" ".join(verdict.split()))
-    return found < len(MIGRATIONS)
+    return found < len(MIGRATIONS) or moving.is_unfinished(connection)
 
 
 def migrate(connection: sqlite3.Connection) -> None:
     """Each step commits together with its format number. The caller holds the write lock."""
-    while (found := _pragma(connection, "user_version")) < len(MIGRATIONS):
+    while True:
         with connection:
             connection.execute("BEGIN IMMEDIATE")
-            for statement in MIGRATIONS[found]:
-                connection.execute(statement)
-            connection.execute(f"PRAGMA user_version = {found + 1}")
+            if moving.is_unfinished(connection):
+                moving.step(connection)
+            elif (found := _pragma(connection, "user_version")) < len(MIGRATIONS):
+                for statement in MIGRATIONS[found]:
+                    connection.execute(statement)
+                connection.execute(f"PRAGMA user_version = {found + 1}")
+            else:
+                return
 
 
 def _foreign(path: Path) -> BackendError:

@@ -4,20 +4,20 @@ import contextlib
 import json
 import os
 import sqlite3
-from collections.abc import Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from memtrove.backends.indexes.cards import CardIndex
-from memtrove.backends.sqlite import commit, history, queries, schema
+from memtrove.backends.sqlite import cells, commit, history, items, queries, rows, schema, spaces
 from memtrove.backends.sqlite.connection import Connection
 from memtrove.backends.sqlite.database import Database, failures
 from memtrove.errors import BackendError
 from memtrove.model import codec, precision
 from memtrove.model.arrays import Cards
-from memtrove.model.filters import Filter, Space
+from memtrove.model.filters import Filter
 from memtrove.model.memory import Event
 from memtrove.model.records import Card, Entry, Item, Record, SpaceTotal, ThreadTotal, Vectors
 from memtrove.model.writes import Write
@@ -29,18 +29,7 @@ FILE_NAME = "memtrove.db"
 _UNFINISHED_COPY = f"{FILE_NAME}.partial"
 _CARD_INDEX = "card-index"
 _SCRUB_PATIENCE_SECONDS = 3
-_CARD = ", ".join(f"m.{field}" for field in Card._fields)
-_ENTRY = ", ".join(f"m.{field}" for field in Entry._fields)
-_ITEMS = "SELECT project, kind, key, data, version FROM items WHERE"
-_SPACES = """
-    SELECT project, space, max(number), sum(live), max(CASE WHEN live THEN confirmed END)
-    FROM (
-        SELECT project, space, number, confirmed, NOT hidden AND expires > :live_at AS live
-        FROM memories INDEXED BY by_id WHERE project >= :prefix AND project < :prefix || x'ff'
-    ) GROUP BY project, space
-"""
-"""No UTF-8 text holds the byte FF, so the range ends past every name with the prefix."""
-_ANY_UNEMBEDDED = "SELECT 1 FROM memories INDEXED BY unembedded WHERE embedded = 0 LIMIT 1"
+_ANY_UNEMBEDDED = "SELECT 1 FROM memory_rows INDEXED BY unembedded WHERE chunks = 0 LIMIT 1"
 
 
 class SqliteStorage(ChangeFeed):
@@ -92,30 +81,29 @@ class SqliteStorage(ChangeFeed):
     ) -> list[Record]:
         if where.unembedded and not self._database.remembered(_ANY_UNEMBEDDED):
             return []
-        columns = "m.number, m.record"
+        columns = f"m.number, {cells.at('m.record')}"
         if limit is None and before is None:
-            selects = [queries.select(columns, where)]
+            found = dict(self._select(columns, where))
         else:
-            selects = list(queries.newest(columns, where, before, -1 if limit is None else limit))
-        rows = dict(row for select in selects for row in self._database.rows(*select))
+            most = -1 if limit is None else limit
+            found = dict(self._query(where, lambda w: queries.newest(columns, w, before, most)))
         with failures(self._path):
-            newest = sorted(rows, reverse=True)[:limit]
-            return [codec.loads(rows[number], Record, number=number) for number in newest]
+            newest = sorted(found, reverse=True)[:limit]
+            return [codec.loads(found[n].decode(), Record, number=n) for n in newest]
 
     def cards(self, where: Filter) -> list[Card]:
-        return list(map(Card._make, self._select(_CARD, where)))
+        with failures(self._path):
+            return list(map(rows.card_of, self._select(rows.CARD, where)))
 
     def candidates(self, where: Filter) -> Cards:
         return self._cards.select(where)
 
     def vectors(self, where: Filter) -> dict[int, Vectors]:
-        join = "LEFT JOIN packed_vectors p USING (number) LEFT JOIN vectors v USING (number)"
-        columns = "m.number, coalesce(p.chunks, v.chunks), p.data, v.data"
-        rows = self._select(columns, where, join=join)
+        found = self._select(f"m.number, m.chunks, m.is_packed, {cells.at('m.vectors')}", where)
         with failures(self._path):
             return {
-                number: _numbers_in(packed, plain).reshape(chunks, -1)
-                for number, chunks, packed, plain in rows
+                number: _numbers_in(data, is_packed).reshape(chunks, -1)
+                for number, chunks, is_packed, data in found
                 if chunks
             }
 
@@ -126,28 +114,32 @@ class SqliteStorage(ChangeFeed):
         return [number for (number,) in self._select("m.number", where)]
 
     def space_totals(self, prefix: str, live_at: int) -> list[SpaceTotal]:
-        totals = []
-        rows = self._database.rows(_SPACES, {"prefix": prefix, "live_at": live_at})
-        for project, code, member, *counts in rows:
-            spaces = [Space(project)]
-            if code != spaces[0].code:  # A private space's owner is stored only in its records.
-                records = self.records(Filter(spaces=None, numbers=[member], hidden=None))
-                spaces = [Space.of(record.memory) for record in records]
-            totals += [SpaceTotal(space, *counts) for space in spaces if space.code == code]
-        return totals
+        found = self._database.rows(spaces.TOTALS, (live_at, *spaces.paths_around(prefix)))
+        with failures(self._path):
+            totals = [SpaceTotal(spaces.named(names), *counts) for names, *counts in found]
+        return sorted(
+            (total for total in totals if total.space.project.startswith(prefix)),
+            key=lambda total: total.space.project,
+        )
 
     def thread_totals(self, where: Filter) -> list[ThreadTotal]:
-        text, parameters = queries.select("max(m.number), count(*), max(m.happened)", where)
-        query = f"{text} AND m.thread IS NOT NULL GROUP BY m.thread"
-        return list(map(ThreadTotal._make, self._database.rows(query, parameters)))
+        def select(where: Filter) -> list[queries.Sql]:
+            text, parameters = queries.select("max(m.number), count(*), max(m.happened)", where)
+            return [queries.Sql(f"{text} AND m.thread IS NOT NULL GROUP BY m.thread", parameters)]
+
+        return list(map(ThreadTotal._make, self._query(where, select)))
 
     def stamps(self, where: Filter) -> list[tuple[int, int, int]]:
         return self._select("m.number, m.version, m.confirmed", where)
 
     def values(self, where: Filter, field: str) -> dict[int, Any]:
-        text, parameters = queries.select("m.number, json_quote(json_extract(m.record, ?))", where)
-        rows = self._database.rows(text, (f"$.memory.{field}", *parameters))
-        return {number: json.loads(value) for number, value in rows if value != "null"}
+        def select(where: Filter) -> list[queries.Sql]:
+            value = f"json_quote(json_extract(CAST({cells.at('m.record')} AS TEXT), ?))"
+            text, parameters = queries.select(f"m.number, {value}", where)
+            return [queries.Sql(text, (f"$.memory.{field}", *parameters))]
+
+        found = self._query(where, select)
+        return {number: json.loads(value) for number, value in found if value != "null"}
 
     def history(self, record: Record) -> list[Event]:
         return self._database.read(lambda db: history.read(db, record.number))
@@ -155,16 +147,15 @@ class SqliteStorage(ChangeFeed):
     def items(
         self, project: str | None, kind: str | None = None, key: str | None = None
     ) -> list[Item]:
+        query = items.select(project, kind, key)
         if project != "" or kind is None or key is None:
-            given = {"project": project, "kind": kind, "key": key}
-            wanted = " AND ".join(f"{name} = :{name}" for name in given if given[name] is not None)
-            rows = self._database.rows(f"{_ITEMS} {wanted}", given)
-        else:  # Nearly every call starts with the store's settings.
-            self._database.require_same_file()
-            query = f"{_ITEMS} project = '' AND kind = ? AND key = ?"
-            rows = self._database.remembered(query, (kind, key))
-        with failures(self._path):
-            return [Item(name, kind, key, json.loads(data), n) for name, kind, key, data, n in rows]
+            return self._decoded(self._database.rows(*query))
+        self._database.require_same_file()  # Nearly every call starts with the store's settings.
+        return self._decoded(self._database.remembered(*query))
+
+    def items_under(self, prefix: str, kind: str) -> list[Item]:
+        found = self._decoded(self._database.rows(*items.select_around(prefix, kind)))
+        return [item for item in found if item.project.startswith(prefix)]
 
     def nudge(self) -> None:
         self._cards.nudge()
@@ -176,19 +167,21 @@ class SqliteStorage(ChangeFeed):
         self._cards.rebuild()
 
     def scrub(self) -> None:
-        """Scrub the card index, rewrite the file and empty its log.
+        """Scrub the card index, rewrite the file if an erasure calls for it, and empty its log."""
 
-        `secure_delete` alone is not enough: it misses the copies that moving a row leaves.
-        """
-
-        def rewrite(db: Connection) -> None:
+        def scrub(db: Connection) -> None:
             db.wait_at_most(waiting.limited(_SCRUB_PATIENCE_SECONDS))
             self._empty_log(db)  # This comes first, so as not to rewrite the file in vain.
-            db.execute("VACUUM")
-            self._empty_log(db)
+            if db.execute("SELECT 1 FROM rewrite WHERE is_due").fetchall():
+                with db:
+                    db.execute("BEGIN IMMEDIATE")
+                    cells.drop_free(db)
+                db.execute("VACUUM")
+                db.execute("UPDATE rewrite SET is_due = 0")
+                self._empty_log(db)
 
         self._cards.scrub()
-        self._database.write(rewrite)
+        self._database.write(scrub)
 
     def copy_to(self, folder: Path) -> None:
         draft = folder / _UNFINISHED_COPY
@@ -207,40 +200,62 @@ class SqliteStorage(ChangeFeed):
         self._database.close()
 
     def head(self) -> Mark:
-        if rows := self._database.remembered(commit.HEAD):
-            return Mark(*rows[0])
+        if found := self._database.remembered(commit.HEAD):
+            return Mark(*found[0])
         return self._database.read(commit.head)  # which reports the damage
 
     def changed(self, since: Mark, *, cards: bool = False) -> tuple[Mark, list[int]] | None:
         query = "SELECT * FROM log WHERE commits >= ? ORDER BY commits"
-        rows = self._database.rows(query, (since.commits,))
-        if not rows or rows[0][:3] != since:
+        log = self._database.rows(query, (since.commits,))
+        if not log or log[0][:3] != since:
             return None
         with failures(self._path):
-            numbers = commit.unpack(b"".join(row[3] for row in rows[1:]))
+            numbers = rows.unpack(b"".join(row[3] for row in log[1:]))
         wanted = map(abs, numbers) if cards else (number for number in numbers if number > 0)
-        return Mark(*rows[-1][:3]), sorted(set(wanted))
+        return Mark(*log[-1][:3]), sorted(set(wanted))
 
     def everything(self) -> tuple[Mark, list[int]]:
         mark = self.head()
-        rows = self._database.rows("SELECT number FROM memories INDEXED BY by_space")
-        return mark, sorted(number for (number,) in rows)
+        found = self._database.rows("SELECT number FROM memory_rows INDEXED BY by_space")
+        return mark, sorted(number for (number,) in found)
 
     def entries(self, numbers: Sequence[int]) -> dict[int, Entry]:
-        rows = self._select(f"m.number, {_ENTRY}", Filter(spaces=None, numbers=numbers))
+        found = self._select(f"m.number, {rows.ENTRY}", Filter(spaces=None, numbers=numbers))
         with failures(self._path):
-            return {
-                number: Entry(space, commit.unpack(labels), *rest)
-                for number, space, labels, *rest in rows
-            }
+            return {row[0]: rows.entry_of(row[1:]) for row in found}
 
-    def _select(self, columns: str, where: Filter, join: str = "") -> list[Any]:
-        return self._database.rows(*queries.select(columns, where, join=join))
+    def keys(self, codes: Collection[int]) -> dict[int, bytes]:
+        return dict(self._database.remembered(*spaces.keys_query(codes)))
+
+    def last_exposure(self) -> int:
+        return int(self._database.rows("SELECT commits FROM rewrite")[0][0])
+
+    def _select(self, columns: str, where: Filter) -> list[Any]:
+        return self._query(where, lambda where: [queries.select(columns, where)])
+
+    def _query(
+        self, where: Filter, selects: Callable[[Filter], Iterable[queries.Sql]]
+    ) -> list[Any]:
+        """The rows of the queries that *selects* makes for *where*."""
+
+        def read(db: Connection) -> list[Any]:
+            with db:
+                if where.labels:
+                    db.execute("BEGIN")  # An erasure must not change their keys meanwhile.
+                stored = spaces.blinded(db, where)
+                return [row for each in selects(stored) for row in db.execute(*each).fetchall()]
+
+        return self._database.read(read)
+
+    def _decoded(self, found: list[Any]) -> list[Item]:
+        with failures(self._path):
+            decoded = [items.decoded(*row) for row in found]
+        return sorted(decoded, key=lambda item: (item.project, item.kind, item.key))
 
     def _empty_log(self, db: Connection) -> None:
         if db.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0]:
             raise BackendError(f"A long read of {self._path} keeps its write-ahead log in use.")
 
 
-def _numbers_in(packed: bytes | None, plain: bytes) -> Vectors:
-    return np.frombuffer(plain, "<f4") if packed is None else precision.unpacked(packed)
+def _numbers_in(data: bytes, is_packed: bool) -> Vectors:
+    return precision.unpacked(data) if is_packed else np.frombuffer(data, "<f4")

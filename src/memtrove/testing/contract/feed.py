@@ -33,6 +33,18 @@ class Feed:
         feed.commit([put("d", version=2, confidence=0.5)])
         assert feed.changed(mark, cards=True) == (feed.head(), numbers[:4])
 
+    def test_an_erasure_changes_the_key_or_says_that_it_has_not(self, feed: ChangeFeed) -> None:
+        feed.commit([put(id) for id in "ab"])
+        mark, numbers = feed.everything()
+        codes = [feed.entries(numbers)[numbers[0]].space]
+        key = feed.keys(codes)
+        assert list(key) == codes
+        feed.commit([Erase(stored(feed, "a"))])
+        if feed.keys(codes) == key:
+            assert feed.last_exposure() > mark.commits
+        else:
+            assert feed.changed(mark) == (feed.head(), numbers)
+
     def test_the_feed_does_not_pass_over_dropped_vectors(self, feed: ChangeFeed) -> None:
         feed.commit([put("a", vectors=unit([1, 0]))])
         mark, numbers = feed.everything()

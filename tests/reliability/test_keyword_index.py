@@ -1,26 +1,19 @@
-"""The keyword index is kept in shards, so that its upkeep touches only a part of it."""
+"""The keyword index on disk, among many users and after a load."""
 
 import random
 import shutil
 
 import pytest
 
-from memtrove.backends.indexes import PostingsIndex, shards
+from memtrove.backends.indexes import PostingsIndex
+from memtrove.backends.indexes.segments import segment_sizes
 from memtrove.model.filters import Filter, Space
 from memtrove.store.memory_store import handle_of
 from tests.reliability.helpers import fill, found
 
 
-def by_shard(folder, read):
-    return {shard.name: read(shard) for shard in folder.glob("text-index/*/*") if shard.is_dir()}
-
-
-def segment_names(shard):
-    return {file.stem for file in shard.glob("*.term")}
-
-
 def segments(folder):
-    return list(by_shard(folder, shards.count_segments).values())
+    return [len(segment_sizes(snapshot)) for snapshot in folder.glob("text-index/*")]
 
 
 def load_in_batches(store, batches, start=0):
@@ -29,40 +22,9 @@ def load_in_batches(store, batches, start=0):
         handle_of(store).core.backend.text_index.flush()
 
 
-def test_erasing_a_user_leaves_the_other_shards_as_they_are(folder, open_store, tuning):
-    tuning["shard_batch"] = 1
-    store = open_store(folder, agent=None)
-    leaver, *_ = users = [store.for_user(n) for n in range(8)]
-    for user in users:
-        fill(user, 3)
-    store.flush()
-    before = by_shard(folder, segment_names)
-    assert leaver.purge_project(leaver.project).complete
-    after = by_shard(folder, segment_names)
-    assert len(before) > 3
-    assert [name for name in before if after.get(name) != before[name]] == [
-        shards.shard_of(Space(leaver.project).code)
-    ]
-
-
-def test_small_batches_wait_in_one_shard_until_it_is_full(folder, open_store, tuning):
-    tuning["shard_batch"] = 2
-    store, counts = open_store(folder), []
-    for round in range(16):
-        for user in range(8):
-            fill(store.for_user(user), 1, start=round)
-        store.flush()
-        counts.append(len(segments(folder)))
-    (snapshot,) = folder.glob("text-index/*")
-    assert counts[0] < counts[-1]
-    assert len(shards.read_numbers(snapshot).get(shards.RECENT, ())) < 2 * shards.COUNT + 8
-
-
-@pytest.mark.parametrize("shard_batch", [1, 2])
-def test_the_shards_agree_with_one_index_in_memory(folder, open_store, tuning, shard_batch):
-    tuning["shard_batch"] = shard_batch
+def test_it_agrees_with_an_index_in_memory(folder, open_store):
     store, chance, words = open_store(folder), random.Random(0), ["ant", "bee", "cat", "dog"]
-    users, held = [store.for_user(n) for n in range(5)], []
+    users, held = [store.for_user(n) for n in range(12)], []
     backend = handle_of(store).core.backend
     indexes = backend.text_index, PostingsIndex(backend.storage)
     for step in range(120):
@@ -86,8 +48,7 @@ def test_the_shards_agree_with_one_index_in_memory(folder, open_store, tuning, s
 
 
 @pytest.mark.parametrize("fate", ["replaced", "deleted"])
-def test_a_shard_that_is_gone_before_its_first_search(folder, open_store, tuning, fate):
-    tuning["shard_batch"] = 1
+def test_a_snapshot_that_is_gone_between_two_searches(folder, open_store, fate):
     writer = open_store(folder)
     for user in range(4):
         fill(writer.for_user(user), 3)
