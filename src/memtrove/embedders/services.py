@@ -9,6 +9,7 @@ from typing import Any, TypeVar
 
 from memtrove.errors import BackendError, InvalidInput, missing_extra
 from memtrove.model import checks
+from memtrove.model.batches import batched, by_weight
 from memtrove.protocols import Purpose
 
 __all__ = ["ServiceEmbedder"]
@@ -154,14 +155,5 @@ class ServiceEmbedder:
 
 
 def _batches(texts: Sequence[str]) -> Iterator[list[str]]:
-    batch: list[str] = []
-    total = 0
-    for text in texts:
-        size = len(text.encode(errors="replace"))
-        if batch and (total + size > _MOST_BYTES or len(batch) == _MOST_TEXTS):
-            yield batch
-            batch, total = [], 0
-        batch.append(text)
-        total += size
-    if batch:
-        yield batch
+    for few in batched(texts, _MOST_TEXTS):
+        yield from by_weight(few, lambda text: len(text.encode(errors="replace")), _MOST_BYTES)
