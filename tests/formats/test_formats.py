@@ -10,7 +10,7 @@ from datetime import datetime
 
 import pytest
 
-from benchmarks.trials.processes import Child
+from benchmarks.trials.processes import Child, files
 from memtrove.backends.sqlite import SqliteStorage, moving, schema
 from memtrove.model.memory import EventKind
 from memtrove.testing import FakeClock
@@ -91,6 +91,15 @@ def test_it_takes_writes(store, expected):
     assert store.purge(task.id).complete
     assert store.search("quince").hits[0].memory == added
     assert "index_drift" not in [finding.kind for finding in store.archivist.audit()]
+
+
+def test_a_purge_leaves_nothing_where_the_old_format_had_it(store, sample):
+    texts = [each.content.encode() for each in store.list() if len(each.content.split()) > 2]
+    assert any(text in files(sample / "store")["memtrove.db"] for text in texts)
+    kept = json.dumps([each.content for each in store.view(project="beacon").list()]).encode()
+    assert store.view(agent=None).purge_project("atlas", users=True).complete
+    left = b"".join(files(sample / "store").values())
+    assert [text for text in texts if text in left and text not in kept] == []
 
 
 def test_the_next_sample_will_have_every_kind_of_event(tmp_path):

@@ -65,6 +65,24 @@ def test_a_purge_leaves_no_backlog_that_could_hide_a_vector(folder, open_store, 
     assert table_files.load(snapshot).matrix.any(axis=1).tolist() == [True] * 19 + [False]
 
 
+def test_a_bulk_load_copies_a_table_less_often_as_it_grows(folder, open_store, monkeypatch):
+    store, due = open_store(folder, embedder=None), []
+    index = handle_of(store).core.backend.vector_index
+    monkeypatch.setattr(index, "_longest_tail", lambda changes: 50)
+    fill(store, 1_400)
+    index.flush()
+    monkeypatch.setattr(index, "_work_in_background", lambda: due.append(True))
+    fill(store, 100, start=2_000)
+    assert not due
+    fill(store, 200, start=3_000)
+    assert due.pop()
+    index.flush()
+    fill(store, 100, start=4_000)
+    assert not due
+    store.add("A single write")
+    assert due
+
+
 def test_what_changed_since_a_snapshot_is_left_out_of_its_statistics(folder, open_store):
     store, terms = open_store(folder), [first + last for first in "qxz" for last in "bcdfghjklmnp"]
     ids = [store.add(" ".join(terms[n :: n % 5 + 1])).memory.id for n in range(30)]

@@ -3,7 +3,6 @@
 import abc
 import contextlib
 import functools
-import itertools
 import logging
 import sys
 import threading
@@ -22,6 +21,8 @@ from memtrove.system import forks, waiting
 
 _REST_AFTER_FAILURE_SECONDS = 30
 _REST_WHILE_BUSY_SECONDS = 0.25
+BULK_COMMIT = 64
+"""Commits that average more memories than this are a bulk load."""
 UNUSABLE = (OSError, ValueError, RuntimeError)
 """What tantivy and numpy raise about files."""
 
@@ -44,6 +45,10 @@ class Checkpointed(Replica[V], abc.ABC):
     In the background the snapshots advance in steps, and `close` waits for one step at most.
     """
 
+    _BULK_SHARE = 1 / 32
+    """During a bulk load, the tail may grow to this share of all changes. A snapshot costs more in
+    a larger store, so with a tail of fixed length the load's cost would grow with its square."""
+
     def __init__(
         self,
         source: ChangeFeed,
@@ -58,7 +63,8 @@ class Checkpointed(Replica[V], abc.ABC):
         self._building = FileLock(snapshots.path.with_suffix(".lock"), "lock for building an index")
         self._working = waiting.Lock("The lock that a fork takes on an index")
         self._base: Snapshot | None = None
-        self._snapshot_changes = 0
+        self._snapshot_changes = self._taken_in = 0
+        self._nudged_at: Mark | None = None
         self._worker: threading.Thread | None = None
         self._starting = threading.RLock()
         self._rests_until = 0.0
@@ -87,13 +93,23 @@ class Checkpointed(Replica[V], abc.ABC):
 
     def nudge(self) -> None:
         with contextlib.suppress(BackendError):
-            head = self._feed.head()
-            if self._is_far(self._snapshot_changes, head):
+            head, last = self._feed.head(), self._nudged_at
+            self._nudged_at = head
+            is_bulk = last and head.changes - last.changes > BULK_COMMIT * (
+                head.commits - last.commits
+            )
+
+            def is_due() -> bool:
+                tail = head.changes - self._snapshot_changes
+                can_wait = is_bulk and 0 <= tail < self._BULK_SHARE * head.changes
+                return not can_wait and self._is_far(self._snapshot_changes, head)
+
+            if is_due():
                 newest = self._snapshots.newest()
                 self._snapshot_changes = (
                     newest.mark.changes if newest and not newest.is_partial else 0
                 )
-                if self._is_far(self._snapshot_changes, head):
+                if is_due():
                     self._work_in_background()
 
     def flush(self) -> None:
@@ -194,6 +210,7 @@ class Checkpointed(Replica[V], abc.ABC):
 
         def publish(previous: Path | None, mark: Mark, numbers: list[int]) -> Snapshot:
             taken = numbers[:most]
+            self._taken_in += len(taken)
             write = functools.partial(self._build, previous, taken)
             return self._snapshots.publish(mark, write, numbers[len(taken) :])
 
@@ -233,12 +250,9 @@ class Checkpointed(Replica[V], abc.ABC):
                     self._worker = worker
 
     def _work(self) -> None:
-        """Each step is twice the last, so none takes much longer than the process has lived."""
         try:
-            for doublings in itertools.count():
-                step = functools.partial(self._step, self._tuning.first_step << min(doublings, 16))
-                if self._in_turn(step, 0) or self._is_leaving():
-                    break
+            while not (self._in_turn(self._step, 0) or self._is_leaving()):
+                pass
         except waiting.Busy:  # Another thread or process is building.
             self._rests_until = time.monotonic() + _REST_WHILE_BUSY_SECONDS
         except BackendError as error:
@@ -247,8 +261,12 @@ class Checkpointed(Replica[V], abc.ABC):
                 log.warning("Cannot update the index in %s: %s", self._snapshots.path, error)
         _give_back_memory()
 
-    def _step(self, most: int) -> bool:
-        """Take in *most* memories. Says whether the snapshot is now whole."""
+    def _step(self) -> bool:
+        """Says whether the snapshot is now whole.
+
+        It takes in at most what all earlier steps did, and so not much longer than we have lived.
+        """
+        most = self._tuning.first_step + self._taken_in
         newest = self._snapshots.newest()
         recent = newest and not self._is_far(newest.mark.changes, self._feed.head())
         if not (newest and recent and not newest.is_partial and self._is_usable(newest)):

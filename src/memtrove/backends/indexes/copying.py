@@ -1,15 +1,14 @@
 """When to take a snapshot of an index that has to be copied whole for each."""
 
-from memtrove.backends.indexes.checkpoints import Checkpointed
+from memtrove.backends.indexes.checkpoints import BULK_COMMIT, Checkpointed
 from memtrove.backends.indexes.replica import V
 from memtrove.backends.indexes.snapshots import Snapshot
-
-_BULK_COMMIT = 64
-"""Commits that average more memories than this are a bulk load."""
 
 
 class CopiedWhole(Checkpointed[V]):
     """An index that is a table."""
+
+    _BULK_SHARE = 1 / 6
 
     def flush(self) -> None:
         newest = self._snapshots.newest()
@@ -21,7 +20,7 @@ class CopiedWhole(Checkpointed[V]):
         if not (changed := self._changed(snapshot.mark)):
             return False
         head, numbers = changed
-        singly = len(numbers) <= _BULK_COMMIT * (head.commits - snapshot.mark.commits)
+        singly = len(numbers) <= BULK_COMMIT * (head.commits - snapshot.mark.commits)
         few = singly and len(numbers) < self._tuning.tolerated_tail(snapshot.mark.changes)
         return (
             few

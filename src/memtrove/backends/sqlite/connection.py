@@ -12,6 +12,9 @@ Identity = tuple[int, int]
 BUSY_SECONDS = 30
 """The limit on a wait for one of SQLite's own locks."""
 
+LOG_PAGES = 1_000
+"""The size at which SQLite copies its write-ahead log into the file, by default."""
+
 _SETTINGS = (
     "synchronous = FULL",
     "fullfsync = ON",
@@ -46,6 +49,7 @@ class Connection(sqlite3.Connection):
             check_same_thread=False,
         )
         self._busy_seconds: float = BUSY_SECONDS
+        self._log_pages = LOG_PAGES
         path = path.resolve()  # SQLite keeps its other files beside the target of a link.
         try:
             self.presence = Presence.join(path, self)
@@ -63,6 +67,11 @@ class Connection(sqlite3.Connection):
         if seconds != self._busy_seconds:
             self._busy_seconds = seconds
             self.execute(f"PRAGMA busy_timeout = {round(seconds * 1000)}").fetchall()
+
+    def checkpoint_after(self, pages: int) -> None:
+        if pages != self._log_pages:
+            self._log_pages = pages
+            self.execute(f"PRAGMA wal_autocheckpoint = {pages}").fetchall()
 
     def has_its_log(self) -> bool:
         """Whether the write-ahead log that it writes to is still the one in the folder."""

@@ -25,9 +25,10 @@ def begin(db: sqlite3.Connection, heap: cells.Cells, number: int, event: Event) 
     }
     if event.kind != EventKind.CREATED:
         rest["kind"] = event.kind
-    if event.at is not event.memory.created_at:
+    created = event.memory.created_at
+    if (event.at, event.at.utcoffset()) != (created, created.utcoffset()):
         rest["at"] = codec.to_json(event.at)
-    cell = heap.add(cells.padded(codec.dumps(rest)))
+    cell = heap.add(cells.padded(json.dumps(rest)))
     db.execute("INSERT INTO first_events VALUES (?, ?, NULL)", (number, cell))
 
 

@@ -12,7 +12,7 @@ import numpy as np
 
 from memtrove.backends.indexes.cards import CardIndex
 from memtrove.backends.sqlite import cells, commit, history, items, queries, rows, schema, spaces
-from memtrove.backends.sqlite.connection import Connection
+from memtrove.backends.sqlite.connection import LOG_PAGES, Connection
 from memtrove.backends.sqlite.database import Database, failures
 from memtrove.errors import BackendError
 from memtrove.model import codec, precision
@@ -29,6 +29,8 @@ FILE_NAME = "memtrove.db"
 _UNFINISHED_COPY = f"{FILE_NAME}.partial"
 _CARD_INDEX = "card-index"
 _SCRUB_PATIENCE_SECONDS = 3
+_BULK_WRITES, _BULK_LOG_PAGES = 256, 16_000
+"""Large commits change the same pages again and again, so their log is copied less often."""
 _ANY_UNEMBEDDED = "SELECT 1 FROM memory_rows INDEXED BY unembedded WHERE chunks = 0 LIMIT 1"
 
 
@@ -69,6 +71,7 @@ class SqliteStorage(ChangeFeed):
 
     def commit(self, writes: Sequence[Write]) -> None:
         def apply(db: Connection) -> None:
+            db.checkpoint_after(_BULK_LOG_PAGES if len(writes) >= _BULK_WRITES else LOG_PAGES)
             with db:
                 db.execute("BEGIN IMMEDIATE")
                 schema.format_of(db, self._path)
