@@ -8,7 +8,7 @@ import attrs
 
 from memtrove.model.memory import Memory, Visibility
 
-_STORE_WIDE_ZEROS = 2**28 - 1
+STORE_WIDE_ZEROS = 2**28 - 1
 
 
 def digest(*parts: str) -> int:
@@ -19,11 +19,11 @@ def digest(*parts: str) -> int:
 
 def store_wide(*parts: str) -> int:
     """A label that all projects share. Its *parts* are no secret: it may outlast an erasure."""
-    return digest(*parts) & ~_STORE_WIDE_ZEROS
+    return digest(*parts) & ~STORE_WIDE_ZEROS
 
 
 def is_store_wide(label: int) -> bool:
-    return not label & _STORE_WIDE_ZEROS
+    return not label & STORE_WIDE_ZEROS
 
 
 @attrs.frozen

@@ -94,7 +94,7 @@ def test_the_server_finishes_the_migration_of_a_killed_client(
 ):
     with open_store(postgres_location) as store:
         memory = store.add("Kept").memory
-    admin.execute("DROP INDEX by_number, summaries; UPDATE memtrove_format SET version = 3")
+    admin.execute("DROP INDEX by_number, store_wide; UPDATE memtrove_format SET version = 3")
     waiting = "SELECT count(*) FROM pg_locks WHERE relation = 'labels'::regclass AND NOT granted"
     with (other := connect(postgres_url)).transaction():
         other.execute(f"LOCK {schema}.labels")

@@ -9,7 +9,7 @@ from psycopg import errors
 
 from memtrove.backends.postgres import address, connection, queries
 from memtrove.backends.postgres.connection import Connection
-from memtrove.engine.labels import ANY_SUMMARY
+from memtrove.engine.labels import summaries_of
 from memtrove.model.filters import Filter
 from memtrove.testing.contract.samples import HERE, put
 from tests.reliability.helpers import eventually
@@ -65,14 +65,15 @@ def test_an_interrupt_ends_a_read_that_waits_on_both_sides(backend, admin):
 
 
 @pytest.mark.parametrize(
-    "conditions", [{}, {"numbers": [1, 2]}, {"labels": [[ANY_SUMMARY]]}, {"unembedded": True}]
+    "conditions",
+    [{}, {"numbers": [1, 2]}, {"labels": [summaries_of(["an id"])]}, {"unembedded": True}],
 )
 def test_a_read_of_the_whole_store_does_not_visit_each_user(
     postgres_location, open_store, conditions, request
 ):
     store, users = open_store(postgres_location), 30
     for user in range(users):
-        store.for_user(user).add("A text", type="fact" if user else "summary")
+        store.for_user(user).add("A text")
     where = Filter(spaces=None, hidden=None, **conditions)
     query = "EXPLAIN (ANALYZE, FORMAT JSON) " + queries.newest("m.number", where)
     values = queries.parameters(where) | {"before": 2**62, "limit": 2}

@@ -9,8 +9,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 from memtrove.backends.postgres.connection import integers
-from memtrove.engine.labels import ANY_SUMMARY
-from memtrove.model.filters import Filter, Space
+from memtrove.model.filters import STORE_WIDE_ZEROS, Filter, Space, is_store_wide
 
 Parameters = dict[str, Any]
 _Span = tuple[int, int, int]
@@ -23,7 +22,7 @@ _SPANS = (
 )
 _IN_SPANS = f"SELECT number FROM {_SPANS}"
 _BY_NUMBER = "memories m WHERE m.length >= 0"
-"""That always holds. It lets the planner use the one index that does not start with the project."""
+"""That always holds. It lets the planner use an index that does not start with the project."""
 
 
 def here(table: str) -> str:
@@ -46,8 +45,9 @@ def walked(where: Filter) -> str:
         return spaces(where.spaces)
     if where.numbers is not None:
         holders = f"{_BY_NUMBER} AND number = ANY(%(numbers)s::bigint[])"
-    elif where.labels and set(where.labels[0]) == {ANY_SUMMARY}:
-        holders = f"labels WHERE label = {ANY_SUMMARY}"
+    elif where.labels and all(map(is_store_wide, where.labels[0])):
+        holders = f"labels WHERE label & {STORE_WIDE_ZEROS} = 0"
+        holders += " AND label = ANY(%(labels0)s::bigint[])"
     elif where.unembedded:
         return "(SELECT * FROM spaces WHERE EXISTS (SELECT FROM memories WHERE chunks = 0)) s"
     else:

@@ -7,9 +7,8 @@ from psycopg import errors
 
 from memtrove.backends.postgres import locks
 from memtrove.backends.postgres.connection import Connection, cause, quoted
-from memtrove.engine.labels import ANY_SUMMARY
 from memtrove.errors import BackendError
-from memtrove.model.filters import digest
+from memtrove.model.filters import STORE_WIDE_ZEROS, digest
 
 MIGRATIONS: Sequence[str] = (
     """
@@ -152,7 +151,7 @@ MIGRATIONS: Sequence[str] = (
     -- Format 4 has other labels and terms, and remembers purges. It stops a writer of format 3.
     -- These serve the reads of the whole store, which would otherwise look into every space.
     CREATE INDEX IF NOT EXISTS by_number ON memories (number) WHERE length >= 0;
-    CREATE INDEX IF NOT EXISTS summaries ON labels (project, space) WHERE label = {ANY_SUMMARY};
+    CREATE INDEX IF NOT EXISTS store_wide ON labels (label) WHERE label & {STORE_WIDE_ZEROS} = 0;
     """,
 )
 """The scripts that lead from each format to the next. Released ones never change."""
