@@ -295,3 +295,24 @@ def test_no_part_of_a_stored_secret_is_in_a_tools_excerpt(open_store):
     tools = {tool.__name__: tool for tool in memory_tools(store, raise_errors=True)}
     replies = [tools["memory_search"]("Fridays"), tools["memory_get"](id, offset=20)]
     assert all("Fridays" in str(reply) and "MadeUp" not in str(reply) for reply in replies)
+
+
+@pytest.mark.parametrize(
+    ("field", "given", "stored"),
+    [
+        ("domain", "postgres://bob:Hunter22x@db/app", "postgres:/bob:[masked password]@db/app"),
+        ("topics", "Password is Hunter22x", ("password is [masked password]",)),
+        ("macro_topics", "password is Hunter22x", ("password is [masked password]",)),
+    ],
+)
+def test_tidying_a_name_hides_no_secret_in_it(store, field, given, stored):
+    added = store.add("Deploy", **{field: given})
+    edited = store.edit(store.add("Build").memory.id, **{field: given})
+    assert [getattr(each.memory, field) for each in (added, edited)] == [stored, stored]
+    assert added.masked == edited.masked == ("password",)
+
+
+def test_names_that_only_speak_of_passwords_stay_as_they_are(store):
+    topics = ("password is argon2", "password reset v2", "oauth2 token", "s3 secret rotation")
+    memory = store.add("Deploy", topics=topics, domain="https://example.com:8080/a@b").memory
+    assert (memory.topics, memory.domain) == (topics, "https:/example.com:8080/a@b")

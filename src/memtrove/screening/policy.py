@@ -91,6 +91,8 @@ class Secrets(StrEnum):
         if field in _TOPICS:
             topics = (self.screen(topic, field, any_case=True).lower() for topic in value)
             return tuple(dict.fromkeys(topics))
+        if field == "domain":
+            return self.screen(_as_url(value), field).replace("://", ":/")
         return self.screen_json(value, field)
 
     def screen_json(self, value: Any, field: str, label: str = "") -> Any:
@@ -119,7 +121,8 @@ def new_fields(memory: Memory, old: Memory | None = None) -> dict[str, Any]:
 def kinds_in(value: object, label: str = "") -> set[str]:
     """The kinds of secret that stand anywhere in *value*: a text, a memory, or arguments."""
     if isinstance(value, str):
-        return {each.kind for each in secrets.find(value, label=label, any_case=label in _TOPICS)}
+        text = _as_url(value) if label == "domain" else value
+        return {each.kind for each in secrets.find(text, label=label, any_case=label in _TOPICS)}
     if attrs.has(type(value)):  # a `Memory` or a `NewMemory`
         value = new_fields(cast(Memory, value))
     if isinstance(value, Mapping):
@@ -128,3 +131,8 @@ def kinds_in(value: object, label: str = "") -> set[str]:
     if isinstance(value, list | tuple | set | frozenset):
         return set().union(*(kinds_in(each, label) for each in value))
     return set()
+
+
+def _as_url(domain: str) -> str:
+    """A domain has no empty segments, so a URL in it has lost a slash."""
+    return domain.replace("://", ":/").replace(":/", "://")

@@ -71,6 +71,7 @@ _TOKEN_CHARACTERS = f"{string.ascii_letters}{string.digits}_/+=.-".encode()
 _RUNS = bytes.maketrans(_TOKEN_CHARACTERS, b"x" * len(_TOKEN_CHARACTERS))
 _SHORT_NAME = patterns.lazy(r"[\w.-]{0,19}")
 """As most authors, threads and topics are: too short for a shape, and with no room for a label."""
+_BEFORE_A_DIGIT = patterns.lazy(r"(?<!\S)[a-z](?=\S*\d)")
 _KINDS = (*_TOKENS, "private key", "password")
 
 
@@ -97,6 +98,8 @@ def find(text: str, *, label: str = "", any_case: bool = False) -> list[Secret]:
         group = match.lastindex or 0
         found.append(Secret(_KINDS[group - 1], *match.span(group)))
     found += map(Secret._make, (*credentials.under(label, text), *credentials.find(text)))
+    if any_case:  # A password is told from a word by its capitals too, which it may have had.
+        found += map(Secret._make, credentials.find(_BEFORE_A_DIGIT.sub(_upper, text)))
     if not found:
         return found
     merged: list[Secret] = []
@@ -117,6 +120,10 @@ def masked(text: str, found: Iterable[Secret] | None = None) -> str:
         done = secret.end
     # A secret that ran straight into another one shows only now.
     return masked("".join([*parts, text[done:]])) if parts else text
+
+
+def _upper(match: re.Match[str]) -> str:
+    return match[0].upper()
 
 
 @functools.cache
