@@ -103,7 +103,7 @@ class Commit:
         self._new.pop((memory.project, memory.id), None)
         address = Space(memory.project).code, memory.id
         for *row, cell in self._db.execute(_STORED, address).fetchall():
-            (*derived, terms), labels = rows.in_entry_cell(cell)
+            (*derived, terms), labels = next(rows.in_entry_cells([cell]))
             held = {"derived": derived, "terms": terms, "labels": labels}
             return dict(zip(_COLUMNS, row, strict=True)) | held
         return {}

@@ -36,8 +36,9 @@ class Labels:
     def change_key(self, code: int) -> list[int]:
         """Erase the space's key, and label its memories anew. Returns their numbers."""
         query = f"SELECT number, {cells.at('m.entry')} FROM memory_rows m WHERE space = ?"
-        found = self._db.execute(query, (code,)).fetchall()
-        held = {number: rows.unpack(rows.in_entry_cell(cell)[1]) for number, cell in found}
+        found = dict(self._db.execute(query, (code,)).fetchall())
+        packed = (rows.unpack(labels) for _, labels in rows.in_entry_cells(found.values()))
+        held = dict(zip(found, packed, strict=True))
         for number, labels in held.items():
             self.remove(number, code, labels)
         space = spaces.remove(self._db, self._heap, code)

@@ -2,7 +2,7 @@
 
 import json
 import struct
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -12,10 +12,10 @@ from memtrove.model.records import Card, Entry
 
 CARD = f"""m.number, m.thread, m.position, m.happened, m.length, m.traits, m.confidence,
     m.confirmed, m.pinned, {cells.at("m.entry")}"""
-ENTRY = f"m.space, m.happened, m.expires, m.length, m.traits, m.thread, {cells.at('m.entry')}"
+ENTRY = f"""m.number, m.space, m.happened, m.expires, m.length, m.traits, m.thread,
+    {cells.at("m.entry")}"""
 
 _encode = json.JSONEncoder(ensure_ascii=False, separators=(",", ":")).encode
-_decode = json.JSONDecoder().raw_decode
 
 
 def pack(numbers: Sequence[int]) -> bytes:
@@ -23,7 +23,7 @@ def pack(numbers: Sequence[int]) -> bytes:
 
 
 def unpack(data: bytes) -> list[int]:
-    return np.frombuffer(data, "<i8").tolist()
+    return list(np.frombuffer(data, "<i8").tolist())
 
 
 def entry_cell(author: str | None, type: str, fold: int | None, terms: str, labels: bytes) -> bytes:
@@ -31,20 +31,26 @@ def entry_cell(author: str | None, type: str, fold: int | None, terms: str, labe
     return cells.padded(_encode([author, type, fold, terms]), b"\n" + labels)
 
 
-def in_entry_cell(cell: bytes) -> tuple[list[Any], bytes]:
-    """The author, type, fold and terms, and the packed labels."""
-    line, labels = cell.split(b"\n", 1)
-    return _decode(line.decode())[0], labels
+def in_entry_cells(found: Iterable[bytes]) -> Iterator[tuple[list[Any], bytes]]:
+    """Each one's author, type, fold and terms, and its packed labels."""
+    parts = [cell.partition(b"\n") for cell in found]
+    lines = json.loads(b"[%b]" % b",".join([line for line, _, _ in parts]))
+    return zip(lines, [labels for _, _, labels in parts], strict=True)
 
 
-def card_of(row: Sequence[Any]) -> Card:
-    number, thread, position, happened, length, traits, *standing, cell = row
-    (author, type, fold, terms), _ = in_entry_cell(cell)
-    found = number, thread, position, author, happened, terms, length, traits, fold, type
-    return Card._make((*found, *standing))
+def cards_of(found: Sequence[Any]) -> list[Card]:
+    """From rows of `CARD`."""
+    held = in_entry_cells(row[-1] for row in found)
+    return [
+        Card._make((*row[:3], author, row[3], terms, *row[4:6], fold, type, *row[6:9]))
+        for row, ((author, type, fold, terms), _) in zip(found, held, strict=True)
+    ]
 
 
-def entry_of(row: Sequence[Any]) -> Entry:
-    space, happened, expires, length, traits, thread, cell = row
-    (_, _, fold, terms), labels = in_entry_cell(cell)
-    return Entry(space, unpack(labels), happened, expires, terms, length, traits, thread, fold)
+def entries_of(found: Sequence[Any]) -> dict[int, Entry]:
+    """From rows of `ENTRY`."""
+    held = in_entry_cells(row[-1] for row in found)
+    return {
+        row[0]: Entry(row[1], unpack(labels), *row[2:4], terms, *row[4:7], fold)
+        for row, ((_, _, fold, terms), labels) in zip(found, held, strict=True)
+    }

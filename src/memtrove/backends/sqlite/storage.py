@@ -96,7 +96,7 @@ class SqliteStorage(ChangeFeed):
 
     def cards(self, where: Filter) -> list[Card]:
         with failures(self._path):
-            return list(map(rows.card_of, self._select(rows.CARD, where)))
+            return rows.cards_of(self._select(rows.CARD, where))
 
     def candidates(self, where: Filter) -> Cards:
         return self._cards.select(where)
@@ -223,9 +223,9 @@ class SqliteStorage(ChangeFeed):
         return mark, sorted(number for (number,) in found)
 
     def entries(self, numbers: Sequence[int]) -> dict[int, Entry]:
-        found = self._select(f"m.number, {rows.ENTRY}", Filter(spaces=None, numbers=numbers))
+        found = self._select(rows.ENTRY, Filter(spaces=None, numbers=numbers))
         with failures(self._path):
-            return {row[0]: rows.entry_of(row[1:]) for row in found}
+            return rows.entries_of(found)
 
     def keys(self, codes: Collection[int]) -> dict[int, bytes]:
         return dict(self._database.remembered(*spaces.keys_query(codes)))
