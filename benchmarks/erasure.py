@@ -1,8 +1,9 @@
-"""Erasing one user from a small store and from a large one: `python -m benchmarks.erasure`.
+"""Erasing one user from a small store and from a large one: `python -m benchmarks.erasure FILE…`.
 
 Every user has as many messages. Those who will be erased write theirs one at a time, evenly over
 the store's whole life, so that they lie in every part of each file. Each of them is erased from
-both stores in turn. Vectors are precomputed.
+both stores in turn. The texts are spliced from the chats in the files, or else made up, and their
+vectors are precomputed.
 """
 
 import argparse
@@ -11,21 +12,22 @@ import contextlib
 import json
 import shutil
 import statistics
+import tempfile
 import time
 from pathlib import Path
 
-from benchmarks import corpus, timing, users
+from benchmarks import corpus, spliced, timing, users
 from memtrove import MemoryStore
 from memtrove.store.memory_store import handle_of
 
 LEAVERS = 5
 
 
-def load(location, size, each):
+def load(location, size, each, real):
     """Fill a store with about *size* memories, of which *each* are one user's."""
-    texts = corpus.memories(size + LEAVERS * each)
+    texts = list((real or corpus).memories(size + LEAVERS * each))
     unsaid, stayers = (("user", one.text) for one in texts), size // each - LEAVERS
-    with MemoryStore.open(location, embedder=corpus.LookupEmbedder(texts)) as store:
+    with MemoryStore.open(location, embedder=real or corpus.LookupEmbedder(texts)) as store:
         for round in range(each):
             for leaver in range(LEAVERS):
                 store.for_user(f"leaver {leaver}").add_messages([next(unsaid)], thread="chat")
@@ -35,10 +37,10 @@ def load(location, size, each):
         store.flush()
 
 
-def copy_of_store(kept, location, size, each):
+def copy_of_store(kept, location, size, each, real):
     """As `load`, from the folder in which an earlier run has *kept* the store."""
-    if not (original := kept / f"{size}-{each}").exists():
-        load(location, size, each)
+    if not (original := kept / f"{size}-{each}{'-real' if real else ''}").exists():
+        load(location, size, each, real)
         shutil.copytree(location, original)
     shutil.copytree(original, location, dirs_exist_ok=True)
 
@@ -60,14 +62,19 @@ def erase(store, leaver, each):
     return steps | {"rest": whole - sum(steps.values()), "whole": whole, "processor": processor}
 
 
-def measure(backend, small, large, each, keep):
+def measure(backend, small, large, each, keep, files):
     with users.locations(backend) as places, contextlib.ExitStack() as stack:
+        real = None
+        if files:
+            prepared = (keep or Path(stack.enter_context(tempfile.TemporaryDirectory()))) / "corpus"
+            spliced.prepare(files, prepared)
+            real = spliced.Corpus(prepared)
         stores, times = [], [collections.defaultdict(list) for _ in places]
         for place, size in zip(places, (small, large), strict=True):
             if keep and backend == "folder":
-                copy_of_store(keep, place, size, each)
+                copy_of_store(keep, place, size, each, real)
             else:
-                load(place, size, each)
+                load(place, size, each, real)
             stores.append(stack.enter_context(MemoryStore.open(place, embedder=None)))
             stores[-1].flush()
         for leaver in range(LEAVERS):
@@ -87,6 +94,7 @@ def measure(backend, small, large, each, keep):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
+    parser.add_argument("files", nargs="*", help="chats: see benchmarks/tracks.py")
     parser.add_argument("--backend", choices=["folder", "postgres"], default="folder")
     parser.add_argument("--small", type=int, default=5_000, help="memories in the small store")
     parser.add_argument("--large", type=int, default=100_000, help="memories in the large store")

@@ -1,8 +1,12 @@
 """After a purge, no file holds the text, its terms or its vectors."""
 
 import contextlib
+import io
+import itertools
+import os
 import random
 import re
+import signal
 import sqlite3
 from pathlib import Path
 
@@ -19,6 +23,7 @@ from memtrove.errors import MemtroveWarning, NotFound
 from memtrove.model import arrays, precision
 from memtrove.store import handle_of
 from memtrove.system import waiting
+from memtrove.transfer import import_memories
 from tests.reliability.helpers import contents, fill, found, space_keys
 
 STEM = "xyzzyplugh"
@@ -214,6 +219,47 @@ def test_erasing_from_a_small_project_rewrites_no_file(folder, open_store, whole
             hits = found(reader, memory.content, mode="keyword", topics=memory.topics)
             assert (memory.content in hits) != whole
             assert (memory in reader.list(topics=memory.topics)) != whole
+
+
+@pytest.mark.parametrize("syncs", [0, 1, 2])
+def test_a_kill_while_rows_are_overwritten_damages_no_index(folder, open_store, syncs):
+    with open_store(folder) as store:
+        fill(store, 100)
+        with_every_field(store.for_user("leaver"))
+        store.flush()
+    before = sorted(folder.glob("*-index/*"))
+
+    def purge():
+        turns = itertools.count()
+        os.fsync = lambda _: next(turns) == 2 * syncs and os.kill(os.getpid(), signal.SIGKILL)
+        open_store(folder).purge_user("leaver")
+
+    with Child(purge) as child, pytest.raises(EOFError):
+        child.result()
+    assert traces(folder)
+    assert len(found(open_store(folder), "entry", limit=200)) == 100
+    assert traces(folder) == set()
+    assert sorted(folder.glob("*-index/*")) == before
+
+
+def test_erasing_a_user_reads_nothing_of_the_others(folder, open_store, monkeypatch):
+    store = open_store(folder)
+    import_memories(store, io.StringIO('[{"memory": "Imported"}]'))
+    for name in "first", "second", "stayer":
+        user = store.for_user(name)
+        user.archivist.consolidate([user.add(f"Note of {name}").memory.id], f"Summary of {name}")
+        user.sessions.activate(f"Task of {name}")
+    store.purge_user("first")
+    storage, read = handle_of(store).storage, []
+
+    def spy(method):
+        return lambda *args, **kwargs: read.extend(found := method(*args, **kwargs)) or found
+
+    for name in "records", "items":
+        monkeypatch.setattr(storage, name, spy(getattr(storage, name)))
+    assert len(store.purge_user("second").erased) == 2
+    assert "Note of second" in repr(read)
+    assert not re.search("stayer|receipts", repr(read))
 
 
 def test_a_large_erasure_gives_the_room_back(folder, open_store):

@@ -21,6 +21,8 @@ from memtrove.model.writes import PutItem
 LEDGER = "import"
 SALT = "import_salt"
 PURGED = "purged"
+_SALTED = "import_is_salted"
+"""An item that spares later purges the reading of a project's ledgers."""
 
 
 def leave(transaction: Transaction, records: Collection[Record], wiped: Collection[str]) -> None:
@@ -31,7 +33,9 @@ def leave(transaction: Transaction, records: Collection[Record], wiped: Collecti
         transaction.put_item(Item(root, PURGED, new_id(), {}), {"marks": marks})
     parents = set(map(users.parent_of, projects))
     for project in (projects | parents).difference(wiped):
-        pages = transaction.handle.storage.items(project, LEDGER)
+        items = transaction.handle.storage.items
+        if pages := [] if items(project, _SALTED) else items(project, LEDGER):
+            transaction.put_item(Item(project, _SALTED, new_id(), {}), {})
         if unsalted := [page for page in pages if page.data["entries"]]:
             salt = salt_of(transaction, project)
             for page in unsalted:
