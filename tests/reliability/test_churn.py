@@ -4,6 +4,7 @@ import contextlib
 import random
 import re
 import shutil
+import sqlite3
 import zlib
 
 import attrs
@@ -251,8 +252,36 @@ def delete_cells(heap, *doomed):
     heap._db.executemany("DELETE FROM cells WHERE cell = ?", [(cell,) for cell in doomed])
 
 
+@pytest.mark.parametrize("is_weakened", [False, True], ids=["overwritten", "deleted"])
+def test_no_copy_of_a_cell_stays_however_many_come_and_go(folder, monkeypatch, is_weakened):
+    if is_weakened:
+        monkeypatch.setattr(cells.Cells, "free", delete_cells)
+    SqliteStorage(folder).close()
+    chance, held, file = random.Random(0), [], folder / "memtrove.db"
+    with contextlib.closing(sqlite3.connect(file)) as db:
+        db.execute("PRAGMA secure_delete = ON")
+        heap = cells.Cells(db)
+        for step in range(30_000):
+            mark = f"zq{step}qz"
+            data = cells.padded(mark * int(chance.lognormvariate(3, 1.4) + 1))
+            if len(held) < 50 or chance.random() < 0.5:
+                held.append((heap.add(data), mark))
+            else:
+                cell, _ = held.pop(chance.randrange(len(held)))
+                if chance.random() < 0.5:
+                    held.append((heap.replace(cell, data), mark))
+                else:
+                    heap.free(cell)
+            if step == 10_000:
+                cells.drop_free(db)
+                db.commit()
+                db.execute("VACUUM")
+        db.commit()
+    left = {mark.decode() for mark in MARK.findall(file.read_bytes())}
+    assert bool(left - {mark for _, mark in held}) == is_weakened
+
+
 WEAKENINGS = {
-    "cells are deleted": (cells.Cells, "free", delete_cells, "text"),
     "cells are not zeroed": (cells.Cells, "free", lambda *_: None, "vectors"),
     "the log stays": (SqliteStorage, "_empty_log", lambda *_: None, "text"),
     "keys stay": (Labels, "change_key", lambda *_: [], "terms"),
