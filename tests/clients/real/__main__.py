@@ -24,6 +24,17 @@ SEARCHED = "Marguerite waters the office ferns"
 ELSEWHERE = "Staging deploys of the blog are watered down by rsync, as the office ferns are"
 ABOUT_FILE = f"Amounts in {FILE} are whole cents"
 PROMPT = "How do we deploy to staging?"
+WITNESS = """
+import atexit, sys
+
+def note():
+    with open({path!r}, "a") as file:
+        print("itself" if "click" in sys.modules else "server", file=file)
+
+if "hook" in sys.orig_argv:
+    atexit.register(note)
+"""
+"""As `sitecustomize`, it notes who did each hook's work."""
 
 
 def claude(modules, home, url):
@@ -90,7 +101,8 @@ def trial(client, modules, home, model):
     """The client's version, and for each thing that should hold, whether it does."""
     program, variables, turns = client(modules, home, model.url)
     path = ":".join({str(Path(shutil.which(name)).parent) for name in ("node", "git", "sh")})
-    environment = {"HOME": str(home), "PATH": path, **variables}
+    environment = {"HOME": str(home), "PATH": path, "PYTHONPATH": str(home), **variables}
+    (home / "sitecustomize.py").write_text(WITNESS.format(path=str(home / "workers")))
 
     def run(folder, *command):
         options = {"capture_output": True, "text": True, "timeout": 240}
@@ -120,6 +132,8 @@ def trial(client, modules, home, model):
 
     for log in home.rglob("hook.log"):
         print(log.read_text(), end="")
+    workers = (home / "workers").read_text().split()
+    print("Each hook's work was done by:", *workers)
     requests = [json.dumps(request) for request in model.requests]
     first = next(request for request in requests if PROMPT in request and "tools" in request)
     stored = json.loads(memtrove(shop, "list", "--captured", "--json"))
@@ -135,6 +149,7 @@ def trial(client, modules, home, model):
         "the turn is captured as it was said": captured
         >= {("user", PROMPT), ("assistant", ANSWER)},
         "none of our notes is captured": DIRECTIVE not in str(captured),
+        "the running server does a hook's work": "server" in workers,
         "the hook logged no failure": not any(home.rglob("hook.log")),
     }
     if client is claude:
