@@ -17,7 +17,7 @@ from pathlib import Path
 import pytest
 
 from memtrove import MemoryStore
-from memtrove.clients import relay, state
+from memtrove.clients import relay, state, switch
 from memtrove.clients.catalogue import CLIENTS, Moment
 from memtrove.embedders.model_files import DEFAULT_MODEL, hub_folder
 from memtrove.store import default_location
@@ -382,3 +382,38 @@ def test_a_capture_outlasts_the_hooks_time(prompt, serve, call, captured, shop, 
         assert state.failures()
     assert eventually(captured)
     assert captured() == [("user", f"{DEPLOY} [private]")]
+
+
+@pytest.mark.parametrize("step", ["was_purged", "add"])
+@pytest.mark.parametrize("change", ["nothing", "off", "purge", "earlier purge"])
+def test_a_late_capture_yields_to_what_came_after_it(
+    prompt, store, run, captured, monkeypatch, step, change
+):
+    """The change comes before the late process looks, or while it waits for the lock."""
+    real = getattr(MemoryStore, step)
+    said = store.view(project=f"{store.project}/@captured").add("Good morning", type="message")
+    if change == "earlier purge":
+        store.purge_project(store.project)
+
+    def changed_first(self, *args, **named):
+        monkeypatch.setattr(MemoryStore, step, real)
+        if change == "off":
+            switch.Switch.of(store.project).turn(off=True)
+        elif change == "purge":
+            store.purge_project(store.project)
+        return real(self, *args, **named)
+
+    monkeypatch.setattr(MemoryStore, step, changed_first)
+    run("hook", *OPTIONS, *PATIENT, "--capture", relay.LATE, time.time(), stdin=prompt)
+    kept = [] if change in ("off", "purge") else [("user", DEPLOY)]
+    new = [each for each in captured() if each[1] != said.memory.content]
+    assert (new, state.failures()) == (kept, [])
+
+
+def test_hooks_that_fail_at_once_are_all_logged():
+    with ThreadPoolExecutor(20) as pool:
+        list(pool.map(state.log_failure, map(str, range(20))))
+    assert sorted(int(cause) for _, cause in state.failures()) == list(range(20))
+    for n in range(1_000):
+        state.log_failure(f"{n} {'long ' * 100}")
+    assert (state.failures()[-1][1][:3], state.log_path().stat().st_size < 200_000) == ("999", True)

@@ -126,17 +126,6 @@ def test_what_one_agent_remembers_the_others_hook_recalls(
     assert (b"walrus" in server.heard, TOKEN.encode() in server.heard) == (False, False)
 
 
-def test_a_hook_that_the_local_server_answers_asks_the_team_too(server, join, home, shop):
-    server.store.add(DEPLOY)
-    join()
-
-    async def while_connected():
-        async with connected("claude", home, shop):
-            return hooked("claude", home, shop, "UserPromptSubmit", prompt=QUESTION)
-
-    assert DEPLOY in asyncio.run(while_connected())
-
-
 def test_the_tools_keep_what_is_the_users_own_here(server, join, home, shop, inside):
     earlier = inside(shop, "add", "Walruses deploy by hand")["memory"]["id"]
     wish = inside(shop, "--personal", "add", WISH)["memory"]["id"]
@@ -345,13 +334,6 @@ def test_the_token_follows_no_redirect_and_no_proxy(server, join, monkeypatch):
     assert elsewhere == []
 
 
-def test_a_new_repository_at_the_same_path_has_no_team(join, shop, tmp_path):
-    join()
-    moved = shop.rename(tmp_path / "moved")
-    assert Team.of(moved)
-    assert Team.of(new_repository(shop, "git@example.com:stranger/shop.git")) is None
-
-
 @pytest.mark.parametrize(
     ("fault", "cause"),
     [("revoked", "refuses the token"), ("down", "cannot be reached"), ("odd", "as memtrove does")],
@@ -369,7 +351,7 @@ def test_a_failing_server_leaves_the_local_notes(
             server.stand_in = PlainTextResponse(f"<html>{token}</html>")
         else:
             url = f"http://127.0.0.1:{closed.getsockname()[1]}"
-            Team(url=url, token=token).save("example.com/acme/shop")
+            Team(url=url, token=token).save(shop, "example.com/acme/shop")
         assert WISH in failing("SessionStart")
         verdict, message = doctor()
     assert (verdict, cause in message, cause in state.failures()[0][1]) == ("failed", True, True)

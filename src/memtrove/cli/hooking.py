@@ -25,8 +25,8 @@ _LATE_SECONDS = 200
     metavar="SECONDS",
     help=f"When to give up. Default: {relay.SECONDS}.",
 )
-@click.option(relay.LATE, is_flag=True, hidden=True)
-def hook(cli: Invocation, capture: bool, timeout: float, late: bool) -> None:
+@click.option(relay.LATE, type=float, hidden=True)
+def hook(cli: Invocation, capture: bool, timeout: float, late: float | None) -> None:
     """Answer a coding agent's event, read from standard input.
 
     It always exits with 0. What goes wrong is left for doctor.
@@ -40,24 +40,27 @@ def hook(cli: Invocation, capture: bool, timeout: float, late: bool) -> None:
         sys.stdout.buffer.flush()
 
     attempt, events = cli.attempt, list[bytes]()
+    spent = time.monotonic() - attempt.started
+    came_at = time.time() - spent
 
     def work() -> None:
         rest = options.standard_input().read(relay.MOST_BYTES + 1 - len(attempt.data))
         events.append(attempt.data + rest)
         from memtrove.cli.responding import Surroundings, respond
 
-        around = Surroundings(cli, os.environ, capture, write, answered=late or attempt.answered)
+        answered = bool(late) or attempt.answered
+        around = Surroundings(cli, os.environ, capture, write, answered=answered, late=late)
         with closing(cli):  # here, since closing may wait for a lock too
             respond(events[0], around)
 
     def when_late() -> None:
         if capture and events and not late:
-            _leave_capture(events[0], cli)
+            _leave_capture(events[0], cli, came_at)
 
-    quiet.run(work, timeout, cli.log, when_late, time.monotonic() - attempt.started)
+    quiet.run(work, timeout, cli.log, when_late, spent)
 
 
-def _leave_capture(data: bytes, cli: Invocation) -> None:
+def _leave_capture(data: bytes, cli: Invocation, came_at: float) -> None:
     """Start a process for which the client does not wait, and which ends once it has stored.
 
     A file of pending events would hold their secrets, and keep their text from a purge.
@@ -66,7 +69,7 @@ def _leave_capture(data: bytes, cli: Invocation) -> None:
 
     from memtrove.clients.events import Event
 
-    args = *cli.attempt.args, relay.LATE, "--timeout", str(_LATE_SECONDS)
+    args = *cli.attempt.args, relay.LATE, str(came_at), "--timeout", str(_LATE_SECONDS)
     with suppress(InvalidInput, OSError):
         if Event.parse(data, cli.agent, os.environ).text:
             process = subprocess.Popen(

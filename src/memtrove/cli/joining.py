@@ -31,8 +31,13 @@ def joining(cli: Invocation, job: Setup, url: str | None, *, captures: bool) -> 
     if url is None and (old is None or old.captures == captures):
         return None
     address = old.url if old else team.address(url or "")
-    if repository.root_of(cli.folder) is None:
+    if (root := repository.root_of(cli.folder)) is None:
         raise InvalidInput("--url holds for one git repository: run it inside one.")
+    if url and "--project-from-repo" not in job.options:
+        raise InvalidInput(
+            "--url shares the repository's own project, and the token names the team's: "
+            "give --project-from-repo, and no other project."
+        )
 
     def make() -> None:
         """A token is kept only if the server takes it. Capture can be stopped while it is away."""
@@ -40,7 +45,7 @@ def joining(cli: Invocation, job: Setup, url: str | None, *, captures: bool) -> 
         new = attrs.evolve(new, captures=captures)
         if captures or not old:
             new = attrs.evolve(new, projects=asking.grant_of(new).projects)
-        new.save(cli.repository_project())
+        new.save(root, cli.repository_project())
 
     told = f"Agents in this repository share memories on {address}, which sees your prompts."
     kept = "It also stores what is captured." if captures else "It stores no conversation."

@@ -20,26 +20,27 @@ class Surroundings:
     variables: Mapping[str, str]
     """Those in which a client names its folder."""
     captures: bool
-    deliver: Callable[[bytes], object] = len
+    deliver: Callable[[bytes], object]
     """Gets the output as soon as it is known, which is before anything is captured."""
     hold: state.Holding = state.holding
     answered: bool = False
     """Whether the client has had its output, or waits no longer. Only keeping is then left."""
+    late: float | None = None
+    """When the event came, if its hook has ended since."""
 
 
-def respond(data: bytes, around: Surroundings) -> bytes:
-    """Do all that the event in *data* calls for, and return what the client should read."""
-    cli, output = around.cli, bytearray()
+def respond(data: bytes, around: Surroundings) -> None:
+    """Do all that the event in *data* calls for."""
+    cli = around.cli
     event = Event.parse(data, cli.agent, around.variables)
 
     def reply(context: str) -> None:
         if not around.answered:
-            output.extend(event.answer(context))
-            around.deliver(bytes(output))
+            around.deliver(event.answer(context))
 
     if event.moment is None or switch.silences(event):
         reply("")
-        return bytes(output)
+        return
     if event.moment is Moment.PROMPT and not (
         around.answered or small_talk.says_nothing(event.text)
     ):
@@ -51,12 +52,13 @@ def respond(data: bytes, around: Surroundings) -> bytes:
     if event.moment is Moment.EDIT:  # Most edits are to a file that has had one.
         with state.given(cli.project, event.listener, around.hold) as given:
             if set(given.files).issuperset(event.files):
-                return b""
+                return
     if around.captures or event.moment is not Moment.ANSWER:
         from memtrove.clients import hook
 
         answer = None if around.answered else reply
-        hook.handle(event, cli.store, answer, around.captures, cli.location, around.hold)
+        hook.handle(
+            event, cli.store, answer, around.captures, cli.location, around.hold, around.late
+        )
     if event.moment is Moment.ANSWER and not event.subagent:
         last_session.note_answer(cli.project, event.folder, event.session, around.hold)
-    return bytes(output)

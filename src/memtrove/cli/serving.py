@@ -45,7 +45,8 @@ def serve(
             nonlocal latest
             with contextlib.suppress(FileNotFoundError):  # A deleted worktree keeps its project.
                 now = cli.in_folder((root or cli.folder).resolve(strict=True))
-                latest = Projects.of(now.store, now.allow_projects, Team.of(now.folder))
+                team = Team.of(now.folder, now.project)
+                latest = Projects.of(now.store, now.allow_projects, team)
             return latest
 
         with answering_hooks(cli):

@@ -10,6 +10,7 @@ import attrs
 
 from memtrove.clients import capture, state
 from memtrove.clients.entries import Entry
+from memtrove.clients.events import Event
 from memtrove.clients.team import SECONDS, Slow, Team
 from memtrove.errors import BackendError
 from memtrove.model import codec
@@ -70,13 +71,13 @@ class Asking:
     _standing: dict[str, str] | None = attrs.field(default=None, init=False)
 
     @classmethod
-    def of(cls, folder: Path | None, given: state.Given, session: str | None) -> Self | None:
+    def of(cls, event: Event, project: str, given: state.Given) -> Self | None:
         try:
-            team = Team.of(folder)
+            team = Team.of(event.folder, project)
         except BackendError as error:
             state.log_failure(str(error))
             return None
-        return cls(team, given, session and state.digest(session)) if team else None
+        return cls(team, given, event.session and state.digest(event.session)) if team else None
 
     @property
     def has_briefed(self) -> bool:

@@ -100,13 +100,13 @@ class Conversation:
                 "key": f"hook:{state.digest(self.session or '', author, piece)}",
             }
 
-    def may_leave(self, author: str, text: str, given: Iterable[Memory]) -> bool:
+    def may_leave(self, author: str, text: str) -> bool:
         """Whether a text that is kept may go to a team: it repeats nothing personal or private.
 
         A summary never does, since it may retell such a memory in any words.
         """
-        personal = self.store.view(project=PERSONAL, also_reads=()).list()
-        own = [*personal, *(each for each in given if each.visibility == "agent")]
+        seen = self.store.view(also_reads=[PERSONAL]).list()
+        own = (each for each in seen if each.project == PERSONAL or each.visibility == "agent")
         return author != COMPACTION and not any(repeats(text, each.content) for each in own)
 
     def _without_private_phrases(self, text: str) -> str:

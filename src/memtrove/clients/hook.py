@@ -2,14 +2,16 @@
 
 import time
 from collections.abc import Callable
+from datetime import UTC, datetime
 from pathlib import Path
 
-from memtrove.clients import capture, last_session, notes, repository, state
+from memtrove.clients import capture, last_session, notes, repository, state, switch
 from memtrove.clients.asking import Asking
 from memtrove.clients.catalogue import Moment
 from memtrove.clients.events import Event
 from memtrove.clients.notes import Notes
 from memtrove.clients.recall import unchanged
+from memtrove.model.results import Disposition
 from memtrove.store import MemoryStore
 
 _SAME_EVENT_SECONDS = 10
@@ -26,12 +28,16 @@ def handle(
     reply: Callable[[str], None] | None,
     captures: bool,
     location: str | None,
-    hold: state.Holding = state.holding,
+    hold: state.Holding,
+    late: float | None,
 ) -> None:
-    """Give any *reply* what the model should get at *event*, and then keep what is to be kept."""
+    """Give any *reply* what the model should get at *event*, and then keep what is to be kept.
+
+    *late* is the time of an event whose hook has ended. A purge or `memtrove off` since then wins.
+    """
     with state.given(store.project, event.listener, hold) as given:
         conversation = capture.Conversation(store, event.session, set(given.private))
-        team = Asking.of(event.folder, given, event.session)
+        team = Asking.of(event, store.project, given)
         if reply:
             client = "cursor" if event.from_cursor else store.agent
             writer = notes.Writer(store, event.folder, conversation.thread, client, location, team)
@@ -47,9 +53,25 @@ def handle(
         return
     heard = [] if author == capture.USER else list(store.list(ids=given.memories.keys()))
     heard += team.heard() if team and author != capture.USER else []
+    messages = conversation.messages
+
+    def is_overtaken(text: str) -> bool:
+        return late is not None and (
+            messages.was_purged(
+                text, thread=conversation.thread or "none", at=datetime.fromtimestamp(late, UTC)
+            )
+            or switch.is_off_in(event.folder)
+        )
+
     for item in conversation.items(author, said, heard):
-        conversation.messages.add(**item)
-    if team and team.team.captures and conversation.may_leave(author, said, heard):
+        if is_overtaken(item["content"]):
+            return
+        added = messages.add(**item)
+        if is_overtaken(item["content"]):  # The lock that it waited for may have been the purge's.
+            if added.disposition == Disposition.CREATED:
+                messages.purge(added.memory.id)
+            return
+    if team and team.team.captures and conversation.may_leave(author, said):
         team.keep(author, said)
 
 

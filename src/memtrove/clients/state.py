@@ -23,6 +23,7 @@ _LOCK_SECONDS = 30
 _SESSION_SECONDS = 30 * 86_400
 _MOST_FAILURES = 20
 _LONGEST_CAUSE = 500
+_MOST_LOG_BYTES = 100_000
 
 
 @attrs.define
@@ -118,11 +119,12 @@ def log_path() -> Path:
 def log_failure(cause: str) -> None:
     """Note why a call gave less than it should. This itself never fails."""
     line = " ".join(secrets.masked(cause).split())[:_LONGEST_CAUSE]
-    entries = [*failures(), (datetime.now(UTC), line)][-_MOST_FAILURES:]
-    text = "".join(f"{at.isoformat()} {each}\n" for at, each in entries)
     with contextlib.suppress(OSError):
         log_path().parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-        log_path().write_text(text, "utf-8", "replace")
+        with log_path().open("a", encoding="utf-8", errors="replace") as log:
+            if log.tell() > _MOST_LOG_BYTES:
+                log.truncate(0)
+            log.write(f"{datetime.now(UTC).isoformat()} {line}\n")
 
 
 def failures() -> list[tuple[datetime, str]]:
@@ -133,7 +135,7 @@ def failures() -> list[tuple[datetime, str]]:
             at, _, cause = line.partition(" ")
             with contextlib.suppress(ValueError):
                 entries.append((datetime.fromisoformat(at).astimezone(UTC), cause))
-    return entries
+    return entries[-_MOST_FAILURES:]
 
 
 def folder() -> Path:

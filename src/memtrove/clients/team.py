@@ -2,6 +2,8 @@
 
 Its address and token lie together in a file of the user's, outside every repository and every
 client's configuration. So nothing that is cloned can name a server, or send the token elsewhere.
+Only a random key in the checkout's `.git` folder leads to that file. A remote's name would not do,
+since a stranger's repository can give any name to a submodule.
 """
 
 import contextlib
@@ -10,6 +12,7 @@ import json
 import os
 import re
 import threading
+import uuid
 from collections.abc import Iterator
 from concurrent.futures import Future
 from pathlib import Path
@@ -23,6 +26,7 @@ from memtrove.errors import BackendError, InvalidInput
 
 SECONDS = 30
 _MOST_BYTES = 16 * 1024 * 1024
+_KEY = "memtrove-team"
 _JOIN = "memtrove setup CLIENT --url URL"
 _REFUSALS = {
     401: f"refuses the token. Get a new one, and run again: {_JOIN}",
@@ -76,9 +80,9 @@ class Team:
     """Whose set-up for the user it came with, and so goes with."""
 
     @classmethod
-    def of(cls, folder: Path | None) -> Self | None:
-        """The team of the repository that holds *folder*, if it has joined one."""
-        if (path := file_of(folder)) is None:
+    def of(cls, folder: Path | None, project: str | None = None) -> Self | None:
+        """The team that the checkout holding *folder* has joined, if that was for *project*."""
+        if (path := file_of(folder, project)) is None:
             return None
         try:
             if os.name != "nt" and path.stat().st_mode & 0o077:
@@ -87,8 +91,11 @@ class Team:
         except (OSError, ValueError, TypeError, AttributeError, InvalidInput):
             raise BackendError(f"{path} cannot be read. Run again: {_JOIN}") from None
 
-    def save(self, project: str) -> None:
-        state.save(path_for(project), attrs.asdict(self))
+    def save(self, root: Path, project: str) -> None:
+        key = repository.common_folder(root) / _KEY
+        if not repository.first_line(key):
+            key.write_text(uuid.uuid4().hex)
+        state.save(_path(root, project), attrs.asdict(self))
 
     def call(self, method: str, params: dict[str, Any], seconds: float = SECONDS) -> Any:
         """The result of one request. A thread makes it, as nothing else limits its whole time."""
@@ -136,16 +143,12 @@ class Team:
             return response.status, response.read(_MOST_BYTES)
 
 
-def file_of(folder: Path | None) -> Path | None:
-    """The file with the token of the repository that holds *folder*, if there is one."""
-    if not (folder and files() and repository.root_of(folder)):
+def file_of(folder: Path | None, project: str | None = None) -> Path | None:
+    """The file with the token that a checkout has for *project*, by default for its own."""
+    if not (root := folder and files() and repository.root_of(folder)):
         return None
-    path = path_for(identity.project_of(folder))
+    path = _path(root, project or identity.project_of(root))
     return path if path.exists() else None
-
-
-def path_for(project: str) -> Path:
-    return _folder() / f"{state.digest(project)}.json"
 
 
 def files() -> list[Path]:
@@ -157,6 +160,11 @@ def files_with(client: str) -> Iterator[Path]:
         with contextlib.suppress(OSError, ValueError, TypeError, KeyError):
             if json.loads(path.read_bytes())["client"] == client:
                 yield path
+
+
+def _path(root: Path, project: str) -> Path:
+    key = repository.first_line(repository.common_folder(root) / _KEY)
+    return _folder() / f"{state.digest(key, project)}.json"
 
 
 def _folder() -> Path:

@@ -4,12 +4,16 @@ What is the user's own stays here, and everything else goes to the server. Searc
 """
 
 import contextlib
+import heapq
+import inspect
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 from memtrove.errors import BackendError, InvalidInput, NotFound
+from memtrove.integrations.tools import results
 from memtrove.integrations.tools.projects import Projects
 from memtrove.integrations.tools.results import Result
+from memtrove.model import checks
 from memtrove.screening.policy import Secrets
 
 if TYPE_CHECKING:
@@ -21,7 +25,7 @@ _IDS = ("memory_id", "memory_ids", "supersedes")
 
 
 def answer(
-    team: "Team", projects: Projects, tool: str, given: dict[str, Any], here: Callable[[], Result]
+    team: "Team", projects: Projects, tool: str, given: dict[str, Any], here: Callable[..., Result]
 ) -> Result:
     """*given* are the arguments as they were understood, and *here* runs the tool on them."""
     if tool in _ALWAYS_HERE or _stays_here(team, projects, given):
@@ -33,11 +37,20 @@ def answer(
         sent = sent | {"project": team.projects[0]} if "project" in given else sent
     if not (is_own and tool in _ON_BOTH):
         return _call(team, tool, sent)
-    ours = here()
+    size = results.page_size(projects.store, inspect.signature(here).parameters["limit"].default)
+    offset = checks.integer(given.get("offset", 0), "offset", least=0)
+    count = offset + size + 1
+    limit = results.page_size(projects.store, min(count, projects.store.limits.results))
+    ours = _first(count, lambda at: here(limit=limit, offset=at))
+    theirs, notes = [], {}
     try:
-        return _joined(_call(team, tool, sent), ours)
+        theirs = _first(count, lambda at: _call(team, tool, sent | {"limit": limit, "offset": at}))
     except BackendError as error:
-        return ours | {"warning": f"The team's memories are missing. {error}"}
+        notes["warning"] = f"The team's memories are missing. {error}"
+    page = results.page_of(_joined(theirs, ours), size, offset)
+    if tool != "memory_list":
+        page["est_tokens"] = sum(each["est_tokens"] for each in page["results"])
+    return page | notes
 
 
 def _stays_here(team: "Team", projects: Projects, given: dict[str, Any]) -> bool:
@@ -71,12 +84,24 @@ def _call(team: "Team", tool: str, arguments: dict[str, Any]) -> Result:
     raise team.failure("gives an answer that this version cannot read.")
 
 
-def _joined(theirs: Result, ours: Result) -> Result:
-    """Both sides page by one offset, so the lower next one skips nothing."""
-    ids = {each.get("memory_id") for each in theirs["results"]} - {None}
-    found = [*theirs["results"], *(e for e in ours["results"] if e.get("memory_id") not in ids)]
-    page: Result = {"results": sorted(found, key=lambda each: -each.get("score", 0))}
-    if "est_tokens" in theirs:
-        page["est_tokens"] = sum(each["est_tokens"] for each in found)
-    offsets = [each["next_offset"] for each in (theirs, ours) if "next_offset" in each]
-    return page | {"next_offset": min(offsets)} if offsets else page
+def _first(count: int, page_at: Callable[[int], Result]) -> list[Result]:
+    """One side's entries from its start, since any of them may come before a joined page."""
+    found: list[Result] = []
+    page: Result = {"next_offset": 0}
+    while len(found) < count and "next_offset" in page:
+        page = page_at(page["next_offset"])
+        found += page["results"]
+    return found
+
+
+def _joined(theirs: list[Result], ours: list[Result]) -> list[Result]:
+    """Each side keeps its order. What both have comes once, as the team has it."""
+
+    def rank(entry: Result) -> tuple[object, ...]:
+        return entry.get("score"), entry.get("memories"), entry.get("date")
+
+    def name(entry: Result) -> object:
+        return entry.get("memory_id") or entry["entity"]
+
+    found = {name(each): each for each in heapq.merge(theirs, ours, key=rank, reverse=True)}
+    return list((found | {name(each): each for each in theirs}).values())
