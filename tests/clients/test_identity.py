@@ -47,6 +47,20 @@ def test_the_remote_names_the_project(tmp_path, remote, project):
     assert project_of(repository(tmp_path / "checkout", remote)) == project
 
 
+@pytest.mark.parametrize(
+    "remote",
+    [
+        "other.example:x@example.com:acme/shop",
+        "[other.example]x@example.com:acme/shop",
+        "ssh://other.example%2f@example.com/acme/shop",
+        "git://other.example%2F@example.com/acme/shop",
+        "ssh://example.com/acme/shop#@[other.example]/x",
+    ],
+)
+def test_a_remote_that_git_fetches_elsewhere_passes_for_no_other(tmp_path, remote):
+    assert project_of(repository(tmp_path / "submodule", remote)).startswith("local:")
+
+
 @pytest.mark.parametrize("remote", [None, "git@example.com:acme/shop.git"])
 def test_subfolders_links_and_worktrees_agree(tmp_path, remote):
     root = repository(tmp_path / "my shop", remote)

@@ -24,6 +24,11 @@ def name_of(url: str, *, ask_ssh: bool = False) -> str | None:
         return None
     if not parts.hostname or parts.scheme == "file":
         return None
+    user = unquote((scp[1] or "") if scp else parts.netloc.rpartition("@")[0])
+    if parts.scheme not in ("http", "https") and re.search(r"[/:[]", user):
+        return None  # git reads another host out of it, so it could pass for any repository.
+    if "@[" in unquote(parts.query + parts.fragment):  # Here too.
+        return None
     host = _behind_alias(parts) if ask_ssh and "ssh" in parts.scheme else None
     host = _SSH_HOSTS.sub("", host or parts.hostname)
     path = "/".join(filter(None, unquote(parts.path).split("/"))).removesuffix(".git")
