@@ -6,7 +6,7 @@ restored or foreign database apart. Otherwise it is made anew. That one mechanis
 processes' writes, crash recovery and rebuilds. A kill leaves only an unnamed draft, and no process
 keeps a tantivy writer or a read transaction open, so a reader never holds up an erasure.
 
-Each step of upkeep in a process takes in twice as many memories as the last. A step still copies
+Each step of upkeep in a process takes in at most what the earlier ones did. A step still copies
 the vector table, and now and then tantivy merges segments in one: both grow with the store.
 """
 

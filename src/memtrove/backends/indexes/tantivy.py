@@ -14,7 +14,7 @@ from memtrove.backends.indexes.checkpoints import UNUSABLE, Checkpointed
 from memtrove.backends.indexes.postings import Postings, best
 from memtrove.backends.indexes.replica import T
 from memtrove.backends.indexes.segments import Keys, Segments, document_of, schema, segment_sizes
-from memtrove.backends.indexes.snapshots import Patches, Snapshots, is_content
+from memtrove.backends.indexes.snapshots import Snapshot, Snapshots, is_content
 from memtrove.backends.indexes.tuning import USUAL, Tuning
 from memtrove.model.batches import batched
 from memtrove.model.filters import Filter, Space
@@ -107,8 +107,8 @@ class TantivyIndex(Checkpointed[_Overlay], TextIndex):
         self._renew_if(lambda path: int((path / _BEGUN).read_text()) < self._feed.last_exposure())
         super().scrub()
 
-    def _patches(self, snapshot: Path, erased: list[int]) -> Patches:
-        return {}
+    def _clear_in_place(self, snapshot: Snapshot) -> bool:
+        return self._changed(snapshot.mark) is not None and not snapshot.is_partial
 
     def _renew_if(self, is_due: Callable[[Path], bool]) -> None:
         def renew() -> None:

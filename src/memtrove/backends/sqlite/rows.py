@@ -51,6 +51,6 @@ def entries_of(found: Sequence[Any]) -> dict[int, Entry]:
     """From rows of `ENTRY`."""
     held = in_entry_cells(row[-1] for row in found)
     return {
-        row[0]: Entry(row[1], unpack(labels), *row[2:4], terms, *row[4:7], fold)
+        row[0]: Entry._make((row[1], unpack(labels), *row[2:4], terms, *row[4:7], fold))
         for row, ((_, _, fold, terms), labels) in zip(found, held, strict=True)
     }
