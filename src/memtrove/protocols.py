@@ -189,12 +189,13 @@ class Storage(Part, abc.ABC):
         return {r.number: codec.to_json(getattr(r.memory, field)) for r in self.records(where)}
 
     def items_under(self, prefix: str, kind: str) -> list[Item]:
-        """Return the items of this *kind* in the projects whose names start with *prefix*."""
+        """Return the items of this *kind* in the projects under *prefix*, which ends in a slash."""
         return [item for item in self.items(None, kind) if item.project.startswith(prefix)]
 
     def space_totals(self, prefix: str, live_at: int) -> list[SpaceTotal]:
         """Return a total for each space whose project's name starts with *prefix*.
 
+        Only whole parts of a name need match: for `atlas`, it may leave out `atlas2`.
         A memory counts as live if it is not hidden and expires after *live_at*, in microseconds.
         """
         live = {card.number: card for card in self.cards(Filter(spaces=None, live_at=live_at))}

@@ -81,6 +81,18 @@ def test_every_memory_is_found(store, mode):
             assert memory.id in [hit.memory.id for hit in hits]
 
 
+@pytest.mark.parametrize("sample", [4], indirect=True)
+def test_a_database_that_is_put_back_and_migrated_again_is_searched_right(sample, expected):
+    """The keyword index beside it was hashed with the keys of the first migration."""
+    clock, file = FakeClock(datetime.fromisoformat(expected["now"])), sample / "store/memtrove.db"
+    old = file.read_bytes()
+    for _ in range(2):
+        file.write_bytes(old)
+        with make.opened(file.parent, clock) as store:
+            test_every_memory_is_found(store, "keyword")
+            store.flush()
+
+
 def test_it_takes_writes(store, expected):
     assert store.add("Forgotten and restored").disposition == "matched"
     assert store.add("The port is 5435", key="port").memory.version == 3

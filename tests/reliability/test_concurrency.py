@@ -208,8 +208,9 @@ def test_a_long_life_leaks_nothing(location):
     assert after.excess_over(before, cache_megabytes=6) == []
 
 
-def test_the_log_and_old_snapshots_are_pruned(folder, open_store, monkeypatch):
-    monkeypatch.setattr(commit, "LOG_LENGTH", 10)
+@pytest.mark.parametrize("limit", ["LOG_LENGTH", "LOG_CHANGES"])
+def test_the_log_and_old_snapshots_are_pruned(folder, open_store, monkeypatch, limit):
+    monkeypatch.setattr(commit, limit, 10)
     sleeper, store = open_store(folder), open_store(folder)
     sleeper.search("entry")
     for n in range(260):

@@ -18,9 +18,10 @@ from benchmarks.trials.processes import Child, Event, files
 from memtrove import MemoryStore
 from memtrove.backends import blinding
 from memtrove.backends.indexes import HnswIndex, TantivyIndex
-from memtrove.backends.sqlite import storage
+from memtrove.backends.sqlite import spaces, storage
 from memtrove.errors import MemtroveWarning, NotFound
 from memtrove.model import arrays, precision
+from memtrove.protocols import Filter
 from memtrove.store import handle_of
 from memtrove.system import waiting
 from memtrove.transfer import import_memories
@@ -260,6 +261,47 @@ def test_erasing_a_user_reads_nothing_of_the_others(folder, open_store, monkeypa
     assert len(store.purge_user("second").erased) == 2
     assert "Note of second" in repr(read)
     assert not re.search("stayer|receipts", repr(read))
+
+
+def test_a_users_own_calls_do_not_walk_the_other_users(folder, open_store, monkeypatch):
+    store = open_store(folder)
+    for name in "ada", "adam", "bob":
+        store.for_user(name).add(f"Note of {name}")
+    user, named, read = store.for_user("ada"), spaces.named, set()
+    monkeypatch.setattr(spaces, "named", lambda cell: read.add(named(cell).project) or named(cell))
+    assert [project.memories for project in user.projects()] == [1]
+    user.set_timezone("Asia/Tokyo")
+    assert read == {user.project}
+
+
+def test_only_cells_hold_names(folder, open_store):
+    """Any other table may keep a copy of a deleted row."""
+    user = open_store(folder, agent=f"{STEM}-writer").for_user(STEM)
+    user.edit(with_every_field(user), signal=STEM)
+    user.add(SECRET, visibility="agent")
+    user.working_state.write(SECRET)
+    user.sessions.activate(SECRET)
+    with contextlib.closing(sqlite3.connect(folder / "memtrove.db")) as db:
+        tables = db.execute("SELECT name FROM sqlite_master WHERE type = 'table'").fetchall()
+        rows = {name: db.execute(f"SELECT * FROM {name}").fetchall() for (name,) in tables}
+    assert [name for name in rows if STEM in repr(rows[name])] == ["cells"]
+
+
+def test_a_rewrite_leaves_not_even_a_time_or_the_hash_of_a_thread(folder, open_store):
+    store = open_store(folder)
+    fill(store, 40)
+    id = store.add(SECRET, thread=STEM, occurred_at="2019-03-04T05:06:07.089Z").memory.id
+    store.flush()
+    (card,) = (c for c in handle_of(store).storage.cards(Filter(spaces=None)) if c.thread)
+    numbers = card.thread, card.happened
+    needles = [n.to_bytes(8, order, signed=True) for n in numbers for order in ("big", "little")]
+
+    def holders():
+        return [name for name, data in files(folder).items() if any(x in data for x in needles)]
+
+    assert holders()
+    assert store.purge(id).complete
+    assert holders() == []
 
 
 def test_a_large_erasure_gives_the_room_back(folder, open_store):

@@ -178,8 +178,13 @@ def test_a_large_index_is_rewritten_for_a_bulk_load_alone(folder, open_store, tu
     assert flushed() != first
 
 
+def apart(n):
+    """One memory has a project and a label of its own, so its erasure rewrites nothing."""
+    return {"space": ELSEWHERE, "labels": ["secret"]} if n == 7 else {}
+
+
 def test_an_erasure_clears_a_vector_and_its_sketches_where_they_lie(storage, index, folder):
-    stored = store(storage, index, VECTORS[:300])
+    stored = store(storage, index, VECTORS[:300], fields=apart)
     (snapshot,) = folder.glob("vector-index/*")
     files = [snapshot / name for name in ("matrix.i16", "coarse.u64", "fine.u64")]
 
@@ -191,3 +196,13 @@ def test_an_erasure_clears_a_vector_and_its_sketches_where_they_lie(storage, ind
     index.scrub()
     assert used() == [[row != 7 for row in range(300)]] * 3
     assert agreement(storage, index) == 1
+
+
+def test_an_erasure_clears_the_labels_of_a_vector_of_zeros(storage, index, folder):
+    stored = store(storage, index, VECTORS[:50] * (np.arange(50) != 7)[:, None], fields=apart)
+    (file,) = folder.glob("vector-index/*/labels.npy")
+    erased = stored[sorted(stored)[7]]
+    assert np.isin(erased.entry.labels, np.load(file)).all()
+    storage.commit([Erase(erased.record)])
+    index.scrub()
+    assert not np.isin(erased.entry.labels, np.load(file)).any()

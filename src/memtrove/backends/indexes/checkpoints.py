@@ -154,6 +154,8 @@ class Checkpointed(Replica[V], abc.ABC):
         changed = self._changed(snapshot.mark)
         if not changed or snapshot.is_partial or not self._snapshots.seems_intact(snapshot):
             return False
+        if snapshot.mark.commits < self._feed.last_exposure():
+            return False  # A rewrite also drops the times and hashes that patches leave.
         stored = self._feed.numbers(Filter(spaces=None, numbers=changed[1], hidden=None))
         if erased := sorted(set(changed[1]).difference(stored)):
             if (patches := self._patches(snapshot.path, erased)) is None:

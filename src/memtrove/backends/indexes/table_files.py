@@ -35,9 +35,10 @@ def patches(folder: Path, numbers: list[int]) -> Patches | None:
     (rows,) = erased.nonzero()
     if len(rows) > len(erased) / 4:
         return None
-    matrix = _rows(folder / _MATRIX, np.int16, len(erased))
-    if not len(rows := rows[matrix[rows].any(axis=1)]):  # The others were cleared before.
+    if not len(rows):
         return {}
+    matrix = _rows(folder / _MATRIX, np.int16, len(erased))
+    rows = rows[matrix[rows].any(axis=1)]  # The others were cleared before, or always were zero.
     zeros = dict(catalogue_files.patches(folder, erased))
     for name in _COARSE, _FINE, _MATRIX:  # The matrix is last, since it marks them as cleared.
         if (folder / name).exists():

@@ -13,8 +13,8 @@ from memtrove.model.memory import Event, Memory
 from memtrove.model.records import Vectors
 from memtrove.protocols import Mark
 
-LOG_LENGTH = 25_000
-"""Commits. An index that is further behind starts over from an index on disk."""
+LOG_LENGTH, LOG_CHANGES = 25_000, 2_000_000
+"""The commits and the changes that the log keeps. An index that is further behind starts over."""
 
 HEAD = "SELECT commits, changes, token FROM log ORDER BY 1 DESC LIMIT 1"
 
@@ -69,7 +69,8 @@ class Commit:
             )
             if self._starts_over or commits % 256 == 0:
                 keep = 0 if self._starts_over else LOG_LENGTH
-                self._db.execute("DELETE FROM log WHERE commits < ?", (commits - keep,))
+                query = "DELETE FROM log WHERE commits < ? OR changes < ?"
+                self._db.execute(query, (commits - keep, changes - LOG_CHANGES))
 
     def _apply(self, write: writes.Write) -> None:
         db = self._db

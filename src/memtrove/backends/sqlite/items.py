@@ -16,7 +16,7 @@ _AT = "WHERE path = ? AND kind = ? AND key = ?"
 def select(project: str | None, kind: str | None, key: str | None) -> Sql:
     given = {
         "path": None if project is None else spaces.path_of(project),
-        "kind": kind,
+        "kind": None if kind is None else _column(kind),
         "key": None if key is None else _hashed(key),
     }
     wanted = {f"{name} = ?": value for name, value in given.items() if value is not None}
@@ -25,12 +25,12 @@ def select(project: str | None, kind: str | None, key: str | None) -> Sql:
 
 def select_around(prefix: str, kind: str) -> Sql:
     query = f"{_ITEMS} INDEXED BY by_kind WHERE kind = ? AND path BETWEEN ? AND ?"
-    return Sql(query, (kind, *spaces.paths_around(prefix)))
+    return Sql(query, (_column(kind), *spaces.paths_around(prefix)))
 
 
 def decoded(kind: str, version: int, cell: bytes) -> Item:
-    project, key, data = json.loads(cell.decode())
-    return Item(project, kind, key, data, version)
+    project, key, data, *named = json.loads(cell.decode())
+    return Item(project, named[0] if named else kind, key, data, version)
 
 
 def expect(db: sqlite3.Connection, item: Item) -> int | None:
@@ -43,8 +43,8 @@ def expect(db: sqlite3.Connection, item: Item) -> int | None:
 
 def put(db: sqlite3.Connection, heap: cells.Cells, item: Item, old: int | None) -> None:
     """Store it as the version after its own, in place of the cell *old*."""
-    names = codec.dumps(item.project), codec.dumps(item.key)
-    cell = heap.replace(old, cells.padded(f"[{','.join(names)},{codec.dumps(item.data)}]"))
+    parts = [item.project, item.key, item.data, *[item.kind] * (":" in item.kind)]
+    cell = heap.replace(old, cells.padded(f"[{','.join(map(codec.dumps, parts))}]"))
     update = f"UPDATE item_cells SET version = ?, item = ? {_AT}"
     insert = "INSERT INTO item_cells (version, item, path, kind, key) VALUES (?, ?, ?, ?, ?)"
     db.execute(update if old else insert, (item.version + 1, cell, *_address(item)))
@@ -56,7 +56,12 @@ def erase(db: sqlite3.Connection, heap: cells.Cells, item: Item) -> None:
 
 
 def _address(item: Item) -> tuple[bytes, str, bytes]:
-    return spaces.path_of(item.project), item.kind, _hashed(item.key)
+    return spaces.path_of(item.project), _column(item.kind), _hashed(item.key)
+
+
+def _column(kind: str) -> str:
+    """A kind may have an agent's name after a colon, and then only the cell holds it."""
+    return _hashed(kind).hex() if ":" in kind else kind
 
 
 def _hashed(key: str) -> bytes:

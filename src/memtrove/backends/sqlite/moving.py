@@ -44,6 +44,8 @@ def step(db: sqlite3.Connection) -> None:
     else:
         for table in OLD_TABLES:
             db.execute(f"DROP TABLE old_{table}")
+        # Each copy of an old database gets other keys, so it must not use another's index.
+        db.execute("UPDATE log SET token = random()")
 
 
 def _move_memories(db: sqlite3.Connection, heap: cells.Cells, last: int) -> None:

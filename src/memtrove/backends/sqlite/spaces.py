@@ -34,9 +34,8 @@ def path_of(project: str) -> bytes:
 
 
 def paths_around(prefix: str) -> tuple[bytes, bytes]:
-    """Bounds between which lie at least the projects whose names start with *prefix*."""
-    head, slash, _ = prefix.rpartition("/")
-    path = path_of(head) if slash else b""
+    """Bounds between which lie the project that *prefix* names and those under it, or else all."""
+    path = path_of(prefix.removesuffix("/")) if prefix else b""
     return path, path + b"\xff" * 9
 
 

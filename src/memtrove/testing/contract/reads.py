@@ -133,6 +133,6 @@ class Reads:
     def test_items_are_found_by_the_start_of_their_project(self, backend: Backend) -> None:
         names = "", "a", "ab", "a/users", "a/users/", "a/users/1", "a/users/1/users/2", "b/users/1"
         backend.storage.commit([PutItem(Item(n, kind, "", {})) for n in names for kind in "xy"])
-        for prefix in (*names, "a/", "a/us", "c"):
+        for prefix in ("a/", "a/users/", "a/users/1/", "a/us/", "c/"):
             found = sorted((i.project, i.kind) for i in backend.storage.items_under(prefix, "x"))
             assert found == sorted((name, "x") for name in names if name.startswith(prefix))

@@ -25,7 +25,7 @@ class Totals:
         others = [put("d", space=PRIVATE, hidden=True), put("e", space=ELSEWHERE)]
         backend.storage.commit(shared + others)
         here = {(SHARED, 2, confirmed), (PRIVATE, 0, None)}
-        assert set(storage.space_totals("atl", 10)) == here
+        assert set(storage.space_totals("atlas", 10)) == here
         assert set(storage.space_totals("", 10)) == {*here, (ELSEWHERE, 1, confirmed)}
         assert storage.space_totals("a%", 10) == []
 
