@@ -111,6 +111,21 @@ def test_it_follows_additions_edits_and_erasures(storage, index):
     assert all(index.nearest(query, HERE, 1)[0][1] > 0.999 for query in QUERIES)
 
 
+@pytest.mark.parametrize("gone", ["expired", "hidden"])
+def test_the_few_rows_that_are_left_of_many_are_all_considered(storage, index, gone):
+    store(storage, index, VECTORS, fields=lambda n: {"expires": 5 if n % 50 else 50})
+    where = Filter(spaces=[SHARED], live_at=10 if gone == "expired" else None)
+    if gone == "hidden":
+        index._work_in_background = lambda: None  # They stay in the snapshot.
+        storage.commit([put(f"m{n}", version=2, hidden=True) for n in range(5_000) if n % 50])
+    exact = ExactIndex(storage)
+    for query in QUERIES:
+        assert (
+            dict(index.nearest(query, where, 5)).keys()
+            == dict(exact.nearest(query, where, 5)).keys()
+        )
+
+
 @both
 def test_memories_with_many_like_chunks_still_fill_the_list(storage, index):
     noise = np.random.default_rng(0).normal(0, 0.005, (100, 40, corpus.DIMENSIONS))

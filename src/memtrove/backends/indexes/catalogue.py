@@ -20,6 +20,7 @@ Chosen = NDArray[np.bool_] | slice
 NUMBER, SPACE, HAPPENED, EXPIRES = range(4)
 
 _ALL = slice(None)
+_SAMPLE = 128
 
 
 def columns_of(number: int, entry: Entry) -> tuple[int, int, int, int]:
@@ -46,14 +47,8 @@ class Catalogue:
         """Whether so many rows pass that it is quicker to search all, and to filter afterwards."""
         if where.labels or where.since is not None or where.until is not None:
             return False
-        return 3 * sum(self._sizes.get(space.code, 0) for space in where.spaces or ()) > len(self)
-
-    @functools.cached_property
-    def _sizes(self) -> dict[int, int]:
-        if self.only_space is not None:
-            return {self.only_space: len(self)}
-        codes, counts = np.unique(self.columns[SPACE], return_counts=True)
-        return dict(zip(codes.tolist(), counts.tolist(), strict=True))
+        sample = np.arange(0, len(self), len(self) // _SAMPLE + 1)
+        return 3 * len(sample[self.passing(sample, where)]) > len(sample)
 
     def retire(self, numbers: Collection[int]) -> None:
         """The rows of these memories no longer count."""
