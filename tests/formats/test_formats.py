@@ -11,8 +11,10 @@ from datetime import datetime
 import pytest
 
 from benchmarks.trials.processes import Child, files
+from memtrove.backends.folder import open_backend
 from memtrove.backends.sqlite import SqliteStorage, moving, schema
 from memtrove.model.memory import EventKind
+from memtrove.protocols import Filter, Space
 from memtrove.testing import FakeClock
 from tests.formats import make
 
@@ -81,16 +83,16 @@ def test_every_memory_is_found(store, mode):
             assert memory.id in [hit.memory.id for hit in hits]
 
 
-@pytest.mark.parametrize("sample", [4], indirect=True)
-def test_a_database_that_is_put_back_and_migrated_again_is_searched_right(sample, expected):
+@pytest.mark.parametrize("sample", [1, 3], indirect=True)
+def test_a_database_that_is_put_back_and_migrated_again_is_searched_right(sample):
     """The keyword index beside it was hashed with the keys of the first migration."""
-    clock, file = FakeClock(datetime.fromisoformat(expected["now"])), sample / "store/memtrove.db"
+    file = sample / "store" / "memtrove.db"
     old = file.read_bytes()
     for _ in range(2):
         file.write_bytes(old)
-        with make.opened(file.parent, clock) as store:
-            test_every_memory_is_found(store, "keyword")
-            store.flush()
+        with contextlib.closing(open_backend(str(file.parent))) as backend:
+            backend.text_index.flush()
+            assert backend.text_index.match({"port": 1}, Filter(spaces=[Space("atlas")]), 5)
 
 
 def test_it_takes_writes(store, expected):

@@ -455,3 +455,15 @@ def test_a_flush_between_erasing_and_scrubbing_hides_no_trace(folder, open_store
     monkeypatch.setattr(TantivyIndex, "scrub", lambda index: (index.flush(), scrub(index)))
     assert store.purge(id).complete
     assert traces(folder) == set()
+
+
+def test_a_purge_does_not_move_its_process_onto_a_damaged_keyword_index(folder, open_store):
+    store, other = open_store(folder), open_store(folder)
+    store.for_user("leaver").add(SECRET)
+    assert not found(store, "entry", mode="keyword")
+    fill(other, 40)
+    other.flush()
+    for file in folder.glob("text-index/*/*.term"):
+        file.write_bytes(bytes(file.stat().st_size))
+    assert store.purge_user("leaver").complete
+    assert len(found(store, "entry", mode="keyword", limit=50)) == 40

@@ -8,7 +8,7 @@ In a folder store, the cost is in proportion to the project that is erased from:
 - The card index and the vector index overwrite the erased rows.
 
 If what is left of the project is an eighth of the store, or a quarter of the database is unused,
-the database and the keyword index are written anew instead.
+the database and all indexes are written anew instead.
 """
 
 from collections.abc import Collection

@@ -108,7 +108,11 @@ class TantivyIndex(Checkpointed[_Overlay], TextIndex):
         super().scrub()
 
     def _clear_in_place(self, snapshot: Snapshot) -> bool:
-        return self._changed(snapshot.mark) is not None and not snapshot.is_partial
+        """Its files are checked only if our view is about to move onto them."""
+        if snapshot.is_partial or not self._changed(snapshot.mark):
+            return False
+        stays = self._state is None or snapshot == self._base
+        return stays or self._snapshots.seems_intact(snapshot)
 
     def _renew_if(self, is_due: Callable[[Path], bool]) -> None:
         def renew() -> None:
