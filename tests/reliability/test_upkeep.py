@@ -53,13 +53,14 @@ def test_short_processes_build_both_indexes_between_them(
 
 def test_a_purge_leaves_no_backlog_that_could_hide_a_vector(folder, open_store, tuning):
     with open_store(folder) as store:
-        *_, last = fill(store, 20)
+        fill(store, 19)
+        (last,) = fill(store.for_user("leaver"), 1)
         store.flush()
     tuning.update(first_step=1, text_tail=2)
     with open_store(folder) as store:
         store.add_many({"content": f"Note {n}"} for n in range(50))
     with open_store(folder) as store:
-        assert store.purge(last.id).complete
+        assert store.for_user("leaver").purge(last.id).complete
     assert not any("partial" in name for name in names(folder, "*-index"))
     (snapshot,) = folder.glob("vector-index/*")
     assert table_files.load(snapshot).matrix.any(axis=1).tolist() == [True] * 19 + [False]
