@@ -19,7 +19,7 @@ _BARS = (0.6, 0.4, 0.15)
 """How likely an opening must be before no clause of self-description, before one, and more."""
 
 _SENTENCE = patterns.lazy(
-    r"[^\s,;:](?:[^.!?\n。！？]++|[.!?]++(?![\"”')]?(?:\s|$))"
+    r"[^\s,;:](?>[^.!?\n。！？]++|[.!?]++(?![\"”')]?(?:\s|$))"
     r"|(?<=\b[DMdm]r)\.|(?<=\b[Mm]rs)\.|(?<=\b(?:Ms|St|vs))\.|(?<=\bProf)\.|(?<=\b\w\.\w)\.)*+"
     r"[.!?。！？]*+[\"”')]?"
 )

@@ -54,11 +54,11 @@ _TOKENS = {
 }
 
 _KEY_LABEL = r"[A-Z0-9 ]{0,24}PRIVATE KEY(?: BLOCK)?-----"
-_KEY_GAP = r"(?:[\s>#]|\\{1,2}[nr])"
+_KEY_GAP = r"(?>[\s>#]|\\{1,2}[nr])"
 _KEY_HEADER = r"""[A-Za-z-]{4,16}: [^\r\n"'\\]{1,80}"""
 _PRIVATE_KEY = (
     rf"(-----BEGIN {_KEY_LABEL}(?:{_KEY_GAP}*+{_KEY_HEADER}){{0,4}}"
-    rf"(?:{_KEY_GAP}*+[A-Za-z0-9/+=]{{16,}}+)++"  # A key that was cut short has no last line.
+    rf"(?>{_KEY_GAP}*+[A-Za-z0-9/+=]{{16,}}+)++"  # A key that was cut short has no last line.
     rf"(?:(?:{_KEY_GAP}*+[A-Za-z0-9/+=]++){{0,2}}{_KEY_GAP}*+-----END {_KEY_LABEL})?)"
 )
 _NO_PASSWORD = r"(?!\d+[/?#,)]|\$[{(]|\$[A-Z_]+[@/]|[{%]\(?[{a-z_]+[})]|(?:\*+|password)@)"

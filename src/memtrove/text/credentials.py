@@ -42,13 +42,13 @@ _LABEL = lazy(
 _NAME_BACKWARDS = lazy(r"[\w.-]*+(?:\{\$)?", re.ASCII)
 _WORDS = lazy(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
 _BARE = (
-    r"(?:[^\s\"'`<\\;&,\u2018-\u2026\u3000-\uffff]|(?<=\w)'(?=\w)|<(?!/?\w{1,16}/?>)"
+    r"(?>[^\s\"'`<\\;&,\u2018-\u2026\u3000-\uffff]|(?<=\w)'(?=\w)|<(?!/?\w{1,16}/?>)"
     r"|\\(?![\"'\\/bfnrtu])|[;&,](?![\w.-]{1,32}(?: \w{1,16}){0,2}=))++"
 )
 """It ends before the next setting of a URL or a connection string, and before an escape."""
 _VALUE = lazy(
-    r'[bru]?(?:\\"((?:[^"\\\n]|\\[^"\n])*+)\\"|"((?:[^"\\\n]|\\.)*+)"'
-    r"|'((?:[^'\"\\\n]|\\.|(?<=\w)\"(?=\w))*+)'|`([^`\"\n]*+)`|\u201c([^\u201c\u201d\"\n]*+)\u201d)"
+    r'[bru]?(?:\\"((?>[^"\\\n]|\\[^"\n])*+)\\"|"((?>[^"\\\n]|\\.)*+)"'
+    r"|'((?>[^'\"\\\n]|\\.|(?<=\w)\"(?=\w))*+)'|`([^`\"\n]*+)`|\u201c([^\u201c\u201d\"\n]*+)\u201d)"
     rf"|(?P<bare>{_BARE})"
 )
 _SCHEME = lazy(rf"{_QUOTE}?(?:bearer|basic|token|bot|api-?key) +", re.IGNORECASE)
@@ -110,7 +110,7 @@ _STAND_INS = lazy(
 _PASSPHRASE = lazy(r"(?!.*(?:your|pass|change|replace))(?:\w+ ){4}")
 """Among five words or more, any may happen to be a stand-in."""
 _FILLER = lazy(
-    r"(?:(?:pass(?:word|wd|phrase)?|pwd?|secret|token|key|api|access|auth|client|my|the|a|new|old"
+    r"(?>(?:pass(?:word|wd|phrase)?|pwd?|secret|token|key|api|access|auth|client|my|the|a|new|old"
     r"|db|user|some|current|confirm|value|data|text|input|name|str(?:ing)?|bytes|int|bool(?:ean)?"
     r"|any|true|false|yes|no|on|off|none|null|nil|undefined|empty|blank|not|set|unset|n|optional"
     r"|(?:en|dis)abled|hidden|hashed|encrypted|unchanged|unknown|same|default|auto|prompt|ask"

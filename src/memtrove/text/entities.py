@@ -38,10 +38,10 @@ _LETTER = r"[^\W\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u9fff\uac00-\ud7a
 """Not of the scripts that run straight on into a name in Latin letters."""
 _TOKEN = patterns.lazy(
     r"\[masked [\w ]{1,30}\]|`(?P<quoted>[\w./@-]{2,100})(?:\(\))?`"
-    rf"|(?<!{_LETTER})(?:(?:[a-z]++(?:[\s,!?;)]|[.:]\s)\s*+)++"  # Plain words are passed over.
+    rf"|(?<!{_LETTER})(?:(?>[a-z]++(?:[\s,!?;)]|[.:]\s)\s*+)++"  # Plain words are passed over.
     r"|[a-z+]{2,16}://(?:[^\s/@]{1,256}@)?(?P<host>[\w.-]*\w)\S*"
     rf"|(?P<word>(?:~?/|(?<!\.)\.|[@#])?{_LETTER}++"
-    rf"(?:(?:[-./\\'@&]|::|:\\|/\.){_LETTER}++)*+(?:\+\+|#(?!\w))?))"
+    rf"(?>(?:[-./\\'@&]|::|:\\|/\.){_LETTER}++)*+(?:\+\+|#(?!\w))?))"
 )
 _CODE = patterns.lazy(
     r"[^\W_]_+[^\W_]|__\w|[A-Za-z]\.[a-z]{2}|\w\w\.[a-z]$|\w::\w|\\\w|^~?/\w+/|[a-z]/.*/[a-z]"

@@ -1,4 +1,7 @@
-"""Regular expressions that are compiled on first use: a short process needs few of them."""
+"""Regular expressions that are compiled on first use: a short process needs few of them.
+
+Repeat a group possessively as `(?>…)*+`. Before Python 3.11.5, `(?:…)*+` matches wrongly.
+"""
 
 import functools
 import re

@@ -38,7 +38,7 @@ _PLAIN_LETTERS = str.maketrans(
 _TOKEN = patterns.lazy(
     r"(?P<unspaced>U+)|E"
     r"|(?P<sigil>(?<![-.$@_aA0U)])(?:[.$@]|--)(?=[aA]))?"  # .NET, $PATH, --force; not "...so"
-    r"[aA0]++(?:(?:[-./\\@:']|::|://|_++)[aA0]++)*+(?:(?:\+\+|\#)(?![aA0]))?"
+    r"[aA0]++(?>(?:[-./\\@:']|::|://|_++)[aA0]++)*+(?:(?:\+\+|\#)(?![aA0]))?"
 )
 _DOTTED_PART = patterns.lazy(r"^\.[aA0]+(?=[./\\])|(?<=[aA0])\.A{2,}\b")
 """The .env of .env.local, and the .NET of ASP.NET."""

@@ -10,9 +10,9 @@ from memtrove.transfer.readers.csv import HEAD, find_header, first_rows, possibl
 from memtrove.transfer.readers.records import Problem, Records
 from memtrove.transfer.readers.source import Source
 
-_FENCED = re.compile(r"\s*```\w*[ \t]*\n((?:(?!```).*\n)*+)(?:```\s*|(?!```).*)")
+_FENCED = re.compile(r"\s*```\w*[ \t]*\n((?>(?!```).*\n)*+)(?:```\s*|(?!```).*)")
 _JSON = re.compile(
-    r"(?:\s*+//.*+)*+\s*+"  # comments, then an object or a list, but no [link] or [[wiki link]]
+    r"(?>\s*+//.*+)*+\s*+"  # comments, then an object or a list, but no [link] or [[wiki link]]
     r"""(?:\{\s*+["'}]|\[[\s\[]*+\{|\[\s*+"|\[{3}|\[[-\s\d.,\[\]]*+\Z)"""
 )
 _JSON_AFTER_A_BAD_LINE = re.compile(r'\s*+[^#`\n].*+\s*+\{".*\}$', re.MULTILINE)

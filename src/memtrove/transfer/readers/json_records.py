@@ -18,9 +18,9 @@ from memtrove.transfer.readers.records import Problem, Records, record_size
 
 T = TypeVar("T")
 
-_TEXT = r'"(?:[^"\\\n]++|\\.)*+'
+_TEXT = r'"(?>[^"\\\n]++|\\.)*+'
 _SLIPS = re.compile(  # comments, code fences and trailing commas match outside the group
-    rf'((?:{_TEXT}"?|[^"/`,\ufeff]++|,(?!(?:\s|//.*)*+[\]}}]))++)|(?://|```).*(?=\n)|[,\ufeff]'
+    rf'((?>{_TEXT}"?|[^"/`,\ufeff]++|,(?!(?>\s|//.*)*+[\]}}]))++)|(?://|```).*(?=\n)|[,\ufeff]'
 )
 _BETWEEN = re.compile(r"[\s,]+")
 _TOKEN = re.compile(
@@ -74,7 +74,7 @@ def items(
     records: Records, lists: Collection[str] = (), longest: int | None = None
 ) -> Iterator[JsonObject | Problem]:
     """Yield all that the file holds. `lists` names an envelope's lists of records."""
-    plain = rf'(?:{_TEXT}"|[^"\[\]{{}}]++|[\[{{](?:{_TEXT}"|[^"\[\]{{}}]++)*+[\]}}])'
+    plain = rf'(?:{_TEXT}"|[^"\[\]{{}}]++|[\[{{](?>{_TEXT}"|[^"\[\]{{}}]++)*+[\]}}])'
     opening = re.compile(rf'({{{plain}{{0,200}}?"({"|".join(lists) or "(?!)"})"\s*:\s*)\[')
     open_lists: list[int] = []
     within, is_tail, stray_line = None, False, 0
