@@ -38,10 +38,12 @@ def transact(
     *,
     session_id: str | None = None,
     embedded: Embedded | None = None,
+    flush_follows: bool = False,
 ) -> T:
     """Commit what *decide* stages, and return its result. It may run more than once.
 
     *embedded* holds the vectors of earlier attempts, and gets those that are made.
+    If a *flush_follows*, the indexes are left until then: their threads would only slow a writer.
     """
     embedded = {} if embedded is None else embedded
     deadline = time.monotonic() + _PATIENCE_SECONDS
@@ -50,7 +52,7 @@ def transact(
         result = decide(transaction)
         try:
             if writes := transaction.writes(embedded):
-                handle.core.commit(writes)
+                handle.core.commit(writes, nudge=not flush_follows)
             break
         except Conflict:
             if time.monotonic() > deadline:

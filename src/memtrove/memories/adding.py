@@ -7,6 +7,7 @@ with new text that memory is no longer superseded.
 
 import collections
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from functools import partial
 
 import attrs
 
@@ -25,6 +26,7 @@ from memtrove.model.records import Record
 from memtrove.model.results import Added, Disposition, Outcome
 
 _BATCH = 500
+_FLUSHED_AFTER = 100_000
 
 
 def add(handle: Handle, new: NewMemory) -> Added:
@@ -39,7 +41,10 @@ def add_many(handle: Handle, items: Iterable[object]) -> list[Outcome]:
     outcomes: list[Outcome] = []
     for batch in batched(each_of(items, "items"), _BATCH):
         records, masked = draft_each(handle, batch)
-        outcomes += as_outcomes(_add_batch(handle, records), masked, start=len(outcomes))
+        results = _add_batch(handle, records, flush_follows=len(outcomes) >= upkeep.BULK)
+        outcomes += as_outcomes(results, masked, start=len(outcomes))
+        if len(outcomes) % _FLUSHED_AFTER == 0:
+            upkeep.flush_quietly(handle)
     if len(outcomes) > upkeep.BULK:
         upkeep.flush_quietly(handle)
     return outcomes
@@ -116,10 +121,10 @@ def as_outcomes(
 
 
 def _add_batch(
-    handle: Handle, records: Sequence[Record | MemtroveError]
+    handle: Handle, records: Sequence[Record | MemtroveError], *, flush_follows: bool
 ) -> Sequence[Added | MemtroveError]:
     try:
-        return transact(handle, lambda transaction: admit_each(transaction, records))
+        return transact(handle, partial(admit_each, records=records), flush_follows=flush_follows)
     except MemtroveError as error:  # earlier batches are stored, so their outcomes must get out
         return [error if isinstance(each, Record) else each for each in records]
 
