@@ -131,7 +131,7 @@ def test_each_command_and_option_is_documented(name, command):
     assert command.help
     assert f"`{name}`" in MANUAL.partition("## Verbs")[2]
     for option in command.params:
-        if isinstance(option, click.Option):
+        if isinstance(option, click.Option) and not option.hidden:
             assert re.search(rf"{option.opts[0]}(?![\w-])", MANUAL), option.opts
 
 

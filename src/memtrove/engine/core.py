@@ -51,11 +51,9 @@ class Core:
         choice = self.embedding.choice(settings.values.model)
         return choice is not None and self.calibration.is_english_only(choice)
 
-    def commit(self, writes: Sequence[Write], *, nudge: bool = True) -> None:
+    def commit(self, writes: Sequence[Write]) -> None:
         self.backend.storage.commit(writes)
         log.debug("Committed %d writes.", len(writes))
-        for part in self.backend.parts if nudge else ():
-            part.nudge()
 
     def close(self) -> None:
         self.is_closing = True

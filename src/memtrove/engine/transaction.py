@@ -52,12 +52,15 @@ def transact(
         result = decide(transaction)
         try:
             if writes := transaction.writes(embedded):
-                handle.core.commit(writes, nudge=not flush_follows)
+                handle.core.commit(writes)
             break
         except Conflict:
             if time.monotonic() > deadline:
                 raise
             time.sleep(_jitter.uniform(0, min(0.001 * attempt, 0.02)))
+    if writes and not flush_follows:
+        for part in handle.core.backend.parts:
+            part.nudge()
     if transaction.wakes_upkeep:
         handle.core.embedding.later.nudge()
     return result

@@ -45,7 +45,7 @@ def add_many(handle: Handle, items: Iterable[object]) -> list[Outcome]:
         outcomes += as_outcomes(results, masked, start=len(outcomes))
         if len(outcomes) % _FLUSHED_AFTER == 0:
             upkeep.flush_quietly(handle)
-    if len(outcomes) > upkeep.BULK:
+    if len(outcomes) > upkeep.BULK and len(outcomes) % _FLUSHED_AFTER:
         upkeep.flush_quietly(handle)
     return outcomes
 

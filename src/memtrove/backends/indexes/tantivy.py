@@ -28,7 +28,8 @@ _BEGUN = "begun"
 _BATCH = 2_000
 _WRITER_BYTES = 128_000_000
 """A ceiling. The writer starts a segment whenever it is full, and each segment slows a search."""
-_FEW_SEGMENTS = 2
+_FEW_SEGMENTS, _DOCUMENTS_A_SEGMENT = 2, 100_000
+"""A segment slows each search by a fixed time, which counts for less in a larger index."""
 _COMPACTED_AFTER = 1 / 4
 """The share of the index that a process must have written before it compacts it."""
 
@@ -98,7 +99,8 @@ class TantivyIndex(Checkpointed[_Overlay], TextIndex):
 
         def is_scattered(snapshot: Path) -> bool:
             sizes = segment_sizes(snapshot)
-            return len(sizes) > _FEW_SEGMENTS and self._written >= _COMPACTED_AFTER * sum(sizes)
+            few = max(_FEW_SEGMENTS, sum(sizes) / _DOCUMENTS_A_SEGMENT)
+            return len(sizes) > few and self._written >= _COMPACTED_AFTER * sum(sizes)
 
         self._renew_if(is_scattered)
 
