@@ -91,7 +91,8 @@ __all__ = [
 
 Purpose = Literal["document", "query"]
 
-_CHANGES_AT_ONCE = 2_000
+_CHANGES_AT_ONCE = 200
+"""Larger batches live long enough to set off full garbage collections."""
 
 
 class Part:

@@ -20,7 +20,7 @@ LOADED_AFTER = 8
 """Reads. So few cost less in the storage than loading the table does."""
 
 _LAYOUT = 1
-_BATCH = 2_000
+_BATCH = 200
 
 
 @attrs.define

@@ -14,7 +14,8 @@ from memtrove.model.batches import batched
 from memtrove.protocols import Change
 
 _MATRIX, _COARSE, _FINE, _PLANES = "matrix.i16", "coarse.u64", "fine.u64", "planes.npy"
-_AT_ONCE = 1_024
+_AT_ONCE = 200
+_SAMPLE = 1_024
 _UNIT = 2**-14
 """The matrix holds whole multiples of this, which is finer than `model.precision`."""
 
@@ -78,7 +79,7 @@ def write(
 def _write_sketches(previous: Path | None, kept: NDArray[np.bool_], size: int, draft: Path) -> None:
     """The old rows keep theirs for as long as the planes fit the table."""
     matrix, done = _rows(draft / _MATRIX, np.int16, size), 0
-    sample = np.multiply(matrix[:: size // _AT_ONCE + 1], _UNIT, dtype=np.float32)
+    sample = np.multiply(matrix[:: size // _SAMPLE + 1], _UNIT, dtype=np.float32)
     planes = (
         _planes(previous) if previous and kept.any() and (previous / _PLANES).exists() else None
     )

@@ -25,7 +25,7 @@ from memtrove.system import address_space
 _LAYOUT = 4
 _BEGUN = "begun"
 """A file with the store's count of commits when the index was last made from nothing."""
-_BATCH = 2_000
+_BATCH = 200
 _WRITER_BYTES = 128_000_000
 """A ceiling. The writer starts a segment whenever it is full, and each segment slows a search."""
 _FEW_SEGMENTS, _DOCUMENTS_A_SEGMENT = 2, 100_000
