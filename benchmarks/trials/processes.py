@@ -40,7 +40,11 @@ class Child:
         """What the call returned. If it raised, so does this."""
         if not self._answers.poll(seconds):
             raise TimeoutError("The child process hangs.")
-        failure, value = self._answers.recv()
+        try:
+            failure, value = self._answers.recv()
+        except EOFError:
+            self._process.join()
+            raise EOFError(f"The child process ended with {self._process.exitcode}.") from None
         self._process.join()
         if failure:
             raise RuntimeError(f"The child process failed:\n{failure}")
