@@ -1,16 +1,16 @@
 """Who is let in over HTTP, and how much each may ask.
 
 Checking a secret reads the store. One that has been good before is counted first and checked
-then. All others share a narrow lane, so a flood of them takes nothing from the tokens in use.
+then. All others that wait share one read, so a flood of them keeps no token out.
 """
 
+import asyncio
 import contextlib
 import hashlib
 import time
-from collections.abc import AsyncIterator, Callable, Iterator
-from typing import TYPE_CHECKING, TypeVar
+from collections.abc import AsyncIterator, Iterator
+from typing import TYPE_CHECKING
 
-import anyio
 import anyio.to_thread
 import attrs
 
@@ -19,14 +19,9 @@ from memtrove.store import MemoryStore
 if TYPE_CHECKING:
     from memtrove import Token
 
-T = TypeVar("T")
-
 RATE, BURST = 50, 500
 """A token's requests in a second, and how many it may save up."""
 IN_FLIGHT_A_TOKEN, IN_FLIGHT = 32, 128
-STRANGERS = 256
-"""Requests that may wait to have an unknown secret checked, or for the health check."""
-_THREADS_FOR_STRANGERS = 2
 
 
 class Unknown(Exception):
@@ -52,17 +47,19 @@ class Admission:
     _allowances: dict[bytes, _Allowance] = attrs.field(factory=dict, init=False)
     """By the digest of each secret that was good when it last came."""
     _in_flight: int = attrs.field(default=0, init=False)
-    _strangers: int = attrs.field(default=0, init=False)
-    _lane: anyio.CapacityLimiter = attrs.field(
-        factory=lambda: anyio.CapacityLimiter(_THREADS_FOR_STRANGERS), init=False
+    _strangers: set[str] = attrs.field(factory=set, init=False)
+    """The secrets that wait for the next read."""
+    _next_read: "asyncio.Task[dict[str, Token | None]] | None" = attrs.field(
+        default=None, init=False
     )
+    _reading: asyncio.Lock = attrs.field(factory=asyncio.Lock, init=False)
 
     @contextlib.asynccontextmanager
     async def of(self, secret: str) -> AsyncIterator["Token"]:
         """Hold a place for one request. Raises `Unknown` or `TooMany`."""
         digest, token = hashlib.sha256(secret.encode()).digest(), None
         if digest not in self._allowances:
-            token = await self.for_stranger(lambda: self.store.tokens.verify(secret))
+            token = await self.token_of(secret)
             if token is None:
                 raise Unknown
         with self._place(self._allowances.setdefault(digest, _Allowance(BURST))):
@@ -72,14 +69,22 @@ class Admission:
                 raise Unknown
             yield token
 
-    async def for_stranger(self, read: Callable[[], T]) -> T:
-        if self._strangers >= STRANGERS:
-            raise TooMany("Too many requests without a known token are waiting.")
-        self._strangers += 1
-        try:
-            return await anyio.to_thread.run_sync(read, limiter=self._lane)
-        finally:
-            self._strangers -= 1
+    async def token_of(self, secret: str) -> "Token | None":
+        """By a read that begins after this call. Raises `BackendError` if that fails."""
+        self._strangers.add(secret)
+        self._next_read = self._next_read or asyncio.create_task(self._read())
+        return (await asyncio.shield(self._next_read)).get(secret)
+
+    async def _read(self) -> "dict[str, Token | None]":
+        def verify() -> "dict[str, Token | None]":
+            """A secret holds its token's id, so a made-up one needs no read of its own."""
+            tokens = self.store.tokens
+            ids = {token.id for token in tokens.list()}
+            return {s: tokens.verify(s) for s in secrets if not ids.isdisjoint(s.split("_"))}
+
+        async with self._reading:
+            secrets, self._strangers, self._next_read = self._strangers, set(), None
+            return await asyncio.to_thread(verify)  # The tokens in use may hold all of anyio's.
 
     @contextlib.contextmanager
     def _place(self, allowance: _Allowance) -> Iterator[None]:

@@ -28,11 +28,14 @@ class Listener:
         """Listen on *port*, or on any free one if it is zero."""
         family = socket.AF_INET6 if ":" in host else socket.AF_INET
         try:
-            return cls(socket.create_server((host, port), family=family))
+            listening = socket.create_server((host, port), family=family)
         except OSError as error:
             raise BackendError(
                 f"Cannot listen on port {port} of {host}: {error.strerror}. Choose another."
             ) from error
+        # Connections inherit it. Without it, an answer's body waits 40 ms behind its headers.
+        listening.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        return cls(listening)
 
     @property
     def url(self) -> str:

@@ -76,7 +76,7 @@ def create_app(store: MemoryStore) -> Starlette:
         return Projects.of(view, token.allow_projects)
 
     async def health(_: Request) -> Response:
-        await admission.for_stranger(store.tokens.list)
+        await admission.token_of("")  # It reads the store.
         return JSONResponse({"status": "ok"})
 
     admission = Admission(store)

@@ -1,9 +1,10 @@
 """Past a limit the HTTP server answers 429, and other tokens go on."""
 
+import asyncio
 import contextlib
 import socket
 import threading
-from concurrent.futures import ThreadPoolExecutor, as_completed
+from concurrent.futures import ThreadPoolExecutor
 from urllib.parse import urlsplit
 
 import httpx2
@@ -11,6 +12,7 @@ import pytest
 
 from memtrove.access.tokens import Tokens
 from memtrove.integrations import admission, connections
+from memtrove.integrations.listening import LOOPBACK, Listener
 from memtrove.integrations.mcp_http import create_app
 from tests.listening import serving
 
@@ -60,6 +62,13 @@ def in_flight(url, secret, count):
         yield clients
 
 
+def spy(monkeypatch, name):
+    """The arguments of each call to that method of `Tokens`."""
+    calls, method = [], getattr(Tokens, name)
+    monkeypatch.setattr(Tokens, name, lambda self, *args: calls.append(args) or method(self, *args))
+    return calls
+
+
 def test_a_token_past_its_rate_waits_alone(ping, secrets, monkeypatch):
     monkeypatch.setattr(admission, "BURST", 3)
     monkeypatch.setattr(admission, "RATE", 0)
@@ -93,20 +102,50 @@ def test_a_closed_connection_gives_its_place_back(url, ping, secrets, monkeypatc
     assert not [each for each in caplog.records if each.exc_info]
 
 
-def test_wrong_tokens_wait_in_a_lane_of_their_own(ping, secrets, monkeypatch):
-    monkeypatch.setattr(admission, "STRANGERS", 4)
-    go_on, verify = threading.Event(), Tokens.verify
+def test_a_flood_of_wrong_tokens_shares_its_reads_and_keeps_no_token_out(
+    store, secrets, monkeypatch
+):
+    reads, verified = spy(monkeypatch, "list"), spy(monkeypatch, "verify")
+    wrong = [f"memtrove_{n:012x}_{'0' * 64}" for n in range(2_000)]
+    mistyped = secrets[0][:-1]
+    gate = admission.Admission(store)
 
-    def slow_for_wrong_ones(self, secret):
-        assert secret != WRONG or go_on.wait(30)
-        return verify(self, secret)
+    async def agent_of(secret):
+        with contextlib.suppress(admission.Unknown):
+            async with gate.of(secret) as token:
+                return token.agent
 
-    monkeypatch.setattr(Tokens, "verify", slow_for_wrong_ones)
+    async def flood():
+        return await asyncio.gather(*map(agent_of, [*wrong, mistyped, *secrets]))
+
+    assert asyncio.run(flood()) == [None] * 2_001 + ["ann", "bob", "cy"]
+    assert (len(reads), sorted(verified)) == (1, sorted((s,) for s in [mistyped, *secrets]))
+
+
+def test_a_token_in_use_does_not_wait_for_wrong_ones(store, ping, secrets, monkeypatch):
+    began, go_on, read = threading.Event(), threading.Event(), Tokens.list
+
+    def slowly(self):
+        found = read(self)
+        began.set()
+        assert go_on.wait(30)
+        return found
+
     assert ping(secrets[0]).status_code == 200
-    with ThreadPoolExecutor(10) as pool:
-        answers = as_completed([pool.submit(ping, WRONG) for _ in range(10)])
-        assert [next(answers).result().status_code for _ in range(6)] == [429] * 6
+    monkeypatch.setattr(Tokens, "list", slowly)
+    with ThreadPoolExecutor(2) as pool:
+        wrong = pool.submit(ping, WRONG)
+        assert began.wait(30)
+        newer = pool.submit(ping, store.view(agent="di").tokens.create()[1])
         assert ping(secrets[0]).status_code == 200
         go_on.set()
-        assert [each.result().status_code for each in answers] == [401] * 4
-    assert ping(secrets[1]).status_code == 200
+        assert (wrong.result().status_code, newer.result().status_code) == (401, 200)
+
+
+def test_an_answer_does_not_wait_for_its_headers_to_be_acknowledged():
+    with (
+        Listener.open(LOOPBACK, 0).socket as listening,
+        socket.create_connection(listening.getsockname()),
+        listening.accept()[0] as accepted,
+    ):
+        assert accepted.getsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY)
