@@ -12,10 +12,11 @@ import pytest
 from starlette.responses import PlainTextResponse, RedirectResponse
 
 from memtrove import MemoryStore
-from memtrove.clients import asking, repository, state, team
+from memtrove.clients import asking, state, team
 from memtrove.clients.team import Team
 from memtrove.errors import BackendError, InvalidInput
 from memtrove.integrations.mcp_http import create_app
+from memtrove.system import repository
 from tests.clients.test_end_to_end import TOKEN, connected, hooked, served
 from tests.git import git
 from tests.git import repository as new_repository

@@ -46,8 +46,8 @@ def setup(
     The global options that you give are written into their commands.
     """
     from memtrove.cli import joining, registered
-    from memtrove.clients import repository
     from memtrove.clients.setup import Setup
+    from memtrove.system import repository
 
     if (root := repository.root_of(cli.folder) if repo else None) is None and repo:
         raise InvalidInput("--repo needs a git repository: run it inside one.")

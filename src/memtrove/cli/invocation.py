@@ -100,7 +100,7 @@ class Invocation:
     def store(self) -> "MemoryStore":
         if not self.follows_repository:
             return self._open()
-        from memtrove.clients import repository
+        from memtrove.system import repository
 
         project, branch = self.project, repository.branch_of(self.folder)
         return self._open().view(project=project, branch=branch)

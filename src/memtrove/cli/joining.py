@@ -9,10 +9,11 @@ import attrs
 
 from memtrove.cli import options
 from memtrove.cli.invocation import Invocation
-from memtrove.clients import asking, repository, team
+from memtrove.clients import asking, team
 from memtrove.clients.setup import Setup
 from memtrove.clients.team import Team
 from memtrove.errors import InvalidInput
+from memtrove.system import repository
 
 
 @attrs.frozen

@@ -44,9 +44,9 @@ def share(
     Turns sharing on for this clone, and brings the folder and the store in step. Only the
     memories that you name are written. Personal, private and captured ones never are.
     """
-    from memtrove.clients import repository
     from memtrove.clients.sharing import ledger, paths
     from memtrove.clients.sharing.mirror import Mirror, why_not_shared
+    from memtrove.system import repository
 
     if everything + remove + accept + off > 1 or (names and (everything or off)):
         raise click.UsageError("Give only one of ids, --all, --remove ID, --accept and --off.")
@@ -117,7 +117,7 @@ def _review(waiting: Sequence["Waiting"], names: Sequence[str], *, yes: bool) ->
 
 def _lines(report: "Report", unshared: Sequence["Memory"], root: Path) -> list[str]:
     from memtrove.cli.reading import excerpt
-    from memtrove.clients import repository
+    from memtrove.system import repository
 
     lines = [f"{verb} {name}" for field, verb in _DONE.items() for name in getattr(report, field)]
     lines += (f"problem: {each.file}: {each.message}" for each in report.problems)

@@ -12,13 +12,14 @@ from pathlib import Path
 
 import attrs
 
-from memtrove.clients import asking, relay, repository, state, switch
+from memtrove.clients import asking, relay, state, switch
 from memtrove.clients.catalogue import CAPTURE_ONLY, CLIENTS, CODEX, TIMEOUT_SECONDS
 from memtrove.clients.setup import PROGRAM, Setup, own_hooks, words_of, words_of_server
 from memtrove.clients.team import Team
 from memtrove.embedders.model_files import offline
 from memtrove.errors import MemtroveError, missing_extra
 from memtrove.store import MemoryStore
+from memtrove.system import repository
 from memtrove.text.plurals import counted
 
 _RECENT = timedelta(days=7)

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from datetime import UTC, datetime
 from pathlib import Path
 
-from memtrove.clients import capture, last_session, notes, repository, state, switch
+from memtrove.clients import capture, last_session, notes, state, switch
 from memtrove.clients.asking import Asking
 from memtrove.clients.catalogue import Moment
 from memtrove.clients.events import Event
@@ -13,6 +13,7 @@ from memtrove.clients.notes import Notes
 from memtrove.clients.recall import unchanged
 from memtrove.model.results import Disposition
 from memtrove.store import MemoryStore
+from memtrove.system import repository
 
 _SAME_EVENT_SECONDS = 10
 _AUTHORS = {

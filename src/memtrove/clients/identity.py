@@ -20,8 +20,9 @@ from typing import NamedTuple, Self, TypeVar
 
 from filelock import FileLock
 
-from memtrove.clients import remotes, repository, state
+from memtrove.clients import remotes, state
 from memtrove.errors import BackendError
+from memtrove.system import repository
 
 T = TypeVar("T")
 
@@ -53,7 +54,12 @@ class _Checkout(NamedTuple):
 
     @classmethod
     def at(cls, root: Path) -> Self:
-        listed = repository.git(root, "remote", "--verbose")
+        try:
+            listed = repository.git(root, "remote", "--verbose")
+        except BackendError as error:
+            raise BackendError(
+                f"The project of {root} comes from git, unless you name one. {error}"
+            ) from error
         urls = dict(re.findall(r"^(.+?)\t(.+) \(fetch\)", listed, re.MULTILINE))
         url = urls.get("origin") or next(iter(urls.values()), "")
         return cls(root, repository.common_folder(root), url, urls.get("upstream", ""))

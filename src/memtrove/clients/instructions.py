@@ -5,9 +5,10 @@ import re
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from memtrove.clients import catalogue, repository
+from memtrove.clients import catalogue
 from memtrove.model.memory import Memory
 from memtrove.model.unicode import normalized
+from memtrove.system import repository
 
 _IN_REPOSITORY = {
     "claude": ["CLAUDE.md", "CLAUDE.local.md", ".claude/CLAUDE.md"],

@@ -13,8 +13,9 @@ from typing import Self
 
 import attrs
 
-from memtrove.clients import repository, state
+from memtrove.clients import state
 from memtrove.errors import BackendError
+from memtrove.system import repository
 
 _MOST_FILES = 12
 

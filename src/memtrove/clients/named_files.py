@@ -8,9 +8,9 @@ import time
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from memtrove.clients import repository
 from memtrove.errors import BackendError
 from memtrove.model.memory import Memory, happened
+from memtrove.system import repository
 from memtrove.text.patterns import lazy
 
 _WORD = lazy(r"(?:\b[A-Za-z]:(?=[/\\]))?[\w.@+~/\\-]+(?:(?<=/)[\[(]\w+[])]/[\w.@+~/\\-]*)*")

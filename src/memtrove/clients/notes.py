@@ -8,16 +8,7 @@ from pathlib import Path
 
 import attrs
 
-from memtrove.clients import (
-    capture,
-    entries,
-    frame,
-    instructions,
-    named_files,
-    repository,
-    sharing,
-    state,
-)
+from memtrove.clients import capture, entries, frame, instructions, named_files, sharing, state
 from memtrove.clients.asking import Asking
 from memtrove.clients.entries import Entry
 from memtrove.clients.last_session import LastSession
@@ -27,6 +18,7 @@ from memtrove.projects.personal import PERSONAL
 from memtrove.screening import secrets
 from memtrove.search import lines
 from memtrove.store import MemoryStore
+from memtrove.system import repository
 from memtrove.text import small_talk
 from memtrove.text.plurals import counted
 

@@ -12,13 +12,14 @@ from typing import Any
 
 import attrs
 
-from memtrove.clients import capture, catalogue, echoes, frame, identity, repository
+from memtrove.clients import capture, catalogue, echoes, frame, identity
 from memtrove.clients.capture import Conversation
 from memtrove.clients.switch import Silence, Switch
 from memtrove.errors import BackendError, InvalidInput
 from memtrove.model.limits import Limits
 from memtrove.model.memory import Memory
 from memtrove.store import MemoryStore
+from memtrove.system import repository
 from memtrove.text.plurals import counted
 from memtrove.text.repetition import repeats
 from memtrove.transfer.readers import Problem, Records, Source, transcripts

@@ -21,8 +21,9 @@ from urllib.parse import urlsplit
 
 import attrs
 
-from memtrove.clients import identity, relay, repository, state
+from memtrove.clients import identity, relay, state
 from memtrove.errors import BackendError, InvalidInput
+from memtrove.system import repository
 
 SECONDS = 30
 _MOST_BYTES = 16 * 1024 * 1024

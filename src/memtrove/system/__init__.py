@@ -1,1 +1,1 @@
-"""What the process and its operating system provide: files, locks, threads, forks and logs."""
+"""What the process and its operating system provide: files, locks, threads, forks, logs, git."""

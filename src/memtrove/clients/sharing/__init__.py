@@ -3,10 +3,10 @@
 import warnings
 from pathlib import Path
 
-from memtrove.clients import repository
 from memtrove.clients.sharing import paths
 from memtrove.errors import MemtroveError, MemtroveWarning
 from memtrove.store import MemoryStore
+from memtrove.system import repository
 from memtrove.text.plurals import counted
 
 _MOST_NEW = 200

@@ -12,10 +12,9 @@ from pathlib import Path
 import attrs
 from filelock import FileLock, Timeout
 
-from memtrove.clients import repository
 from memtrove.clients.state import digest, save
 from memtrove.errors import BackendError
-from memtrove.system import waiting
+from memtrove.system import repository, waiting
 
 
 @attrs.define

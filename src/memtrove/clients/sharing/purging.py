@@ -4,9 +4,9 @@ import contextlib
 from collections.abc import Collection
 from pathlib import Path
 
-from memtrove.clients import repository
 from memtrove.clients.sharing import ledger, paths
 from memtrove.errors import MemtroveError
+from memtrove.system import repository
 
 _HISTORY = "git's history keeps the text, and so does every clone that has it."
 

@@ -3,14 +3,14 @@
 import contextlib
 import os
 import re
-import subprocess
 import zipfile
 from collections.abc import Iterator
 from pathlib import Path
 
 import attrs
 
-from memtrove.errors import InvalidInput
+from memtrove.errors import BackendError, InvalidInput
+from memtrove.system import repository
 from memtrove.transfer.readers.records import Problem
 from memtrove.transfer.readers.source import Source
 
@@ -19,7 +19,6 @@ _JSON = re.compile(r"(?is).*\.jsonl?")
 CONVERSATIONS = re.compile(r"(?i)conversations(?:[-_]\d+)?\.json")
 _CHATS = re.compile(rf"{CONVERSATIONS.pattern}|memories\.json")
 INNER_ZIP = re.compile(r"(?i)(?!\._).*conversations.*\.zip")
-_GIT_VARIABLES = "GIT_DIR", "GIT_WORK_TREE", "GIT_COMMON_DIR", "GIT_INDEX_FILE"
 _OTHER_PROGRAMS = {
     ".git",
     ".hg",
@@ -97,13 +96,13 @@ def in_folder(
 def _walk(whole: Source, root: Path, wanted: re.Pattern[str]) -> Iterator[Path | Problem]:
     """Yield the files in a fixed order. No link is followed, so none can loop or lead out."""
     real = root.resolve()
-    top = next(filter(is_repository, real.parents), None)
-    ignored = _ignored_in(top) if top and not is_repository(real) else set()
+    top = next(filter(repository.is_root, real.parents), None)
+    ignored = _ignored_in(top) if top and not repository.is_root(real) else set()
     folders = [root]
     while folders:
         folder = folders.pop()
         real_folder = real / folder.relative_to(root)
-        if is_repository(real_folder):
+        if repository.is_root(real_folder):
             ignored |= _ignored_in(real_folder)
         try:
             with os.scandir(folder) as listing:
@@ -130,26 +129,16 @@ def _walk(whole: Source, root: Path, wanted: re.Pattern[str]) -> Iterator[Path |
         folders += reversed(below)
 
 
-def is_repository(folder: Path) -> bool:
-    """In a linked worktree or a submodule, `.git` is a file."""
-    return any(map(os.path.isfile, (folder / ".git", folder / ".git" / "HEAD")))
-
-
 def _ignored_in(top: Path) -> set[Path]:
     """The files and folders that git ignores. What is in such a folder need not be listed."""
     listing = "ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory"
-    # In a git hook, the variables name another repository. A file monitor is a program to run.
-    environment = {name: value for name, value in os.environ.items() if name not in _GIT_VARIABLES}
-    command = ["git", "-C", str(top), "-c", "core.fsmonitor=", *listing]
     try:
-        done = subprocess.run(command, capture_output=True, env=environment, check=True)
-    except (OSError, subprocess.CalledProcessError) as error:
-        cause = os.fsdecode(getattr(error, "stderr", b"")).strip() or error
+        names = repository.git(top, *listing).split("\0")
+    except BackendError as error:
         raise InvalidInput(
-            f"git cannot tell which files of {top} it ignores ({cause}): "
-            "install or repair it, or import the files by name."
+            f"git cannot tell which files of {top} it ignores, so import them by name. {error}"
         ) from None
-    return {top / os.fsdecode(name) for name in done.stdout.split(b"\0") if name}
+    return {top / name for name in names if name}
 
 
 def _is_read_anyway(link: Path, root: Path, wanted: re.Pattern[str]) -> bool:

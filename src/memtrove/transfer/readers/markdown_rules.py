@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path, PurePath
 from typing import Any
 
-from memtrove.transfer.readers.folder import is_repository
+from memtrove.system import repository
 from memtrove.transfer.readers.markdown_blocks import Block
 from memtrove.transfer.readers.markdown_kinds import TO_DO, is_preface
 from memtrove.transfer.readers.markdown_sections import Section
@@ -32,7 +32,7 @@ def always_applies(source: Source, fields: dict[str, Any]) -> bool:
     path = Path(source.name).absolute()
     if not _INSTRUCTIONS.fullmatch(path.name):
         return str(fields.get("alwaysApply")).lower() == "true"
-    top = next(filter(is_repository, path.parents), None)
+    top = next(filter(repository.is_root, path.parents), None)
     folders = (path.relative_to(top) if top else PurePath(source.label)).parts[:-1]
     return not folders or folders[0].startswith(".")
 

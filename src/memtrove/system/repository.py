@@ -7,14 +7,15 @@ from pathlib import Path
 
 from memtrove.errors import BackendError
 
-_REDIRECTIONS = ("GIT_DIR", "GIT_WORK_TREE", "GIT_COMMON_DIR")
+_REDIRECTIONS = ("GIT_DIR", "GIT_WORK_TREE", "GIT_COMMON_DIR", "GIT_INDEX_FILE")
+"""In a git hook, they name another repository."""
 
 
 def root_of(folder: Path) -> Path | None:
     """The top of the working tree that holds *folder*, if there is one."""
     folder = folder.resolve()
     above = (folder, *folder.parents) if folder.is_dir() else ()
-    return next((each for each in above if _has_repository(each)), None)
+    return next((each for each in above if is_root(each)), None)
 
 
 def branch_of(folder: Path | None) -> str | None:
@@ -60,9 +61,9 @@ def first_line(path: Path) -> str:
         return ""
 
 
-def _has_repository(folder: Path) -> bool:
+def is_root(folder: Path) -> bool:
     """In a linked worktree or a submodule, `.git` is a file."""
-    return (folder / ".git").is_file() or (folder / ".git" / "HEAD").is_file()
+    return any(map(os.path.isfile, (folder / ".git", folder / ".git" / "HEAD")))
 
 
 def git(root: Path, *arguments: str, seconds: float | None = None) -> str:
@@ -70,7 +71,7 @@ def git(root: Path, *arguments: str, seconds: float | None = None) -> str:
     environment = {name: value for name, value in os.environ.items() if name not in _REDIRECTIONS}
     try:
         done = subprocess.run(
-            ["git", "-C", root, *arguments],
+            ["git", "-C", root, "-c", "core.fsmonitor=", *arguments],  # That is a program to run.
             stdin=subprocess.DEVNULL,
             capture_output=True,
             env=environment,
@@ -80,10 +81,7 @@ def git(root: Path, *arguments: str, seconds: float | None = None) -> str:
     except subprocess.TimeoutExpired:
         raise BackendError(f"git takes too long in {root}.") from None
     except OSError as error:
-        raise BackendError(
-            f"The project of {root} comes from git, which cannot be run ({error.strerror}): "
-            "install it, or name a project."
-        ) from error
+        raise BackendError(f"git cannot be run ({error.strerror}): install it.") from error
     if done.returncode:
         raise BackendError(
             f"git cannot read {root}: {done.stderr.decode(errors='replace').strip()}"
