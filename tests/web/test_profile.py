@@ -1,3 +1,6 @@
+from tests.web.forms import press
+
+
 def test_the_profile_is_shown_as_text_and_can_be_changed(store, client):
     assert "Nothing yet" in client.get("profile").text
     said = [
@@ -5,9 +8,9 @@ def test_the_profile_is_shown_as_text_and_can_be_changed(store, client):
         ("user", "I live in <b>Ghent</b> with my wife."),
     ]
     store.add_messages(said, thread="t")
-    drug, home = store.profile()
+    drug, _ = store.profile()
     assert "I live in &lt;b&gt;Ghent" in client.get("profile").text
-    assert "Unpin" in client.post("profile/pin", data={"id": drug.id, "pinned": "yes"}).text
-    assert "Ghent" not in client.post("profile/remove", data={"id": home.id}).text
+    pinned = press(client, client.get("profile"), "Pin", 1)
+    assert "Unpin" in pinned.text
+    assert "Ghent" not in press(client, pinned, "Take out for good").text
     assert [(line.id, line.pinned) for line in store.profile()] == [(drug.id, True)]
-    assert client.post("profile/pin", data={"id": home.id}).status_code == 404

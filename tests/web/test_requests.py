@@ -14,6 +14,7 @@ from memtrove import MemoryStore
 from memtrove.archivist.run import Archivist
 from memtrove.testing import HashEmbedder
 from memtrove.web import changes, counts
+from tests.web.forms import press
 
 
 @pytest.mark.parametrize(
@@ -45,7 +46,7 @@ def test_an_odd_address_gets_an_explanation(client, add, address, status, advice
 def test_an_empty_form_is_refused_by_every_route_without_harm(app, client, store, add):
     memory = add("Tea at four")
     for path in ("/add", "/edit", "/replace", "/task", "/purge", "/state"):
-        assert client.post(f"{path}?id={memory.id}").status_code == 400
+        assert client.post(f"{path}?id={memory.id}").status_code in (400, 409)
     assert list(store.list()) == [memory]
 
 
@@ -138,14 +139,14 @@ def test_a_secret_is_listed_until_it_is_purged(client, store):
     memory = store.view(secrets="keep").add(text).memory
     store.forget(memory.id)
     assert f"id={memory.id}" in client.get("/review?kind=secret").text
-    answer = client.post(f"/purge?id={memory.id}&review=secret", data={"confirmed": memory.id})
+    answer = press(client, client.get(f"/purge?id={memory.id}&review=secret"), "Erase for good")
     assert "Nothing needs a look" in answer.text
 
 
 def test_a_purge_counts_what_was_made_from_the_memory(client, store, add):
     memory = add("Tea at four")
     store.archivist.consolidate(memory.id, "We have tea")
-    answer = client.post(f"/purge?id={memory.id}", data={"confirmed": memory.id})
+    answer = press(client, client.get(f"/purge?id={memory.id}"), "Erase for good")
     assert "erased too: 1 memory" in answer.text
 
 

@@ -32,6 +32,8 @@ def edit(handle: Handle, id: str, changes: Mapping[str, Any]) -> Edited:
         record = attrs.evolve(old, memory=change.apply(old.memory, now, handle.limits))
         masked = handle.secrets.masks([policy.new_fields(record.memory, old.memory), change.output])
         record = handle.secrets.screen_record(record, handle.limits, old.memory)
+        if change.supersedes:  # They are not written, so nothing else would notice their change.
+            transaction.read(handle.own(ids=change.supersedes))
         record = superseding(transaction, record, change.supersedes)
         changed = differs(record.memory, old.memory) or record.supersedes != old.supersedes
         # An output counts as a change, so that `if_version` makes its retry safe too.

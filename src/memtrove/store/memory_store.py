@@ -1,6 +1,6 @@
 """Opening a store, and making handles on it."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from datetime import datetime
 from pathlib import Path
 from types import EllipsisType
@@ -13,7 +13,7 @@ from memtrove.engine.options import OpenOptions, Options
 from memtrove.errors import InvalidInput
 from memtrove.maintenance import upkeep
 from memtrove.memories.drafts import Names
-from memtrove.model import users
+from memtrove.model import checks, users
 from memtrove.model.limits import Limits
 from memtrove.model.policies import TypePolicy
 from memtrove.protocols import (
@@ -22,7 +22,7 @@ from memtrove.protocols import (
     TextIndex,
     VectorIndex,
 )
-from memtrove.store import opening
+from memtrove.store import opening, precondition
 from memtrove.store.conversations import Conversations
 from memtrove.store.maintenance import Maintenance
 from memtrove.store.opening import EmbedderSpec, Location
@@ -129,6 +129,7 @@ class MemoryStore(Writing, Reading, Searching, Conversations, Profile, Maintenan
         also_reads: Names | None = None,
         secrets: str | None = None,
         branch: str | EllipsisType | None = ...,
+        before_change: Callable[[], object] | None = None,
     ) -> Self:
         """Make a cheap handle on the same store. It inherits what it is not given.
 
@@ -139,6 +140,8 @@ class MemoryStore(Writing, Reading, Searching, Conversations, Profile, Maintenan
             secrets: What it does with secrets, as in `open`.
             branch: A line of work that has a working state of its own. A view of another
                 project does not inherit it.
+            before_change: Is called when the view's first change has read what it rests on, and
+                again if that is outdated by the commit. It raises to stop the change.
 
         Returns:
             A handle that closes with the store.
@@ -151,6 +154,7 @@ class MemoryStore(Writing, Reading, Searching, Conversations, Profile, Maintenan
                 f"project is None, which is usually a missing id. To stay in {self.project!r}, "
                 "leave project out; for one user's memories, use for_user(id)."
             )
+        checks.optional_callable(before_change, "before_change", "() -> None")
         if branch is ...:
             branch = self.branch if project in (..., self.project) else None
         view = object.__new__(type(self))
@@ -162,7 +166,7 @@ class MemoryStore(Writing, Reading, Searching, Conversations, Profile, Maintenan
             self.secrets if secrets is None else secrets,
             branch,
         )
-        view._handle = Handle(self._handle.core, scope)
+        view._handle = Handle(precondition.checked(self._handle.core, before_change), scope)
         return view
 
     def for_user(self, id: users.UserId) -> Self:

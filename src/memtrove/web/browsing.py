@@ -138,16 +138,16 @@ def threads(visit: Visit) -> Response:
 @route("GET", "/thread")
 def thread(visit: Visit) -> Response:
     """A conversation in order, from its start or from the page that holds the turn `at`."""
-
-    def turns() -> Iterator[Memory]:
-        return visit.store.list(thread=visit.param("name"), order="oldest")
-
-    offset = None
+    whole, offset = turns(visit), None
     if at := visit.param("at"):
-        offset = next((index for index, turn in enumerate(turns()) if turn.id == at), 0)
-    opener = next(turns(), None)
-    page = visit.slice(turns(), offset)
-    return visit.show("thread.html", page=page, opener=opener, passage=visit.passage)
+        offset = next((index for index, turn in enumerate(whole) if turn.id == at), 0)
+    page = visit.slice(whole, offset)
+    return visit.show("thread.html", page=page, whole=whole, passage=visit.passage)
+
+
+def turns(visit: Visit) -> list[Memory]:
+    """Those of the thread that the URL names, in order."""
+    return list(visit.store.list(thread=visit.param("name"), order="oldest"))
 
 
 def _topic(store: MemoryStore, typed: str, only: dict[str, Any]) -> str:

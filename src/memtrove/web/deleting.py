@@ -1,55 +1,64 @@
 """Deleting a whole thread or a whole user."""
 
-from collections.abc import Callable
-
 from starlette.responses import Response
 
+from memtrove import Project
 from memtrove.clients.sharing.purging import after_purge
 from memtrove.errors import InvalidInput
 from memtrove.model import users
+from memtrove.model.memory import Visibility
 from memtrove.model.results import Purged
-from memtrove.web.visit import Visit, route
+from memtrove.web.browsing import turns
+from memtrove.web.visit import Visit, route, stamps
 
 
 @route("POST", "/thread/forget")
 def forget_thread(visit: Visit) -> Response:
-    name = visit.param("name")
-    writer = visit.writer(*(each.visibility for each in visit.store.list(thread=name)))
-    writer.forget_thread(name)
+    visibilities = {each.visibility for each in turns(visit)}
+    writer = visit.writer(*visibilities, whole=lambda: stamps(turns(visit)), at="/thread")
+    writer.forget_thread(visit.param("name"))
     return visit.done("forgotten", "/threads")
 
 
 @route("GET", "/thread/purge")
+def ask_to_purge_thread(visit: Visit) -> Response:
+    name, whole = visit.param("name"), stamps(turns(visit))
+    return visit.show("purge_all.html", what="thread", name=name, count=len(whole), whole=whole)
+
+
 @route("POST", "/thread/purge")
 def purge_thread(visit: Visit) -> Response:
-    store, name = visit.store, visit.param("name")
-    count = sum(1 for _ in store.list(thread=name))
-    return _once_confirmed(visit, "thread", name, count, lambda: store.purge_thread(name))
+    writer = visit.writer(Visibility.AGENT, whole=lambda: stamps(turns(visit)))
+    return _report(visit, "thread", writer.purge_thread(visit.param("name")))
 
 
 @route("GET", "/user/purge")
+def ask_to_purge_user(visit: Visit) -> Response:
+    name, whole = _user(visit), _projects(visit)
+    count = sum(each.memories for each in whole)
+    return visit.show("purge_all.html", what="user", name=name, count=count, whole=whole)
+
+
 @route("POST", "/user/purge")
 def purge_user(visit: Visit) -> Response:
-    project = visit.store.project
-    if (id := users.user_of(project)) is None:
+    id, writer = _user(visit), visit.writer(whole=lambda: _projects(visit))
+    parent = writer.view(project=users.parent_of(writer.project))
+    return _report(visit, "user", parent.purge_user(id))
+
+
+def _user(visit: Visit) -> str:
+    if (id := users.user_of(project := visit.store.project)) is None:
         raise InvalidInput(f"Project {project!r} is not a user's.")
-    parent = visit.store.view(project=users.parent_of(project))
-    everyones = parent.projects(whole_store=True)
-    count = sum(each.memories for each in everyones if f"{each.name}/".startswith(f"{project}/"))
-    return _once_confirmed(visit, "user", id, count, lambda: parent.purge_user(id))
+    return id
 
 
-def _once_confirmed(
-    visit: Visit, what: str, name: str, count: int, purge: Callable[[], Purged]
-) -> Response:
-    """The confirmation holds the *count* that was shown. If that has changed, it is asked again."""
-    is_post = visit.request.method == "POST"
-    if not is_post or visit.field("confirmed") != str(count):
-        status = 409 if is_post else 200
-        return visit.show(
-            "purge_all.html", status, what=what, name=name, count=count, again=is_post
-        )
-    purged = purge()
+def _projects(visit: Visit) -> list[Project]:
+    """The user's project and those of their own users, each with its size and last activity."""
+    name, every = visit.store.project, visit.store.projects(whole_store=True)
+    return [each for each in every if each.name == name or each.name.startswith(f"{name}/users/")]
+
+
+def _report(visit: Visit, what: str, purged: Purged) -> Response:
     shared = after_purge(
         visit.store.project, {*purged.erased, *purged.derived}, whole=what == "user"
     )

@@ -9,11 +9,12 @@ from typing import Any, Self
 import attrs
 from starlette.responses import Response
 
-from memtrove.errors import Conflict, InvalidInput, MemtroveError
+from memtrove.errors import InvalidInput, MemtroveError
 from memtrove.model import times
 from memtrove.model.memory import Memory, Visibility
+from memtrove.store import MemoryStore
 from memtrove.web import changes
-from memtrove.web.visit import Visit, beside, route, status_of, whole_number
+from memtrove.web.visit import ChangedError, Visit, beside, id_in, route, stamps, status_of
 
 Fields = dict[str, str]
 
@@ -33,12 +34,16 @@ class _Seen:
     """The memory as it was when the form was shown. The form carries this in hidden fields."""
 
     fields: Fields
-    version: int
-    successor: str | None
+    stamps: list[str]
+    """Its own, and that of the memory that stands in its place, which Replace replaces too."""
 
     @classmethod
-    def of(cls, memory: Memory, zone: tzinfo) -> Self:
-        return cls(_fields(memory, zone), memory.version, memory.superseded_by)
+    def of(cls, visit: Visit, memory: Memory) -> Self:
+        chain, last = {memory.id: memory}, memory
+        while (id := last.superseded_by) and id not in chain:
+            last = chain[id] = visit.memory(id)
+        shown = [memory] if last is memory else [memory, last]
+        return cls(_fields(memory, visit.store.timezone()), stamps(shown))
 
 
 @route("GET", "/add")
@@ -61,58 +66,50 @@ def add(visit: Visit) -> Response:
 @route("GET", "/edit")
 @route("GET", "/replace")
 def ask_to_change(visit: Visit) -> Response:
-    memory = visit.store.get(visit.param("id"))
-    seen = _Seen.of(memory, visit.store.timezone())
+    seen = _Seen.of(visit, visit.store.get(visit.param("id")))
     return _form(visit, seen.fields, seen)
 
 
 @route("POST", "/edit")
 def edit(visit: Visit) -> Response:
-    def save(memory: Memory, touched: Fields) -> Response:
-        writer = visit.writer(memory.visibility)
+    def save(writer: MemoryStore, id: str, touched: Fields) -> Response:
         changed = _arguments(touched)
-        clears = changed.get("topics") == []
-        writer.edit(memory.id, **changed, clear_topics=clears, if_version=memory.version)
-        return visit.done("saved", "/memory", id=memory.id)
+        writer.edit(id, **changed, clear_topics=changed.get("topics") == [])
+        return visit.done("saved", "/memory", id=id)
 
     return _unless_changed(visit, save)
 
 
 @route("POST", "/replace")
 def replace(visit: Visit) -> Response:
-    def save(memory: Memory, touched: Fields) -> Response:
+    def save(writer: MemoryStore, id: str, touched: Fields) -> Response:
         if "content" not in touched:
             raise InvalidInput("content is still the same: write what is true now.")
-        writer = visit.writer(memory.visibility)
-        new = writer.replace(memory.id, touched["content"], if_version=memory.version)
-        return visit.done("replaced", "/memory", id=new.id)
+        return visit.done("replaced", "/memory", id=writer.replace(id, touched["content"]).id)
 
     return _unless_changed(visit, save)
 
 
-def _unless_changed(visit: Visit, save: Callable[[Memory, Fields], Response]) -> Response:
+def _unless_changed(visit: Visit, save: Callable[[MemoryStore, str, Fields], Response]) -> Response:
     """Save the fields that were touched, unless someone has changed the memory meanwhile."""
-    seen = _Seen(
-        _typed(visit, "was_"),
-        whole_number(visit.field("version"), "version"),
-        visit.field("successor") or None,
-    )
-    typed = _typed(visit)
+    id, typed = visit.param("id"), _typed(visit)
+    if id not in visit.seen:
+        raise InvalidInput("The form does not say which version it was shown with.")
+    seen = _Seen(_typed(visit, "was_"), visit.form.getlist("seen"))
     touched = {name: value for name, value in typed.items() if value != seen.fields[name]}
     try:
-        memory = visit.store.get(visit.param("id"))
-        if (memory.version, memory.superseded_by) == (seen.version, seen.successor):
-            if "content" in touched:
-                touched["content"] = changes.with_line_ends(typed["content"], like=memory.content)
-            return save(memory, touched)
-    except Conflict:
-        pass
+        memory = visit.store.get(id)
+        writer = visit.writer(memory.visibility)
+        if "content" in touched:
+            touched["content"] = changes.with_line_ends(typed["content"], like=memory.content)
+        return save(writer, id, touched)
     except MemtroveError as error:
         return _form(visit, typed, seen, error=error)
-    # The form again, over the latest version. Fields that were not touched follow that version.
-    latest, zone = visit.memory(), visit.store.timezone()
-    theirs = visit.changes_since(seen.version, latest)
-    return _form(visit, _fields(latest, zone) | touched, _Seen.of(latest, zone), theirs=theirs)
+    except ChangedError:
+        # The form again, over the latest version. Fields that were not touched follow that version.
+        latest = visit.memory()
+        seen, theirs = _Seen.of(visit, latest), visit.changes_since(visit.seen[id], latest)
+        return _form(visit, seen.fields | touched, seen, theirs=theirs)
 
 
 def _form(
@@ -131,7 +128,7 @@ def _form(
         status_of(error) if error else 409 if theirs else 200,
         fields=fields,
         seen=seen,
-        successors=visit.readable([seen.successor] if seen else []),
+        successors=visit.readable(map(id_in, seen.stamps[1:] if seen else ())),
         private=bool(visit.field("private")),
         theirs=theirs,
         errors=errors,

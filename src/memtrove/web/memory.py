@@ -6,7 +6,7 @@ from memtrove.clients.sharing.purging import after_purge
 from memtrove.errors import Conflict, InvalidInput, NotFound
 from memtrove.model.memory import EventKind, Memory, Status, has_expired
 from memtrove.web import changes, plot
-from memtrove.web.visit import Visit, route, whole_number
+from memtrove.web.visit import Visit, digest, route, stamp, stamps, whole_number
 
 _MOST_LINKED = 50
 _CHANGED_MEANWHILE = "This task was changed meanwhile. Here it is as it is now: try again."
@@ -47,17 +47,20 @@ def show(visit: Visit, status: int = 200, errors: dict[str, str] | None = None) 
 
 @route("POST", "/pin")
 def pin(visit: Visit) -> Response:
-    pinned = visit.field("pinned") == "yes"
-    memory = _in_prompts(visit) if pinned else visit.memory()
+    memory, pinned = visit.memory(), visit.field("pinned") == "yes"
     writer = visit.writer(memory.visibility)
-    writer.edit(memory.id, pinned=pinned, if_version=visit.seen.get(memory.id))
+    if pinned:
+        _require_in_prompts(visit, memory)
+    writer.edit(memory.id, pinned=pinned)
     return visit.done("pinned" if pinned else "unpinned", "/memory", id=memory.id)
 
 
 @route("POST", "/confirm")
 def confirm(visit: Visit) -> Response:
-    memory = _in_prompts(visit)
-    visit.writer(memory.visibility).feedback(memory.id, "used")
+    memory = visit.memory()
+    writer = visit.writer(memory.visibility)
+    _require_in_prompts(visit, memory)
+    writer.feedback(memory.id, "used")
     return visit.done("confirmed", "/memory", id=memory.id)
 
 
@@ -80,17 +83,17 @@ def supersede(visit: Visit) -> Response:
     """Let the memory replace the others that the form names."""
     memory, olders = visit.memory(), list(map(visit.memory, visit.form.getlist("older")))
     writer = visit.writer(*(each.visibility for each in (memory, *olders)))
-    writer.edit(
-        memory.id, supersedes=[each.id for each in olders], if_version=visit.seen.get(memory.id)
-    )
-    undo = olders[0].id if len(olders) == 1 else None
+    writer.edit(memory.id, supersedes=[each.id for each in olders])
+    undo = stamp(visit.memory(olders[0].id)) if len(olders) == 1 else None
     return visit.done("replaced", "/memory", id=memory.id, undo=undo)
 
 
 @route("POST", "/reinstate")
 def reinstate(visit: Visit) -> Response:
     memory = visit.memory()
-    memory = visit.writer(memory.visibility).edit(memory.id, reinstate=True).memory
+    linked = [memory, *visit.readable([memory.superseded_by])]
+    writer = visit.writer(*(each.visibility for each in linked))
+    memory = writer.edit(memory.id, reinstate=True).memory
     return visit.done(
         "overruled" if memory.superseded_by else "reinstated", "/memory", id=memory.id
     )
@@ -117,25 +120,25 @@ def change_task(visit: Visit) -> Response:
 
 
 @route("GET", "/purge")
-def ask_to_purge(visit: Visit, status: int = 200) -> Response:
-    memory = visit.memory()
-    plan = visit.writer(memory.visibility).purge(memory.id, dry_run=True)
+def ask_to_purge(visit: Visit) -> Response:
+    memory, derived, revived = _what_a_purge_touches(visit)
     return visit.show(
         "purge.html",
-        status,
         memory=memory,
-        derived=visit.readable(plan.derived[:_MOST_LINKED]),
-        revived=visit.readable(plan.revived),
+        derived=derived,
+        revived=revived,
+        shown=digest([stamps(derived), stamps(revived)]),
+        most=_MOST_LINKED,
     )
 
 
 @route("POST", "/purge")
 def purge(visit: Visit) -> Response:
     memory = visit.memory()
-    if visit.field("confirmed") != memory.id:
-        return ask_to_purge(visit, 400)
-    writer = visit.writer(memory.visibility)
-    purged = writer.purge(memory.id, if_version=visit.seen.get(memory.id))
+    writer = visit.writer(
+        memory.visibility, whole=lambda: list(map(stamps, _what_a_purge_touches(visit)[1:]))
+    )
+    purged = writer.purge(memory.id)
     shared = after_purge(memory.project, {*purged.erased, *purged.derived})
     if purged.derived or purged.revived or shared or not purged.complete:
         return visit.show(
@@ -148,11 +151,16 @@ def purge(visit: Visit) -> Response:
     return visit.done("purged", "/")
 
 
-def _in_prompts(visit: Visit) -> Memory:
-    """The memory, if pinning or confirming it could make any difference to an agent."""
+def _what_a_purge_touches(visit: Visit) -> tuple[Memory, list[Memory], list[Memory]]:
+    """The memory, what is erased with it, and what comes back."""
     memory = visit.memory()
+    plan = visit.store.purge(memory.id, dry_run=True)
+    return memory, visit.readable(sorted(plan.derived)), visit.readable(sorted(plan.revived))
+
+
+def _require_in_prompts(visit: Visit, memory: Memory) -> None:
+    """Pinning or confirming any other memory would make no difference to an agent."""
     if memory.superseded_by:
         raise InvalidInput("This memory has been replaced. If it is still true, undo that first.")
     if has_expired(memory, visit.store.now()):
         raise InvalidInput("This memory has expired. If it is still true, restore it first.")
-    return memory

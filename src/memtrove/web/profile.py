@@ -2,6 +2,8 @@
 
 from starlette.responses import Response
 
+from memtrove.model.memory import Visibility
+from memtrove.store import MemoryStore
 from memtrove.web.visit import Visit, route
 
 
@@ -12,11 +14,19 @@ def show(visit: Visit) -> Response:
 
 @route("POST", "/profile/pin")
 def pin(visit: Visit) -> Response:
-    visit.store.pin_in_profile(visit.field("id"), pinned=visit.field("pinned") == "yes")
+    _writer(visit).pin_in_profile(visit.field("id"), pinned=visit.field("pinned") == "yes")
     return visit.done("saved", "/profile", offset=visit.offset)
 
 
 @route("POST", "/profile/remove")
 def remove(visit: Visit) -> Response:
-    visit.store.remove_from_profile(visit.field("id"))
+    _writer(visit).remove_from_profile(visit.field("id"))
     return visit.done("saved", "/profile", offset=visit.offset)
+
+
+def _writer(visit: Visit) -> MemoryStore:
+    def line() -> object:
+        lines = {each.id: (each.question, each.text) for each in visit.store.profile()}
+        return lines.get(visit.field("id"))
+
+    return visit.writer(Visibility.AGENT, whole=line, at="/profile")

@@ -10,7 +10,7 @@ from datetime import datetime
 import attrs
 from starlette.responses import Response
 
-from memtrove.model.memory import Memory
+from memtrove.model.memory import Memory, Visibility
 from memtrove.store import MemoryStore
 from memtrove.web.visit import Visit, route
 
@@ -104,7 +104,8 @@ def accept(visit: Visit) -> Response:
 @route("POST", "/review/skip")
 def skip(visit: Visit) -> Response:
     concern = Concern(visit.param("review"), tuple(visit.form.getlist("id")))
-    visit.store.archivist.dismiss(concern.kind.removesuffix("_and_promote"), concern.ids)
+    archivist = visit.writer(Visibility.AGENT).archivist
+    archivist.dismiss(concern.kind.removesuffix("_and_promote"), concern.ids)
     _reviews(visit).drop(visit.store, concern)
     return visit.done("skipped", "/review")
 

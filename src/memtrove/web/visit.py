@@ -2,6 +2,7 @@
 
 import contextlib
 import functools
+import hashlib
 import itertools
 import secrets
 from collections.abc import Callable, Iterable, Mapping
@@ -41,12 +42,33 @@ _templates = jinja2.Environment(
 )
 
 
+class ChangedError(Exception):
+    """What a form acts on is no longer as it was on the screen. *at* is the page that shows it."""
+
+    def __init__(self, at: str | None) -> None:
+        self.at = at
+
+
+def digest(shown: object) -> str:
+    """What a form says in its field `shown` of a whole that it acts on, such as a thread."""
+    return hashlib.sha256(repr(shown).encode()).hexdigest()[:16]
+
+
 def stamp(memory: Memory) -> str:
     """What a form says in its field `seen` of a memory that was on the screen."""
-    return f"{memory.version} {int(memory.superseded_by is not None)} {memory.id}"
+    return f"{memory.version} {digest(memory.superseded_by)} {memory.id}"
 
 
-_templates.filters |= {**wording.FILTERS, "happened": happened, "stamp": stamp, "user": user_of}
+def id_in(stamp: str) -> str:
+    return stamp.split(" ", 2)[-1]
+
+
+def stamps(memories: Iterable[Memory]) -> list[str]:
+    return list(map(stamp, memories))
+
+
+_templates.filters |= {**wording.FILTERS, "happened": happened, "user": user_of}
+_templates.filters |= {"digest": digest, "stamp": stamp, "stamps": stamps, "id_in": id_in}
 _templates.globals["nonce"] = secrets.token_hex
 _templates.globals["wording"] = wording
 
@@ -73,13 +95,24 @@ class Visit:
         project, agent = _scope(self.request).values()
         return self.opened.view(project=project, agent=agent or None, also_reads=())
 
-    def writer(self, *visibilities: str) -> MemoryStore:
-        """The handle that changes memories of these visibilities.
+    def writer(
+        self, *visibilities: str, whole: Callable[[], object] | None = None, at: str | None = None
+    ) -> MemoryStore:
+        """The handle that changes memories of these visibilities, if all is as it was shown.
+
+        That goes for the memories that the form has `seen`, and for the *whole* that it acts on,
+        which the page *at* shows. Otherwise this, or the handle's change, raises `ChangedError`.
 
         A person's changes go under the chosen agent's name only where no other handle reaches.
         """
-        private = Visibility.AGENT in visibilities
-        return self.store if private else self.store.view(agent=self.opened.agent)
+
+        def check() -> None:
+            if self._changed() or (whole and digest(whole()) != self.field("shown")):
+                raise ChangedError(at)
+
+        check()  # A change that has nothing to commit would not ask.
+        author = self.store if Visibility.AGENT in visibilities else self.opened
+        return self.store.view(agent=author.agent, before_change=check)
 
     def stats(self) -> Stats:
         stats: Stats = self.request.app.state.counts.of(self.store)
@@ -103,8 +136,8 @@ class Visit:
     @property
     def seen(self) -> dict[str, int]:
         """By id, the version of each memory that the form was shown with."""
-        stamps = (each.split(" ", 2) for each in self.form.getlist("seen"))
-        return {parts[-1]: whole_number(parts[0], "seen") for parts in stamps}
+        seen = self.form.getlist("seen")
+        return {id_in(each): whole_number(each.partition(" ")[0], "seen") for each in seen}
 
     def changes_since(self, version: int, latest: Memory) -> changes.Difference:
         versions = [event.memory for event in self.store.history(latest.id)]
@@ -112,19 +145,16 @@ class Visit:
         return changes.between(then, latest, self.store.timezone())
 
     def run(self, view: Callable[["Visit"], Response]) -> Response:
-        """Let *view* act, unless a memory is no longer as it was on the screen."""
-        if not (changed := self._changed()):
-            try:
-                return view(self)
-            except Conflict:
-                if not (changed := self._changed()):
-                    raise
-        return self.show("changed.html", 409, changed=changed)
+        """The answer of *view*, or else what has changed since its form was shown."""
+        try:
+            return view(self)
+        except ChangedError as error:
+            changed = [(m, self.changes_since(self.seen[m.id], m)) for m in self._changed()]
+            return self.show("changed.html", 409, changed=changed, at=error.at)
 
-    def _changed(self) -> list[tuple[Memory, changes.Difference]]:
-        seen, stamps = self.seen, self.form.getlist("seen")
-        latest = (each for each in map(self.memory, seen) if stamp(each) not in stamps)
-        return [(each, self.changes_since(seen[each.id], each)) for each in latest]
+    def _changed(self) -> list[Memory]:
+        seen = set(self.form.getlist("seen"))
+        return [each for each in self.readable(self.seen) if stamp(each) not in seen]
 
     def readable(self, ids: Iterable[str | None]) -> list[Memory]:
         """The memories with these ids, but for those that are erased or another agent's."""
