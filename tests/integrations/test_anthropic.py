@@ -151,3 +151,12 @@ def test_a_renamed_file_still_expires(ada, run):
     old = ada.edit(ada.get(key=FILE).id, expires_at="2999-01-01").memory
     run("rename", old_path=FILE, new_path="/memories/meals.md")
     assert ada.get(key="/memories/meals.md").expires_at == old.expires_at
+
+
+def test_what_a_file_said_before_a_correction_never_comes_back(run, ada):
+    for text in "Likes coffee", "Likes cocoa":
+        ada.replace(ada.get(key=FILE).id, text)
+    run("rename", old_path=FILE, new_path="/memories/drink.md")
+    assert [each.content for each in ada.list() if not each.superseded_by] == ["Likes cocoa"]
+    run("delete", "/memories/drink.md")
+    assert files(ada) == {}

@@ -1,6 +1,6 @@
 """Anthropic's memory tool, with a memory for each file."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 from memtrove.aio import in_thread
@@ -143,8 +143,7 @@ class MemoryTool(BetaAbstractMemoryTool):
 
     def delete(self, command: beta.BetaMemoryTool20250818DeleteCommand) -> str:
         path = self._path(command.path)
-        for file in self._to_remove(path).values():
-            self._store.forget(file.id)
+        self._forget(self._to_remove(path).values())
         return f"Successfully deleted {path}"
 
     def rename(self, command: beta.BetaMemoryTool20250818RenameCommand) -> str:
@@ -155,15 +154,22 @@ class MemoryTool(BetaAbstractMemoryTool):
             raise ToolError(f"Error: {old} cannot be moved into itself")
         for name, file in files.items():  # All are copied first, so that a failure loses none.
             kept = {field: getattr(file, field) for field in _KEPT_BY_RENAME}
+            kept["supersedes"] = [each.id for each in self._store.predecessors(file.id)]
             self._store.add(key=new + name.removeprefix(old), **kept, **_stored(_text(file), file))
         for file in files.values():
             self._store.forget(file.id)
         return f"Successfully renamed {old} to {new}"
 
     def clear_all_memory(self) -> str:
-        for file in self._under(_ROOT).values():
-            self._store.forget(file.id)
+        self._forget(self._under(_ROOT).values())
         return "All memory cleared"
+
+    def _forget(self, files: Iterable[Memory]) -> None:
+        """What a file said before someone replaced it would be back in prompts, so it goes too."""
+        for file in files:
+            earlier = self._store.predecessors(file.id)
+            self._forget(each for each in earlier if _MARK.items() <= each.metadata.items())
+            self._store.forget(file.id)
 
     def _path(self, given: str) -> str:
         parts = [part for part in given.split("/") if part not in ("", ".")]
