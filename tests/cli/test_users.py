@@ -59,5 +59,6 @@ def test_a_conversation_and_a_user_are_deleted(run, ask, add):
     assert ask("forget-thread", "a", "--user", "ada") == {"forgotten": [first]}
     assert run("purge-thread", "b", "--user", "ada").code == run("purge-user", "ada").code == 1
     assert ask("purge-thread", "b", "--user", "ada", "--yes")["erased"] == [second]
+    assert run("purge-user", "ada", "--user", "ada", "--yes").code == 2
     assert set(ask("purge-user", "ada", "--yes")["erased"]) == {first, third}
     assert [each["user"] for each in ask("projects")] == ["bob"]

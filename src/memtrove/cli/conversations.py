@@ -67,6 +67,8 @@ def purge_thread(cli: Invocation, name: str, yes: bool) -> Exit:
 @without_asking
 def purge_user(cli: Invocation, id: str, yes: bool) -> Exit:
     """Erase all of a user's memories for good."""
+    if cli.user is not None:  # It would look for a user of that user, and erase nothing.
+        raise click.UsageError("ID names the user: leave out --user.")
     project = cli.store.for_user(id).project
     if not agreed(yes, [f"All of {project!r}, with every agent's private memories."]):
         return Exit.INCOMPLETE
