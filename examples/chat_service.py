@@ -50,6 +50,8 @@ def user_id(request):
 async def chat(request):
     user = request.state.store.for_user(user_id(request))
     messages, thread = await request.json(), request.path_params["thread"]
+    if not isinstance(messages, list):
+        raise InvalidInput("Send a list of messages.")
     await user.add_messages(messages, thread=thread)  # kept even if the client hangs up
     memory = await user.context(messages)
     system = {"role": "system", "content": f"You remember:\n{memory.text}"}
@@ -101,7 +103,7 @@ def create_app(location, embedder="auto"):
         Route("/memories", memories),
         Route("/account", close_account, methods=["DELETE"]),
     ]
-    handlers = dict.fromkeys([InvalidInput, json.JSONDecodeError], bad_request)
+    handlers = dict.fromkeys([InvalidInput, json.JSONDecodeError, UnicodeDecodeError], bad_request)
     return Starlette(routes=routes, lifespan=lifespan, exception_handlers=handlers)
 
 

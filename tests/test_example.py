@@ -24,7 +24,8 @@ def test_the_chat_service_remembers_each_user_until_they_delete(shared_location,
         assert say(client, ADA, "monday", "I live in Leeds.") == "Tell me more."
         assert say(client, BOB, "monday", "I live in Oslo.") == "Tell me more."
         assert client.get("/memories").status_code == 401
-        assert client.post("/chats/a", headers=ADA, json=[{"content": "?"}]).status_code == 400
+        for body in b'[{"content": "?"}]', b'{"role": "user", "content": "Hi"}', b"[", b"\xff":
+            assert client.post("/chats/a", headers=ADA, content=body).status_code == 400
 
     with TestClient(app) as client:
         assert "The user lives in Leeds." in remembered(client, ADA)
