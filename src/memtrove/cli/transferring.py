@@ -38,7 +38,7 @@ _SHOWN = 100
 )
 @click.option("--restore-purged", is_flag=True, help="Import again what has been purged.")
 @click.option("--encoding", metavar="NAME", help="Such as cp1250. Default: known by the content.")
-@click.option("--timezone", metavar="ZONE", help="Of times that have none. Default: UTC.")
+@click.option("--timezone", metavar="ZONE", help="Of times without one. Default: the project's.")
 def import_(cli: Invocation, /, path: str | None, sessions: bool, **given: Any) -> Exit:
     """Read an export, notes, a table, a coding agent's transcript, or another tool's file.
 

@@ -87,7 +87,7 @@ class Service:
                 said = f"The server has no model {self._model!r}, or the base URL is wrong: {said}"
             elif status is None:
                 said = f"The server gave no answer: check the base URL. {said}"
-            raise BackendError(said) from cause
+            raise BackendError(f"{said.rstrip('. ')}.") from cause
 
     def _client(self) -> Any:
         """Each process has its own, or forked workers would read each other's answers."""
