@@ -370,6 +370,16 @@ def test_the_keys_go_on_from_where_a_jump_led(page, add):
     expect(page.locator(".turn", has_text="Third").get_by_role("link")).to_be_focused()
 
 
+def test_no_cut_hides_a_matched_word_or_what_tells_look_alikes_apart(page, add):
+    steps = "\n".join(f"Step {n} checks a service and its dashboards." for n in range(12))
+    add(f"{steps}\nThe limit is 30"), add(f"{steps}\nThe limit is 90")
+    for address in ("/review", "/?query=limit"):
+        go(page, address)
+        shown = sorted(text[-11:] for text in listed(page).all_inner_texts())
+        assert shown == ["limit is 30", "limit is 90"]
+        assert listed(page).evaluate_all("all => all.every(e => e.scrollHeight <= e.clientHeight)")
+
+
 def test_a_double_click_ticks_once(page, store, task):
     go(page, f"/memory?id={task.id}")
     step = page.get_by_role("checkbox", name="tests")

@@ -192,3 +192,27 @@ def test_the_preview_is_the_text_of_the_real_hook(tmp_path, monkeypatch):
     with_prompt, at_start = texts(answer, "<pre.*?>(.*?)</pre>")
     assert [at_start, with_prompt] == [hook("SessionStart"), hook("UserPromptSubmit")]
     assert ("On the branch" in at_start, "Use tabs" in at_start) == (True, False)
+
+
+def test_strength_is_a_reason_only_for_the_stronger_hit(client, add, monkeypatch):
+    first, second = add("Tea at four", confidence=0.5), add("Tea at five", confidence=0.5)
+    search = MemoryStore.search
+
+    def led_by_strength(*args, **kwargs):
+        page = search(*args, **kwargs)
+        hits = [
+            attrs.evolve(page.hits[0], memory=memory, score=share, explanation={"strength": share})
+            for memory, share in ((first, 2), (second, 1))
+        ]
+        return attrs.evolve(page, hits=hits)
+
+    monkeypatch.setattr(MemoryStore, "search", led_by_strength)
+    assert "more trusted" not in client.get("/?query=tea").text
+    first = add("Tea at six")
+    assert "more trusted" in client.get("/?query=tea").text
+
+
+def test_no_reason_calls_a_hit_close_when_nothing_is_relevant(client, store):
+    store.add_messages([("user", "Tell me a story"), ("assistant", "A zebra ran")], thread="t")
+    reasons = "".join(texts(client.get("/?query=volcano"), '<ul class="reasons">(.*?)</ul>'))
+    assert ("not near" in reasons, "close" in reasons) == (True, False)

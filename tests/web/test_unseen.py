@@ -3,6 +3,7 @@
 import pytest
 
 from memtrove.engine.transaction import Transaction
+from memtrove.web import review
 from tests.looking import everything
 from tests.web.forms import press, texts
 
@@ -115,6 +116,15 @@ def test_a_line_of_the_profile_is_reworded(refused, store, add, button):
     refused("/profile", button, lambda: store.edit(id, content="Prefers black tea"))
     store.edit(id, content="Prefers green tea")
     assert [(line.text, line.pinned) for line in store.profile()] == [("Prefers green tea", False)]
+
+
+def test_a_kept_review_drops_a_look_alike_that_was_replaced(client, store, add, monkeypatch):
+    one, other = add("Staging is on port 5433"), add("Staging is on port 5434")
+    kept = review.Check([review.Concern("look_alike", (one.id, other.id))], store.now(), True)
+    monkeypatch.setattr(review.Reviews, "check", lambda *_: kept)
+    assert "This one is right" in client.get("/review").text
+    store.replace(one.id, "Never shown")
+    assert "This one is right" not in client.get("/review").text
 
 
 def test_undo_leaves_a_later_replacement(client, store, add):

@@ -18,6 +18,7 @@ _RELEVANT = 0.3
 _MOST_REASONS, _MOST_WORDS = 3, 6
 _NOTABLE = 0.1
 """A signal with less than this part of the score is no reason."""
+_STRONGER = 1.05
 _WITHOUT_A_THREAD = {
     "window": "keywords",
     "thread_keywords": "keywords",
@@ -93,14 +94,17 @@ def _reasons(
     shares = _shares(hit)
     sentences = {name: wording.reason(name) for name, share in shares.items() if share > 0}
     sentences.pop("keywords", None)
-    if "meaning" in sentences and hit.relevance < _RELEVANT:
-        sentences["meaning"] = "It is among the nearest in meaning, though not near."
+    if hit.relevance < _RELEVANT:
+        sentences |= {name: text for name, text in wording.NOT_NEAR.items() if name in sentences}
     words = " ".join(_matched(store, query, hit, marks))
     notable = [n for n in sentences if shares[n] >= _NOTABLE * hit.score and n not in _USUAL]
     if words:
         sentences["keywords"], notable = words, ["keywords", *notable]
     theirs = _shares(below, hit) if below and below.score < hit.score else shares
     leads = {name: share - theirs.get(name, 0) for name, share in shares.items()}
+    # Its share grows with the match, so it leads even where the two are equally strong.
+    if below and store.strength(hit.memory.id) < _STRONGER * store.strength(below.memory.id):
+        leads.pop("strength", None)
     deciding = max(leads, key=leads.__getitem__, default="")
     if deciding in sentences and leads[deciding] > 0:
         sentences[deciding] += " This does most to put it above the next hit."

@@ -167,6 +167,8 @@ def _still_open(
         if concern.kind == kind:
             memories = visit.readable(concern.ids)
             changed = check.was_slow and any(each.updated_at > check.at for each in memories)
+            # Picking one of them would replace that one's replacement too, which is not shown.
+            changed |= kind == "look_alike" and any(each.superseded_by for each in memories)
             # A secret stays in the history, so only a purge deals with it.
             if len(memories) == len(concern.ids) and (kind == "secret" or not changed):
                 yield concern, memories

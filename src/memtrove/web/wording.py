@@ -74,11 +74,17 @@ SIGNALS = {
     ),
     "recency": ("Later value", "It gives a later value for the same thing as another hit."),
     "reranker": ("Reranker", "The reranker puts it high."),
-    "strength": ("Strength", "Its match counts for more as far as it is trusted and fresh."),
+    "strength": ("Strength", "It is fresher or more trusted."),
     "succession": ("Taken over from what it replaces", "It replaces a memory that matches."),
     "found_late": ("Found in a later round", "It was found in a later round."),
 }
 """The name of each signal's row, and the signal as a reason."""
+
+NOT_NEAR = {
+    "meaning": "It is among the nearest in meaning, though not near.",
+    "thread_meaning": "Its thread is among the nearest in meaning, though not near.",
+}
+"""The reasons for a hit that is not relevant: some memory is always the nearest."""
 
 CONCERNS = {
     "look_alike": "Look-alikes",
