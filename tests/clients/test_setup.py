@@ -187,8 +187,8 @@ def test_a_chosen_store_is_written_out_but_never_its_password(run, home, monkeyp
     assert "hunter2" not in result.out + result.err + str(files(home))
 
 
-@pytest.mark.parametrize("model", ["./my model", "acme/model"])
-def test_a_models_folder_is_written_with_its_whole_path(run, home, model):
+@pytest.mark.parametrize("model", ["./my model", "acme/model", "openai:small", "ollama:a/b:latest"])
+def test_only_a_models_folder_is_written_with_its_whole_path(run, home, model):
     changes = run("setup", "claude", "--dry-run", "--embedder", model).out
     whole = str(home / "my model") if model.startswith(".") else model
     assert json.dumps(whole) in changes

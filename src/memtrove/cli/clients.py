@@ -107,11 +107,12 @@ def _shared_options(cli: Invocation, agent: str) -> list[str]:
     """The global options for the server and the hooks: those given, and our choice of the rest."""
     from memtrove.clients.setup import store_options
     from memtrove.embedders.onnx import OnnxEmbedder
+    from memtrove.embedders.services import PREFIXES
 
     named = cli.personal or (cli.named_project, cli.user) != (None, None)
     others = [project for project in cli.also_reads if named or project != PERSONAL]
     embedder = cli.embedder
-    if embedder != "auto" and embedder.lower() != "none":
+    if embedder != "auto" and embedder.lower() != "none" and not embedder.startswith(PREFIXES):
         embedder = OnnxEmbedder(embedder).id  # A folder's whole path: clients start anywhere.
     return [
         *(["--project", cli.project] if named else ["--project-from-repo"]),

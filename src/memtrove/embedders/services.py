@@ -20,6 +20,7 @@ _VARIABLES = {
     "openai": ("OPENAI_BASE_URL", "OPENAI_API_KEY"),
     "ollama": ("OLLAMA_HOST", "OLLAMA_API_KEY"),
 }
+PREFIXES = tuple(f"{provider}:" for provider in _VARIABLES)
 _MOST_TEXTS, _MOST_BYTES = 2_048, 300_000
 """OpenAI's limits on one request. The second is on tokens, and no token is shorter than a byte."""
 _SHORTEST_KEY = 8
