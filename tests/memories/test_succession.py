@@ -2,7 +2,7 @@ from datetime import timedelta
 
 import pytest
 
-from memtrove.errors import Conflict, InvalidInput, NotFound
+from memtrove.errors import InvalidInput, NotFound
 from tests.looking import everything, ids, kinds, texts
 
 
@@ -185,8 +185,6 @@ def test_replace_takes_any_text_as_text_and_keeps_the_status(store, add, task):
     for text in ("Postgres", "https://example.com/a", add("Another").id):
         new = store.replace(task.id, text)
         assert (store.get(new.id).content, new.status, new.topics) == (text, "blocked", ("auth",))
-    with pytest.raises(Conflict):
-        store.replace(task.id, "Later", if_version=1)
     stale = store.feedback(new.id, "stale", replacement="https://example.com/b")
     assert store.get(stale.superseded_by).status == "blocked"
 
@@ -205,9 +203,7 @@ def test_a_purge_names_what_becomes_current_again(store, add):
     assert store.purge(second.id, dry_run=True).revived == ()
     assert store.purge(third.id, dry_run=True).revived == (second.id,)
     store.forget(second.id)
-    with pytest.raises(Conflict):
-        store.purge(second.id, if_version=second.version)
-    assert store.purge(third.id, if_version=third.version).revived == (first.id,)
+    assert store.purge(third.id).revived == (first.id,)
     skill, rule = (
         add("Use rsync", type="skill", topics="ops"),
         add("No", type="directive", topics="ops"),

@@ -8,7 +8,7 @@ from memtrove.agents import sessions
 from memtrove.engine.handle import Handle
 from memtrove.engine.transaction import Transaction, transact
 from memtrove.errors import InvalidInput
-from memtrove.memories import adding, drafts, reading
+from memtrove.memories import adding, drafts
 from memtrove.memories.editing import draft_like
 from memtrove.memories.succession import presented, replacements, superseding
 from memtrove.model import checks
@@ -58,12 +58,11 @@ def feedback(
     return presented(handle, handle.find(id, hidden=None), handle.now())
 
 
-def replace(handle: Handle, id: str, content: str, if_version: int | None) -> Memory:
+def replace(handle: Handle, id: str, content: str) -> Memory:
     text = handle.secrets.screen(checks.text(content, "content", handle.limits.content), "content")
 
     def decide(transaction: Transaction) -> Memory:
         old = handle.find_own(id)
-        reading.expect_version(old, if_version)
         new = _replace_by_text(transaction, old, text)
         transaction.log(transaction.latest(old), EventKind.STALE)
         return new

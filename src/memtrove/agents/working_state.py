@@ -254,9 +254,7 @@ def remove_files(handle: Handle) -> None:
 
 
 def on_branch(handle: Handle, branch: str | None) -> Handle:
-    return Handle(
-        handle.core, Scope(handle.project, handle.agent, (), handle.given_secrets, branch)
-    )
+    return handle.on(Scope(handle.project, handle.agent, (), handle.given_secrets, branch))
 
 
 def of_branches(handle: Handle) -> dict[str, Note]:

@@ -100,7 +100,7 @@ def draw(
 def _related(handle: Handle, messages: Sequence[Memory]) -> list[Memory]:
     """Facts are shared, so they are made only from what the project shares."""
     shared, now = (
-        Handle(handle.core, Scope(handle.project, None, (), handle.given_secrets)),
+        handle.on(Scope(handle.project, None, (), handle.given_secrets)),
         handle.now(),
     )
     types = [name for name in handle.core.settings().policies if name not in _OUT_OF_REACH]

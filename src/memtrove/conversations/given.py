@@ -38,7 +38,7 @@ def read(handle: Handle, query: object) -> Prompt:
 def _stored(handle: Handle, messages: Sequence[Message]) -> frozenset[int]:
     """The numbers of *messages*, in the one thread that they most look like the end of."""
     # Both sides are compared with their secrets masked, however they were stored.
-    handle = Handle(handle.core, Scope(handle.project, handle.agent, (), Secrets.MASK))
+    handle = handle.on(Scope(handle.project, handle.agent, (), Secrets.MASK))
     sent = list(recording.storable(handle, messages, tuple(Extra), first=0))
     forms = (*messages, *(each.message for each in sent))
     texts = (each.content for each in forms if each.author not in tuple(Extra))

@@ -1,6 +1,6 @@
 """One project's and one agent's window on a store. Isolation is decided here."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from datetime import datetime
 from typing import Any, Self
 
@@ -13,6 +13,7 @@ from memtrove.model import checks
 from memtrove.model.filters import Filter, Space
 from memtrove.model.limits import Limits
 from memtrove.model.records import Item, Record
+from memtrove.model.writes import Write
 from memtrove.protocols import Storage
 from memtrove.screening.policy import Secrets
 
@@ -61,6 +62,20 @@ class Handle:
         self.given_secrets = scope.secrets or core.options.secrets
         self.branch = scope.branch
         self.closed = False
+        self._checks: list[Callable[[], object]] = []
+
+    def on(self, scope: Scope, check: Callable[[], object] | None = None) -> "Handle":
+        """A handle on *scope*, whose first commit rests on our checks and on *check*."""
+        other = Handle(self.core, scope)
+        other._checks = self._checks if check is None else [*self._checks, check]
+        return other
+
+    def commit(self, writes: Sequence[Write]) -> None:
+        """A commit fails if what it read has changed, so a check sees the versions it changes."""
+        for check in self._checks:
+            check()
+        self.core.commit(writes)
+        self._checks.clear()
 
     def require_open(self) -> None:
         if self.closed or self._core.closed:

@@ -52,7 +52,7 @@ def transact(
         result = decide(transaction)
         try:
             if writes := transaction.writes(embedded):
-                handle.core.commit(writes)
+                handle.commit(writes)
             break
         except Conflict:
             if time.monotonic() > deadline:

@@ -8,6 +8,7 @@ import attrs
 from memtrove.engine import timezones
 from memtrove.engine.handle import Handle
 from memtrove.engine.transaction import Transaction, transact
+from memtrove.errors import Conflict
 from memtrove.memories import adding, drafts, reading, signals
 from memtrove.memories.drafts import NewMemory
 from memtrove.memories.edits import Edit, differs
@@ -28,7 +29,11 @@ def edit(handle: Handle, id: str, changes: Mapping[str, Any]) -> Edited:
 
     def decide(transaction: Transaction) -> Edited:
         old, now = handle.find_own(id), transaction.now
-        reading.expect_version(old, change.if_version)
+        if change.if_version not in (None, version := old.memory.version):
+            raise Conflict(
+                f"if_version is {change.if_version}, but memory {old.memory.id!r} is at version "
+                f"{version}: get it again, and repeat the change if it is still needed."
+            )
         record = attrs.evolve(old, memory=change.apply(old.memory, now, handle.limits))
         masked = handle.secrets.masks([policy.new_fields(record.memory, old.memory), change.output])
         record = handle.secrets.screen_record(record, handle.limits, old.memory)

@@ -64,7 +64,7 @@ def erase_summaries_elsewhere(transaction: Transaction, erased: Sequence[Record]
         if not made:
             return found
         project = made[0].memory.project
-        there = transaction.on(Handle(handle.core, Scope(project, None, ())))
+        there = transaction.on(handle.on(Scope(project, None, ())))
         derived = {r.memory.id: r for r in made if r.memory.project == project}
         derived |= made_from(there, derived)
         erase(there, {}, derived)

@@ -9,7 +9,7 @@ import attrs
 from memtrove.engine import languages
 from memtrove.engine.handle import Handle
 from memtrove.engine.labels import By
-from memtrove.errors import Conflict, InvalidInput, NotFound
+from memtrove.errors import InvalidInput, NotFound
 from memtrove.filters.postfilter import PostFilter
 from memtrove.filters.selection import Selection
 from memtrove.memories.succession import Succession, presented
@@ -46,18 +46,6 @@ def get(handle: Handle, id: str | None, key: str | None) -> Memory:
         if record.memory.key == key:
             return presented(handle, record, now)
     raise NotFound(f"There is no memory with the key {key!r} in project {handle.project!r}.")
-
-
-def expect_version(record: Record, if_version: int | None) -> None:
-    memory = record.memory
-    if (
-        if_version is not None
-        and checks.integer(if_version, "if_version", least=0) != memory.version
-    ):
-        raise Conflict(
-            f"if_version is {if_version}, but memory {memory.id!r} is at version "
-            f"{memory.version}: get it again, and repeat the change if it is still needed."
-        )
 
 
 def listing(

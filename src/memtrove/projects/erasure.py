@@ -8,7 +8,7 @@ from memtrove.engine.handle import Handle, Scope
 from memtrove.engine.transaction import Transaction, transact
 from memtrove.errors import InvalidInput
 from memtrove.maintenance import scrubbing
-from memtrove.memories import editing, erasure, reading, traces
+from memtrove.memories import editing, erasure, traces
 from memtrove.model import checks, times
 from memtrove.model.memory import EventKind
 from memtrove.model.records import Record
@@ -22,17 +22,12 @@ _WITH_TEXT = "working_state", "session"
 """The kinds of item that hold a user's words, even if the user has no memories."""
 
 
-def purge(
-    handle: Handle, ids: Sequence[str], dry_run: bool = False, if_version: int | None = None
-) -> Purged:
+def purge(handle: Handle, ids: Sequence[str], dry_run: bool = False) -> Purged:
     if not ids:
         raise InvalidInput("purge needs at least one id. To erase a project, use purge_project.")
 
     def find(_: Transaction) -> list[Record]:
-        named = [handle.find_own(id, hidden=None) for id in ids]
-        for record in named:
-            reading.expect_version(record, if_version)
-        return named
+        return [handle.find_own(id, hidden=None) for id in ids]
 
     return erasure.purge_found(handle, find, _erase_echoes, dry_run)
 
@@ -49,7 +44,7 @@ def _erase_echoes(transaction: Transaction, erased: Sequence[Record]) -> list[Re
     texts = {record.memory.id: record.memory.content for record in erased}
     echoes: list[Record] = []
     for name in sorted(names):
-        there, doomed = transaction.on(Handle(handle.core, Scope(name, None, ()))), {}
+        there, doomed = transaction.on(handle.on(Scope(name, None, ()))), {}
         for record in there.handle.scan(there.handle.own(hidden=None)):
             message = record.memory
             is_linked = not texts.keys().isdisjoint(captured.repeated_by(message))
@@ -79,7 +74,7 @@ def purge_project(handle: Handle, name: str, *, users: bool) -> Purged:
             "Nothing was erased. To erase all of its users too, give users=True (--users)."
         )
     names = {name, captured.project_of(name), *below}
-    parts = [Handle(handle.core, Scope(each, None, ())) for each in sorted(names)]
+    parts = [handle.on(Scope(each, None, ())) for each in sorted(names)]
 
     def decide(transaction: Transaction) -> tuple[tuple[str, ...], tuple[str, ...]]:
         doomed: list[Record] = []

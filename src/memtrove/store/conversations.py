@@ -175,7 +175,7 @@ class Conversations:
 
         handle = self._handle
         project = users.project_of(users.user_name(id, handle.limits), handle.project)
-        return purge_project(Handle(handle.core, Scope(project, None, ())), project, users=True)
+        return purge_project(handle.on(Scope(project, None, ())), project, users=True)
 
     def set_language(self, language: str | None) -> None:
         """Give this handle's project a language of its own, and index its memories in it.

@@ -22,7 +22,7 @@ from memtrove.protocols import (
     TextIndex,
     VectorIndex,
 )
-from memtrove.store import opening, precondition
+from memtrove.store import opening
 from memtrove.store.conversations import Conversations
 from memtrove.store.maintenance import Maintenance
 from memtrove.store.opening import EmbedderSpec, Location
@@ -166,7 +166,7 @@ class MemoryStore(Writing, Reading, Searching, Conversations, Profile, Maintenan
             self.secrets if secrets is None else secrets,
             branch,
         )
-        view._handle = Handle(precondition.checked(self._handle.core, before_change), scope)
+        view._handle = self._handle.on(scope, before_change)
         return view
 
     def for_user(self, id: users.UserId) -> Self:

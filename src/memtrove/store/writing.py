@@ -173,13 +173,12 @@ class Writing:
 
         return feedback.feedback(self._handle, id, verdict, replacement, session_id)
 
-    def replace(self, id: str, content: str, *, if_version: int | None = None) -> Memory:
+    def replace(self, id: str, content: str) -> Memory:
         """Supersede a memory by a new one that is filed like it.
 
         Args:
             id: The outdated memory's id.
             content: What is true now. It is never taken for an id.
-            if_version: The version that the memory must still have.
 
         Returns:
             The new memory, with the old one's type, status, topics, domain, pin and key.
@@ -187,11 +186,10 @@ class Writing:
         Raises:
             InvalidInput: An argument is refused.
             NotFound: The memory is unknown, forgotten, or not visible to this handle.
-            Conflict: The memory is no longer at *if_version*.
         """
         from memtrove.agents import feedback
 
-        return feedback.replace(self._handle, id, content, if_version)
+        return feedback.replace(self._handle, id, content)
 
     def renew(self, lifetimes: Iterable[tuple[Memory, timedelta]]) -> None:
         """Put off the expiry of memories that were just read, without adding to their history.
@@ -237,13 +235,12 @@ class Writing:
         """
         return editing.restore(self._handle, id)
 
-    def purge(self, *ids: str, dry_run: bool = False, if_version: int | None = None) -> Purged:
+    def purge(self, *ids: str, dry_run: bool = False) -> Purged:
         """Erase memories, their history and what was made from them. This cannot be undone.
 
         Args:
             *ids: Their ids.
             dry_run: Only report what would happen.
-            if_version: The version that each must still have.
 
         Returns:
             What was erased, what was made from it and went too, and whether the files are clean.
@@ -251,11 +248,10 @@ class Writing:
         Raises:
             InvalidInput: No id is given, or one belongs to a project that this handle only reads.
             NotFound: An id is unknown. Nothing is erased then.
-            Conflict: A memory is no longer at *if_version*.
         """
         from memtrove.projects.erasure import purge
 
-        return purge(self._handle, ids, dry_run, if_version)
+        return purge(self._handle, ids, dry_run)
 
     def purge_project(self, project: str, *, users: bool = False) -> Purged:
         """Erase all that this handle's project holds. This cannot be undone.

@@ -50,7 +50,7 @@ class Erased:
 def of_all(handle: Handle) -> dict[str, Erased]:
     kinds = tombstones.PURGED, tombstones.LEDGER, traces.KIND, traces.SOURCE
     names = {item.project for kind in kinds for item in handle.storage.items(None, kind)}
-    every = {name: _of(Handle(handle.core, Scope(name, None, ()))) for name in sorted(names)}
+    every = {name: _of(handle.on(Scope(name, None, ()))) for name in sorted(names)}
     return {name: erased for name, erased in every.items() if erased != Erased()}
 
 

@@ -51,7 +51,7 @@ class Job:
 
     def handle_on(self, project: str) -> Handle:
         handle = self.handle
-        return Handle(handle.core, Scope(project, handle.agent, (), handle.given_secrets))
+        return handle.on(Scope(project, handle.agent, (), handle.given_secrets))
 
     @functools.cached_property
     def types(self) -> list[str]:

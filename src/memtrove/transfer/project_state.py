@@ -45,7 +45,7 @@ def of_all(handle: Handle) -> dict[str, ProjectState]:
         names.update(item.project for item in handle.storage.items(None, kind))
     states = {}
     for name in sorted(names):
-        project, language = Handle(handle.core, Scope(name, None, ())), languages.of(handle, name)
+        project, language = handle.on(Scope(name, None, ())), languages.of(handle, name)
         is_chosen = (language.item and language.item.data.get("name")) or (
             language.default != Settings().chosen_language
         )
@@ -128,5 +128,5 @@ def _restore_note(job: Job, handle: Handle, note: Note | None) -> None:
             raise InvalidInput("the project has another, which was kept. Clear that first.")
     elif not job.dry_run:
         scope = Scope(handle.project, note.author, (), handle.secrets_in_copies, handle.branch)
-        author = Handle(handle.core, scope)
+        author = handle.on(scope)
         WorkingState(author).write(note.content, (note.expires_at - now) / timedelta(days=1))
