@@ -7,6 +7,7 @@ from anthropic.lib.tools import ToolError
 from anthropic.tools.memory import BetaLocalFilesystemMemoryTool
 
 from memtrove import AsyncMemoryStore
+from memtrove.engine.transaction import Transaction
 from memtrove.integrations.anthropic import AsyncMemoryTool, MemoryTool
 from tests import standins
 
@@ -160,3 +161,20 @@ def test_what_a_file_said_before_a_correction_never_comes_back(run, ada):
     assert [each.content for each in ada.list() if not each.superseded_by] == ["Likes cocoa"]
     run("delete", "/memories/drink.md")
     assert files(ada) == {}
+
+
+@pytest.mark.parametrize("command", ["create", "rename"])
+def test_a_file_that_appears_just_before_the_commit_is_not_overwritten(
+    ada, run, monkeypatch, command
+):
+    new, writes = "/memories/new.md", Transaction.writes
+
+    def after_a_rival(transaction, embedded):
+        monkeypatch.undo()
+        run("create", new, file_text="The rival's")
+        return writes(transaction, embedded)
+
+    monkeypatch.setattr(Transaction, "writes", after_a_rival)
+    with pytest.raises(ToolError, match="already exists"):
+        run(command, new, file_text="Ours", old_path=FILE, new_path=new)
+    assert files(ada) == {FILE: "Likes tea\nHates okra\n", new: "The rival's"}

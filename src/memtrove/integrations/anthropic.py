@@ -8,6 +8,7 @@ from memtrove.errors import Conflict, InvalidInput, NotFound, missing_extra
 from memtrove.integrations.stores import AnyStore, synchronous
 from memtrove.model.memory import Memory
 from memtrove.screening.policy import Secrets
+from memtrove.store import MemoryStore
 
 try:
     import pydantic
@@ -99,8 +100,8 @@ class MemoryTool(BetaAbstractMemoryTool):
 
     def create(self, command: beta.BetaMemoryTool20250818CreateCommand) -> str:
         path = self._path(command.path)
-        self._require_free(path, f"Error: File {path} already exists")
-        added = self._store.add(key=path, type="doc", **_stored(command.file_text))
+        writer = self._while_free(path, f"Error: File {path} already exists")
+        added = writer.add(key=path, type="doc", **_stored(command.file_text))
         return f"File created successfully at: {path}{_notice(added.masked)}"
 
     def str_replace(self, command: beta.BetaMemoryTool20250818StrReplaceCommand) -> str:
@@ -149,13 +150,13 @@ class MemoryTool(BetaAbstractMemoryTool):
     def rename(self, command: beta.BetaMemoryTool20250818RenameCommand) -> str:
         old, new = self._path(command.old_path), self._path(command.new_path)
         files = self._to_remove(old)
-        self._require_free(new, f"Error: The destination {new} already exists")
+        writer = self._while_free(new, f"Error: The destination {new} already exists")
         if new.startswith(f"{old}/"):
             raise ToolError(f"Error: {old} cannot be moved into itself")
         for name, file in files.items():  # All are copied first, so that a failure loses none.
             kept = {field: getattr(file, field) for field in _KEPT_BY_RENAME}
             kept["supersedes"] = [each.id for each in self._store.predecessors(file.id)]
-            self._store.add(key=new + name.removeprefix(old), **kept, **_stored(_text(file), file))
+            writer.add(key=new + name.removeprefix(old), **kept, **_stored(_text(file), file))
         for file in files.values():
             self._store.forget(file.id)
         return f"Successfully renamed {old} to {new}"
@@ -198,12 +199,17 @@ class MemoryTool(BetaAbstractMemoryTool):
             return files
         raise ToolError(f"Error: The path {path} does not exist")
 
-    def _require_free(self, path: str, taken: str) -> None:
-        for name in [f"{_ROOT}/", *self._under(_ROOT)]:
-            if f"{name}/".startswith(f"{path}/"):
-                raise ToolError(taken)
-            if path.startswith(f"{name}/"):
-                raise ToolError(f"Error: {name} is a file, and not a directory")
+    def _while_free(self, path: str, taken: str) -> MemoryStore:
+        """A view that writes only if nothing is at *path* by then. Calls may run side by side."""
+
+        def check() -> None:
+            for name in [f"{_ROOT}/", *self._under(_ROOT)]:
+                if f"{name}/".startswith(f"{path}/"):
+                    raise ToolError(taken)
+                if path.startswith(f"{name}/"):
+                    raise ToolError(f"Error: {name} is a file, and not a directory")
+
+        return self._store.view(before_change=check)
 
 
 class AsyncMemoryTool(BetaAsyncBuiltinFunctionTool):
