@@ -10,7 +10,7 @@ from memtrove.maintenance import backup, upkeep
 from memtrove.model import checks
 from memtrove.store import opening
 from memtrove.store.opening import EmbedderSpec
-from memtrove.vectors.embedding import PROBE
+from memtrove.vectors.embedding import PROBE, how_to_get
 
 
 class Maintenance:
@@ -33,9 +33,7 @@ class Maintenance:
             choice.embed([PROBE], "query", recorded)
             return choice.model.id
         if recorded and core.embedding.find:
-            raise BackendError(
-                f"The store's vectors need the embedder {recorded.id!r}: install it."
-            )
+            raise BackendError(how_to_get(recorded))
         return None
 
     def flush(self) -> None:

@@ -109,6 +109,13 @@ Finder = Callable[[Model | None], Choice | None]
 """Picks the embedder for a store that has recorded the given model, or none yet."""
 
 
+def how_to_get(model: Model) -> str:
+    return (
+        f"The store's vectors need the embedder {model.id!r}: install it, or name it with "
+        "embedder= or --embedder."
+    )
+
+
 @attrs.define
 class Embedding:
     """A store's source of vectors. If the embedder fails, it warns once and goes on without."""
@@ -137,7 +144,7 @@ class Embedding:
             self._found[recorded] = found and found.fitting(recorded)
         choice = self._found[recorded]
         if choice is None and recorded is not None:
-            self._warn(f"The store's vectors need the embedder {recorded.id!r}, which isn't here.")
+            self._warn(how_to_get(recorded))
         return choice
 
     def attempt(
