@@ -1,5 +1,7 @@
 import json
 
+import pytest
+
 CHAT = [{"role": "user", "content": "Tea?"}, {"role": "assistant", "content": "Green"}]
 
 
@@ -59,6 +61,38 @@ def test_a_conversation_and_a_user_are_deleted(run, ask, add):
     assert ask("forget-thread", "a", "--user", "ada") == {"forgotten": [first]}
     assert run("purge-thread", "b", "--user", "ada").code == run("purge-user", "ada").code == 1
     assert ask("purge-thread", "b", "--user", "ada", "--yes")["erased"] == [second]
-    assert run("purge-user", "ada", "--user", "ada", "--yes").code == 2
     assert set(ask("purge-user", "ada", "--yes")["erased"]) == {first, third}
     assert [each["user"] for each in ask("projects")] == ["bob"]
+
+
+@pytest.mark.parametrize("part", [["--user", "ada"], ["--captured"]])
+@pytest.mark.parametrize(
+    "command",
+    [
+        "purge --whole-project default --users --yes",
+        "purge-user ada --yes",
+        "export out --all",
+        "import all.jsonl --all",
+        "backup out",
+        "reindex --language german",
+    ],
+)
+def test_a_verb_that_goes_beyond_the_chosen_part_is_refused(run, ask, add, tmp_path, command, part):
+    for options in [], ["--user", "ada"], ["--user", "bob"], ["--captured"]:
+        add("Tea", *options)
+    ask("export", "all.jsonl", "--all")
+    before = ask("projects"), ask("language")
+    result = run(*part, *command.split())
+    assert (result.code, result.out) == (2, "")
+    assert f"{part[0]} does not apply here" in result.err
+    assert (ask("projects"), ask("language")) == before
+    assert not (tmp_path / "out").exists()
+
+
+def test_a_deletion_says_where_it_looked(run, add):
+    add("Tea", "--project", "shop", "--user", "ada", "--thread", "t")
+    assert run("forget-thread", "t").out == "forgot 0 memories in default\n"
+    assert run("purge-thread", "t", "--yes").out == "erased 0 memories in default\n"
+    assert run("purge-user", "ada", "--yes").out == "erased 0 memories in default/users/ada\n"
+    erased = run("purge-user", "ada", "--yes", "--project", "shop").out
+    assert erased == "erased 1 memory in shop/users/ada\n"

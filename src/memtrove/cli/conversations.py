@@ -49,7 +49,7 @@ def threads(cli: Invocation) -> None:
 def forget_thread(cli: Invocation, name: str) -> None:
     """Hide a conversation and what was made from it."""
     ids = cli.store.forget_thread(name)
-    cli.report({"forgotten": ids}, f"forgot {counted(len(ids))}")
+    cli.report({"forgotten": ids}, f"forgot {counted(len(ids))} in {cli.project}")
 
 
 @memtrove.command("purge-thread")
@@ -67,8 +67,7 @@ def purge_thread(cli: Invocation, name: str, yes: bool) -> Exit:
 @without_asking
 def purge_user(cli: Invocation, id: str, yes: bool) -> Exit:
     """Erase all of a user's memories for good."""
-    if cli.user is not None:  # It would look for a user of that user, and erase nothing.
-        raise click.UsageError("ID names the user: leave out --user.")
+    cli.refuse_narrowing("ID names the user, and all that is theirs is erased")
     project = cli.store.for_user(id).project
     if not agreed(yes, [f"All of {project!r}, with every agent's private memories."]):
         return Exit.INCOMPLETE

@@ -142,6 +142,12 @@ class Invocation:
                     f"({own.project}), add --project-from-repo."
                 )
 
+    def refuse_narrowing(self, reach: str) -> None:
+        """Stop a verb that would go beyond the part of a project that the options choose."""
+        for option, given in ("--user", self.user is not None), ("--captured", self.captured):
+            if given:
+                raise click.UsageError(f"{option} does not apply here: {reach}.")
+
     def expect_search(self) -> None:
         """Load the model on another core, while the library is imported and the store opened.
 

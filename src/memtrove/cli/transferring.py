@@ -47,6 +47,8 @@ def import_(cli: Invocation, /, path: str | None, sessions: bool, **given: Any) 
     """
     if sessions == (path is not None):
         raise click.UsageError("Give either a PATH or --sessions.")
+    if given["everything"]:
+        cli.refuse_narrowing("--all imports into every project that the file names")
     waits, cli.defer_embedding = not cli.defer_embedding, True
     if path is None:
         found = transcripts.of_repository(cli)
@@ -98,6 +100,8 @@ def export(cli: Invocation, /, path: str, **given: Any) -> None:
 
     if path == "-" and cli.json:
         raise click.UsageError("The export and --json both need standard output: name a file.")
+    if given["everything"]:
+        cli.refuse_narrowing("--all exports every project and user, --whole-project all of one")
     with terminal.progress("Exporting") as progress:
         target = sys.stdout.buffer if path == "-" else path
         report = export_memories(cli.store, target, progress=progress, **given)

@@ -53,6 +53,7 @@ def reindex(cli: Invocation, language: str | None) -> None:
 
     With --embedder NAME, the store changes to that model.
     """
+    cli.refuse_narrowing("reindex works on the whole store, and `language` on one project")
     model = None
     if cli.embedder.lower() not in ("auto", "none"):
         model, cli.embedder = cli.embedder, "none"  # a store refuses to open with another model
@@ -67,6 +68,7 @@ def reindex(cli: Invocation, language: str | None) -> None:
 @click.argument("folder")
 def backup(cli: Invocation, folder: str) -> None:
     """Copy a whole folder store into a new folder."""
+    cli.refuse_narrowing("backup copies the whole store, and `export` one project")
     with terminal.progress("Copying"):
         path = cli.store.backup(folder)
     cli.report({"path": str(path)}, f"copied to {path}")

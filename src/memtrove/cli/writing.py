@@ -95,6 +95,7 @@ def purge(
         memories = {memory.id: memory for memory in map(cli.store.find, ids)}
         doomed = [f"{id} {excerpt(memory)}" for id, memory in memories.items()]
     else:
+        cli.refuse_narrowing("--whole-project erases all of P. `memtrove projects` names its parts")
         project = cli.store.view(project=whole_project, agent=None)
         doomed = [f"All of project {whole_project!r}, with every agent's private memories."]
         doomed += ["The memories of every one of its users."] if users else []
@@ -121,7 +122,7 @@ def report_purge(cli: Invocation, purged: Purged, project: str, *, whole: bool =
     """Tell what was erased, and delete the files in which it was shared."""
     from memtrove.clients.sharing.purging import after_purge
 
-    cli.report(purged, f"erased {counted(len(purged.erased))}")
+    cli.report(purged, f"erased {counted(len(purged.erased))} in {project}")
     if purged.derived:
         terminal.note(f"Made from them, and erased too: {', '.join(purged.derived)}")
     if purged.revived:
