@@ -4,6 +4,7 @@ import io
 
 import pytest
 
+from memtrove import AsyncMemoryStore
 from memtrove.errors import InvalidInput
 from memtrove.transfer import export_memories, import_memories
 from tests.transfer.reading import counts, live
@@ -53,6 +54,32 @@ def test_another_working_state_is_not_overwritten(store, user, tmp_path):
     report = import_memories(store, export_memories(user, tmp_path / "u1", whole_project=True).path)
     assert "working state" in report.problems[0].message
     assert store.working_state.read().content == "Ours"
+
+
+@pytest.mark.parametrize("everything", [False, True])
+def test_a_purged_users_working_state_does_not_return(store, user, tmp_path, everything):
+    handle, file = store if everything else user, tmp_path / "before"
+    export_memories(handle, file, everything=everything, whole_project=not everything)
+    store.purge_user("u1")
+    assert import_memories(handle, file, everything=everything).ok
+    assert (user.working_state.read(), live(user)) == (None, [])
+    import_memories(handle, file, everything=everything, restore_purged=True)
+    assert user.working_state.read().content == "State of <u1>"
+
+
+def test_one_purged_memory_does_not_cost_the_working_state(user, tmp_path):
+    file = export_memories(user, tmp_path / "before", whole_project=True).path
+    user.purge(*(memory.id for memory in user.view(agent=None).list()))
+    user.working_state.clear()
+    import_memories(user, file)
+    assert user.working_state.read().content == "State of <u1>"
+
+
+@pytest.mark.parametrize("move", [export_memories, import_memories])
+def test_what_is_no_synchronous_store_is_refused(store, move):
+    for wrong in AsyncMemoryStore(store), "./memory":
+        with pytest.raises(InvalidInput, match=r"must be a MemoryStore.*\.sync"):
+            move(wrong, io.BytesIO())
 
 
 def test_a_project_and_the_whole_store_exclude_each_other(store):

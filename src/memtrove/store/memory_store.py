@@ -289,4 +289,9 @@ class MemoryStore(Writing, Reading, Searching, Conversations, Profile, Maintenan
 
 def handle_of(store: MemoryStore) -> Handle:
     """For memtrove's own functions that take a store, such as `export_memories`. Not public."""
+    if not isinstance(store, MemoryStore):
+        raise InvalidInput(
+            f"store must be a MemoryStore, not {type(store).__name__}: give what "
+            "MemoryStore.open(location) returns, or an AsyncMemoryStore's .sync."
+        )
     return store._handle

@@ -2,7 +2,7 @@
 
 Text comes back byte for byte, unless the user names a `secrets` policy. A memory whose key is
 taken, or whose links would make a cycle, is a problem. A working state is restored unless it has
-expired or the project has another.
+expired, the project has another, or all of the file's memories of that project have been purged.
 """
 
 import collections
@@ -49,7 +49,7 @@ def read_into(job: Job, source: Source) -> None:
     known = {**header.types, **handle.core.settings().policies}
     parser = Parser(handle.limits, known, None if job.everything else handle.project)
     purged_in = functools.cache(functools.partial(tombstones.marks_in, handle))
-    origin, done = None, 0
+    origin, done, with_purged, with_others = None, 0, set(), set()
 
     def parse(entry: JsonObject, _: Records) -> Iterator[tuple[int, FullRecord]]:
         nonlocal origin
@@ -75,11 +75,16 @@ def read_into(job: Job, source: Source) -> None:
             purged = purged_in(tombstones.root_of(memory.project))
             if tombstones.mark(memory) in purged and not job.restore_purged:
                 job.counts.update(["already_there", "purged"])
+                with_purged.add(memory.project)
             else:
+                with_others.add(memory.project)
                 wanted.append((line, full))
         _load(job, wanted, records)
         done += len(batch)
         job.progress(done, max(done, header.memories))
+    for project, state in states.items():
+        if project in with_others or project not in with_purged:  # not a purged user
+            remarks += project_state.restore_notes(job, project, state)
     for project, erased in header.erased.items():
         erasures.restore(job, project, erased)
     if done < header.memories:

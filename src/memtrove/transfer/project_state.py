@@ -68,12 +68,6 @@ def restore(job: Job, project: str, state: ProjectState) -> Iterator[str]:
             step(job, handle, state)
         except InvalidInput as error:
             yield f"The {what} of {project!r} was not imported: {error}"
-    for branch, note in (None, state.working_state), *state.branches.items():
-        try:
-            _restore_note(job, working_state.on_branch(handle, branch), note)
-        except InvalidInput as error:
-            where = f"{project!r} on {branch!r}" if branch else repr(project)
-            yield f"The working state of {where} was not imported: {error}"
 
     def decide(transaction: Transaction) -> None:
         for key, data in state.dismissals.items():
@@ -82,6 +76,17 @@ def restore(job: Job, project: str, state: ProjectState) -> Iterator[str]:
         profile_choices.stage(transaction, state.profile)
 
     job.commit(handle, decide)
+
+
+def restore_notes(job: Job, project: str, state: ProjectState) -> Iterator[str]:
+    """As `restore`, for the working states, which it leaves out."""
+    handle = job.handle_on(project)
+    for branch, note in (None, state.working_state), *state.branches.items():
+        try:
+            _restore_note(job, working_state.on_branch(handle, branch), note)
+        except InvalidInput as error:
+            where = f"{project!r} on {branch!r}" if branch else repr(project)
+            yield f"The working state of {where} was not imported: {error}"
 
 
 def _restore_language(job: Job, handle: Handle, state: ProjectState) -> None:
