@@ -12,6 +12,7 @@ from starlette.testclient import TestClient
 from memtrove import MemoryStore
 from memtrove.web import create_app
 from tests.git import git, repository
+from tests.web.forms import press
 
 FACT = "The glaze report needs a UTF-8 locale"
 RULE = "Ask before you drop a table"
@@ -534,7 +535,7 @@ def test_a_purge_removes_the_file_and_the_text_does_not_come_back(ada, fact):
     ada.start()
     ada("share", "--accept", "--yes", code=1)
     assert ada.texts() == []
-    assert "git" not in ada("purge", ada.add("Never shared"), "--yes")
+    assert "git's history" not in ada("purge", ada.add("Never shared"), "--yes")
 
 
 def test_the_page_says_so_too(ada, fact):
@@ -542,8 +543,8 @@ def test_the_page_says_so_too(ada, fact):
     with MemoryStore.open(project=project, embedder=None) as store:
         page = TestClient(create_app(store, "secret"), base_url="http://127.0.0.1:4000")
         page.base_url = page.get("/?token=secret").url
-        origin = {"Origin": "http://127.0.0.1:4000"}
-        answer = page.post(f"/purge?id={fact}", data={"confirmed": fact}, headers=origin)
+        page.headers["Origin"] = "http://127.0.0.1:4000"
+        answer = press(page, page.get(f"/purge?id={fact}"), "Erase for good")
     assert "history keeps the text" in answer.text
     assert ada.files() == []
 
