@@ -59,3 +59,13 @@ def test_the_summary_in_an_imported_copy_of_the_project_stays(store, tmp_path):
 
     assert store.purge(ids[0]).derived == (summary.id,)
     assert len(list(store.view(project="copy").list())) == 3
+
+
+def test_the_users_of_its_captured_conversations_go_with_a_project(location, open_store):
+    store = open_store(location, project="app", agent=None)
+    ada = store.view(project="app/@captured").for_user("ada")
+    id = ada.add("Likes tea").memory.id
+    with pytest.raises(InvalidInput, match="users=True"):
+        store.purge_project("app")
+    assert store.purge_project("app", users=True).erased == (id,)
+    assert list(ada.list()) == []

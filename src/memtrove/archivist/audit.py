@@ -138,7 +138,7 @@ def _missing_vectors(handle: Handle, now: datetime) -> Iterator[Finding]:
     core = handle.core
     if core.settings().values.model or core.embedding.choice(None):
         for record in handle.scan(handle.own(unembedded=True, live_at=times.micros(now))):
-            message = "Only keywords find it: flush the store with a working embedder."
+            message = "Only keywords find it: reindex the store with a working embedder."
             yield Finding(FindingKind.MISSING_VECTOR, message, (record.memory.id,))
 
 

@@ -65,15 +65,16 @@ def purge_project(handle: Handle, name: str, *, users: bool) -> Purged:
             "A project is purged with every agent's private memories, so only through a handle "
             f"on it that has no agent: view(project={name!r}, agent=None).purge_project({name!r})."
         )
-    prefix = f"{name}/users/"
-    below = {total.space.project for total in handle.storage.space_totals(prefix, 0)}
-    below |= {i.project for kind in _WITH_TEXT for i in handle.storage.items_under(prefix, kind)}
+    own, below = (name, captured.project_of(name)), set[str]()
+    for prefix in (prefixes := tuple(f"{each}/users/" for each in own)):
+        below |= {total.space.project for total in handle.storage.space_totals(prefix, 0)}
+        below |= {i.project for k in _WITH_TEXT for i in handle.storage.items_under(prefix, k)}
     if not checks.flag(users, "users") and below:
         raise InvalidInput(
             f"Project {name!r} has users with data of their own, such as {min(below)!r}. "
             "Nothing was erased. To erase all of its users too, give users=True (--users)."
         )
-    names = {name, captured.project_of(name), *below}
+    names = {*own, *below}
     parts = [handle.on(Scope(each, None, ())) for each in sorted(names)]
 
     def decide(transaction: Transaction) -> tuple[tuple[str, ...], tuple[str, ...]]:
@@ -86,7 +87,7 @@ def purge_project(handle: Handle, name: str, *, users: bool) -> Purged:
             # A coding agent's transcripts outlast the purge, and must not fill the project again.
             if found and captured.parent_of(part.project) != part.project:
                 transaction.put_item(traces.of_wipe(part), {"at": times.micros(transaction.now)})
-        tokens.withdraw(transaction, lambda project: project in names or project.startswith(prefix))
+        tokens.withdraw(transaction, lambda each: each in names or each.startswith(prefixes))
         scrubbing.erase(transaction, doomed, wiped=names)
         derived = erasure.erase_summaries_elsewhere(transaction, doomed)
         return tuple(record.memory.id for record in doomed), erasure.listed(handle, derived)
