@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from benchmarks import corpus
-from memtrove.backends.indexes import ExactIndex, HnswIndex, SketchIndex, hnsw
+from memtrove.backends.indexes import ExactIndex, HnswIndex, SketchIndex, hnsw, sketches
 from memtrove.backends.indexes.exact import Table
 from memtrove.backends.indexes.tuning import Tuning
 from memtrove.backends.sqlite import SqliteStorage
@@ -139,7 +139,8 @@ def test_few_rows_are_compared_however_much_a_models_vectors_share(
 ):
     """The planes are first laid through other vectors, and have to move."""
     common = shared * unit(np.ones(corpus.DIMENSIONS))
-    store(storage, index, VECTORS[:200], "early")
+    early = store(storage, index, VECTORS[:200], "early")
+    storage.commit([Erase(early[number].record) for number in sorted(early)[5:]])
     store(storage, index, unit(*VECTORS[200:] + common))
     assert agreement(storage, index, queries=unit(*QUERIES + common)) >= 0.97
     assert 0 < sum(compared) / len(QUERIES) < len(VECTORS) / 8
@@ -150,6 +151,42 @@ def test_vectors_without_any_pattern_are_found_too(storage, index, dimensions):
     vectors = unit(*np.random.default_rng(0).normal(size=(2_030, dimensions)))
     store(storage, index, vectors[30:])
     assert agreement(storage, index, queries=vectors[:30]) >= 0.95
+
+
+def near(vectors, distance):
+    noise = unit(*np.random.default_rng(len(vectors)).normal(size=vectors.shape))
+    return unit(*vectors + distance * noise)
+
+
+@both
+def test_the_best_of_a_tight_cluster_are_found(storage, index):
+    """Most of its sketches are the same."""
+    vectors = near(np.tile(VECTORS[:3], (1_010, 1)), 0.3)
+    store(storage, index, vectors[30:])
+    assert agreement(storage, index, queries=vectors[:30]) >= 0.95
+
+
+@both
+def test_the_chunks_of_the_best_memory_do_not_stand_for_the_next_best(storage, index):
+    own = near(np.zeros((1_030, 128)), 1)
+    store(storage, index, near(own[30:].repeat(16, axis=0), 0.1).reshape(1_000, 16, -1))
+    assert agreement(storage, index, queries=own[:30]) >= 0.97
+
+
+@both
+@pytest.mark.parametrize("others", ["seen", "unseen"])
+def test_a_subject_that_fills_the_store_is_found_from_afar(storage, index, monkeypatch, others):
+    """Seen from its midst, every other memory seems nearer to the query."""
+    if others == "unseen":  # In a large store, hundreds are too few to count.
+        monkeypatch.setattr(sketches, "_STRAYS", 0.5)
+    store(storage, index, [*near(VECTORS[:1].repeat(3_000, axis=0), 0.1), *VECTORS[1:200]])
+    assert agreement(storage, index, queries=near(VECTORS[:1].repeat(30, axis=0), 1)) >= 0.95
+
+
+def test_a_store_that_drifts_to_another_subject_finds_both(storage, index):
+    for name, subject, count in ("old", VECTORS[:1], 2_400), ("new", VECTORS[1:2], 800):
+        store(storage, index, near(subject.repeat(count, axis=0), 0.4), name)
+    assert agreement(storage, index, queries=near(np.zeros_like(QUERIES), 1)) >= 0.95
 
 
 @pytest.mark.parametrize("index", [HnswIndex], indirect=True)

@@ -14,7 +14,7 @@ import attrs
 import numpy as np
 from numpy.typing import NDArray
 
-from memtrove.backends.indexes.catalogue import Rows
+from memtrove.backends.indexes.catalogue import NUMBER, Rows
 from memtrove.backends.indexes.exact import Table
 from memtrove.model.filters import Filter
 from memtrove.model.records import Scored, Vectors
@@ -30,11 +30,19 @@ _TELLING = 0.55
 """The share of the planes that count. The query lies so close to the rest that they add noise."""
 _SHORTLIST = 3
 """Rows compared exactly for each one that is asked for, at the least."""
+_EDGE = 10
+"""The hits that matter most."""
 _MARGIN = 1.4
 """Standard deviations, by which a row may seem farther than those that only just made the best."""
+_SEEN_MARGIN, _SLACK = 2, 1.5
+"""The same, by the deviation that those rows show, and some bits beyond it. Where vectors are so
+alike that most sketches are too, the best rows are spread over all distances that were tried."""
 _WORTH_SIFTING = 24
 """Rows for each one that is asked for. Fewer are compared exactly in less time."""
 _DRIFT = 0.15
+_STRAYS = 0.003
+"""The share of vectors that may point another way than all the rest, and not move the centre."""
+_SPOT_CHECKS = 64
 _WORDS_AT_ONCE = 16_384
 _SAMPLE = 2_048
 
@@ -73,9 +81,12 @@ def planes_for(sample: Vectors) -> Planes:
 
 
 def _centre_of(sample: Vectors) -> Vectors:
-    """Short of the mean, since a vector that lay at the centre would have a random sketch."""
+    """Short of the mean, since a vector that lay at the centre would have a random sketch.
+
+    Rows near it seem farther from a query than others, so it goes only as far as nearly all do.
+    """
     mean: Vectors = sample.mean(axis=0)
-    return mean * float(mean @ mean)
+    return mean * max(float(np.quantile(np.vecdot(sample, mean), _STRAYS)), 0)
 
 
 @attrs.frozen(eq=False)
@@ -92,16 +103,29 @@ class SketchedTable(Table):
         wanted = limit  # Rows. It takes more of them if memories have several.
         while _WORTH_SIFTING * wanted < len(self.catalogue if rows is None else rows):
             hits = self.best(*self._shortlist(vector, where, rows, wanted), limit)
-            if len(hits) == limit:
+            if len(hits) < limit:
+                wanted *= 4
+            elif self.planes.centre.any() and self._is_beaten(hits, vector, where, rows):
+                break
+            else:
                 return hits
-            wanted *= 4
         return self.scan(vector, self.catalogue.rows(where) if rows is None else rows, limit)
+
+    def _is_beaten(self, hits: Scored, vector: Vectors, where: Filter, rows: Rows | None) -> bool:
+        """Whether a spot check finds better, as when strays far from the centre fill the list."""
+        count = len(self.catalogue if rows is None else rows)
+        some = np.arange(0, count, count // _SPOT_CHECKS + 1)
+        some = some[self.catalogue.passing(some, where)] if rows is None else rows.take(some)
+        return any(
+            cosine > hits[:_EDGE][-1][1] and number not in dict(hits)
+            for number, cosine in self.scan(vector, some, 1)
+        )
 
     def _shortlist(
         self, vector: Vectors, where: Filter, rows: Rows | None, wanted: int
     ) -> tuple[Rows, Vectors]:
         """Some of *rows*, or of all rows that pass, with their cosines."""
-        heights, edge = self.planes.heights(vector), min(max(10, wanted // 5), wanted)
+        heights, edge = self.planes.heights(vector), min(max(_EDGE, wanted // 5), wanted)
         own, sizes = _packed(heights > 0), np.abs(heights)
         telling = _packed(sizes >= np.sort(sizes)[-int(_TELLING * _BITS)])
 
@@ -112,37 +136,40 @@ class SketchedTable(Table):
             if rows is None:
                 some = some[self.catalogue.passing(some, where)]
             distances = _distances(self.fine, some, own[_COARSE:], telling[_COARSE:])
-            return _sift(some, distances, _SHORTLIST * wanted, edge, exactly)
+            return self._sift(some, distances, _SHORTLIST * wanted, edge, exactly)
 
         distances = _distances(self.coarse, rows, own[:_COARSE], telling[:_COARSE])
         first = math.isqrt(wanted * len(distances))
-        return _sift(rows, distances, first, edge, finely)
+        return self._sift(rows, distances, first, edge, finely)
 
+    def _sift(
+        self,
+        rows: Rows | None,
+        distances: Distances,
+        first: int,
+        edge: int,
+        measure: Callable[[Rows], tuple[Rows, Vectors]],
+    ) -> tuple[Rows, Vectors]:
+        """Have about the *first* nearest rows measured, then all that might be as good as the best.
 
-def _sift(
-    rows: Rows | None,
-    distances: Distances,
-    first: int,
-    edge: int,
-    measure: Callable[[Rows], tuple[Rows, Vectors]],
-) -> tuple[Rows, Vectors]:
-    """Have about the *first* nearest rows measured, and then all that might be as good as the best.
-
-    The rows around rank *edge* show how far away such a row can seem. So the less the best stand
-    out, the fewer rows are passed over, down to none.
-    """
-    found, cosines = np.empty(0, np.int64), np.empty(0, np.float32)
-    step = len(distances) // _SAMPLE + 1
-    sample = np.sort(distances[::step], kind="stable")
-    seen, reach = -1, int(sample[min(first // step, len(sample) - 1)]) if len(sample) else -1
-    while seen < reach:
-        (places,) = ((distances > seen) & (distances <= reach)).nonzero()
-        more, theirs = measure(places if rows is None else rows.take(places))
-        found, cosines, seen = np.append(found, more), np.append(cosines, theirs), reach
-        if len(around := found.take(cosines.argsort()[::-1][edge // 2 : 3 * edge // 2 + 1])):
-            usual = distances.take(around if rows is None else rows.searchsorted(around)).mean()
-            reach = int(usual + _MARGIN * math.sqrt(usual))
-    return found, cosines
+        The memories around rank *edge* show how far away such a row can seem. So the less the best
+        stand out, the fewer rows are passed over, down to none.
+        """
+        found, cosines = np.empty(0, np.int64), np.empty(0, np.float32)
+        step = len(distances) // _SAMPLE + 1
+        sample = np.sort(distances[::step], kind="stable")
+        seen, reach = -1, int(sample[min(first // step, len(sample) - 1)]) if len(sample) else -1
+        while seen < reach:
+            (places,) = ((distances > seen) & (distances <= reach)).nonzero()
+            more, theirs = measure(places if rows is None else rows.take(places))
+            found, cosines, seen = np.append(found, more), np.append(cosines, theirs), reach
+            ranked = found.take(cosines.argsort()[::-1])
+            _, bests = np.unique(self.catalogue.columns[NUMBER].take(ranked), return_index=True)
+            if len(around := ranked.take(np.sort(bests)[edge // 2 : 3 * edge // 2 + 1])):
+                usual = distances.take(around if rows is None else rows.searchsorted(around))
+                mean = usual.mean()
+                reach = int(mean + max(_MARGIN * mean**0.5, _SEEN_MARGIN * usual.std() + _SLACK))
+        return found, cosines
 
 
 def _distances(sketches: Words, rows: Rows | None, own: Words, telling: Words) -> Distances:
