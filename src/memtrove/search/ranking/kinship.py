@@ -58,7 +58,7 @@ class Likeness:
         bar = np.where(self._linked, _SAME_SUBJECT_WITH_A_WORD, _SAME_SUBJECT)
         outdates = (bits & traits.CHANGE > 0) & (cosines >= bar)
         outdates |= is_short & is_short[:, None] & (cosines >= _SAME_CLAIM)
-        sides = np.array([roles.role_of(author) != roles.ASSISTANT for author in columns.authors])
+        sides = np.array([roles.role_of(each) != roles.ASSISTANT for each in columns.authors], bool)
         among_turns = columns.threaded & columns.threaded[:, None]
         outdates &= is_later & sides[columns.speakers]
         outdates &= ~among_turns | (columns.speakers == columns.speakers[:, None])
