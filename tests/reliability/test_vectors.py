@@ -183,6 +183,13 @@ def test_a_subject_that_fills_the_store_is_found_from_afar(storage, index, monke
     assert agreement(storage, index, queries=near(VECTORS[:1].repeat(30, axis=0), 1)) >= 0.95
 
 
+@pytest.mark.parametrize("used", [32, 128])
+def test_vectors_that_were_padded_with_zeros_are_found(storage, index, used):
+    vectors = np.pad(near(np.zeros((8_030, used)), 1), ((0, 0), (0, 768 - used)))
+    store(storage, index, vectors[30:])
+    assert agreement(storage, index, queries=vectors[:30]) >= 0.97
+
+
 def test_a_store_that_drifts_to_another_subject_finds_both(storage, index):
     for name, subject, count in ("old", VECTORS[:1], 2_400), ("new", VECTORS[1:2], 800):
         store(storage, index, near(subject.repeat(count, axis=0), 0.4), name)

@@ -43,6 +43,7 @@ _DRIFT = 0.15
 _STRAYS = 0.003
 """The share of vectors that may point another way than all the rest, and not move the centre."""
 _SPOT_CHECKS = 64
+"""Rows that are measured however far they seem, lest strays far from the centre fill the list."""
 _WORDS_AT_ONCE = 16_384
 _SAMPLE = 2_048
 
@@ -54,6 +55,8 @@ class Planes:
     centre: Vectors
     """Where they meet. With some models all vectors point much one way, away from the origin."""
     signs: Vectors
+    order: Rows
+    """Shuffles the dimensions. Over a short stretch, as of a padded vector, the waves are alike."""
 
     def fit(self, sample: Vectors) -> bool:
         """Whether they would still cut through the midst of these vectors."""
@@ -61,7 +64,7 @@ class Planes:
 
     def heights(self, vectors: Vectors) -> Vectors:
         """How far each vector lies above each plane."""
-        scrambled = (vectors - self.centre)[..., None, :] * self.signs
+        scrambled = (vectors - self.centre).take(self.order, -1)[..., None, :] * self.signs
         waves = np.fft.rfft(scrambled, max(len(self.centre), _SHORTEST_WAVE))[..., 1:-1]
         heights: Vectors = waves.reshape(*vectors.shape[:-1], -1).view(waves.real.dtype)
         return heights[..., :_BITS]
@@ -75,9 +78,10 @@ def planes_for(sample: Vectors) -> Planes:
     """They meet at the origin where that will do, and then tell nothing of the *sample*."""
     dimensions = sample.shape[1]
     waves = math.ceil(_BITS / (2 * (max(dimensions, _SHORTEST_WAVE) // 2 - 1)))
-    signs = np.random.default_rng(0).choice(np.array([-1, 1], np.float32), (waves, dimensions))
-    plain = Planes(np.zeros(dimensions, np.float32), signs)
-    return plain if plain.fit(sample) else Planes(_centre_of(sample), signs)
+    random = np.random.default_rng(0)
+    signs = random.choice(np.array([-1, 1], np.float32), (waves, dimensions))
+    plain = Planes(np.zeros(dimensions, np.float32), signs, random.permutation(dimensions))
+    return plain if plain.fit(sample) else attrs.evolve(plain, centre=_centre_of(sample))
 
 
 def _centre_of(sample: Vectors) -> Vectors:
@@ -103,23 +107,10 @@ class SketchedTable(Table):
         wanted = limit  # Rows. It takes more of them if memories have several.
         while _WORTH_SIFTING * wanted < len(self.catalogue if rows is None else rows):
             hits = self.best(*self._shortlist(vector, where, rows, wanted), limit)
-            if len(hits) < limit:
-                wanted *= 4
-            elif self.planes.centre.any() and self._is_beaten(hits, vector, where, rows):
-                break
-            else:
+            if len(hits) == limit:
                 return hits
+            wanted *= 4
         return self.scan(vector, self.catalogue.rows(where) if rows is None else rows, limit)
-
-    def _is_beaten(self, hits: Scored, vector: Vectors, where: Filter, rows: Rows | None) -> bool:
-        """Whether a spot check finds better, as when strays far from the centre fill the list."""
-        count = len(self.catalogue if rows is None else rows)
-        some = np.arange(0, count, count // _SPOT_CHECKS + 1)
-        some = some[self.catalogue.passing(some, where)] if rows is None else rows.take(some)
-        return any(
-            cosine > hits[:_EDGE][-1][1] and number not in dict(hits)
-            for number, cosine in self.scan(vector, some, 1)
-        )
 
     def _shortlist(
         self, vector: Vectors, where: Filter, rows: Rows | None, wanted: int
@@ -160,7 +151,10 @@ class SketchedTable(Table):
         sample = np.sort(distances[::step], kind="stable")
         seen, reach = -1, int(sample[min(first // step, len(sample) - 1)]) if len(sample) else -1
         while seen < reach:
-            (places,) = ((distances > seen) & (distances <= reach)).nonzero()
+            is_next = (distances > seen) & (distances <= reach)
+            if seen < 0 and self.planes.centre.any():
+                is_next[:: len(distances) // _SPOT_CHECKS + 1] = True
+            (places,) = is_next.nonzero()
             more, theirs = measure(places if rows is None else rows.take(places))
             found, cosines, seen = np.append(found, more), np.append(cosines, theirs), reach
             ranked = found.take(cosines.argsort()[::-1])

@@ -89,7 +89,7 @@ def _write_sketches(previous: Path | None, kept: NDArray[np.bool_], size: int, d
             _copy(previous / name, kept, draft)
     else:
         planes = sketches.planes_for(sample)
-    np.save(draft / _PLANES, np.vstack([planes.centre, planes.signs]))
+    np.save(draft / _PLANES, np.vstack([planes.centre, planes.order, planes.signs], dtype="f4"))
     with (draft / _COARSE).open("ab") as coarse, (draft / _FINE).open("ab") as fine:
         for first in range(done, size, _AT_ONCE):
             vectors = np.multiply(matrix[first : first + _AT_ONCE], _UNIT, dtype=np.float32)
@@ -99,7 +99,7 @@ def _write_sketches(previous: Path | None, kept: NDArray[np.bool_], size: int, d
 
 def _planes(folder: Path) -> Planes:
     rows = np.load(folder / _PLANES)
-    return Planes(rows[0], rows[1:])
+    return Planes(rows[0], rows[2:], rows[1].astype(np.int64))
 
 
 def _rows(file: Path, kind: type[np.generic], count: int) -> np.ndarray:

@@ -14,7 +14,7 @@ from memtrove.model.filters import Filter, Space
 from memtrove.model.records import Scored, Vectors, best
 from memtrove.protocols import Change, ChangeFeed, VectorIndex
 
-_LAYOUT = 8
+_LAYOUT = 9
 
 
 class _Overlay:
