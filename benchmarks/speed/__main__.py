@@ -10,7 +10,7 @@ Cold starts are 21 new processes each, with cached bytecode, on the store of 100
 compared with importing numpy, onnxruntime, tokenizers and tantivy.
 
 Peers run in an environment of their own, with telemetry off. LangGraph needs a Python whose
-`sqlite3` can load extensions. The store of a million takes about 12 minutes to build.
+`sqlite3` can load extensions. The store of a million takes about 15 minutes to build.
 """
 
 import argparse
