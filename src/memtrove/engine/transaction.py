@@ -47,8 +47,9 @@ def transact(
     """
     embedded = {} if embedded is None else embedded
     deadline = time.monotonic() + _PATIENCE_SECONDS
+    core = handle.core  # Once it has committed, a call must not fail because the store is closed.
     for attempt in itertools.count(1):
-        transaction = Transaction(handle, handle.core.settings(), handle.now(), session_id)
+        transaction = Transaction(handle, core.settings(), handle.now(), session_id)
         result = decide(transaction)
         try:
             if writes := transaction.writes(embedded):
@@ -59,10 +60,10 @@ def transact(
                 raise
             time.sleep(_jitter.uniform(0, min(0.001 * attempt, 0.02)))
     if writes and not flush_follows:
-        for part in handle.core.backend.parts:
+        for part in core.backend.parts:
             part.nudge()
     if transaction.wakes_upkeep:
-        handle.core.embedding.later.nudge()
+        core.embedding.later.nudge()
     return result
 
 
